@@ -1,0 +1,96 @@
+"""Data and protocols that the benchmarks share."""
+
+import lzma
+import os
+import re
+import statistics
+import time
+import warnings
+from pathlib import Path
+
+import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+DATA = Path(os.environ.get("SENTEMB_DATA", Path(__file__).parents[3] / "shared" / "data"))
+GLOVE = DATA / "vectors/glove.6B.50d.top100k.txt.xz"
+GOOGLE_NEWS = DATA / "vectors/googlenews.300d.sample44k.bin.xz"
+ENGLISH = ["mr", "subj", "trec", "sst2", "banking77", "bbc_news"]
+EIGHT = [*ENGLISH, "zh_waimai_10k", "zh_thucnews_titles"]
+HELD_BACK = ["cr", "mpqa", "sms_spam"]
+
+warnings.simplefilter("ignore", ConvergenceWarning)
+
+
+def table(name):
+    (path,) = DATA.glob(f"*/{name}.tsv.*")
+    return pd.read_csv(path, sep="\t", quoting=3, keep_default_na=False)
+
+
+def lines(name):
+    with lzma.open(DATA / f"corpus/{name}.txt.xz", "rt", encoding="utf-8", newline="\n") as file:
+        return [line.rstrip("\n") for line in file]
+
+
+def classification(name, validation=False):
+    """Return training texts and labels, then test ones. `validation` never reads test rows."""
+
+    def split(rows):
+        return train_test_split(rows, test_size=0.25, random_state=0, stratify=rows.label)
+
+    if name in ("trec", "sst2", "banking77", "zh_thucnews_titles"):
+        train = table(f"{name}_dev" if name.startswith("zh") else f"{name}_train")
+        test = table(f"{name}_test")
+    else:
+        train, test = split(table(name))
+    if validation:
+        train, test = split(train)
+    return list(train.text), train.label.to_numpy(str), list(test.text), test.label.to_numpy(str)
+
+
+def pairs(name, target="score"):
+    rows = table(name)
+    return list(zip(rows.iloc[:, 0], rows.iloc[:, 1], strict=True)), rows[target].to_numpy()
+
+
+def probe(*embedder):
+    """The classifier that every frozen embedding is judged by."""
+    return make_pipeline(*embedder, StandardScaler(), LogisticRegression(max_iter=300))
+
+
+def accuracy(model, name, validation=False):
+    texts, labels, test_texts, test_labels = classification(name, validation)
+    return 100 * model.fit(texts, labels).score(test_texts, test_labels)
+
+
+def peer_tokens(text):
+    """Lower-cased words, punctuation marks and single Chinese characters."""
+    return re.findall(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+|\S", text.lower())
+
+
+def timed(function, *args, **kwargs):
+    start = time.perf_counter()
+    result = function(*args, **kwargs)
+    return time.perf_counter() - start, result
+
+
+def race(contestants, repeats=3):
+    """Run functions in turn, `repeats` times over; return each one's median time and last result."""
+    times, results = {name: [] for name in contestants}, {}
+    for _ in range(repeats):
+        for name, function in contestants.items():
+            results.pop(name, None)
+            seconds, results[name] = timed(function)
+            times[name].append(seconds)
+    return {name: statistics.median(values) for name, values in times.items()}, results
+
+
+def show(rows, digits=1, mean=False):
+    """Print {row: {column: value}} as a table."""
+    frame = pd.DataFrame.from_dict(rows, orient="index")
+    if mean:
+        frame["mean"] = frame.mean(axis=1)
+    print(frame.round(digits).to_string(), end="\n\n", flush=True)

@@ -1,0 +1,28 @@
+"""Word and sentence embeddings as scikit-learn estimators."""
+
+from . import exceptions as exceptions
+from ._pairs import PairFeatures, PairSimilarity
+from ._pooling.mean import MeanEmbedder
+from ._pooling.power_mean import PowerMeanEmbedder
+from ._pooling.sif import SIFSentenceEmbedder
+from ._pooling.tfidf import TfidfEmbedder
+from ._shallow.word2vec import Word2VecVectorizer
+from ._text.tokenizer import Tokenizer
+from ._vectors.word_vectors import WordVectors
+
+__version__ = "0.1.0"
+__all__ = [
+    "MeanEmbedder",
+    "PairFeatures",
+    "PairSimilarity",
+    "PowerMeanEmbedder",
+    "SIFSentenceEmbedder",
+    "TfidfEmbedder",
+    "Tokenizer",
+    "Word2VecVectorizer",
+    "WordVectors",
+]
+
+# Pickles then name each class by its public home, so that private files can move.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -1,0 +1,161 @@
+"""Find tokens in a flat hash table. The hash function is part of the stored format."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._typing import Array
+from .jit import inline, kernel
+from .split import APOSTROPHE, IDEOGRAPH
+
+EMPTY = -1
+_LONGEST_CONTRACTION = 64
+_N, _T = ord("n"), ord("t")
+
+
+class Index(NamedTuple):
+    """Word i is `chars[offsets[i] : offsets[i + 1]]`."""
+
+    chars: Array
+    offsets: Array
+    slots: Array  # Word numbers, linearly probed; a power of two long and never full.
+
+
+class Lexicon(NamedTuple):
+    """A table's words, and the other spellings that lead to them."""
+
+    words: Index
+    variants: Index
+    variant_rows: Array
+    longest_run: int  # The longest word that starts with an ideograph.
+    splits_negation: bool  # Whether "n't" is a word.
+
+
+@inline
+def _hash(chars: Array, start: int, end: int) -> Any:
+    """FNV-1a over code points, mixed down to 31 bits."""
+    state = np.uint64(0xCBF29CE484222325)
+    for position in range(np.uint64(start), np.uint64(end)):
+        state = (state ^ np.uint64(chars[position])) * np.uint64(0x100000001B3)
+    return np.int64((state * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(33))
+
+
+@inline
+def _slot(index: Index, chars: Array, start: int, end: int) -> Any:
+    """The slot that holds the token, or the empty one where it belongs."""
+    mask = len(index.slots) - 1
+    slot = _hash(chars, start, end) & mask
+    while index.slots[slot] != EMPTY:
+        word = index.slots[slot]
+        first = index.offsets[word]
+        if index.offsets[word + 1] - first == end - start:
+            same = 0
+            while same < end - start and index.chars[first + same] == chars[start + same]:
+                same += 1
+            if same == end - start:
+                break
+        slot = (slot + 1) & mask
+    return slot
+
+
+@kernel
+def intern(index: Index, n_words: int, chars: Array, spans: Array, ids: Array) -> int:
+    """Number the tokens, adding new ones to an index with room for them; return its size."""
+    for token in range(len(spans)):
+        start, end = spans[token, 0], spans[token, 1]
+        slot = _slot(index, chars, start, end)
+        if index.slots[slot] == EMPTY:
+            first = index.offsets[n_words]
+            for step in range(end - start):
+                index.chars[first + step] = chars[start + step]
+            index.offsets[n_words + 1] = first + end - start
+            index.slots[slot] = n_words
+            n_words += 1
+        ids[token] = index.slots[slot]
+    return n_words
+
+
+@kernel
+def find(index: Index, chars: Array, spans: Array, ids: Array) -> None:
+    """Number the tokens exactly as written. An unknown one gets -1 minus its hash."""
+    for token in range(len(spans)):
+        start, end = spans[token, 0], spans[token, 1]
+        word = index.slots[_slot(index, chars, start, end)]
+        ids[token] = word if word != EMPTY else -1 - _hash(chars, start, end)
+
+
+@inline
+def _find_any_spelling(lexicon: Lexicon, chars: Array, folded: Array, start: int, end: int) -> Any:
+    words, variants = lexicon.words, lexicon.variants
+    word = words.slots[_slot(words, chars, start, end)]
+    if word == EMPTY:
+        word = words.slots[_slot(words, folded, start, end)]
+    if word == EMPTY:
+        variant = variants.slots[_slot(variants, folded, start, end)]
+        if variant != EMPTY:
+            word = lexicon.variant_rows[variant]
+    return word
+
+
+@inline
+def _cut_before(folded: Array, kinds: Array, start: int, end: int, stop: int, nt: bool) -> int:
+    """The last place before `end` where a token that stops at `stop` may be cut, else `start`."""
+    if nt and stop - start > 3 and folded[stop - 2] == APOSTROPHE:  # noqa: SIM102
+        if folded[stop - 3] == _N and folded[stop - 1] == _T:
+            end = min(end, stop - 2)
+            if end == stop - 2:
+                return stop - 3
+    for cut in range(end - 1, start, -1):
+        if kinds[folded[cut]] == IDEOGRAPH or APOSTROPHE in (folded[cut], folded[cut - 1]):
+            return cut
+    return start
+
+
+@inline
+def _furthest_end(folded: Array, kinds: Array, start: int, stop: int, longest_run: int) -> int:
+    """A cut beyond which no word that begins at `start` reaches; it keeps long tokens linear."""
+    reach = longest_run if kinds[folded[start]] == IDEOGRAPH else _LONGEST_CONTRACTION
+    end = min(start + reach, stop)
+    while end < stop and kinds[folded[end]] != IDEOGRAPH and folded[end] != APOSTROPHE:
+        end += 1
+    return end
+
+
+@kernel
+def match(
+    lexicon: Lexicon,
+    chars: Array,
+    folded: Array,
+    spans: Array,
+    offsets: Array,
+    kinds: Array,
+    divisible: bool,
+    ids: Array,
+    out_spans: Array,
+    out_offsets: Array,
+) -> None:
+    """Number the tokens in any spelling that the table has, unknown ones as `find` does.
+
+    If `divisible`, contractions and runs of ideographs are cut into the table's longest words.
+    """
+    count = 0
+    for text in range(len(offsets) - 1):
+        for token in range(offsets[text], offsets[text + 1]):
+            start, stop = spans[token, 0], spans[token, 1]
+            while start < stop:
+                end = stop
+                if divisible:
+                    end = _furthest_end(folded, kinds, start, stop, lexicon.longest_run)
+                while True:
+                    word = _find_any_spelling(lexicon, chars, folded, start, end)
+                    if word != EMPTY or not divisible:
+                        break
+                    cut = _cut_before(folded, kinds, start, end, stop, lexicon.splits_negation)
+                    if cut == start:
+                        break
+                    end = cut
+                ids[count] = word if word != EMPTY else -1 - _hash(folded, start, end)
+                out_spans[count, 0], out_spans[count, 1] = start, end
+                count += 1
+                start = end
+        out_offsets[text + 1] = count

@@ -1,0 +1,102 @@
+"""The two ways to follow a plan. Both return the summed loss and the number of predictions."""
+
+from typing import NamedTuple
+
+from .._typing import Array
+from .jit import inline, kernel
+from .plan import Plan
+from .rows import clear_row, prefetch_row
+from .simd import LANES, fma, load, store
+from .step import descend, prefetch_targets
+
+_WORDS_AHEAD = 8
+
+
+class Scratch(NamedTuple):
+    """A thread's working memory."""
+
+    rows: Array  # (widest context,), zeros at first.
+    steps: Array  # (widest context, LANES * most blocks of one example)
+    hidden: Array  # (1, output width)
+    error: Array  # (1, output width)
+
+
+@kernel
+def train_skip_gram(
+    plan: Plan, count: int, inputs: Array, outputs: Array, scratch: Scratch, softmax: bool
+) -> tuple[float, int]:
+    """Each context word predicts the centre. A window shares its noise words."""
+    loss, predictions = 0.0, 0
+    rows, steps = scratch.rows, scratch.steps
+    for example in range(count):
+        prefetch_row(inputs, plan.words[min(example + _WORDS_AHEAD, count - 1)])
+        prefetch_targets(plan, min(example + 1, count - 1), outputs)
+        n_rows = 0
+        for other in range(plan.windows[example, 0], plan.windows[example, 1]):
+            rows[n_rows] = plan.words[other]
+            n_rows += other != example
+        loss += descend(plan, example, inputs, inputs, rows, n_rows, outputs, steps, softmax, False)
+        predictions += n_rows
+    return loss, predictions
+
+
+@inline
+def _gather(hidden: Array, at: int, table: Array, row: int, share: float) -> None:
+    for column in range(0, table.shape[1], LANES):
+        value = fma(share, load(table, row, column), load(hidden, 0, at + column))
+        store(hidden, 0, at + column, value)
+
+
+@inline
+def _scatter(error: Array, at: int, table: Array, row: int) -> None:
+    for column in range(0, table.shape[1], LANES):
+        store(table, row, column, fma(1.0, load(error, 0, at + column), load(table, row, column)))
+
+
+@kernel
+def train_bag(
+    plan: Plan,
+    count: int,
+    inputs: Array,
+    documents: Array,
+    outputs: Array,
+    scratch: Scratch,
+    softmax: bool,
+    frozen: bool,
+) -> tuple[float, int]:
+    """The context, with the document's vector if there are any, predicts the centre.
+
+    They are averaged, or concatenated if the outputs are wider than the inputs: the document
+    first, then each place of the window. Every one of them takes the whole error, as in
+    Mikolov's code and gensim. If `frozen`, only the documents change.
+    """
+    loss, predictions = 0.0, 0
+    hidden, error, rows, steps = scratch.hidden, scratch.error, scratch.rows, scratch.steps
+    radius = outputs.shape[1] // inputs.shape[1] // 2
+    stride = inputs.shape[1] if radius else 0
+    has_document = len(documents) > 0
+    for example in range(count):
+        prefetch_row(inputs, plan.words[min(example + _WORDS_AHEAD, count - 1)])
+        prefetch_targets(plan, min(example + 1, count - 1), outputs)
+        left, right = plan.windows[example, 0], plan.windows[example, 1]
+        n_inputs = right - left - 1 + has_document
+        if n_inputs == 0:
+            continue
+        share = 1.0 if radius else 1 / n_inputs
+        clear_row(hidden, 0)
+        clear_row(error, 0)
+        if has_document:
+            _gather(hidden, 0, documents, plan.documents[example], share)
+        for other in range(left, right):
+            if other != example:
+                place = other - example + radius + (other < example)
+                _gather(hidden, place * stride, inputs, plan.words[other], share)
+        loss += descend(plan, example, hidden, error, rows, 1, outputs, steps, softmax, frozen)
+        predictions += 1
+        if has_document:
+            _scatter(error, 0, documents, plan.documents[example])
+        for other in range(left, right):
+            if other != example and not frozen:
+                place = other - example + radius + (other < example)
+                _scatter(error, place * stride, inputs, plan.words[other])
+    return loss, predictions

@@ -1,0 +1,1 @@
+"""Embedders that pool a table of word vectors."""

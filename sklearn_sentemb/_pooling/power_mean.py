@@ -1,0 +1,136 @@
+"""Concatenated power means."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from .._pooler import Pooler, embed_batches
+from .._text.containers import Texts
+from .._text.encoding import Batch, map_batches
+from .._text.tokenizer import AnyTokenizer
+from .._typing import Array, Seed
+from .._utils.params import BOOLEAN, Rule, is_number, sequence
+from .._vectors.sources import SOURCE
+from .._vectors.word_vectors import WordVectors
+from .base import PoolingEmbedder
+
+_POWER = Rule("a real number, inf or -inf", lambda p: is_number(p) and not math.isnan(p))
+
+
+class PowerMeanEmbedder(PoolingEmbedder):
+    """Embed a text by several power means of its words' vectors (Rücklé et al., 2018).
+
+    Columns run source by source, then power by power. On positive values each power ``p``
+    equals ``scipy.stats.pmean``, and -inf, 1 and inf are the minimum, mean and maximum. Word
+    vectors have negative values too, where most powers have no real mean, so:
+
+    - a positive even integer uses the usual formula, and loses the signs;
+    - any other positive ``p`` keeps them: the signed root of the mean of ``sign(x) * |x|**p``;
+    - ``p <= 0`` takes the power mean of ``|x|`` (geometric at 0), with the plain mean's sign.
+
+    Parameters
+    ----------
+    vectors
+        As for :class:`MeanEmbedder`, or a list of such sources.
+    powers : sequence of float, default=(-inf, 1, inf)
+    standardize : bool, default=False
+        Give each column mean 0 and variance 1 on the fitted texts, as the authors advise.
+        A source that knows none of a text's tokens still gives zeros.
+    unknown, tokenizer, normalize, memory, n_jobs, random_state, verbose
+        As for :class:`MeanEmbedder`.
+
+    Attributes
+    ----------
+    word_vectors_ : WordVectors, or a list of them if ``vectors`` is a list
+    mean_, scale_ : ndarray of shape (n_features,), or None without ``standardize``
+
+    Examples
+    --------
+    >>> PowerMeanEmbedder({"good": [1], "bad": [-3]}).fit_transform(["good bad"])
+    array([[-3., -1.,  1.]], dtype=float32)
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {
+        "vectors": SOURCE | sequence(Rule("one of those", SOURCE.accepts)),
+        "powers": sequence(_POWER),
+        "standardize": BOOLEAN,
+    }
+    word_vectors_: Any
+
+    def __init__(
+        self,
+        vectors: Any = None,
+        *,
+        powers: Sequence[float] = (-math.inf, 1, math.inf),
+        standardize: bool = False,
+        unknown: str = "skip",
+        tokenizer: AnyTokenizer = None,
+        normalize: bool = False,
+        memory: Any = None,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        super().__init__(
+            vectors,
+            unknown=unknown,
+            tokenizer=tokenizer,
+            normalize=normalize,
+            memory=memory,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            verbose=verbose,
+        )
+        self.powers = powers
+        self.standardize = standardize
+
+    def _fit(self, texts: Texts, y: Any) -> None:
+        several = isinstance(self.vectors, list | tuple)
+        resolved = [self._resolve(one, texts, y) for one in (self.vectors if several else [self.vectors])]
+        tables, self._tokenizers_ = map(list, zip(*resolved, strict=True))
+        self.word_vectors_ = tables if several else tables[0]
+        self._hashed_, self._powers_ = self.unknown == "hash", list(map(float, self.powers))
+        self.mean_ = self.scale_ = None
+        if self.standardize:
+            moments = [self._moments(table, tokenizer, texts) for table, tokenizer in resolved]
+            self.mean_, self.scale_ = np.concatenate(moments, axis=1, dtype=np.float32)
+
+    @property
+    def _tables(self) -> list[WordVectors]:
+        tables = self.word_vectors_
+        return tables if isinstance(tables, list) else [tables]
+
+    @property
+    def _n_features(self) -> int:
+        return len(self._powers_) * sum(table.vectors.shape[1] for table in self._tables)
+
+    def _pool(self, pooler: Pooler) -> Array:
+        return np.hstack([pooler.power_mean(power) for power in self._powers_])
+
+    def _moments(self, table: WordVectors, tokenizer: Any, texts: Texts) -> tuple[Array, Array]:
+        def sums(batch: Batch) -> Array:
+            pooler = Pooler(batch, table, self._hashed_)
+            rows = self._pool(pooler)[pooler.corpus.lengths > 0].astype(np.float64)
+            return np.array([(rows**order).sum(axis=0) for order in (0, 1, 2)])
+
+        totals = np.asarray(sum(map_batches(sums, texts, tokenizer, self.n_jobs)))
+        mean, square = totals[1:] / np.maximum(totals[0], 1)
+        variance = square - mean**2
+        return mean, np.sqrt(np.where(variance > 1e-12 * square, variance, 1))
+
+    def _embed(self, texts: Texts, out: Array) -> None:
+        start = 0
+        for table, tokenizer in zip(self._tables, self._tokenizers_, strict=True):
+            columns = slice(start, start := start + len(self._powers_) * table.vectors.shape[1])
+
+            def embed(batch: Batch, table: WordVectors = table, columns: slice = columns) -> Any:
+                pooler = Pooler(batch, table, self._hashed_)
+                rows = self._pool(pooler)
+                if self.mean_ is not None and self.scale_ is not None:
+                    rows = (rows - self.mean_[columns]) / self.scale_[columns]
+                    rows[pooler.corpus.lengths == 0] = 0
+                return rows, pooler.tally
+
+            embed_batches(embed, texts, tokenizer, out[:, columns], self.n_jobs)

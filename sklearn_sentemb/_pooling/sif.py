@@ -1,0 +1,215 @@
+"""Smooth inverse frequency, and its unsupervised variant."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.linalg import eigh
+
+from .._kernels.pool import remove_components
+from .._pooler import Pooler
+from .._text.containers import Texts
+from .._text.encoding import Batch
+from .._text.tokenizer import AnyTokenizer
+from .._text.vocabulary import Vocabulary
+from .._typing import Array, Seed
+from .._utils.arrays import read_only
+from .._utils.params import NONE, NOT_NEGATIVE, POSITIVE, Rule, integer, options
+from .._utils.warn import warn
+from ..exceptions import SmallSampleWarning
+from .base import IdCounts, PoolingEmbedder, token_weights
+
+_TEXTS_PER_COMPONENT = 10
+_FREQUENCIES = Rule(
+    "a mapping of words to counts or probabilities, not all zero",
+    lambda value: (
+        isinstance(value, Mapping)
+        and all(isinstance(word, str) for word in value)
+        and all(map(NOT_NEGATIVE.accepts, value.values()))
+        and any(value.values())
+    ),
+)
+
+
+class SIFSentenceEmbedder(PoolingEmbedder):
+    """Embed a text by smooth inverse frequency (Arora, Liang and Ma, 2017).
+
+    Each word's vector is weighted by ``a / (a + p(word))``. From their mean, the directions
+    that the fitted texts have most in common are removed. Unlike the authors' code, which
+    finds those directions in each batch, this learns them once, in ``fit``.
+
+    Parameters
+    ----------
+    vectors
+        As for :class:`MeanEmbedder`.
+    a : float, default=1e-3
+        Smaller values discount frequent words more. 3e-5 to 3e-3 is the usual range.
+    n_removed_components : int, default=1
+        0 removes none. uSIF's author removes 5.
+    weighting : {"sif", "usif"}, default="sif"
+        "usif" (Ethayarajh, 2018) derives ``a`` from the frequencies and the texts' mean
+        length, scales each coordinate to length 1 across a text's words, and removes each
+        component only by its share of the squared singular values.
+    word_frequencies : mapping of str to number, default=None
+        Counts or probabilities. By default the table's counts, else those of the fitted texts.
+    unknown, tokenizer, normalize, memory, n_jobs, random_state, verbose
+        As for :class:`MeanEmbedder`.
+
+    Attributes
+    ----------
+    components_ : ndarray of shape (n_removed_components, vector_size)
+        Top right singular vectors of the fitted texts' uncentred matrix.
+    a_ : float
+        The ``a`` in use.
+    word_vectors_ : WordVectors
+    tokenizer_ : callable
+
+    Examples
+    --------
+    >>> table = {"the": [1, 0], "cat": [0, 1]}
+    >>> model = SIFSentenceEmbedder(table, a=0.25, n_removed_components=0)
+    >>> model.fit(["the the the cat"]).transform(["the cat"])
+    array([[0.125, 0.25 ]], dtype=float32)
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {
+        "a": POSITIVE,
+        "n_removed_components": integer(0),
+        "weighting": options("sif", "usif"),
+        "word_frequencies": NONE | _FREQUENCIES,
+    }
+
+    def __init__(
+        self,
+        vectors: Any = None,
+        *,
+        a: float = 1e-3,
+        n_removed_components: int = 1,
+        weighting: str = "sif",
+        word_frequencies: Mapping[str, float] | None = None,
+        unknown: str = "skip",
+        tokenizer: AnyTokenizer = None,
+        normalize: bool = False,
+        memory: Any = None,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        super().__init__(
+            vectors,
+            unknown=unknown,
+            tokenizer=tokenizer,
+            normalize=normalize,
+            memory=memory,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            verbose=verbose,
+        )
+        self.a = a
+        self.n_removed_components = n_removed_components
+        self.weighting = weighting
+        self.word_frequencies = word_frequencies
+
+    def _learn(self, texts: Texts) -> None:
+        if self.n_removed_components >= self._n_features:
+            raise ValueError(
+                f"n_removed_components={self.n_removed_components} would leave nothing of "
+                f"vectors with {self._n_features} dimensions."
+            )
+        self._usif_ = self.weighting == "usif"
+        self._learn_weights(texts)
+        self._learn_components(texts)
+
+    def _learn_weights(self, texts: Texts) -> None:
+        table = self.word_vectors_
+        counts, n_tokens, n_texts = IdCounts(len(table), self._hashed_), 0, 0
+        if self._usif_ or (self.word_frequencies is None and table.counts is None):
+            for corpus in self._map(lambda batch: batch.encode(table._vocabulary), texts):
+                counts.add(corpus.ids)
+                n_tokens, n_texts = n_tokens + len(corpus.ids), n_texts + corpus.n_texts
+        if self.word_frequencies is not None:
+            counts, source = self._listed_counts(self.word_frequencies)
+            total = source.sum()
+        elif table.counts is not None:
+            counts = IdCounts(len(table), hashed=False)
+            counts.known = source = table.counts
+            total = source.sum()
+        else:
+            source, total = np.append(counts.known, counts.unknown), n_tokens
+        total = total or 1
+        self.a_ = float(self.a)
+        if self._usif_:
+            seen = source[source > 0] / total if source.any() else np.ones(1)
+            self.a_ = _usif_a(seen, n_tokens / n_texts)
+
+        def weigh(counts: Array) -> Array:
+            p = counts / total
+            divisor = np.maximum(p, seen.min()) + self.a_ / 2 if self._usif_ else p + self.a_
+            return np.asarray(self.a_ / divisor, np.float32)
+
+        self._weights_, self._hashes_ = weigh(counts.known), counts.hashes
+        self._unknown_weights_ = weigh(np.append(counts.unknown, 0))
+
+    def _listed_counts(self, frequencies: Mapping[str, float]) -> tuple[IdCounts, Array]:
+        vocabulary, listed = self.word_vectors_._vocabulary, Vocabulary.of(list(frequencies))
+        amounts = np.array(list(frequencies.values()), np.float64)
+        counts = IdCounts(len(vocabulary), self._hashed_)
+        counts.add(vocabulary.find(listed.tokens()), amounts)
+        # Lists are often in lower case, where tables also have "The".
+        lowered = listed.find(vocabulary.tokens().lowered())
+        borrows = (counts.known == 0) & (lowered >= 0)
+        counts.known[borrows] = amounts[lowered[borrows]]
+        return counts, amounts
+
+    def _learn_components(self, texts: Texts) -> None:
+        def gram(batch: Batch) -> tuple[Array, int]:
+            rows = self._weighted_mean(self._pooler(batch)).astype(np.float64)
+            return rows.T @ rows, int(rows.any(axis=1).sum())
+
+        wanted, size = self.n_removed_components, self._n_features
+        self.components_, self._shares_ = np.zeros((0, size), np.float32), np.ones(0, np.float32)
+        if not wanted:
+            return
+        total, n_texts = np.zeros((size, size)), 0
+        for more, more_texts in self._map(gram, texts):
+            total, n_texts = total + more, n_texts + more_texts
+        squares, directions = eigh(total, subset_by_index=(size - wanted, size - 1))
+        squares, directions = squares[::-1], directions.T[::-1]
+        # Directions that the sample does not have are arbitrary, so they stay zero.
+        squares = np.where(squares > 1e-12 * squares[0], squares, 0)
+        largest = directions[np.arange(wanted), abs(directions).argmax(axis=1)]
+        self.components_ = (directions * np.sign(largest * squares)[:, None]).astype(np.float32)
+        shares = squares / (squares.sum() or 1) if self._usif_ else np.ones(wanted)
+        self._shares_ = shares.astype(np.float32)
+        if n_texts < _TEXTS_PER_COMPONENT * wanted:
+            warn(
+                f"A sample of {n_texts} texts with known words cannot support "
+                f"n_removed_components={wanted}: removing components would remove their meaning. "
+                f"Fit on {_TEXTS_PER_COMPONENT * wanted} texts or more, or lower it.",
+                SmallSampleWarning,
+            )
+
+    def _weighted_mean(self, pooler: Pooler) -> Array:
+        corpus = pooler.corpus
+        weights = token_weights(corpus.ids, self._weights_, self._hashes_, self._unknown_weights_)
+        rows = pooler.mean(weights)
+        if self._usif_:
+            norms = pooler.power_mean(2.0) * np.sqrt(corpus.lengths, dtype=np.float32)[:, None]
+            np.divide(rows, norms, out=rows, where=norms > 0)
+        return rows
+
+    def _pool(self, pooler: Pooler) -> Array:
+        rows = self._weighted_mean(pooler)
+        if self.components_.shape != (len(self._shares_), rows.shape[1]):
+            raise ValueError("components_ does not fit the word vectors.")
+        components, shares = (read_only(a, np.float32) for a in (self.components_, self._shares_))
+        remove_components(rows, components, shares)
+        return rows
+
+
+def _usif_a(probabilities: Array, mean_length: float) -> float:
+    n_words = len(probabilities)
+    threshold = 1 - (1 - 1 / n_words) ** mean_length
+    # The formula has no answer when no word, or every word, is above the threshold.
+    frequent = np.clip(np.count_nonzero(probabilities > threshold), 0.5, n_words - 0.5)
+    return float(2 * (1 - frequent / n_words) / frequent)

@@ -1,0 +1,1 @@
+"""Models that train on the Numba kernels."""

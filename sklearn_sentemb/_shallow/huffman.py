@@ -1,0 +1,61 @@
+"""The binary tree of the hierarchical softmax.
+
+Leaves and inner nodes each have a link, 2 * parent + code bit, or ROOT. A parent's number is
+always below its children's, so the busiest nodes come first and every path ends.
+"""
+
+from collections import deque
+
+import numpy as np
+
+from .._kernels.plan import ROOT
+from .._typing import Array
+from .._utils.arrays import within
+
+Tree = tuple[Array, Array]  # The leaves' links, and the nodes'.
+
+
+def build_tree(counts: Array) -> Tree:
+    """Huffman's algorithm, with two queues."""
+    n_words = len(counts)
+    links = [ROOT] * (2 * n_words - 1)
+    order = np.argsort(counts, kind="stable")
+    leaves = deque(zip(counts[order].tolist(), order.tolist(), strict=True))
+    nodes: deque[tuple[int, int]] = deque()
+    for node in reversed(range(n_words - 1)):
+        weight = 0
+        for bit in (0, 1):
+            lighter = leaves if leaves and (not nodes or leaves[0][0] <= nodes[0][0]) else nodes
+            count, child = lighter.popleft()
+            links[child] = 2 * node + bit
+            weight += count
+        nodes.append((weight, n_words + node))
+    return np.array(links[:n_words], np.int32), np.array(links[n_words:], np.int32)
+
+
+def grow_tree(tree: Tree, counts: Array) -> Tree:
+    """Admit new words by forking the rarest leaves, so that the trained nodes keep their meaning."""
+    leaf_links, node_links = tree[0].tolist(), tree[1].tolist()
+    hosts = deque(np.argsort(counts[: len(leaf_links)], kind="stable").tolist())
+    for word in range(len(leaf_links), len(counts)):
+        host, node = hosts.popleft(), len(node_links)
+        node_links.append(leaf_links[host])
+        leaf_links[host] = 2 * node
+        leaf_links.append(2 * node + 1)
+        hosts.extend([word, host])
+    return np.array(leaf_links, np.int32), np.array(node_links, np.int32)
+
+
+def tree_depth(tree: Tree) -> int:
+    """The longest path. It checks the links too, since a stored tree may be damaged."""
+    leaf_links, node_links = tree
+    if not (
+        within(leaf_links, ROOT, 2 * len(node_links))
+        and within(node_links, ROOT, 2 * len(node_links))
+        and (node_links >> 1 < np.arange(len(node_links))).all()
+    ):
+        raise ValueError("The stored Huffman tree is damaged.")
+    depth, links = 0, leaf_links
+    while len(links := links[links != ROOT]):
+        depth, links = depth + 1, node_links[links >> 1]
+    return depth

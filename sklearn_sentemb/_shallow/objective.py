@@ -1,0 +1,86 @@
+"""What a word2vec model predicts for each token: the plan that the training kernels follow."""
+
+import numpy as np
+
+from .._kernels.plan import (
+    BLOCK,
+    Pieces,
+    Plan,
+    build_aliases,
+    draw_noise,
+    sample_windows,
+    trace_paths,
+)
+from .._kernels.simd import LANES
+from .._typing import Array
+from .._utils.arrays import read_only
+from .huffman import Tree, tree_depth
+
+MOST_SOFTMAX_WORDS = 10_000
+_NOISE_POWER = 0.75
+
+
+def keep_probabilities(counts: Array, subsample: float) -> Array:
+    if not subsample:
+        return np.ones(len(counts), np.float32)
+    rarity = subsample * counts.sum() / np.maximum(counts, 1)
+    keep: Array = np.minimum(np.sqrt(rarity) + rarity, 1).astype(np.float32)
+    return keep
+
+
+def alias_table(counts: Array) -> tuple[Array, Array]:
+    odds = counts.astype(np.float64) ** _NOISE_POWER
+    odds *= len(odds) / odds.sum()
+    aliases = np.arange(len(odds), dtype=np.int32)
+    build_aliases(odds, aliases)
+    return odds.astype(np.float32), aliases
+
+
+class Objective:
+    """The output matrix has one row for each word, and a spare one that pads the blocks."""
+
+    def __init__(
+        self, loss: str, counts: Array, negative: int, subsample: float, tree: Tree | None
+    ) -> None:
+        self.loss, self.n_words, self._negative = loss, len(counts), int(negative)
+        self._keep = keep_probabilities(counts, subsample)
+        if loss == "negative":
+            self._noise = alias_table(counts)
+            n_targets = negative + 1
+        elif loss == "hierarchical":
+            if tree is None or tuple(map(np.shape, tree)) != (counts.shape, (len(counts) - 1,)):
+                raise ValueError("The stored Huffman tree does not fit the vocabulary.")
+            self._tree = read_only(tree[0], np.int32), read_only(tree[1], np.int32)
+            n_targets = tree_depth(self._tree)
+        elif (n_targets := self.n_words) > MOST_SOFTMAX_WORDS:
+            raise ValueError(
+                f'loss="softmax" scores every word at every step, and takes at most '
+                f"{MOST_SOFTMAX_WORDS:,} words; this vocabulary has {self.n_words:,}. "
+                'Use loss="negative" or loss="hierarchical", or raise min_count.'
+            )
+        self.most_blocks = max(-(-int(n_targets) // BLOCK), 1)
+
+    def plan(self, tokens: Array, pieces: Pieces, window: int, shrink: bool) -> tuple[Plan, int]:
+        """Return the plan and its number of examples."""
+        most = int((pieces.stops - pieces.starts).sum())
+        n_blocks = self.most_blocks * (1 if self.loss == "softmax" else most)
+        plan = Plan(
+            words=np.empty(most, np.int32),
+            windows=np.empty((most, 2), np.int32),
+            documents=np.empty(most, np.int64),
+            rates=np.empty(most, np.float32),
+            seeds=np.empty(most, np.uint64),
+            blocks=np.empty((most, 2), np.int32),
+            targets=np.full((n_blocks, BLOCK), self.n_words, np.int32),
+            signs=np.zeros((n_blocks, LANES), np.float32),
+        )
+        count = sample_windows(tokens, pieces, self._keep, window, shrink, plan)
+        if self.loss == "negative":
+            draw_noise(plan, count, self._negative, *self._noise)
+        elif self.loss == "hierarchical":
+            trace_paths(plan, count, *self._tree)
+        else:
+            plan.blocks[:] = 0, n_blocks
+            plan.targets.flat[: self.n_words] = np.arange(self.n_words)
+            plan.signs[:, :BLOCK] = plan.targets < self.n_words
+        return plan, count

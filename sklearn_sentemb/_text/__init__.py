@@ -1,0 +1,1 @@
+"""From containers of text to arrays of token ids."""

@@ -1,0 +1,137 @@
+"""Read users' containers into plain lists. Type decides what a row is, never length."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Set
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._utils.warn import warn
+from ..exceptions import MissingTextWarning
+
+Text = str | list[str]
+Texts = Iterable[Text]  # Always readable more than once.
+
+_BATCH_CHARACTERS = 2**18
+_BATCH_TEXTS = 2**11
+_COLUMNS_ADVICE = (
+    "For pairs use PairSimilarity or PairFeatures; otherwise select one column, or join them. "
+    "Rows of tokens must be lists, not tuples or the rows of a 2-D array."
+)
+
+
+def as_rows(X: Any) -> list[Any]:
+    """List the rows by position. Rows of frames and 2-D arrays become tuples."""
+    if isinstance(X, str | bytes | os.PathLike):
+        raise ValueError(
+            f"Expected a collection of texts, got a single {type(X).__name__}. "
+            "Put one text in a list: [text]. To read files, use TextFiles(path)."
+        )
+    if sparse.issparse(X):
+        raise ValueError("Expected raw texts, got a sparse matrix. Remove the vectorizer.")
+    if hasattr(X, "columns") and hasattr(X, "shape"):
+        X = np.asarray(X, dtype=object)
+    if isinstance(X, np.ndarray):
+        if X.ndim not in (1, 2):
+            raise ValueError(f"Expected one row per text, got an array of shape {X.shape}.")
+        return list(map(tuple, X.tolist()) if X.ndim == 2 else X.tolist())
+    if isinstance(X, Mapping | Set) or not isinstance(X, Iterable):
+        raise ValueError(
+            f"Expected texts in order, such as a list or a Series, got {type(X).__name__}."
+        )
+    for method in ("to_list", "to_pylist"):
+        if hasattr(X, method):
+            return list(getattr(X, method)())
+    return list(X)
+
+
+def is_missing(value: Any) -> bool:
+    if isinstance(value, float | np.floating):
+        return bool(value != value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def _as_text(value: Any, row: int) -> Text:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, tuple):
+        raise ValueError(
+            f"Expected one text per row, but row {row} has {len(value)} columns. {_COLUMNS_ADVICE}"
+        )
+    if isinstance(value, np.ndarray) and value.ndim == 1:
+        value = value.tolist()
+    strays = [value]
+    if isinstance(value, list):
+        if set(map(type, value)) <= {str}:
+            return value
+        strays = [token for token in value if not isinstance(token, str)]
+        if not strays:
+            return value
+    remedy = (
+        "Decode it first: text.decode('utf-8')."
+        if isinstance(strays[0], bytes)
+        else "Pass the column of raw text; if this is text, convert it with str()."
+    )
+    raise ValueError(
+        f"Expected a string or a list of string tokens, but row {row} holds "
+        f"{type(strays[0]).__name__} {strays[0]!r:.40}. {remedy}"
+    )
+
+
+def _clean(values: list[Any], per_row: int) -> list[Text]:
+    if set(map(type, values)) <= {str}:
+        return values
+    missing = list(map(is_missing, values))
+    texts = ["" if missing[i] else _as_text(value, i // per_row) for i, value in enumerate(values)]
+    if any(isinstance(text, list) for text in texts):
+        for i, text in enumerate(texts):
+            if isinstance(text, str) and text:
+                raise ValueError(
+                    f"Row {i // per_row} is a string, but others are lists of tokens. "
+                    "Pass every row in the same form."
+                )
+        texts = [text or [] for text in texts]
+    if any(missing):
+        warn(
+            f"{sum(missing)} of {len(values)} texts are missing (None, NaN or NA) and count as "
+            "empty.",
+            MissingTextWarning,
+        )
+    return texts
+
+
+def read_texts(X: Any) -> list[Text]:
+    """Return strings, or lists of tokens."""
+    rows = as_rows(X)
+    if any(issubclass(kind, tuple) for kind in set(map(type, rows))):
+        rows = [row[0] if isinstance(row, tuple) and len(row) == 1 else row for row in rows]
+    return _clean(rows, 1)
+
+
+def read_columns(X: Any, width: int) -> list[Text]:
+    """Return the texts of pairs or triplets, row by row."""
+    rows = as_rows(X)
+    for i, row in enumerate(rows):
+        is_row = isinstance(row, list | tuple | np.ndarray)
+        if not is_row or len(row) != width:
+            found = f"has {len(row)}" if is_row else f"is a single {type(row).__name__}"
+            raise ValueError(
+                f"Expected {width} texts in each row, but row {i} {found}. "
+                f"Pass list(zip(...)) of the columns, or a frame of {width} columns."
+            )
+    return _clean([text for row in rows for text in row], width)
+
+
+def batches(texts: Texts) -> Iterator[list[Text]]:
+    """Group texts into batches that are worth a kernel call and stay in the CPU's cache."""
+    batch: list[Text] = []
+    size = 0
+    for text in texts:
+        batch.append(text)
+        size += len(text)
+        if size >= _BATCH_CHARACTERS or len(batch) == _BATCH_TEXTS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

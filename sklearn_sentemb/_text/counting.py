@@ -1,0 +1,128 @@
+"""Learn a vocabulary from texts, and keep them as its ids."""
+
+import io
+import tempfile
+from collections.abc import Iterable, Iterator
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+
+from .._typing import Array
+from .._utils.arrays import read_only
+from .containers import Texts
+from .encoding import Batch, Corpus, map_batches
+from .tokenizer import Segmenter
+from .tokens import Tokens
+from .vocabulary import Vocabulary, VocabularyBuilder
+
+MEMORY_BYTES = 2**26  # A longer array of ids or offsets moves to a temporary file.
+MOST_WORDS = 2**22  # Beyond this many distinct tokens, the rarer half is forgotten.
+_TEXTS_AT_ONCE = 2**12
+
+
+class _Spool:
+    """A growing array. Its file has no name, so the system removes it however we end."""
+
+    def __init__(self, dtype: Any) -> None:
+        self._dtype = dtype
+        self._file: IO[bytes] = io.BytesIO()
+
+    def append(self, values: Array) -> None:
+        self._file.write(np.ascontiguousarray(values, self._dtype).data)
+        if isinstance(self._file, io.BytesIO) and self._file.tell() > MEMORY_BYTES:
+            held, self._file = self._file, tempfile.TemporaryFile()  # noqa: SIM115
+            self._file.write(held.getbuffer())
+
+    def finish(self) -> Array:
+        if isinstance(self._file, io.BytesIO):
+            return read_only(np.frombuffer(self._file.getbuffer(), self._dtype), self._dtype)
+        with self._file:
+            self._file.flush()
+            return read_only(np.memmap(self._file, self._dtype, "r"), self._dtype)
+
+
+def spool(parts: Iterable[Corpus]) -> Corpus:
+    """Concatenate in bounded memory."""
+    ids, offsets, end = _Spool(np.int32), _Spool(np.int64), 0
+    offsets.append(np.zeros(1))
+    for part in parts:
+        ids.append(part.ids)
+        offsets.append(part.offsets[1:] + end)
+        end += len(part.ids)
+    return Corpus(ids.finish(), offsets.finish())
+
+
+def _renumbered(corpus: Corpus, numbers: Array) -> Iterator[Corpus]:
+    for start in range(0, corpus.n_texts, _TEXTS_AT_ONCE):
+        offsets = corpus.offsets[start : start + _TEXTS_AT_ONCE + 1]
+        yield Corpus(numbers[corpus.ids[offsets[0] : offsets[-1]]], offsets - offsets[0])
+
+
+class Counted(NamedTuple):
+    vocabulary: Vocabulary
+    counts: Array
+    corpus: Corpus  # Without the tokens that the vocabulary lacks.
+
+
+class WordCounter:
+    """Reads the texts once and counts their tokens."""
+
+    def __init__(self, texts: Texts, tokenizer: Segmenter, n_jobs: int | None) -> None:
+        self._source = texts, tokenizer, n_jobs
+        self._builder = VocabularyBuilder()
+        self._counts = np.zeros(0, np.int64)
+        self._has_forgotten = False
+        self._corpus = spool(map(self._count, map_batches(Batch.tokens, *self._source)))
+        self.n_tokens = len(self._corpus.ids)
+        if not self.n_tokens:
+            raise ValueError("There is nothing to learn from: no text has any token.")
+
+    def _count(self, tokens: Tokens) -> Corpus:
+        if self._builder.size > MOST_WORDS:
+            self._forget_rare_words()
+        ids = self._builder.add(tokens)
+        if self._builder.size > len(self._counts):
+            self._counts = np.pad(self._counts, (0, self._builder.size))
+        np.add.at(self._counts, ids, 1)
+        return Corpus(ids, tokens.offsets)
+
+    def _words(self, numbers: Array) -> Tokens:
+        words = self._builder.words()
+        return words._replace(spans=words.spans[numbers])
+
+    def _by_frequency(self) -> Array:
+        return np.argsort(-self._counts[: self._builder.size], kind="stable")
+
+    def _forget_rare_words(self) -> None:
+        kept = self._by_frequency()[: MOST_WORDS // 2]
+        words, self._builder = self._words(kept), VocabularyBuilder()
+        self._builder.add(words)
+        self._counts, self._has_forgotten = self._counts[kept], True
+
+    def select(
+        self, min_count: int, known: Vocabulary | None = None, most: int | None = None
+    ) -> Counted:
+        """Keep the `known` words, followed by the `most` frequent others that reach `min_count`."""
+        order = self._by_frequency()
+        frequent = order[self._counts[order] >= min_count][:most]
+        vocabulary = Vocabulary.of((known.words() if known else []) + self._words(frequent).strings())
+        if not len(vocabulary):
+            raise ValueError(
+                f"No word reaches min_count={min_count}: the most frequent one occurs "
+                f'{self._counts.max()} times. Lower min_count, or leave it at "auto".'
+            )
+        counts = np.zeros(len(vocabulary), np.int64)
+
+        def counted(part: Corpus) -> Corpus:
+            part = part.known()
+            np.add.at(counts, part.ids, 1)
+            return part
+
+        return Counted(vocabulary, counts, spool(map(counted, self._encoded(vocabulary))))
+
+    def _encoded(self, vocabulary: Vocabulary) -> Iterator[Corpus]:
+        if not self._has_forgotten:
+            return _renumbered(self._corpus, vocabulary.find(self._builder.words()))
+        # The ids from before a pruning mean nothing now.
+        batches = map_batches(Batch.tokens, *self._source)
+        return (Corpus(vocabulary.find(tokens), tokens.offsets) for tokens in batches)

@@ -1,0 +1,59 @@
+"""A batch of tokenised texts, with no Python object per token."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from .._kernels.split import lower_case, split
+from .._typing import Array
+from .._utils.arrays import offsets_of, read_only
+from .characters import from_code_points, kinds, lower_cases, to_code_points
+
+
+def pack(strings: Sequence[str]) -> tuple[Array, Array]:
+    """Join strings into code points and offsets."""
+    return to_code_points("".join(strings)), offsets_of(map(len, strings))
+
+
+def kept_offsets(offsets: Array, keep: Array) -> Array:
+    """The texts' offsets once only the marked tokens remain."""
+    return offsets - np.searchsorted(np.flatnonzero(~keep), offsets)
+
+
+class Tokens(NamedTuple):
+    chars: Array  # As written.
+    folded: Array  # The same in lower case, if the tokenizer asks for it.
+    spans: Array  # (tokens, 2): start and end in either.
+    offsets: Array  # (texts + 1,): each text's range of tokens.
+
+    @classmethod
+    def packed(cls, chars: Array, bounds: Array) -> "Tokens":
+        """One text of the tokens that `pack` joined."""
+        spans = np.column_stack([bounds[:-1], bounds[1:]])
+        return cls(chars, chars, spans, np.array([0, len(spans)]))
+
+    @classmethod
+    def listed(cls, texts: Sequence[Iterable[str]]) -> "Tokens":
+        lists = [list(text) for text in texts]
+        tokens = cls.packed(*pack(list(chain.from_iterable(lists))))
+        return tokens._replace(offsets=offsets_of(map(len, lists)))
+
+    @classmethod
+    def split(cls, chars: Array, bounds: Array, mode: int) -> "Tokens":
+        spans, offsets = np.empty((len(chars), 2), np.int64), np.zeros(len(bounds), np.int64)
+        split(chars, bounds, kinds(), mode, spans, offsets)
+        return cls(chars, chars, spans[: offsets[-1]], offsets)
+
+    def lowered(self) -> "Tokens":
+        folded = np.empty(len(self.chars), np.uint32)
+        lower_case(self.chars, self.spans, lower_cases(), folded)
+        return self._replace(folded=read_only(folded, np.uint32))
+
+    def select(self, keep: Array) -> "Tokens":
+        return self._replace(spans=self.spans[keep], offsets=kept_offsets(self.offsets, keep))
+
+    def strings(self) -> list[str]:
+        text = from_code_points(self.folded)
+        return [text[start:end] for start, end in self.spans.tolist()]

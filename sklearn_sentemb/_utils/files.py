@@ -1,0 +1,73 @@
+"""Read files whatever their compression, and write them atomically."""
+
+import bz2
+import gzip
+import lzma
+import os
+import secrets
+import shutil
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+PathLike = str | os.PathLike[str]
+
+COMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_SIGNATURES = {
+    ".gz": (b"\x1f\x8b",),
+    ".bz2": tuple(b"BZh%d1AY&SY" % level for level in range(1, 10)),
+    ".xz": (b"\xfd7zXZ\x00",),
+}
+_DAMAGE = (EOFError, NotImplementedError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+
+
+def _open_member(archive: zipfile.ZipFile, member: str | None, path: PathLike) -> IO[bytes]:
+    names = [name for name in archive.namelist() if not name.endswith("/")]
+    names = [name for name in names if not name.startswith("__MACOSX/")]
+    if member is None and len(names) == 1:
+        member = names[0]
+    if member not in names:
+        raise ValueError(f"{path} holds {names}. Name the one to read with member=.")
+    if archive.getinfo(member).flag_bits & 1:
+        raise ValueError(f"{path} is encrypted. Unpack it first.")
+    return archive.open(member)
+
+
+@contextmanager
+def open_decompressed(path: PathLike, member: str | None = None) -> Iterator[IO[bytes]]:
+    """Open a plain, gzip, bz2, xz or zip file, judging by its content."""
+    with ExitStack() as stack:
+        file = stack.enter_context(open(path, "rb"))
+        head, stream = file.peek(16), None
+        try:
+            if head.startswith(b"PK\x03\x04"):
+                stream = _open_member(stack.enter_context(zipfile.ZipFile(file)), member, path)
+            elif member is not None:
+                raise ValueError(f"member={member!r} was given, but {path} is not a zip file.")
+            for suffix, signatures in _SIGNATURES.items():
+                if head.startswith(signatures):
+                    stream = COMPRESSORS[suffix](file)
+            yield file if stream is None else stack.enter_context(stream)
+        except _DAMAGE as error:
+            raise ValueError(f"{path} is damaged or cut short: {error}") from error
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """Yield a name to write to. It becomes `path` only once it is whole and on disk."""
+    target = Path(path).expanduser().resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"Cannot write {path}: there is no folder {target.parent}.")
+    draft = target.with_name(f".{secrets.token_hex(4)}.part{target.suffix}")
+    try:
+        yield draft
+        with open(draft, "rb+") as file:
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,116 @@
+"""Allowed parameter values, as data, so that every estimator words its errors alike."""
+
+import math
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from .._typing import Seed
+
+
+class ParameterError(ValueError, TypeError):
+    """A parameter of the wrong type or value; like scikit-learn's, it is both."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A test of a value, and the words for what passes it."""
+
+    wording: str
+    accepts: Callable[[Any], bool]
+
+    def __or__(self, other: "Rule") -> "Rule":
+        return Rule(
+            f"{self.wording} or {other.wording}",
+            lambda value: self.accepts(value) or other.accepts(value),
+        )
+
+    def check(self, value: Any, name: str) -> None:
+        if not self.accepts(value):
+            raise ParameterError(f"{name} must be {self.wording}. Got {value!r:.80} instead.")
+
+
+def is_number(value: Any, kind: type = Real) -> bool:
+    return isinstance(value, kind) and not isinstance(value, bool)
+
+
+def integer(low: int, high: int = 2**31 - 1) -> Rule:
+    return Rule(
+        f"an integer from {low} to {high:,}",
+        lambda value: is_number(value, Integral) and low <= value <= high,
+    )
+
+
+def options(*names: str) -> Rule:
+    return Rule(
+        " or ".join(map(repr, names)), lambda value: isinstance(value, str) and value in names
+    )
+
+
+def instance(wording: str, *types: type) -> Rule:
+    return Rule(wording, lambda value: isinstance(value, types))
+
+
+def offering(wording: str, method: str) -> Rule:
+    return Rule(wording, lambda value: hasattr(value, method) and not isinstance(value, type))
+
+
+def sequence(item: Rule, shortest: int = 1) -> Rule:
+    return Rule(
+        f"a list of {shortest} or more items, each {item.wording}",
+        lambda value: (
+            isinstance(value, list | tuple | np.ndarray)
+            and len(value) >= shortest
+            and all(map(item.accepts, value))
+        ),
+    )
+
+
+NONE = Rule("None", lambda value: value is None)
+AUTO = options("auto")
+BOOLEAN = instance("a boolean", bool, np.bool_)
+CALLABLE = Rule("a callable", lambda value: callable(value) and not isinstance(value, type))
+PATH = instance("a path", str, os.PathLike)
+POSITIVE = Rule("a positive number", lambda value: is_number(value) and 0 < value < math.inf)
+NOT_NEGATIVE = Rule("a number from 0", lambda value: is_number(value) and 0 <= value < math.inf)
+FRACTION = Rule("a number from 0 to below 1", lambda value: is_number(value) and 0 <= value < 1)
+SIZE = integer(1, 2**16)
+
+# One name means one thing in every estimator.
+COMMON_RULES = {
+    "batch_size": integer(1),
+    "class_weight": NONE | options("balanced") | instance("a dict", Mapping),
+    "early_stopping": BOOLEAN,
+    "epochs": AUTO | integer(1),
+    "learning_rate": AUTO | POSITIVE,
+    "max_length": integer(1),
+    "memory": NONE | PATH | offering("a joblib.Memory", "cache"),
+    "min_count": AUTO | integer(1),
+    "n_jobs": NONE | Rule("a non-zero integer", lambda n: is_number(n, Integral) and n != 0),
+    "normalize": BOOLEAN,
+    "random_state": NONE
+    | integer(0, 2**32 - 1)
+    | instance("a NumPy generator", np.random.RandomState, np.random.Generator),
+    "validation_fraction": Rule("a number between 0 and 1", lambda x: is_number(x) and 0 < x < 1),
+    "vector_size": SIZE,
+    "verbose": BOOLEAN | integer(0),
+}
+
+
+def check_params(estimator: Any, rules: Mapping[str, Rule]) -> None:
+    for name, value in estimator.get_params(deep=False).items():
+        if name in rules:  # A user's subclass may add parameters of its own.
+            rules[name].check(value, f"The {name!r} parameter of {type(estimator).__name__}")
+
+
+def generator(random_state: Seed) -> np.random.Generator:
+    """None follows NumPy's global seed, as in scikit-learn."""
+    if random_state is None:
+        random_state = np.random.mtrand._rand
+    if isinstance(random_state, np.random.RandomState):
+        random_state = int(random_state.randint(2**31))
+    return np.random.default_rng(random_state)

@@ -1,0 +1,286 @@
+"""The public table of word vectors."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from weakref import WeakValueDictionary
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._text.tokenizer import Segmenter, Tokenizer
+from .._text.tokens import Tokens
+from .._text.vocabulary import Vocabulary
+from .._typing import Array
+from .._utils.arrays import read_only, unit_rows
+from .._utils.files import COMPRESSORS, PathLike, open_decompressed, replacing
+from .._utils.params import NONE, integer
+from .._utils.stored import stamp, unstamp
+from .native import SIGNATURE, read_native, write_native
+from .reading import read_table
+from .writing import write_word2vec
+
+_loaded: WeakValueDictionary[tuple[Any, ...], "WordVectors"] = WeakValueDictionary()
+
+
+class WordVectors:
+    """An immutable table of words and their vectors.
+
+    ``clone`` shares it instead of copying it, so it is cheap in a grid search.
+
+    Parameters
+    ----------
+    words : iterable of str
+        Distinct words, the most frequent first if known.
+    vectors : array-like of shape (n_words, vector_size)
+        Copied as float32.
+    counts : array-like of shape (n_words,), default=None
+        How often each word occurs; ``SIFSentenceEmbedder`` weighs words by it.
+
+    Examples
+    --------
+    >>> table = WordVectors(["cat", "dog", "tax"], [[1, 0], [3, 4], [-1, 0]])
+    >>> table["dog"]
+    array([3., 4.], dtype=float32)
+    >>> [word for word, cosine in table.most_similar("cat")]
+    ['dog', 'tax']
+    """
+
+    def __init__(
+        self, words: Iterable[str], vectors: ArrayLike, counts: ArrayLike | None = None
+    ) -> None:
+        listed = list(words)
+        if isinstance(words, str) or not all(isinstance(word, str) for word in listed):
+            raise ValueError("words must be a list of strings.")
+        vocabulary = Vocabulary.of(listed)
+        if len(vocabulary) < len(listed):
+            word, times = Counter(listed).most_common(1)[0]
+            raise ValueError(f"words must be distinct, but {word!r} occurs {times} times.")
+        try:
+            with np.errstate(over="ignore"):
+                matrix = np.array(vectors, np.float32, order="C")
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"vectors must be rows of numbers of one length: {error}") from error
+        if counts is not None:
+            counts = np.array(counts, np.float64)
+            if not (np.isfinite(counts) & (counts >= 0) & (counts == counts.round())).all():
+                raise ValueError("counts must be whole numbers, none negative.")
+        self._set(vocabulary, matrix, counts, None)
+        if not (finite := np.isfinite(matrix).all(axis=1)).all():
+            raise ValueError(f"The vector of {listed[finite.argmin()]!r} is not finite.")
+
+    def _set(self, vocabulary: Vocabulary, vectors: Array, counts: Any, tokenizer: Any) -> None:
+        if vectors.ndim != 2 or len(vectors) != len(vocabulary) or not vectors.size:
+            raise ValueError(
+                f"vectors must have one row for each word, and at least one value. Got shape "
+                f"{vectors.shape} for {len(vocabulary)} words."
+            )
+        if counts is not None and counts.shape != (len(vocabulary),):
+            raise ValueError(f"counts has shape {counts.shape} for {len(vocabulary)} words.")
+        self._vocabulary = vocabulary
+        self._vectors = read_only(vectors, np.float32)
+        self._counts = None if counts is None else read_only(counts, np.int64)
+        # The settings that cut the training text, unless they involve a user's code.
+        storable = type(tokenizer) is Tokenizer and not callable(tokenizer.segmenter)
+        self._tokenizer_settings = tokenizer.get_params() if storable else None
+
+    @classmethod
+    def _adopt(
+        cls,
+        vocabulary: Vocabulary,
+        vectors: Array,
+        counts: Array | None = None,
+        tokenizer: Segmenter | None = None,
+    ) -> "WordVectors":
+        """Wrap arrays that nothing else will change, without a copy."""
+        table = cls.__new__(cls)
+        table._set(vocabulary, vectors, counts, tokenizer)
+        return table
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        """The words, in the order of the rows."""
+        return self._words
+
+    @cached_property
+    def _words(self) -> tuple[str, ...]:
+        return tuple(self._vocabulary.words())
+
+    @property
+    def vectors(self) -> Array:
+        """A read-only float32 array of shape (n_words, vector_size)."""
+        return self._vectors
+
+    @property
+    def counts(self) -> Array | None:
+        """Each word's count, if known."""
+        return self._counts
+
+    def __len__(self) -> int:
+        return len(self._vectors)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.words)
+
+    def __contains__(self, word: object) -> bool:
+        return isinstance(word, str) and bool(self._vocabulary.find(Tokens.listed([[word]])) >= 0)
+
+    def __getitem__(self, word: str) -> Array:
+        vector: Array = self._vectors[self._row(word)]
+        return vector
+
+    def __repr__(self) -> str:
+        return f"<WordVectors: {len(self):,} words, {self._vectors.shape[1]} dimensions>"
+
+    def _row(self, word: str) -> int:
+        if word not in self:
+            raise KeyError(f"{word!r} is not in the vocabulary.")
+        return int(self._vocabulary.find(Tokens.listed([[word]]))[0])
+
+    def most_similar(self, word: str | ArrayLike, n: int = 10) -> list[tuple[str, float]]:
+        """Return the `n` other words nearest to a word or a vector, with their cosines."""
+        if isinstance(word, str):
+            return self._nearest(self[word], [word], n)
+        vector = np.asarray(word)
+        if vector.shape != self._vectors.shape[1:] or vector.dtype.kind not in "fiu":
+            raise ValueError(f"Expected a word or a vector of {self._vectors.shape[1]} numbers.")
+        return self._nearest(vector, [], n)
+
+    def analogy(self, a: str, b: str, c: str, n: int = 10) -> list[tuple[str, float]]:
+        """Return the best `n` answers to "`a` is to `b` as `c` is to what?", with cosines."""
+        query = unit_rows(self[b]) - unit_rows(self[a]) + unit_rows(self[c])
+        return self._nearest(query, [a, b, c], n)
+
+    @cached_property
+    def _norms(self) -> Array:
+        norms = np.sqrt(np.einsum("ij,ij->i", self._vectors, self._vectors))
+        return np.where(norms > 0, norms, 1)
+
+    def _nearest(self, query: Array, excluded: list[str], n: int) -> list[tuple[str, float]]:
+        integer(1).check(n, "n")
+        cosines = self._vectors @ unit_rows(query) / self._norms
+        skipped = set(map(self._row, excluded))
+        best = np.argsort(-cosines, kind="stable")[: n + len(skipped)]
+        rows = [row for row in best.tolist() if row not in skipped][:n]
+        return [(self._vocabulary.word(row), float(cosines[row])) for row in rows]
+
+    @classmethod
+    def load(
+        cls,
+        path: PathLike,
+        limit: int | None = None,
+        *,
+        encoding: str | None = None,
+        member: str | None = None,
+    ) -> "WordVectors":
+        """Read word2vec text or binary, GloVe, fastText ``.vec`` or the native format.
+
+        The format and any compression are recognised from the content. An unchanged file is
+        not read again while its table is in use.
+
+        Parameters
+        ----------
+        path : str or path
+        limit : int, default=None
+            Read only the first rows.
+        encoding : str, default=None
+            Needed unless the words are in UTF-8, or the file has a byte order mark.
+        member : str, default=None
+            The file to read from a zip that holds several.
+        """
+        (NONE | integer(1)).check(limit, "limit")
+        file = Path(path).expanduser().resolve()
+        if not file.exists():
+            raise FileNotFoundError(f"There is no vector file at {str(path)!r}.")
+        status = file.stat()
+        version = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        key = file, version, limit, encoding, member
+        if (table := _loaded.get(key)) is None:
+            table = _loaded[key] = cls._read(file, limit, encoding, member)
+        return table
+
+    @classmethod
+    def _read(
+        cls, path: Path, limit: int | None, encoding: str | None, member: str | None
+    ) -> "WordVectors":
+        with open_decompressed(path, member) as stream:
+            try:
+                if not stream.peek(len(SIGNATURE)).startswith(SIGNATURE):  # type: ignore[attr-defined]
+                    return cls._adopt(*read_table(stream, path.stat().st_size, limit, encoding))
+                table = cls.__new__(cls)
+                table.__setstate__(read_native(path))
+            except (LookupError, TypeError, ValueError) as error:
+                raise ValueError(f"Cannot read {path}: {error}") from error
+        return table if limit is None or limit >= len(table) else table._head(limit)
+
+    def _head(self, n: int) -> "WordVectors":
+        vocabulary = Vocabulary.of([self._vocabulary.word(row) for row in range(n)])
+        counts = None if self._counts is None else self._counts[:n]
+        return self._adopt(vocabulary, self._vectors[:n], counts, self._tokenizer)
+
+    @property
+    def _tokenizer(self) -> Tokenizer | None:
+        settings = self._tokenizer_settings
+        return None if settings is None else Tokenizer(**settings)
+
+    def save(self, path: PathLike) -> None:
+        """Write the table, atomically, in the format that the name's suffix stands for.
+
+        ``.txt`` and ``.vec`` are word2vec text and ``.bin`` is word2vec binary; ``.gz``, ``.bz2``
+        or ``.xz`` may follow. Any other name, by custom ``.sentemb``, gets the native format,
+        which keeps counts and tokenizer settings and opens memory-mapped.
+        """
+        name = Path(Path(path).name.lower())
+        compress = COMPRESSORS.get(name.suffix)
+        suffix = Path(name.stem).suffix if compress else name.suffix
+        is_native = suffix not in (".txt", ".vec", ".bin")
+        if is_native and (compress or suffix == ".zip"):
+            raise ValueError(
+                f"Cannot write {path}: only .txt, .vec and .bin files can be compressed, as .gz, "
+                ".bz2 or .xz."
+            )
+        with replacing(path) as draft, (compress or open)(draft, "wb") as file:
+            if is_native:
+                write_native(file, self.__getstate__())
+            else:
+                write_word2vec(file, self.words, self._vectors, binary=suffix == ".bin")
+
+    @classmethod
+    def from_gensim(cls, keyed_vectors: Any) -> "WordVectors":
+        """Copy gensim's ``KeyedVectors``, or a gensim model's, with their counts if real."""
+        source = getattr(keyed_vectors, "wv", keyed_vectors)
+        n_words = len(source.index_to_key)
+        counts = source.expandos.get("count")
+        # For a file without counts, gensim makes some up: n, n - 1, ..., 1.
+        if counts is not None and (np.diff(counts[:n_words]) == -1).all():
+            counts = None
+        counts = None if counts is None else counts[:n_words]
+        return cls(source.index_to_key, source.vectors[:n_words], counts)
+
+    def to_gensim(self) -> Any:
+        """Return a copy as gensim's ``KeyedVectors``. It needs gensim installed."""
+        from gensim.models import KeyedVectors
+
+        result = KeyedVectors(self._vectors.shape[1])
+        result.add_vectors(list(self.words), self._vectors.copy())
+        if self._counts is not None:
+            result.expandos["count"] = self._counts.copy()
+        return result
+
+    def __sklearn_clone__(self) -> "WordVectors":
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "WordVectors":
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        arrays = {"vectors": self._vectors, "counts": self._counts, **self._vocabulary.to_arrays()}
+        return stamp({**arrays, "tokenizer": self._tokenizer_settings})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = unstamp(state)
+        settings = state["tokenizer"]
+        tokenizer = None if settings is None else Tokenizer(**settings)
+        self._set(Vocabulary.from_arrays(state), state["vectors"], state["counts"], tokenizer)
