@@ -6,17 +6,23 @@ from ._pooling.mean import MeanEmbedder
 from ._pooling.power_mean import PowerMeanEmbedder
 from ._pooling.sif import SIFSentenceEmbedder
 from ._pooling.tfidf import TfidfEmbedder
+from ._shallow.dan import DANClassifier
+from ._shallow.doc2vec import Doc2VecTransformer
 from ._shallow.word2vec import Word2VecVectorizer
+from ._text.files import TextFiles
 from ._text.tokenizer import Tokenizer
 from ._vectors.word_vectors import WordVectors
 
 __version__ = "0.1.0"
 __all__ = [
+    "DANClassifier",
+    "Doc2VecTransformer",
     "MeanEmbedder",
     "PairFeatures",
     "PairSimilarity",
     "PowerMeanEmbedder",
     "SIFSentenceEmbedder",
+    "TextFiles",
     "TfidfEmbedder",
     "Tokenizer",
     "Word2VecVectorizer",

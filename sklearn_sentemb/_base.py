@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ._text.containers import Texts, read_texts
+from ._text.containers import Texts, count_texts, read_texts
 from ._text.tokenizer import TOKENIZER
 from ._typing import Array
 from ._utils.arrays import unit_rows
@@ -96,8 +96,10 @@ class TextEmbedder(TransformerMixin, Estimator):
     def transform(self, X: Any) -> Array:
         """Return a float32 array with one row for each text."""
         self._check_fitted()
-        texts = read_texts(X)
-        rows = np.empty((len(texts), self._n_features), np.float32)
+        return self._transform(read_texts(X))
+
+    def _transform(self, texts: Texts) -> Array:
+        rows = np.empty((count_texts(texts), self._n_features), np.float32)
         self._embed(texts, rows)
         if self.normalize:
             for start in range(0, len(rows), _ROWS_AT_ONCE):
@@ -108,7 +110,7 @@ class TextEmbedder(TransformerMixin, Estimator):
         """Equal to ``fit(X, y).transform(X)``, but reads ``X`` only once."""
         with self._fitting():
             texts = read_texts(X)
-        return self.fit(texts, y, **fit_params).transform(texts)
+        return self.fit(texts, y, **fit_params)._transform(texts)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Name the columns by the class, in lower case, and their number."""

@@ -58,7 +58,9 @@ class Pooler:
         if np.isinf(power):
             return self._reduce(pool.MAXIMUM if power > 0 else pool.MINIMUM)
         out, values = self._empty(), np.empty(self.corpus.lengths.max())
-        pool.power_mean(power, self._table, self._extra, self._ids, self.corpus.offsets, values, out)
+        pool.power_mean(
+            power, self._table, self._extra, self._ids, self.corpus.offsets, values, out
+        )
         return out
 
 

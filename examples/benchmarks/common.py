@@ -10,10 +10,12 @@ from pathlib import Path
 
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
 
 DATA = Path(os.environ.get("SENTEMB_DATA", Path(__file__).parents[3] / "shared" / "data"))
 GLOVE = DATA / "vectors/glove.6B.50d.top100k.txt.xz"
@@ -71,6 +73,13 @@ def peer_tokens(text):
     return re.findall(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+|\S", text.lower())
 
 
+def tfidf_svm():
+    vectorizer = TfidfVectorizer(
+        tokenizer=peer_tokens, token_pattern=None, ngram_range=(1, 2), sublinear_tf=True
+    )
+    return make_pipeline(vectorizer, LinearSVC())
+
+
 def timed(function, *args, **kwargs):
     start = time.perf_counter()
     result = function(*args, **kwargs)
@@ -78,7 +87,7 @@ def timed(function, *args, **kwargs):
 
 
 def race(contestants, repeats=3):
-    """Run functions in turn, `repeats` times over; return each one's median time and last result."""
+    """Run functions in turn, repeatedly; return each one's median time and last result."""
     times, results = {name: [] for name in contestants}, {}
     for _ in range(repeats):
         for name, function in contestants.items():

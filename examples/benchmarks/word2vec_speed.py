@@ -20,7 +20,9 @@ def quality(vectors):
     questions = str(DATA / "words/questions-words.txt.gz")
     analogy = vectors.evaluate_word_analogies(questions, restrict_vocab=30_000)[0]
     rows = [(a.lower(), b.lower(), score) for a, b, score in table("wordsim353").to_numpy()]
-    rows = [(vectors.similarity(a, b), score) for a, b, score in rows if a in vectors and b in vectors]
+    rows = [
+        (vectors.similarity(a, b), score) for a, b, score in rows if a in vectors and b in vectors
+    ]
     return {"analogy": 100 * analogy, "wordsim": 100 * spearmanr(rows).statistic}
 
 
@@ -33,7 +35,9 @@ def ours(texts, mode, size, n_jobs):
 
 def gensim(mode, size, **settings):
     loss = {"hs": 1, "negative": 0} if "hierarchical" in mode else {"negative": 5}
-    return Word2Vec(vector_size=size, sg="skipgram" in mode, workers=2, **loss, **SETTINGS | settings)
+    return Word2Vec(
+        vector_size=size, sg="skipgram" in mode, workers=2, **loss, **SETTINGS | settings
+    )
 
 
 def main():
@@ -51,7 +55,7 @@ def main():
         for mode in options.modes:
             ours(texts[:100], mode, options.size, 1)  # Compiles.
             peer = partial(gensim, mode, options.size)
-            # One run finds gensim's faster way to read; the race is against that one.
+            # One epoch finds gensim's faster way to read; the race is against that one.
             ways = {
                 "sentences": partial(peer, sentences=tokens),
                 "corpus_file": partial(peer, corpus_file=str(corpus)),

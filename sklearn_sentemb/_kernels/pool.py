@@ -20,7 +20,7 @@ _FLUSH_EVERY = 256
 
 
 @inline
-def _combine(how: int, out: Array, text: int, table: Array, row: int, weight: float) -> None:
+def combine(how: int, out: Array, text: int, table: Array, row: int, weight: float) -> None:
     width = table.shape[1]
     tail = width - width % LANES
     for column in range(0, tail, LANES):
@@ -63,7 +63,7 @@ def reduce(
                 prefetch_row(table, ids[token + _LOOK_AHEAD])
             word = ids[token]
             source, row = (table, np.int64(word)) if word >= 0 else (extra, -1 - word)
-            _combine(how, out, text, source, row, weights[token])
+            combine(how, out, text, source, row, weights[token])
             if how == SUM and (token - start + 1) % _FLUSH_EVERY == 0:
                 for column in range(width):
                     carry[column] += out[text, column]
@@ -121,4 +121,4 @@ def remove_components(rows: Array, components: Array, shares: Array) -> None:
             projection = total(partial)
             for column in range(tail, width):
                 projection += rows[row, column] * components[component, column]
-            _combine(SUM, rows, row, components, component, -projection * shares[component])
+            combine(SUM, rows, row, components, component, -projection * shares[component])

@@ -54,6 +54,9 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, lanes: int =
     matrix_type = signature.args[0]
     if (matrix_type.dtype, matrix_type.ndim, matrix_type.layout) != (types.float32, 2, "C"):
         raise TypeError(f"Expected a C-contiguous float32 matrix, got {matrix_type}.")
+    # This emits nothing, but keeps LLVM from unrolling the loop around it. Loops over a row are
+    # short and use every register, so unrolled they spill and are mostly remainder.
+    _call(builder, "llvm.sideeffect", ir.VoidType()).attributes.add("convergent")
     matrix = context.make_array(matrix_type)(context, builder, args[0])
     row, column = (context.cast(builder, args[i], signature.args[i], types.intp) for i in (1, 2))
     if context.enable_boundscheck:

@@ -11,7 +11,7 @@ import numpy as np
 from .._typing import Array
 from .jit import inline
 from .plan import BLOCK, Plan
-from .rows import prefetch_row
+from .rows import CACHE_LINE
 from .simd import (
     LANES,
     Vector,
@@ -24,6 +24,7 @@ from .simd import (
     maximum,
     minimum,
     multiply,
+    prefetch,
     splat,
     store,
     subtract,
@@ -33,21 +34,16 @@ from .simd import (
 
 
 @inline
-def _block_rows(targets: Array, block: int) -> Any:
-    return (
-        targets[block, 0],
-        targets[block, 1],
-        targets[block, 2],
-        targets[block, 3],
-        targets[block, 4],
-        targets[block, 5],
-    )
+def _six(matrix: Array, row: int, at: int) -> Any:
+    """A block's values as a tuple, which stays in registers."""
+    a, b, c = matrix[row, at], matrix[row, at + 1], matrix[row, at + 2]
+    return a, b, c, matrix[row, at + 3], matrix[row, at + 4], matrix[row, at + 5]
 
 
 @inline
-def _dot_products(hidden: Array, row: int, outputs: Array, targets: Any) -> Vector:
+def dot_products(hidden: Array, row: int, outputs: Array, targets: Any, width: int) -> Vector:
     s0 = s1 = s2 = s3 = s4 = s5 = splat(0.0)
-    for column in range(0, outputs.shape[1], LANES):
+    for column in range(0, width, LANES):
         h = load(hidden, row, column)
         s0 = fma(h, load(outputs, targets[0], column), s0)
         s1 = fma(h, load(outputs, targets[1], column), s1)
@@ -73,7 +69,9 @@ def _logistic(margin: Vector) -> tuple[Vector, Vector]:
 
 
 @inline
-def _logistic_steps(steps: Array, n_rows: int, signs: Array, first: int, last: int, rate: float) -> Any:
+def _logistic_steps(
+    steps: Array, n_rows: int, signs: Array, first: int, last: int, rate: float
+) -> Any:
     """Replace the scores by their descent steps; return the loss."""
     losses = splat(0.0)
     for block in range(first, last):
@@ -107,51 +105,53 @@ def _softmax_steps(steps: Array, n_rows: int, signs: Array, word: int, rate: flo
 
 
 @inline
-def _add_to(matrix: Array, row: int, column: int, change: Vector) -> None:
-    store(matrix, row, column, add(load(matrix, row, column), change))
+def exchange(
+    outputs: Array, row: int, column: int, step: float, h: Vector, error: float, e: Vector
+) -> Vector:
+    """Move an output row by `step * h`, and return `e` plus `error` times the row as it was."""
+    u = load(outputs, row, column)
+    store(outputs, row, column, fma(step, h, u))
+    return fma(error, u, e)
 
 
 @inline
-def _update(
-    hidden: Array,
-    errors: Array,
-    rows: Array,
-    n_rows: int,
-    outputs: Array,
-    targets: Any,
-    steps: Array,
-    at: int,
-    frozen: bool,
-) -> None:
-    """errors += steps @ outputs and outputs += steps.T @ hidden, in one pass over a block."""
+def _update(hidden: Array, errors: Array, row: int, outputs: Array, targets: Any, g: Any) -> None:
     for column in range(0, outputs.shape[1], LANES):
-        u0, u1 = load(outputs, targets[0], column), load(outputs, targets[1], column)
-        u2, u3 = load(outputs, targets[2], column), load(outputs, targets[3], column)
-        u4, u5 = load(outputs, targets[4], column), load(outputs, targets[5], column)
-        d0 = d1 = d2 = d3 = d4 = d5 = splat(0.0)
-        for i in range(n_rows):
-            h, e = load(hidden, rows[i], column), load(errors, rows[i], column)
-            e, d0 = fma(steps[i, at + 0], u0, e), fma(steps[i, at + 0], h, d0)
-            e, d1 = fma(steps[i, at + 1], u1, e), fma(steps[i, at + 1], h, d1)
-            e, d2 = fma(steps[i, at + 2], u2, e), fma(steps[i, at + 2], h, d2)
-            e, d3 = fma(steps[i, at + 3], u3, e), fma(steps[i, at + 3], h, d3)
-            e, d4 = fma(steps[i, at + 4], u4, e), fma(steps[i, at + 4], h, d4)
-            e, d5 = fma(steps[i, at + 5], u5, e), fma(steps[i, at + 5], h, d5)
-            store(errors, rows[i], column, e)
-        if not frozen:
-            _add_to(outputs, targets[0], column, d0)
-            _add_to(outputs, targets[1], column, d1)
-            _add_to(outputs, targets[2], column, d2)
-            _add_to(outputs, targets[3], column, d3)
-            _add_to(outputs, targets[4], column, d4)
-            _add_to(outputs, targets[5], column, d5)
+        h, e = load(hidden, row, column), load(errors, row, column)
+        e = exchange(outputs, targets[0], column, g[0], h, g[0], e)
+        e = exchange(outputs, targets[1], column, g[1], h, g[1], e)
+        e = exchange(outputs, targets[2], column, g[2], h, g[2], e)
+        e = exchange(outputs, targets[3], column, g[3], h, g[3], e)
+        e = exchange(outputs, targets[4], column, g[4], h, g[4], e)
+        e = exchange(outputs, targets[5], column, g[5], h, g[5], e)
+        store(errors, row, column, e)
+
+
+@inline
+def _add_error(errors: Array, row: int, outputs: Array, targets: Any, g: Any) -> None:
+    for column in range(0, outputs.shape[1], LANES):
+        e = load(errors, row, column)
+        e = fma(g[0], load(outputs, targets[0], column), e)
+        e = fma(g[1], load(outputs, targets[1], column), e)
+        e = fma(g[2], load(outputs, targets[2], column), e)
+        e = fma(g[3], load(outputs, targets[3], column), e)
+        e = fma(g[4], load(outputs, targets[4], column), e)
+        e = fma(g[5], load(outputs, targets[5], column), e)
+        store(errors, row, column, e)
 
 
 @inline
 def prefetch_targets(plan: Plan, example: int, outputs: Array) -> None:
-    for block in range(plan.blocks[example, 0], plan.blocks[example, 1]):
-        for lane in range(BLOCK):
-            prefetch_row(outputs, plan.targets[block, lane])
+    """Only the first block: further up a Huffman tree, the nodes are in the cache anyway."""
+    if plan.blocks[example, 0] < plan.blocks[example, 1]:
+        targets = _six(plan.targets, plan.blocks[example, 0], 0)
+        for column in range(0, outputs.shape[1], CACHE_LINE):
+            prefetch(outputs, targets[0], column)
+            prefetch(outputs, targets[1], column)
+            prefetch(outputs, targets[2], column)
+            prefetch(outputs, targets[3], column)
+            prefetch(outputs, targets[4], column)
+            prefetch(outputs, targets[5], column)
 
 
 @inline
@@ -173,15 +173,20 @@ def descend(
     """
     first, last, rate = plan.blocks[example, 0], plan.blocks[example, 1], plan.rates[example]
     for block in range(first, last):
-        targets = _block_rows(plan.targets, block)
+        targets = _six(plan.targets, block, 0)
         for i in range(n_rows):
-            scores = _dot_products(hidden, rows[i], outputs, targets)
+            scores = dot_products(hidden, rows[i], outputs, targets, outputs.shape[1])
             store(steps, i, (block - first) * LANES, scores)
     if softmax:
-        loss = _softmax_steps(steps, n_rows, plan.signs, plan.words[example], rate)
+        word = plan.words[example] - plan.targets[0, 0]  # Both may point into a thread's copy.
+        loss = _softmax_steps(steps, n_rows, plan.signs, word, rate)
     else:
         loss = _logistic_steps(steps, n_rows, plan.signs, first, last, rate)
     for block in range(first, last):
-        targets, at = _block_rows(plan.targets, block), (block - first) * LANES
-        _update(hidden, errors, rows, n_rows, outputs, targets, steps, at, frozen)
+        targets, at = _six(plan.targets, block, 0), (block - first) * LANES
+        for i in range(n_rows):
+            if frozen:
+                _add_error(errors, rows[i], outputs, targets, _six(steps, i, at))
+            else:
+                _update(hidden, errors, rows[i], outputs, targets, _six(steps, i, at))
     return loss

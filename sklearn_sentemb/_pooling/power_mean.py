@@ -88,7 +88,9 @@ class PowerMeanEmbedder(PoolingEmbedder):
 
     def _fit(self, texts: Texts, y: Any) -> None:
         several = isinstance(self.vectors, list | tuple)
-        resolved = [self._resolve(one, texts, y) for one in (self.vectors if several else [self.vectors])]
+        resolved = [
+            self._resolve(one, texts, y) for one in (self.vectors if several else [self.vectors])
+        ]
         tables, self._tokenizers_ = map(list, zip(*resolved, strict=True))
         self.word_vectors_ = tables if several else tables[0]
         self._hashed_, self._powers_ = self.unknown == "hash", list(map(float, self.powers))

@@ -34,7 +34,7 @@ def build_tree(counts: Array) -> Tree:
 
 
 def grow_tree(tree: Tree, counts: Array) -> Tree:
-    """Admit new words by forking the rarest leaves, so that the trained nodes keep their meaning."""
+    """Admit new words by forking the rarest leaves, so that trained nodes keep their meaning."""
     leaf_links, node_links = tree[0].tolist(), tree[1].tolist()
     hosts = deque(np.argsort(counts[: len(leaf_links)], kind="stable").tolist())
     for word in range(len(leaf_links), len(counts)):

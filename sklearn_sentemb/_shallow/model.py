@@ -1,6 +1,7 @@
 """A word2vec or doc2vec model in training: padded matrices, and the loop over its tasks."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from tqdm.auto import tqdm
@@ -11,9 +12,10 @@ from .._kernels.simd import LANES
 from .._kernels.word2vec import Scratch, train_bag, train_skip_gram
 from .._text.encoding import Corpus
 from .._typing import Array
-from .._utils.threads import thread_map
+from .._utils.threads import thread_count, thread_team
 from .objective import Objective
-from .schedule import training_tasks
+from .replicas import Replicas
+from .schedule import count_tokens, deal, training_rounds
 
 # A task is a few hundredths of a second of work, so that Ctrl-C and the progress bar respond.
 _TASK_WORK = 2**25
@@ -22,19 +24,24 @@ _LARGEST_WEIGHT = 1e4
 
 
 def random_rows(n_rows: int, size: int, rng: np.random.Generator) -> Array:
-    return (rng.random((n_rows, size), np.float32) - 0.5) * np.float32(2 / size)
+    """Uniform within 3 / size. Wider than the original's, it leaves the first plateau sooner."""
+    return (rng.random((n_rows, size), np.float32) - 0.5) * np.float32(6 / size)
 
 
-def pad(matrix: Array, spare_rows: int = 0) -> Array:
-    padded = aligned_zeros(len(matrix) + spare_rows, matrix.shape[1])
-    padded[: len(matrix), : matrix.shape[1]] = matrix
+def pad(matrix: Array) -> Array:
+    padded = aligned_zeros(len(matrix), matrix.shape[1])
+    padded[:, : matrix.shape[1]] = matrix
     return padded
+
+
+def diverged(learning_rate: float) -> ValueError:
+    return ValueError(f"Training diverged. Lower learning_rate, now {learning_rate:g}.")
 
 
 def check_converged(learning_rate: float, *matrices: Array) -> None:
     for matrix in matrices:
         if not -_LARGEST_WEIGHT < matrix.min(initial=0) <= matrix.max(initial=0) < _LARGEST_WEIGHT:
-            raise ValueError(f"Training diverged. Lower learning_rate, now {learning_rate:g}.")
+            raise diverged(learning_rate)
 
 
 @dataclass
@@ -53,26 +60,39 @@ class Model:
         work = self.objective.most_blocks * self.outputs.shape[1] * context
         return int(np.clip(_TASK_WORK // work, *_TASK_TOKENS))
 
-    def step(self, tokens: Array, pieces: Pieces, frozen: bool = False) -> tuple[float, int]:
+    def step(
+        self,
+        tokens: Array,
+        pieces: Pieces,
+        replicas: Replicas,
+        thread: int = 0,
+        frozen: bool = False,
+    ) -> tuple[float, int]:
         """Train on some pieces; return the summed loss and the number of predictions."""
-        width, softmax = self.outputs.shape[1], self.objective.loss == "softmax"
-        skip_gram = self.skip_gram and not frozen
+        inputs, outputs, softmax = (
+            replicas.inputs,
+            replicas.outputs,
+            self.objective.loss == "softmax",
+        )
+        skip_gram, width = self.skip_gram and not frozen, outputs.shape[1]
         window = self.window if skip_gram or self.bag_window else 0
-        shrink = width == self.inputs.shape[1]  # Concatenation needs the whole window.
+        shrink = width == inputs.shape[1]  # Concatenation needs the whole window.
         plan, count = self.objective.plan(tokens, pieces, window, shrink)
+        replicas.redirect(plan, count, thread)
         n_rows = min(2 * window, count) + 1
         steps = aligned_zeros(n_rows, self.objective.most_blocks * LANES)
         hidden, error = aligned_zeros(1, width), aligned_zeros(1, width)
         result = 0.0, 0
         if skip_gram:
             scratch = Scratch(np.zeros(n_rows, np.int64), steps, hidden, error)
-            result = train_skip_gram(plan, count, self.inputs, self.outputs, scratch, softmax)
+            result = train_skip_gram(plan, count, inputs, outputs, scratch, softmax)
         if self.bag_window is not None:
             if window != self.bag_window:
                 plan.windows[:count] = np.arange(count)[:, None] + [0, 1]
             scratch = Scratch(np.zeros(1, np.int64), steps, hidden, error)
-            matrices = self.inputs, self.documents, self.outputs
-            result = train_bag(plan, count, *matrices, scratch, softmax, frozen)
+            result = train_bag(
+                plan, count, inputs, self.documents, outputs, scratch, softmax, frozen
+            )
         return result
 
     def train(
@@ -85,20 +105,31 @@ class Model:
         verbose: bool,
     ) -> list[float]:
         """Return each epoch's mean loss for one prediction."""
-
-        def run(task: tuple[int, Pieces]) -> tuple[int, int, tuple[float, int]]:
-            epoch, pieces = task
-            return epoch, int((pieces.stops - pieces.starts).sum()), self.step(corpus.ids, pieces)
-
+        n_threads, n_tokens = thread_count(n_jobs), len(corpus.ids)
+        # The softmax finds a word by its place among the rows, so they must be copied together.
+        replicas = Replicas(self.inputs, self.outputs, n_threads, self.objective.loss == "softmax")
+        size = self.task_tokens
+        rounds = training_rounds(corpus.offsets, epochs, rate, n_threads * size, size, rng)
         totals: dict[int, Array] = {}
-        tasks = training_tasks(corpus.offsets, epochs, rate, self.task_tokens, rng)
-        total = epochs * len(corpus.ids)
-        with tqdm(total=total, unit="token", unit_scale=True, disable=not verbose) as bar:
-            for epoch, n_tokens, result in thread_map(run, tasks, n_jobs):
-                totals[epoch] = totals.get(epoch, 0) + np.array(result)
-                bar.update(n_tokens)
-                if not np.isfinite(result[0]):
-                    check_converged(rate, np.array(result))
+        bar = tqdm(total=epochs * n_tokens, unit="token", unit_scale=True, disable=not verbose)
+        with bar, thread_team(n_threads) as run:
+
+            def merge(n_rounds: int) -> None:
+                if n_rows := replicas.rows_due(n_rounds):
+                    run([partial(replicas.merge, n_rows, thread) for thread in range(n_threads)])
+
+            for n_rounds, (epoch, pieces) in enumerate(rounds, 1):
+                tasks = enumerate(deal(pieces, n_threads, whole_documents=len(self.documents) > 0))
+                results = run(
+                    [partial(self.step, corpus.ids, task, replicas, i) for i, task in tasks]
+                )
+                totals[epoch] = totals.get(epoch, 0) + np.sum(results, axis=0)
+                if not np.isfinite(totals[epoch]).all():
+                    raise diverged(rate)
+                merge(n_rounds)
+                bar.update(count_tokens(pieces))
+            merge(0)
+        self.inputs, self.outputs = replicas.merged()
         check_converged(rate, self.inputs, self.outputs, self.documents)
         # On a tiny corpus, subsampling may leave an epoch empty: it gets its neighbours' loss.
         measured = {epoch: loss / count for epoch, (loss, count) in totals.items() if count}

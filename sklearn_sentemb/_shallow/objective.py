@@ -14,10 +14,22 @@ from .._kernels.plan import (
 from .._kernels.simd import LANES
 from .._typing import Array
 from .._utils.arrays import read_only
+from .._utils.params import NOT_NEGATIVE, integer, options
 from .huffman import Tree, tree_depth
+from .schedule import count_tokens
 
 MOST_SOFTMAX_WORDS = 10_000
 _NOISE_POWER = 0.75
+PREDICTION_RULES = {
+    "loss": options("negative", "hierarchical", "softmax"),
+    "window": integer(1, 10_000),
+    "negative": integer(1, 1000),
+    "subsample": NOT_NEGATIVE,
+}
+
+
+def auto_min_count(n_tokens: int) -> int:
+    return 1 if n_tokens < 20_000 else 2 if n_tokens < 2_000_000 else 5
 
 
 def keep_probabilities(counts: Array, subsample: float) -> Array:
@@ -37,7 +49,7 @@ def alias_table(counts: Array) -> tuple[Array, Array]:
 
 
 class Objective:
-    """The output matrix has one row for each word, and a spare one that pads the blocks."""
+    """The output matrix has one row for each word, even where a tree needs one fewer."""
 
     def __init__(
         self, loss: str, counts: Array, negative: int, subsample: float, tree: Tree | None
@@ -62,7 +74,7 @@ class Objective:
 
     def plan(self, tokens: Array, pieces: Pieces, window: int, shrink: bool) -> tuple[Plan, int]:
         """Return the plan and its number of examples."""
-        most = int((pieces.stops - pieces.starts).sum())
+        most = count_tokens(pieces)
         n_blocks = self.most_blocks * (1 if self.loss == "softmax" else most)
         plan = Plan(
             words=np.empty(most, np.int32),
@@ -71,7 +83,7 @@ class Objective:
             rates=np.empty(most, np.float32),
             seeds=np.empty(most, np.uint64),
             blocks=np.empty((most, 2), np.int32),
-            targets=np.full((n_blocks, BLOCK), self.n_words, np.int32),
+            targets=np.zeros((n_blocks, BLOCK), np.int32),
             signs=np.zeros((n_blocks, LANES), np.float32),
         )
         count = sample_windows(tokens, pieces, self._keep, window, shrink, plan)
@@ -82,5 +94,5 @@ class Objective:
         else:
             plan.blocks[:] = 0, n_blocks
             plan.targets.flat[: self.n_words] = np.arange(self.n_words)
-            plan.signs[:, :BLOCK] = plan.targets < self.n_words
+            plan.signs[:, :BLOCK].flat[: self.n_words] = 1
         return plan, count

@@ -12,26 +12,11 @@ from .._text.counting import WordCounter
 from .._text.encoding import Batch
 from .._text.tokenizer import AnyTokenizer, resolve_tokenizer
 from .._typing import Array, Seed
-from .._utils.params import NOT_NEGATIVE, Rule, generator, integer, options
+from .._utils.params import Rule, auto, generator, options
 from .._vectors.word_vectors import WordVectors
 from .huffman import Tree, build_tree, grow_tree
 from .model import Model, pad, random_rows
-from .objective import Objective
-
-PREDICTION_RULES = {
-    "loss": options("negative", "hierarchical", "softmax"),
-    "window": integer(1, 10_000),
-    "negative": integer(1, 1000),
-    "subsample": NOT_NEGATIVE,
-}
-
-
-def auto(value: Any, automatic: Any) -> Any:
-    return automatic if isinstance(value, str) else type(automatic)(value)
-
-
-def auto_min_count(n_tokens: int) -> int:
-    return 1 if n_tokens < 20_000 else 2 if n_tokens < 2_000_000 else 5
+from .objective import PREDICTION_RULES, Objective, auto_min_count
 
 
 class Word2VecVectorizer(TextEmbedder):
@@ -42,7 +27,7 @@ class Word2VecVectorizer(TextEmbedder):
 
     Parameters
     ----------
-    vector_size : int, default=100
+    vector_size : int, default=200
     architecture : {"skipgram", "cbow"}, default="skipgram"
     loss : {"negative", "hierarchical", "softmax"}, default="negative"
         Negative sampling, the softmax over a Huffman tree, or the exact softmax, which takes
@@ -63,8 +48,9 @@ class Word2VecVectorizer(TextEmbedder):
     normalize : bool, default=False
         Scale each output row to length 1.
     n_jobs : int, default=None
-        Threads; -1 uses every core. They share the model without locks, so with more than one
-        the result differs from run to run.
+        Threads; -1 uses every core. With one thread, or with two and a model under 512 MiB, a
+        seed gives the same model on every run. More threads share rows without locks, so their
+        result differs from run to run.
     random_state : int, generator or None, default=None
     verbose : bool, default=False
         Show a progress bar.
@@ -99,7 +85,7 @@ class Word2VecVectorizer(TextEmbedder):
 
     def __init__(
         self,
-        vector_size: int = 100,
+        vector_size: int = 200,
         *,
         architecture: str = "skipgram",
         loss: str = "negative",
@@ -159,7 +145,7 @@ class Word2VecVectorizer(TextEmbedder):
 
         rng, size = generator(self.random_state), self.vector_size
         inputs = pad(random_rows(len(counts), size, rng))
-        outputs = aligned_zeros(len(counts) + 1, size)
+        outputs = aligned_zeros(len(counts), size)
         if old is not None:
             counts[: len(old)] += old.counts
             inputs[: len(old), :size] = old.vectors
@@ -170,11 +156,15 @@ class Word2VecVectorizer(TextEmbedder):
         window = int(self.window)
         bag_window = None if skip_gram else window
         model = Model(objective, inputs, outputs, inputs[:0], window, skip_gram, bag_window)
-        losses = model.train(corpus, self.epochs_, self.learning_rate_, rng, self.n_jobs, self.verbose)
+        losses = model.train(
+            corpus, self.epochs_, self.learning_rate_, rng, self.n_jobs, self.verbose
+        )
 
         self.loss_curve_ = self.loss_curve_ + losses
-        self.word_vectors_ = WordVectors._adopt(vocabulary, inputs[:, :size], counts, self.tokenizer_)
-        self.output_vectors_ = outputs[: len(counts) - bool(self._tree_), :size].copy()
+        self.word_vectors_ = WordVectors._adopt(
+            vocabulary, model.inputs[:, :size].copy(), counts, self.tokenizer_
+        )
+        self.output_vectors_ = model.outputs[: len(counts) - bool(self._tree_), :size].copy()
 
     @property
     def _n_features(self) -> int:

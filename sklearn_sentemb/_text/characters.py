@@ -26,7 +26,9 @@ _EXCEPTIONS = {
 @cache
 def kinds() -> Array:
     categories = list(map(unicodedata.category, map(chr, range(_LISTED))))
-    kind = {name: _BY_CATEGORY.get(name, _BY_CATEGORY.get(name[0], SYMBOL)) for name in {*categories}}
+    kind = {
+        name: _BY_CATEGORY.get(name, _BY_CATEGORY.get(name[0], SYMBOL)) for name in {*categories}
+    }
     table = np.full(sys.maxunicode + 1, SYMBOL, np.uint8)
     table[:_LISTED] = list(map(kind.__getitem__, categories))
     for exception, ranges in _EXCEPTIONS.items():

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from .._utils.warn import warn
 from ..exceptions import MissingTextWarning
+from .files import TextFiles
 
 Text = str | list[str]
 Texts = Iterable[Text]  # Always readable more than once.
@@ -101,8 +102,10 @@ def _clean(values: list[Any], per_row: int) -> list[Text]:
     return texts
 
 
-def read_texts(X: Any) -> list[Text]:
+def read_texts(X: Any) -> Texts:
     """Return strings, or lists of tokens."""
+    if isinstance(X, TextFiles):
+        return X
     rows = as_rows(X)
     if any(issubclass(kind, tuple) for kind in set(map(type, rows))):
         rows = [row[0] if isinstance(row, tuple) and len(row) == 1 else row for row in rows]
@@ -121,6 +124,10 @@ def read_columns(X: Any, width: int) -> list[Text]:
                 f"Pass list(zip(...)) of the columns, or a frame of {width} columns."
             )
     return _clean([text for row in rows for text in row], width)
+
+
+def count_texts(texts: Texts) -> int:
+    return len(texts) if isinstance(texts, list) else sum(1 for _ in texts)
 
 
 def batches(texts: Texts) -> Iterator[list[Text]]:

@@ -105,7 +105,9 @@ class WordCounter:
         """Keep the `known` words, followed by the `most` frequent others that reach `min_count`."""
         order = self._by_frequency()
         frequent = order[self._counts[order] >= min_count][:most]
-        vocabulary = Vocabulary.of((known.words() if known else []) + self._words(frequent).strings())
+        vocabulary = Vocabulary.of(
+            (known.words() if known else []) + self._words(frequent).strings()
+        )
         if not len(vocabulary):
             raise ValueError(
                 f"No word reaches min_count={min_count}: the most frequent one occurs "

@@ -70,7 +70,10 @@ class Batch:
         offsets = np.zeros(len(tokens.offsets), np.int64)
         lexicon = vocabulary.lexicon(bool(rules.lowercase))
         match(lexicon, *tokens, kinds(), rules._has_own_cuts, ids, spans, offsets)
-        tokens, ids = tokens._replace(spans=spans[: offsets[-1]], offsets=offsets), ids[: offsets[-1]]
+        tokens, ids = (
+            tokens._replace(spans=spans[: offsets[-1]], offsets=offsets),
+            ids[: offsets[-1]],
+        )
         if rules.stop_words is None:
             return tokens, ids
         keep = rules._is_wanted(tokens)  # Matching has cut new tokens.
@@ -93,7 +96,9 @@ def map_batches(
     return thread_map(function, numbered(), n_jobs)
 
 
-def encode(texts: Texts, tokenizer: Segmenter, vocabulary: Vocabulary, n_jobs: int | None) -> Corpus:
+def encode(
+    texts: Texts, tokenizer: Segmenter, vocabulary: Vocabulary, n_jobs: int | None
+) -> Corpus:
     parts = map_batches(lambda batch: batch.encode(vocabulary), texts, tokenizer, n_jobs)
     return Corpus.concatenate(list(parts))
 

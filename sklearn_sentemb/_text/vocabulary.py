@@ -17,7 +17,9 @@ _LONGEST_RUN = 32
 
 
 def _sealed(chars: Array, offsets: Array, slots: Array) -> Index:
-    return Index(read_only(chars, np.uint32), read_only(offsets, np.int64), read_only(slots, np.int32))
+    return Index(
+        read_only(chars, np.uint32), read_only(offsets, np.int64), read_only(slots, np.int32)
+    )
 
 
 class VocabularyBuilder:
@@ -25,11 +27,13 @@ class VocabularyBuilder:
 
     def __init__(self) -> None:
         self.size = 0
-        self._index = Index(np.empty(0, np.uint32), np.zeros(1, np.int64), np.full(1, EMPTY, np.int32))
+        self._index = Index(
+            np.empty(0, np.uint32), np.zeros(1, np.int64), np.full(1, EMPTY, np.int32)
+        )
 
     def add(self, tokens: Tokens) -> Array:
         """Return the tokens' numbers."""
-        self._reserve(len(tokens.spans), len(tokens.folded))
+        self._reserve(len(tokens.spans), int((tokens.spans[:, 1] - tokens.spans[:, 0]).sum()))
         return self._intern(tokens)
 
     def _intern(self, tokens: Tokens) -> Array:
@@ -134,32 +138,29 @@ class Vocabulary:
     @classmethod
     def from_arrays(cls, arrays: dict[str, Array]) -> "Vocabulary":
         """Check stored arrays, since the kernels trust them."""
-        words, variants = (
-            _sealed(*(arrays[prefix + name] for name in Index._fields))
-            for prefix in ("", "variant_")
-        )
-        vocabulary, rows = cls(words), arrays["variant_rows"]
+        vocabulary, variants = cls(checked_index(arrays)), checked_index(arrays, "variant_")
+        rows, longest = arrays["variant_rows"], arrays["longest_run"]
         if not (
-            _is_sound(words)
-            and _is_sound(variants)
+            vocabulary.index.chars.max(initial=0) <= sys.maxunicode
             and rows.shape == (len(variants.offsets) - 1,)
             and within(rows, 0, len(vocabulary))
-            and arrays["longest_run"].shape == (1,)
+            and longest.shape == (1,)
         ):
             raise ValueError("The stored vocabulary is damaged.")
-        vocabulary._keep_lexicon(True, variants, rows, arrays["longest_run"][0])
+        vocabulary._keep_lexicon(True, variants, rows, longest[0])
         return vocabulary
 
 
-def _is_sound(index: Index) -> bool:
-    chars, offsets, slots = index
-    return bool(
+def checked_index(arrays: dict[str, Array], prefix: str = "") -> Index:
+    chars, offsets, slots = index = _sealed(*(arrays[prefix + name] for name in Index._fields))
+    if not (
         chars.ndim == offsets.ndim == slots.ndim == 1
         and len(offsets) > 0
         and (offsets[0], offsets[-1]) == (0, len(chars))
         and (offsets[:-1] <= offsets[1:]).all()
-        and chars.max(initial=0) <= sys.maxunicode
         and len(slots).bit_count() == 1
         and slots.min() == EMPTY
         and slots.max() < len(offsets) - 1
-    )
+    ):
+        raise ValueError("The stored vocabulary is damaged.")
+    return index

@@ -1,6 +1,7 @@
 """Read files whatever their compression, and write them atomically."""
 
 import bz2
+import codecs
 import gzip
 import lzma
 import os
@@ -10,8 +11,9 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from io import BufferedReader
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 PathLike = str | os.PathLike[str]
 
@@ -24,7 +26,14 @@ _SIGNATURES = {
 _DAMAGE = (EOFError, NotImplementedError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 
 
-def _open_member(archive: zipfile.ZipFile, member: str | None, path: PathLike) -> IO[bytes]:
+def unicode_codec(head: bytes) -> str | None:
+    """UTF-32 or UTF-16, if a byte order mark says so."""
+    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    return "utf-16" if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else None
+
+
+def _open_member(archive: zipfile.ZipFile, member: str | None, path: PathLike) -> Any:
     names = [name for name in archive.namelist() if not name.endswith("/")]
     names = [name for name in names if not name.startswith("__MACOSX/")]
     if member is None and len(names) == 1:
@@ -37,7 +46,7 @@ def _open_member(archive: zipfile.ZipFile, member: str | None, path: PathLike) -
 
 
 @contextmanager
-def open_decompressed(path: PathLike, member: str | None = None) -> Iterator[IO[bytes]]:
+def open_decompressed(path: PathLike, member: str | None = None) -> Iterator[BufferedReader]:
     """Open a plain, gzip, bz2, xz or zip file, judging by its content."""
     with ExitStack() as stack:
         file = stack.enter_context(open(path, "rb"))

@@ -114,3 +114,8 @@ def generator(random_state: Seed) -> np.random.Generator:
     if isinstance(random_state, np.random.RandomState):
         random_state = int(random_state.randint(2**31))
     return np.random.default_rng(random_state)
+
+
+def auto(value: Any, automatic: Any) -> Any:
+    """The parameter's value as a plain Python number, or the automatic one for "auto"."""
+    return automatic if isinstance(value, str) else type(automatic)(value)

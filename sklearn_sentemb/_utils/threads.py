@@ -6,8 +6,9 @@ Numba's own pool is avoided: it conflicts with forking and with joblib's workers
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numba
 
@@ -44,3 +45,15 @@ def thread_map(
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def thread_team(n_threads: int) -> Iterator[Callable[[list[Callable[[], Any]]], list[Any]]]:
+    """Yield a function that runs some calls at once, the first in the calling thread."""
+    with ThreadPoolExecutor(max(n_threads - 1, 1)) as pool:
+
+        def run(calls: list[Callable[[], Any]]) -> list[Any]:
+            others = [pool.submit(call) for call in calls[1:]]
+            return [calls[0](), *(other.result() for other in others)]
+
+        yield run

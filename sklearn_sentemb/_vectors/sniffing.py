@@ -5,6 +5,8 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from .._utils.files import unicode_codec
+
 MOST_DIMENSIONS = 2**16
 
 _USE_GENSIM = "and pass its vectors to WordVectors.from_gensim"
@@ -12,7 +14,8 @@ _USE_ARRAYS = "Load it yourself, and pass WordVectors(words, vectors)"
 _FOREIGN = {
     rb"\x80[\x02-\x05]|\(dp\d|c(copy_reg|gensim)\S*\n": "a pickle, which is never opened here. "
     f"If you trust it and gensim wrote it, load it with gensim {_USE_GENSIM}",
-    rb"\xba\x16\x4f\x2f": "a native fastText model. Use its .vec file, or load it with "
+    rb"\xba\x16\x4f\x2f|(..\0\0){6}([\x01-\x04]\0\0\0){2}": "a native fastText model. Use its "
+    ".vec file, or load it with "
     f"gensim.models.fasttext.load_facebook_vectors {_USE_GENSIM}",
     rb"\x93NUMPY": f"a NumPy array, which has no words. {_USE_ARRAYS}",
     rb"\x89HDF": f"an HDF5 file. {_USE_ARRAYS}",
@@ -28,12 +31,6 @@ _FOREIGN = {
     rb"(?i:\s*<(!doctype html|html[^\n]*>\s*[<\n]))": "a web page. Download the file again",
     rb"(\d+ \d+\r?\n)?\S+( \d+:[-+.\deE]+)+ ?(\r?\n|\Z)": "a sparse table of index:value "
     "pairs. Make it dense, and pass WordVectors(words, vectors)",
-}
-_BOMS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
 }
 _HEADER = re.compile(rb"\s*(\d{1,18})[ \t]+(\d{1,18})[ \t\r]*(\n|\Z)")
 _NUMBER = re.compile(rb"(?i)[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)")
@@ -58,9 +55,8 @@ def wide_encoding(head: bytes, encoding: str | None) -> str | None:
     """The codec of a file whose spaces and digits are not ASCII bytes."""
     if encoding is not None:
         return encoding if codecs.lookup(encoding).name.startswith(("utf-16", "utf-32")) else None
-    for bom, name in _BOMS.items():
-        if head.startswith(bom):
-            return name
+    if marked := unicode_codec(head):
+        return marked
     if not _HEADER.match(head) and re.search(rb"(\d\x00+){2}|\d\x00+[ .]\x00", head[:4096]):
         raise ValueError('it seems to be UTF-16 without a BOM. Pass encoding="utf-16-le" or -be.')
     return None
@@ -79,6 +75,7 @@ def count_values(line: bytes) -> int:
     candidates = fields(line.partition(b"\t")[2] if line.count(b"\t") == 1 else line)
     if line[:1] not in b" \t" and line.count(b"\t") != 1:
         candidates = candidates[1:]
+    candidates = candidates[-MOST_DIMENSIONS - 1 :]
     numbers = (i for i, field in enumerate(reversed(candidates)) if not is_number(field))
     return next(numbers, len(candidates))
 
@@ -97,12 +94,16 @@ def find_layout(head: bytes) -> Layout:
     lines = [line for line in lines if line]
     if not lines:
         raise ValueError("it holds no vectors.")
-    if header:
+    # An indented pair of integers may also be the row of the word " ".
+    if header and (header[0][:1] != b" " or int(header[2]) == count_values(lines[0])):
         layout = Layout(int(header[2]), _is_binary(body[:4096], lines), int(header[1]), header[0])
     else:
         sizes = Counter(count for count in map(count_values, lines) if count)
         size = sizes.most_common(1)[0][0] if sizes else max(len(fields(lines[0])) - 1, 1)
         layout = Layout(size, False, None, b"")
+        starts = [line.split(None, 1)[0] for line in lines]
+        if len(starts) > 1 and all(is_number(start) and not start.isdigit() for start in starts):
+            raise ValueError(f"it has numbers but no words. {_USE_ARRAYS}.")
     if not 1 <= layout.size <= MOST_DIMENSIONS:
-        raise ValueError(f"its vectors have {layout.size} dimensions, not 1 to {MOST_DIMENSIONS}.")
+        raise ValueError(f"its vectors must have 1 to {MOST_DIMENSIONS:,} dimensions.")
     return layout

@@ -55,7 +55,7 @@ def _from_estimator(source: Any, outer: Any, texts: Texts, y: Any) -> tuple[Word
             estimator.set_params(**{name: getattr(outer, name)})
     if (memory := getattr(outer, "memory", None)) is None:
         return _train(estimator, texts, y), getattr(estimator, "tokenizer", None)
-    quiet = clone(estimator).set_params(**{name: None for name in {"verbose"} & own.keys()})
+    quiet = clone(estimator).set_params(**dict.fromkeys({"verbose"} & own.keys()))
     labels = y if estimator.__sklearn_tags__().target_tags.required else None
     memory = check_memory(os.fspath(memory) if isinstance(memory, os.PathLike) else memory)
     train = memory.cache(_train, ignore=["estimator", "texts", "y"])

@@ -207,7 +207,7 @@ class WordVectors:
     ) -> "WordVectors":
         with open_decompressed(path, member) as stream:
             try:
-                if not stream.peek(len(SIGNATURE)).startswith(SIGNATURE):  # type: ignore[attr-defined]
+                if not stream.peek(len(SIGNATURE)).startswith(SIGNATURE):
                     return cls._adopt(*read_table(stream, path.stat().st_size, limit, encoding))
                 table = cls.__new__(cls)
                 table.__setstate__(read_native(path))

@@ -1,0 +1,57 @@
+"""Install a wheel and the git repository in clean environments; time the import and compilation."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+IMPORT = """
+import time, sklearn
+start = time.perf_counter()
+import sklearn_sentemb
+print(time.perf_counter() - start)
+"""
+PIPELINE = """
+import importlib.util, time
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn_sentemb import PairSimilarity, SIFSentenceEmbedder
+assert importlib.util.find_spec("torch") is None
+texts, labels = ["a good film", "a bad film", "好 电影", "坏 电影"] * 9, [1, 0] * 18
+start = time.perf_counter()
+pipeline = make_pipeline(SIFSentenceEmbedder(random_state=0), LogisticRegression()).fit(texts, labels)
+print(time.perf_counter() - start)
+GridSearchCV(pipeline, {"sifsentenceembedder__a": [1e-4, 1e-3]}, error_score="raise").fit(texts, labels)
+PairSimilarity(SIFSentenceEmbedder()).fit(list(zip(texts, texts[1:])), labels[1:])
+"""
+
+
+def check(requirement, folder):
+    venv.create(folder)
+    python = folder / "bin" / "python"
+    install = [sys.executable, "-m", "pip", "--python", python, "install", "-q", requirement]
+    subprocess.run(install, check=True, capture_output=True)
+    # A file where the cache's folder would be makes the install read-only to Numba, even for root.
+    (kernels,) = folder.glob("lib/*/site-packages/sklearn_sentemb/_kernels")
+    (kernels / "__pycache__").rename(folder / "unused")
+    (kernels / "__pycache__").touch()
+
+    def seconds(code):
+        env = {"PATH": os.devnull, "HOME": str(folder)}  # No compiler is within reach.
+        return float(subprocess.check_output([python, "-c", code], cwd=folder, env=env))
+
+    imports = statistics.median(seconds(IMPORT) for _ in range(5))
+    first, later = seconds(PIPELINE), seconds(PIPELINE)
+    print(f"{folder.name}: import +{imports:.2f} s, first fit {first:.1f} s, later {later:.1f} s")
+
+
+with tempfile.TemporaryDirectory() as scratch:
+    build = [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", scratch, ROOT]
+    subprocess.run(build, check=True, capture_output=True)
+    check(next(Path(scratch).glob("*.whl")), Path(scratch, "wheel"))
+    check(f"git+{ROOT.as_uri()}", Path(scratch, "git"))

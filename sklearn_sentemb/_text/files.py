@@ -1,0 +1,60 @@
+"""Texts that stay on disk."""
+
+import io
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from .._utils.files import PathLike, open_decompressed, unicode_codec
+
+
+class TextFiles:
+    """The lines of some files, as texts that can be read again and again without being held.
+
+    Pass it as ``X``. ``Word2VecVectorizer`` and the pooling embedders then fit in memory that
+    is bounded by the vocabulary. An empty line is an empty text.
+
+    Parameters
+    ----------
+    paths : path, or iterable of paths
+        Files, plain or compressed with gzip, bz2, xz or zip. A folder stands for the files
+        below it in sorted order, hidden ones aside.
+    encoding : str, default=None
+        None is UTF-8, or what a byte order mark says.
+
+    Attributes
+    ----------
+    files : list of Path
+    """
+
+    def __init__(self, paths: PathLike | Iterable[PathLike], encoding: str | None = None) -> None:
+        paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+        self.files = [file for path in paths for file in _files_at(Path(path).expanduser())]
+        self.encoding = encoding
+        if not self.files:
+            raise ValueError(f"There are no files in {list(map(str, paths))}.")
+
+    def __iter__(self) -> Iterator[str]:
+        for file in self.files:
+            with open_decompressed(file) as stream:
+                encoding = self.encoding or unicode_codec(stream.peek(4)) or "utf-8-sig"
+                try:
+                    for line in io.TextIOWrapper(stream, encoding):
+                        yield line.removesuffix("\n")
+                except UnicodeError as error:
+                    raise ValueError(
+                        f"{file} is not {encoding.removesuffix('-sig')} text. Name its encoding, "
+                        'such as encoding="cp1252" or encoding="gb18030".'
+                    ) from error
+
+    def __repr__(self) -> str:
+        return f"<TextFiles: {len(self.files)} files, from {self.files[0]}>"
+
+
+def _files_at(path: Path) -> list[Path]:
+    if path.is_file():
+        return [path.absolute()]
+    if not path.is_dir():
+        raise FileNotFoundError(f"There is no file or folder at {str(path)!r}.")
+    children = sorted(child for child in path.iterdir() if not child.name.startswith("."))
+    return [file for child in children for file in _files_at(child)]

@@ -1,0 +1,26 @@
+"""N-grams of token ids. Each is a "word" whose characters are ids, so one hash table serves."""
+
+import numpy as np
+
+from .._typing import Array
+from .._utils.arrays import offsets_of, read_only
+from .encoding import Corpus
+from .tokens import Tokens
+
+
+def ngrams(corpus: Corpus, ngram_range: tuple[int, int]) -> Tokens:
+    """Each text's n-grams, by their start and then their length."""
+    shortest, longest = ngram_range
+    room = np.repeat(corpus.offsets[1:], corpus.lengths) - np.arange(len(corpus.ids))
+    per_token = np.maximum(np.minimum(room, longest) - shortest + 1, 0)
+    bounds = offsets_of(per_token)
+    starts = np.repeat(np.arange(len(room)), per_token)
+    ends = starts + shortest + np.arange(len(starts)) - bounds[starts]
+    ids = read_only(corpus.ids.view(np.uint32), np.uint32)
+    return Tokens(ids, ids, np.column_stack([starts, ends]), bounds[corpus.offsets])
+
+
+def single_words(grams: Tokens) -> Array:
+    """The id of each n-gram that is one known word, else -1."""
+    ids = grams.chars.view(np.int32)[grams.spans[:, 0]]
+    return np.where(grams.spans[:, 1] - grams.spans[:, 0] == 1, np.maximum(ids, -1), -1)
