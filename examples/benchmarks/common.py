@@ -7,8 +7,10 @@ import statistics
 import time
 import warnings
 from pathlib import Path
+from unittest import mock
 
 import pandas as pd
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -86,6 +88,16 @@ def timed(function, *args, **kwargs):
     return time.perf_counter() - start, result
 
 
+def trained(fit, *args, **kwargs):
+    """Fit a network on one thread. Return the CPU seconds, which other work barely changes."""
+    import torch
+
+    torch.set_num_threads(1)
+    start = time.process_time()
+    result = fit(*args, **kwargs)
+    return time.process_time() - start, result
+
+
 def race(contestants, repeats=3):
     """Run functions in turn, repeatedly; return each one's median time and last result."""
     times, results = {name: [] for name in contestants}, {}
@@ -103,3 +115,19 @@ def show(rows, digits=1, mean=False):
     if mean:
         frame["mean"] = frame.mean(axis=1)
     print(frame.round(digits).to_string(), end="\n\n", flush=True)
+
+
+def novels():
+    """Chapters as lists of sentences: those to train on, those to tune on, those to test on."""
+    chapters = [text.split("\n") for text in "\n".join(lines("novels_en")).strip().split("\n\n")]
+    return [c for i, c in enumerate(chapters) if i % 20 > 1], chapters[1::20], chapters[::20]
+
+
+def as_rows(chapters):
+    return [row for chapter in chapters for row in [*chapter, ""]]
+
+
+def untrained(model, *data, **fit_params):
+    """A copy with the same vocabulary and first weights, which takes no training step."""
+    with mock.patch.object(type(model), "_train"):
+        return clone(model).fit(*data, **fit_params)

@@ -20,7 +20,7 @@ tagged = [TaggedDocument(words, [i]) for i, words in enumerate(tokens[:n_train])
 
 def compare(architecture):
     ours = Doc2VecTransformer(architecture=architecture, **SETTINGS, n_jobs=2, random_state=0)
-    ours.set_params(subsample=1e-3, learning_rate=0.025, tokenizer="whitespace")
+    ours.set_params(subsample=1e-3, learning_rate=0.025, train_words=False, tokenizer="whitespace")
     ours.fit_transform(strings[:9])  # Compiles.
     training, models = race(
         {

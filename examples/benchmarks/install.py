@@ -24,9 +24,10 @@ from sklearn_sentemb import PairSimilarity, SIFSentenceEmbedder
 assert importlib.util.find_spec("torch") is None
 texts, labels = ["a good film", "a bad film", "好 电影", "坏 电影"] * 9, [1, 0] * 18
 start = time.perf_counter()
-pipeline = make_pipeline(SIFSentenceEmbedder(random_state=0), LogisticRegression()).fit(texts, labels)
+pipeline = make_pipeline(SIFSentenceEmbedder(), LogisticRegression()).fit(texts, labels)
 print(time.perf_counter() - start)
-GridSearchCV(pipeline, {"sifsentenceembedder__a": [1e-4, 1e-3]}, error_score="raise").fit(texts, labels)
+grid = {"sifsentenceembedder__a": [1e-4, 1e-3]}
+GridSearchCV(pipeline, grid, error_score="raise").fit(texts, labels)
 PairSimilarity(SIFSentenceEmbedder()).fit(list(zip(texts, texts[1:])), labels[1:])
 """
 

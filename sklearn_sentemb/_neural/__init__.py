@@ -1,0 +1,1 @@
+"""Estimators on PyTorch. Only `nets` and `bert` import it, and they load at `fit`."""

@@ -1,0 +1,1 @@
+"""Pretrained transformers: loading, running, exporting and caching."""

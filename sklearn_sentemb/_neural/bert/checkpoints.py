@@ -1,0 +1,128 @@
+"""Load each model once in a process, and keep one that the hub cannot give back as its files."""
+
+import hashlib
+import json
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from sentence_transformers import SentenceTransformer
+from transformers.utils import logging
+
+from .hub import resolve
+
+# Plain data: {"name", "revision"} for a hub model, else {"files"}. Both have a "key".
+Source = dict[str, Any]
+
+_MOST_MODELS = 8
+_models: dict[str, SentenceTransformer] = {}
+lock = threading.RLock()  # Also for tokenizers, which change their own settings on each call.
+
+
+@contextmanager
+def _without_progress_bars() -> Iterator[None]:
+    was_enabled = logging.is_progress_bar_enabled()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            logging.enable_progress_bar()
+
+
+def _open(name: str, revision: str | None = None) -> SentenceTransformer:
+    listing = Path(name, "modules.json")
+    for module in json.loads(listing.read_text("utf-8")) if listing.is_file() else []:
+        if not module["type"].startswith("sentence_transformers."):
+            raise ValueError(
+                f"The model needs its own code ({module['type']}), which is never run."
+            )
+    # Layers that the checkpoint lacks, such as BERT's unused pooler, draw random numbers.
+    with _without_progress_bars(), torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(0)
+        try:
+            model = SentenceTransformer(
+                name, revision=revision, device="cpu", trust_remote_code=False
+            )
+        except ValueError as error:
+            if "trust_remote_code" in str(error):
+                raise ValueError(f"{name} needs its own code, which is never run.") from None
+            raise
+    if not hasattr(model[0], "auto_model"):
+        raise ValueError(f"{name} is no transformer, but starts with {type(model[0]).__name__}.")
+    return model.float().eval()
+
+
+def _remember(key: str, model: SentenceTransformer) -> SentenceTransformer:
+    _models.pop(key, None)
+    _models[key] = model
+    if len(_models) > _MOST_MODELS:
+        del _models[next(iter(_models))]
+    return model
+
+
+def save(model: SentenceTransformer, folder: str) -> None:
+    with lock, _without_progress_bars():
+        model.save(folder, create_model_card=False)
+
+
+def snapshot(model: SentenceTransformer) -> Source:
+    """A model as the files that sentence-transformers would save."""
+    with tempfile.TemporaryDirectory() as folder:
+        save(model, folder)
+        paths = sorted(path for path in Path(folder).rglob("*") if path.is_file())
+        files = {path.relative_to(folder).as_posix(): np.fromfile(path, np.uint8) for path in paths}
+    digest = hashlib.sha256()
+    for name, content in files.items():
+        digest.update(name.encode() + hashlib.sha256(content.data).digest())
+    with lock:
+        _remember(digest.hexdigest(), model)
+    return {"key": digest.hexdigest(), "files": files}
+
+
+@lru_cache(maxsize=_MOST_MODELS)
+def _folder_source(folder: Path, version: tuple[Any, ...]) -> Source:
+    if not any((folder / name).is_file() for name in ("config.json", "modules.json")):
+        raise ValueError(f"The folder {folder} holds no model: it has no config.json.")
+    return snapshot(_open(str(folder)))
+
+
+def locate(model: str | Path, revision: str | None) -> Source:
+    folder = Path(model).expanduser()
+    if not folder.is_dir():
+        name, commit = resolve(str(model), revision)
+        return {"key": f"{name}@{commit}", "name": name, "revision": commit}
+    if revision is not None:
+        raise ValueError(f"revision={revision!r} applies to hub models, but {model} is a folder.")
+    states = ((path, path.stat()) for path in sorted(folder.rglob("*")) if path.is_file())
+    version = tuple((path, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path, s in states)
+    with lock:
+        return _folder_source(folder.resolve(), version)
+
+
+def _restore(files: dict[str, Any]) -> SentenceTransformer:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        for name, content in files.items():
+            path = Path(folder, name).resolve()
+            if not path.is_relative_to(Path(folder).resolve()):
+                raise ValueError(f"The stored model is damaged: it names the file {name!r}.")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            content.tofile(path)
+        return _open(folder)
+
+
+def load(source: Source) -> SentenceTransformer:
+    """The process's one copy, on the CPU. Nobody may change it."""
+    with lock:
+        if (model := _models.get(source["key"])) is None:
+            stored = "files" in source
+            model = (
+                _restore(source["files"]) if stored else _open(source["name"], source["revision"])
+            )
+        return _remember(source["key"], model)

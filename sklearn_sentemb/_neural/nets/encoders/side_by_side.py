@@ -1,0 +1,17 @@
+"""Several encoders whose vectors are concatenated."""
+
+import torch
+from torch import Tensor, nn
+
+from ..words import WordBatch
+
+
+class SideBySide(nn.Module):
+    def __init__(self, parts: list[nn.Module], unit: bool = False) -> None:
+        """With `unit`, each part is first scaled to length 1."""
+        super().__init__()
+        self.parts, self.unit = nn.ModuleList(parts), unit
+
+    def forward(self, batch: WordBatch) -> Tensor:
+        vectors = [part(batch) for part in self.parts]
+        return torch.cat([nn.functional.normalize(v) if self.unit else v for v in vectors], dim=1)

@@ -1,0 +1,1 @@
+"""Objectives: training examples, and the loss of a batch of them."""
