@@ -1,6 +1,15 @@
 """Word and sentence embeddings as scikit-learn estimators."""
 
+from . import datasets as datasets
+from . import evaluation as evaluation
 from . import exceptions as exceptions
+from ._dask import embed_dask
+from ._neural.infersent import InferSentEmbedder
+from ._neural.quick_thoughts import QuickThoughtsEmbedder
+from ._neural.self_attentive import SelfAttentiveClassifier
+from ._neural.sentence_bert import SentenceBERTEmbedder
+from ._neural.skip_thought import SkipThoughtEmbedder
+from ._neural.universal import UniversalSentenceEmbedder
 from ._pairs import PairFeatures, PairSimilarity
 from ._pooling.mean import MeanEmbedder
 from ._pooling.power_mean import PowerMeanEmbedder
@@ -17,16 +26,23 @@ __version__ = "0.1.0"
 __all__ = [
     "DANClassifier",
     "Doc2VecTransformer",
+    "InferSentEmbedder",
     "MeanEmbedder",
     "PairFeatures",
     "PairSimilarity",
     "PowerMeanEmbedder",
+    "QuickThoughtsEmbedder",
     "SIFSentenceEmbedder",
+    "SelfAttentiveClassifier",
+    "SentenceBERTEmbedder",
+    "SkipThoughtEmbedder",
     "TextFiles",
     "TfidfEmbedder",
     "Tokenizer",
+    "UniversalSentenceEmbedder",
     "Word2VecVectorizer",
     "WordVectors",
+    "embed_dask",
 ]
 
 # Pickles then name each class by its public home, so that private files can move.

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
 from sklearn.base import TransformerMixin
@@ -16,8 +17,16 @@ from ._utils.params import COMMON_RULES, Rule, check_params
 from ._utils.stored import StoredEstimator
 from ._vectors.sources import SOURCE
 
+T = TypeVar("T")
+
 _SHARED_RULES = {**COMMON_RULES, "tokenizer": TOKENIZER, "vectors": SOURCE}
 _ROWS_AT_ONCE = 2**10
+
+
+@dataclass_transform(eq_default=False)
+def parameters(estimator: type[T]) -> type[T]:
+    """Make the class's fields, and its ancestors', a constructor that only stores them."""
+    return dataclass(eq=False, repr=False)(estimator)
 
 
 class Estimator(StoredEstimator):
@@ -35,20 +44,20 @@ class Estimator(StoredEstimator):
         check_params(self, rules)
 
     def _take_fitted_state(self) -> dict[str, Any]:
-        return {name: vars(self).pop(name) for name in list(vars(self)) if name.endswith("_")}
+        return {name: self.__dict__.pop(name) for name in list(vars(self)) if name.endswith("_")}
 
     @contextmanager
     def _fitting(self, resume: bool = False) -> Iterator[None]:
         """Undo a failed fit. One that resumes must replace what it updates, not change it."""
         before = self._take_fitted_state()
         before = before if resume else {}
-        vars(self).update(before)
+        self.__dict__.update(before)
         try:
             self._check_params()
             yield
         except BaseException:
             self._take_fitted_state()
-            vars(self).update(before)
+            self.__dict__.update(before)
             raise
 
     def _check_fitted(self) -> None:
@@ -122,8 +131,11 @@ def numbered(prefix: str, count: int) -> Array:
     return np.array([f"{prefix}{i}" for i in range(count)], dtype=object)
 
 
-def read_training_texts(X: Any) -> Texts:
-    texts = read_texts(X)
+def check_has_texts(texts: Texts) -> None:
     if next(iter(texts), None) is None:
         raise ValueError("There are no texts to fit on. If X is an iterator, it may be used up.")
+
+
+def read_training_texts(X: Any) -> Texts:
+    check_has_texts(texts := read_texts(X))
     return texts

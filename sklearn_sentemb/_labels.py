@@ -7,7 +7,7 @@ from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 
 from ._base import TextEmbedder
-from ._text.containers import Texts, as_rows, is_missing, read_texts
+from ._text.containers import as_rows, is_missing
 from ._typing import Array
 from ._utils.warn import warn
 from .exceptions import SmallSampleWarning
@@ -33,6 +33,19 @@ def read_labels(y: Any, n_rows: int | None = None) -> list[Any]:
                 "into classes, or fit on labelled data first and pass FrozenEstimator(fitted)."
             )
     return labels
+
+
+def read_scores(y: Any) -> Array:
+    try:
+        scores = np.asarray(y, np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            "y must be similarity scores. For class labels, put PairFeatures before a classifier."
+        ) from error
+    scores = scores[:, 0] if scores.shape[1:] == (1,) else scores
+    if scores.ndim != 1 or not np.isfinite(scores).all():
+        raise ValueError("y must have one finite score for each pair, and no NaN.")
+    return scores
 
 
 def classes_of(labels: list[Any]) -> Array:
@@ -105,13 +118,13 @@ class TextClassifier(ClassifierMixin, TextEmbedder):
 
     classes_: Array
 
-    def _logits(self, texts: Texts) -> Array:
+    def _logits(self, X: Any) -> Array:
         raise NotImplementedError
 
     def predict_proba(self, X: Any) -> Array:
         """Return each text's probability for each of ``classes_``."""
         self._check_fitted()
-        probabilities: Array = softmax(self._logits(read_texts(X)).astype(np.float64), axis=1)
+        probabilities: Array = softmax(self._logits(X).astype(np.float64), axis=1)
         return probabilities
 
     def predict(self, X: Any) -> Array:

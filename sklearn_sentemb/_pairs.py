@@ -1,6 +1,6 @@
 """Estimators for pairs of texts, built on any embedder."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,21 +10,11 @@ from sklearn.base import RegressorMixin, TransformerMixin, clone
 from sklearn.frozen import FrozenEstimator
 
 from ._base import Estimator, numbered
+from ._labels import read_scores
+from ._pair_features import FEATURE_NAMES, PAIR_FEATURES
 from ._text.containers import Text, read_columns
 from ._typing import Array
-from ._utils.params import Rule, offering, options, sequence
-
-# Written to work on NumPy arrays, SciPy's sparse arrays and PyTorch's tensors.
-PAIR_FEATURES: dict[str, Callable[[Any, Any], Any]] = {
-    "u": lambda u, v: u,
-    "v": lambda u, v: v,
-    "abs_difference": lambda u, v: abs(u - v),
-    "product": lambda u, v: u * v,
-}
-FEATURE_NAMES = Rule(
-    f"a list of distinct names from {list(PAIR_FEATURES)}",
-    lambda names: sequence(options(*PAIR_FEATURES)).accepts(names) and len({*names}) == len(names),
-)
+from ._utils.params import Rule, offering, options
 
 
 class _PairEstimator(Estimator):
@@ -56,19 +46,6 @@ class _PairEstimator(Estimator):
             rows = self.embedder_.transform(texts)
         rows = sparse.csr_array(rows) if sparse.issparse(rows) else np.asarray(rows)
         return rows[::2], rows[1::2]
-
-
-def _read_scores(y: Any) -> Array:
-    try:
-        scores = np.asarray(y, np.float64)
-    except (TypeError, ValueError) as error:
-        raise ValueError(
-            "y must be similarity scores. For class labels, put PairFeatures before a classifier."
-        ) from error
-    scores = scores[:, 0] if scores.shape[1:] == (1,) else scores
-    if scores.ndim != 1 or not np.isfinite(scores).all():
-        raise ValueError("y must have one finite score for each pair, and no NaN.")
-    return scores
 
 
 class PairSimilarity(RegressorMixin, _PairEstimator):
@@ -106,7 +83,7 @@ class PairSimilarity(RegressorMixin, _PairEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit on pairs of shape (n_pairs, 2) and, if given, their scores."""
         with self._fitting():
-            texts, scores = read_columns(X, 2), None if y is None else _read_scores(y)
+            texts, scores = read_columns(X, 2), None if y is None else read_scores(y)
             self._fit_embedder(texts, scores)
             self._angular_ = self.metric == "angular"
             self.slope_, self.intercept_ = 1.0, 0.0
@@ -137,7 +114,7 @@ class PairSimilarity(RegressorMixin, _PairEstimator):
         """Return Spearman's correlation of the raw similarities with ``y``; 0 if either is flat."""
         from scipy.stats import spearmanr  # Slow to import.
 
-        raw, scores = self.similarity(X), _read_scores(y)
+        raw, scores = self.similarity(X), read_scores(y)
         if len(raw) != len(scores):
             raise ValueError(f"There are {len(raw)} pairs, but y has {len(scores)} values.")
         return float(spearmanr(raw, scores).statistic) if np.ptp(raw) and np.ptp(scores) else 0.0

@@ -13,8 +13,6 @@ from ._typing import Array
 from ._utils.arrays import read_only
 from ._vectors.word_vectors import WordVectors
 
-_ROWS_FOR_SCALE = 1000
-
 
 class Pooler:
     """One batch, looked up in one table. Unknown tokens are skipped, or get hashed vectors."""
@@ -32,9 +30,7 @@ class Pooler:
             self._ids[is_unknown] = -1 - rows
             extra = np.empty((len(hashes), self._table.shape[1]), np.float32)
             # As long, on average, as the table's own vectors.
-            sample = self._table[:: len(table) // _ROWS_FOR_SCALE + 1]
-            bound = np.sqrt(3 * np.square(sample, dtype=np.float64).mean())
-            fill_uniform(-hashes.astype(np.int64), float(bound), extra)
+            fill_uniform(-hashes.astype(np.int64), 3**0.5 * table._spread, extra)
         self._extra = read_only(extra, np.float32)
 
     def _empty(self) -> Array:

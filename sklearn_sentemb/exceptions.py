@@ -1,10 +1,14 @@
 """Warnings that the library gives, so that each kind can be filtered on its own."""
 
 __all__ = [
+    "MethodFailedWarning",
     "MissingTextWarning",
+    "RowOrderWarning",
     "SentembWarning",
     "SmallSampleWarning",
+    "TruncatedTextWarning",
     "UnknownTokensWarning",
+    "UnusedRowsWarning",
     "VectorFileWarning",
 ]
 
@@ -21,8 +25,24 @@ class UnknownTokensWarning(SentembWarning):
     """Most tokens are not in the model's vocabulary."""
 
 
+class TruncatedTextWarning(SentembWarning):
+    """A network cut texts at ``max_length``."""
+
+
+class RowOrderWarning(SentembWarning):
+    """The order of the rows was taken to be the order of a running text."""
+
+
+class UnusedRowsWarning(SentembWarning):
+    """The training objective has no use for some of the rows."""
+
+
 class SmallSampleWarning(SentembWarning):
     """There are too few texts for what was asked of them."""
+
+
+class MethodFailedWarning(SentembWarning):
+    """One method of a comparison failed; the others have their results."""
 
 
 class VectorFileWarning(SentembWarning):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from sklearn.base import clone
 
 import sklearn_sentemb as sentemb
-from tests.samples import table
+from tests.samples import table, tiny_bert, topic_pairs
 
 SHARED_CHANGES = {
     "tokenizer": sentemb.Tokenizer(stop_words=["the"]),
@@ -24,6 +24,10 @@ SHARED_CHANGES = {
     "early_stopping": True,
     "validation_fraction": 0.5,
     "class_weight": {"pets": 5},
+    "hidden_size": 4,
+    "batch_size": 7,
+    "max_length": 4,
+    "dropout": 0.25,
 }
 NO_EFFECT_ON_RESULTS = {"n_jobs", "verbose", "memory", "device"}
 
@@ -32,10 +36,11 @@ NO_EFFECT_ON_RESULTS = {"n_jobs", "verbose", "memory", "device"}
 class Case:
     estimator: object
     changes: dict = field(default_factory=dict)  # Another value for each parameter of its own.
-    needs: dict = field(default_factory=dict)  # Settings under which a parameter matters.
+    needs: dict = field(default_factory=dict)  # Settings, or "data", under which one matters.
     tolerance: float = 0  # Networks round by batch.
     zero_when_empty: bool = True
     cuts_texts: bool = False
+    refused: tuple = ()  # Parameters whose other value is an error on the shared texts.
 
     def new(self, **params):
         return clone(self.estimator).set_params(**params)
@@ -50,6 +55,25 @@ def pooling(kind, **changes):
 
 
 VALIDATING = {"validation_fraction": {"early_stopping": True}}
+FREEZING = {"freeze_vectors": {"vectors": table()}}
+TUNING = {"objective": "classification", "epochs": 2, "learning_rate": 1e-2}
+
+
+def network(kind, changes, needs=None, **params):
+    estimator = kind(
+        vector_size=12, hidden_size=10, epochs=3, batch_size=30, random_state=0, **params
+    )
+    return Case(
+        estimator,
+        changes,
+        VALIDATING | (needs or {}),
+        1e-5,
+        False,
+        True,
+        ("context",) * ("context" in params),
+    )
+
+
 CASES = [
     Case(sentemb.Word2VecVectorizer(9, epochs=8, random_state=0), {"architecture": "cbow"}),
     pooling(sentemb.MeanEmbedder),
@@ -75,7 +99,43 @@ CASES = [
             "ngram_range": (1, 1),
             "freeze_vectors": True,
         },
-        {"freeze_vectors": {"vectors": table()}, **VALIDATING},
+        FREEZING | VALIDATING,
         zero_when_empty=False,
+    ),
+    network(
+        sentemb.SelfAttentiveClassifier,
+        {"attention_size": 3, "n_hops": 2, "attention_penalty": 1, "freeze_vectors": True},
+        FREEZING,
+    ),
+    network(sentemb.InferSentEmbedder, {"encoder": "gru", "freeze_vectors": False}, FREEZING),
+    network(sentemb.SkipThoughtEmbedder, {"encoder": "bi", "context": "sentences"}, context="rows"),
+    network(sentemb.QuickThoughtsEmbedder, {"context": "sentences"}, context="rows"),
+    network(
+        sentemb.UniversalSentenceEmbedder,
+        {"encoder": "transformer", "n_layers": 1, "context": "rows"},
+    ),
+    Case(
+        sentemb.SentenceBERTEmbedder(tiny_bert(), random_state=0),
+        {
+            "model": "google/bert_uncased_L-2_H-128_A-2",
+            "revision": "no-such-revision",
+            "pooling": "max",
+            "objective": "triplet",
+            "backend": "onnx-int8",
+            "y_range": (-5, 5),
+            "pair_features": ["product"],
+        },
+        {
+            **dict.fromkeys(
+                ["epochs", "batch_size", "learning_rate", "early_stopping", "random_state"], TUNING
+            ),
+            "validation_fraction": TUNING | {"early_stopping": True},
+            "y_range": TUNING | {"objective": "regression", "data": topic_pairs()},
+            "pair_features": TUNING | {"data": topic_pairs()},
+        },
+        tolerance=1e-5,
+        zero_when_empty=False,
+        cuts_texts=True,
+        refused=("revision",),
     ),
 ]

@@ -1,7 +1,11 @@
 """Synthetic texts with a known answer: each text keeps to one topic's words."""
 
+import atexit
+import functools
+import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -54,3 +58,37 @@ def run_python(code, *args, env=None):
     done = subprocess.run(command, capture_output=True, text=True, env=env, cwd=root, timeout=600)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def stories(n_documents=40, n_sentences=6, seed=0):
+    """Rows of running text: each document keeps to one topic, and an empty row ends it."""
+    texts, _ = topic_texts(n_documents * n_sentences, seed)
+    return [
+        row
+        for start in range(n_documents)
+        for row in [*of_one_topic(texts, start, n_sentences), ""]
+    ]
+
+
+def of_one_topic(texts, start, count):
+    return [texts[(start % 3 + 3 * (start // 3 * count + i)) % len(texts)] for i in range(count)]
+
+
+@functools.cache
+def tiny_bert():
+    """The folder of a real BERT with random weights, which knows the words above."""
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    folder = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "!", *WORDS, "good", "bad", "film"]
+    sizes = {"hidden_size": 16, "intermediate_size": 32, "max_position_embeddings": 64}
+    with torch.random.fork_rng([]):
+        torch.manual_seed(0)
+        model = BertModel(
+            BertConfig(vocab_size=len(words), num_hidden_layers=1, num_attention_heads=2, **sizes)
+        )
+    model.save_pretrained(folder)
+    BertTokenizer({word: i for i, word in enumerate(words)}).save_pretrained(folder)
+    return folder

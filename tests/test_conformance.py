@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
 from sklearn.base import BaseEstimator, clone, is_classifier
@@ -119,8 +120,10 @@ def test_same_seed_same_model_even_after_another_fit(case, fitted):
 
 
 def test_seeded_fit_leaves_global_generators_alone(case):
+    numpy_state = np.random.get_state
+
     def state():
-        return joblib.hash((random.getstate(), np.random.get_state()))  # noqa: NPY002
+        return joblib.hash((random.getstate(), numpy_state(), torch.get_rng_state().numpy()))
 
     before = state()
     case.new().fit(TEXTS, LABELS).transform(PROBES)
@@ -248,13 +251,16 @@ def test_normalize(case):
 
 @pytest.mark.filterwarnings("ignore::sklearn_sentemb.exceptions.SentembWarning")
 def test_each_parameter_changes_the_outcome(case):
-    def outcome(**params):
-        return joblib.hash(case.new(**params).fit(TEXTS, LABELS).transform(PROBES))
+    def outcome(data=(TEXTS, LABELS), **params):
+        return joblib.hash(case.new(**params).fit(*data).transform(PROBES))
 
     changes, usual, idle = SHARED_CHANGES | case.changes, outcome(), []
     for name in case.estimator.get_params(deep=False).keys() - NO_EFFECT_ON_RESULTS:
         needs = case.needs.get(name, {})
-        if outcome(**needs | {name: changes[name]}) == (outcome(**needs) if needs else usual):
+        if name in case.refused:
+            with pytest.raises(ValueError, match=name):
+                outcome(**{name: changes[name]})
+        elif outcome(**needs | {name: changes[name]}) == (outcome(**needs) if needs else usual):
             idle.append(name)
     assert not idle
 

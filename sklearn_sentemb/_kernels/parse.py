@@ -18,6 +18,11 @@ def _is_blank(byte: int) -> bool:
 
 
 @inline
+def _digit(byte: int) -> Any:
+    return np.int64(byte) - _ZERO
+
+
+@inline
 def _number(data: Array, position: int, end: int) -> Any:
     """The decimal number that fills `data[position:end]`, else NaN."""
     negative = data[position] == _MINUS
@@ -29,7 +34,7 @@ def _number(data: Array, position: int, end: int) -> Any:
             digits += 1
             exponent -= after_point
             if mantissa < _MOST_DIGITS:
-                mantissa = mantissa * 10 + (np.int64(byte) - _ZERO)
+                mantissa = mantissa * 10 + _digit(byte)
             else:
                 exponent += 1
         elif byte == _POINT and not after_point:
@@ -42,7 +47,7 @@ def _number(data: Array, position: int, end: int) -> Any:
         position += 1 + (position + 2 < end and (sign < 0 or data[position + 1] == _PLUS))
         written = 0
         while position < end and _ZERO <= data[position] <= _NINE:
-            written = min(written * 10 + (np.int64(data[position]) - _ZERO), 10**9)
+            written = min(written * 10 + _digit(data[position]), 10**9)
             position += 1
         exponent += sign * written
     if position < end or digits == 0:

@@ -5,6 +5,7 @@ Rows have any width, since tables may be memory-mapped.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,7 @@ _FLUSH_EVERY = 256
 
 
 @inline
-def combine(how: int, out: Array, text: int, table: Array, row: int, weight: float) -> None:
+def combine(how: int, out: Array, text: int, table: Array, row: Any, weight: Any) -> None:
     width = table.shape[1]
     tail = width - width % LANES
     for column in range(0, tail, LANES):

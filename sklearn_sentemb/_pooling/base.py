@@ -1,11 +1,12 @@
 """What the four pooling embedders share."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import KW_ONLY
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
-from .._base import TextEmbedder
+from .._base import TextEmbedder, parameters
 from .._pooler import Pooler, embed_batches
 from .._shallow.word2vec import Word2VecVectorizer
 from .._text.containers import Texts
@@ -19,31 +20,21 @@ from .._vectors.word_vectors import WordVectors
 Result = TypeVar("Result")
 
 
+@parameters
 class PoolingEmbedder(TextEmbedder):
     """Subclasses give `_pool`, and `_learn` if they take statistics from the texts."""
 
     _rules: ClassVar[dict[str, Rule]] = {"unknown": options("skip", "hash")}
 
-    def __init__(
-        self,
-        vectors: Any = None,
-        *,
-        unknown: str = "skip",
-        tokenizer: AnyTokenizer = None,
-        normalize: bool = False,
-        memory: Any = None,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-        verbose: bool = False,
-    ) -> None:
-        self.vectors = vectors
-        self.unknown = unknown
-        self.tokenizer = tokenizer
-        self.normalize = normalize
-        self.memory = memory
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    vectors: Any = None
+    _: KW_ONLY
+    unknown: str = "skip"
+    tokenizer: AnyTokenizer = None
+    normalize: bool = False
+    memory: Any = None
+    n_jobs: int | None = None
+    random_state: Seed = None
+    verbose: bool = False
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. With ``vectors=None``, ``vectors__*`` reach the default word2vec."""
@@ -90,7 +81,8 @@ class IdCounts:
 
     def __init__(self, n_words: int, hashed: bool) -> None:
         self.known = np.zeros(n_words)
-        self.hashes, self.unknown = np.empty(0, np.int32), np.empty(0)
+        self.hashes: Array = np.empty(0, np.int32)
+        self.unknown: Array = np.empty(0)
         self._hashed = hashed
 
     def add(self, ids: Array, amounts: Array | None = None) -> None:

@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import KW_ONLY
 from typing import Any, ClassVar
 
 import numpy as np
 
+from .._base import parameters
 from .._pooler import Pooler, embed_batches
 from .._text.containers import Texts
 from .._text.encoding import Batch, map_batches
-from .._text.tokenizer import AnyTokenizer
-from .._typing import Array, Seed
+from .._typing import Array
 from .._utils.params import BOOLEAN, Rule, is_number, sequence
 from .._vectors.sources import SOURCE
 from .._vectors.word_vectors import WordVectors
@@ -19,6 +20,7 @@ from .base import PoolingEmbedder
 _POWER = Rule("a real number, inf or -inf", lambda p: is_number(p) and not math.isnan(p))
 
 
+@parameters
 class PowerMeanEmbedder(PoolingEmbedder):
     """Embed a text by several power means of its words' vectors (Rücklé et al., 2018).
 
@@ -57,34 +59,10 @@ class PowerMeanEmbedder(PoolingEmbedder):
         "powers": sequence(_POWER),
         "standardize": BOOLEAN,
     }
-    word_vectors_: Any
 
-    def __init__(
-        self,
-        vectors: Any = None,
-        *,
-        powers: Sequence[float] = (-math.inf, 1, math.inf),
-        standardize: bool = False,
-        unknown: str = "skip",
-        tokenizer: AnyTokenizer = None,
-        normalize: bool = False,
-        memory: Any = None,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-        verbose: bool = False,
-    ) -> None:
-        super().__init__(
-            vectors,
-            unknown=unknown,
-            tokenizer=tokenizer,
-            normalize=normalize,
-            memory=memory,
-            n_jobs=n_jobs,
-            random_state=random_state,
-            verbose=verbose,
-        )
-        self.powers = powers
-        self.standardize = standardize
+    _: KW_ONLY
+    powers: Sequence[float] = (-math.inf, 1, math.inf)
+    standardize: bool = False
 
     def _fit(self, texts: Texts, y: Any) -> None:
         several = isinstance(self.vectors, list | tuple)
@@ -92,7 +70,7 @@ class PowerMeanEmbedder(PoolingEmbedder):
             self._resolve(one, texts, y) for one in (self.vectors if several else [self.vectors])
         ]
         tables, self._tokenizers_ = map(list, zip(*resolved, strict=True))
-        self.word_vectors_ = tables if several else tables[0]
+        self.word_vectors_: Any = tables if several else tables[0]
         self._hashed_, self._powers_ = self.unknown == "hash", list(map(float, self.powers))
         self.mean_ = self.scale_ = None
         if self.standardize:

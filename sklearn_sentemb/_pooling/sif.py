@@ -1,18 +1,19 @@
 """Smooth inverse frequency, and its unsupervised variant."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from dataclasses import KW_ONLY
+from typing import ClassVar
 
 import numpy as np
 from scipy.linalg import eigh
 
+from .._base import parameters
 from .._kernels.pool import remove_components
 from .._pooler import Pooler
 from .._text.containers import Texts
 from .._text.encoding import Batch
-from .._text.tokenizer import AnyTokenizer
 from .._text.vocabulary import Vocabulary
-from .._typing import Array, Seed
+from .._typing import Array
 from .._utils.arrays import read_only
 from .._utils.params import NONE, NOT_NEGATIVE, POSITIVE, Rule, integer, options
 from .._utils.warn import warn
@@ -31,6 +32,7 @@ _FREQUENCIES = Rule(
 )
 
 
+@parameters
 class SIFSentenceEmbedder(PoolingEmbedder):
     """Embed a text by smooth inverse frequency (Arora, Liang and Ma, 2017).
 
@@ -79,36 +81,11 @@ class SIFSentenceEmbedder(PoolingEmbedder):
         "word_frequencies": NONE | _FREQUENCIES,
     }
 
-    def __init__(
-        self,
-        vectors: Any = None,
-        *,
-        a: float = 1e-3,
-        n_removed_components: int = 1,
-        weighting: str = "sif",
-        word_frequencies: Mapping[str, float] | None = None,
-        unknown: str = "skip",
-        tokenizer: AnyTokenizer = None,
-        normalize: bool = False,
-        memory: Any = None,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-        verbose: bool = False,
-    ) -> None:
-        super().__init__(
-            vectors,
-            unknown=unknown,
-            tokenizer=tokenizer,
-            normalize=normalize,
-            memory=memory,
-            n_jobs=n_jobs,
-            random_state=random_state,
-            verbose=verbose,
-        )
-        self.a = a
-        self.n_removed_components = n_removed_components
-        self.weighting = weighting
-        self.word_frequencies = word_frequencies
+    _: KW_ONLY
+    a: float = 1e-3
+    n_removed_components: int = 1
+    weighting: str = "sif"
+    word_frequencies: Mapping[str, float] | None = None
 
     def _learn(self, texts: Texts) -> None:
         if self.n_removed_components >= self._n_features:

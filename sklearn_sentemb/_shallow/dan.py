@@ -1,13 +1,14 @@
 """The deep averaging network as a classifier."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import log_softmax
 from tqdm.auto import tqdm
 
-from .._base import read_training_texts
+from .._base import parameters, read_training_texts
 from .._kernels.dan import ABSENT, Features, Network
 from .._labels import (
     TextClassifier,
@@ -20,7 +21,7 @@ from .._labels import (
     should_stop,
 )
 from .._pooler import embed_batches
-from .._text.containers import Texts, count_texts
+from .._text.containers import Texts, count_texts, read_texts
 from .._text.counting import WordCounter
 from .._text.encoding import Batch, Corpus, count_unknown, encode, warn_if_mostly_unknown
 from .._text.ngrams import ngrams, single_words
@@ -28,12 +29,12 @@ from .._text.tokenizer import AnyTokenizer, resolve_tokenizer
 from .._text.tokens import Tokens, kept_offsets
 from .._text.vocabulary import Vocabulary, VocabularyBuilder, checked_index
 from .._typing import Array, Seed
-from .._utils.params import BOOLEAN, FRACTION, SIZE, Rule, auto, generator, integer, sequence
+from .._utils.divergence import check_converged
+from .._utils.params import FRACTION, POSITIVE, SIZE, Rule, auto, generator, integer, sequence
 from .._vectors.sources import resolve_vectors
 from .._vectors.word_vectors import WordVectors
 from . import dan_network
 from .dan_network import State
-from .model import check_converged
 
 _NGRAM_RANGE = Rule(
     "a pair (shortest, longest) with 1 <= shortest <= longest <= 10",
@@ -41,13 +42,14 @@ _NGRAM_RANGE = Rule(
 )
 
 
+@parameters
 class DANClassifier(TextClassifier):
     """Classify texts with a deep averaging network (Iyyer et al., 2015).
 
     The vectors of a text's words and n-grams are summed and divided by the root of their
     number, then pass through ReLU layers and a softmax. It trains by AdaGrad, one text at a
     time, with label smoothing of 0.1. The paper takes the plain mean of tuned GloVe vectors,
-    with ``hidden_layer_sizes=(300, 300, 300), word_dropout=0.3, ngram_range=(1, 1)``.
+    with ``hidden_layer_sizes=(300, 300, 300), ngram_range=(1, 1)``.
 
     Parameters
     ----------
@@ -57,7 +59,7 @@ class DANClassifier(TextClassifier):
     vector_size : int, default=100
         Used only without ``vectors``.
     hidden_layer_sizes : sequence of int, default=(100,)
-    word_dropout : float, default=0.5
+    word_dropout : float, default=0.3
         The chance that a word or n-gram sits a step out. If all would, none does.
     ngram_range : (int, int), default=(1, 2)
     freeze_vectors : bool, default=False
@@ -67,7 +69,7 @@ class DANClassifier(TextClassifier):
         up to 5.
     epochs : int or "auto", default="auto"
         "auto" is about 100,000 steps, in 5 to 50 epochs; 1 epoch in ``partial_fit``.
-    learning_rate : float, default=0.1
+    learning_rate : float, default=0.05
     early_stopping : bool, default=False
         Keep the epoch with the best validation loss, and stop after three worse ones.
     validation_fraction : float, default=0.1
@@ -94,55 +96,30 @@ class DANClassifier(TextClassifier):
 
     _rules: ClassVar[dict[str, Rule]] = {
         "hidden_layer_sizes": sequence(SIZE, shortest=0),
+        "learning_rate": POSITIVE,
         "word_dropout": FRACTION,
         "ngram_range": _NGRAM_RANGE,
-        "freeze_vectors": BOOLEAN,
     }
-    _state_: State
-    _grams_: dict[str, Array]
-    _table_: WordVectors  # Pretrained, or else only the holder of the learnt vocabulary.
-    loss_curve_: list[float]
 
-    def __init__(
-        self,
-        vectors: Any = None,
-        *,
-        vector_size: int = 100,
-        hidden_layer_sizes: Sequence[int] = (100,),
-        word_dropout: float = 0.5,
-        ngram_range: tuple[int, int] = (1, 2),
-        freeze_vectors: bool = False,
-        min_count: int | str = "auto",
-        epochs: int | str = "auto",
-        learning_rate: float = 0.1,
-        early_stopping: bool = False,
-        validation_fraction: float = 0.1,
-        class_weight: Any = None,
-        tokenizer: AnyTokenizer = None,
-        normalize: bool = False,
-        memory: Any = None,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-        verbose: bool = False,
-    ) -> None:
-        self.vectors = vectors
-        self.vector_size = vector_size
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.word_dropout = word_dropout
-        self.ngram_range = ngram_range
-        self.freeze_vectors = freeze_vectors
-        self.min_count = min_count
-        self.epochs = epochs
-        self.learning_rate = learning_rate
-        self.early_stopping = early_stopping
-        self.validation_fraction = validation_fraction
-        self.class_weight = class_weight
-        self.tokenizer = tokenizer
-        self.normalize = normalize
-        self.memory = memory
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    vectors: Any = None
+    _: KW_ONLY
+    vector_size: int = 100
+    hidden_layer_sizes: Sequence[int] = (100,)
+    word_dropout: float = 0.3
+    ngram_range: tuple[int, int] = (1, 2)
+    freeze_vectors: bool = False
+    min_count: int | str = "auto"
+    epochs: int | str = "auto"
+    learning_rate: float = 0.05
+    early_stopping: bool = False
+    validation_fraction: float = 0.1
+    class_weight: Any = None
+    tokenizer: AnyTokenizer = None
+    normalize: bool = False
+    memory: Any = None
+    n_jobs: int | None = None
+    random_state: Seed = None
+    verbose: bool = False
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn from texts and their labels. A weight of 2 equals two copies of a row."""
@@ -192,7 +169,8 @@ class DANClassifier(TextClassifier):
             self.tokenizer_ = resolve_tokenizer(self.tokenizer)
         sizes = [size, *self.hidden_layer_sizes, len(self.classes_)]
         self._state_ = dan_network.new_state(sizes, rng)
-        self._grams_, self.loss_curve_ = Vocabulary.of([]).index._asdict(), []
+        self._grams_ = Vocabulary.of([]).index._asdict()
+        self.loss_curve_: list[float] = []
 
     def _admit(self, texts: Texts) -> Features:
         """Give new words and n-grams their rows."""
@@ -202,7 +180,7 @@ class DANClassifier(TextClassifier):
         else:
             known = self._table_._vocabulary if hasattr(self, "_table_") else None
             words, _, corpus = WordCounter(texts, self.tokenizer_, self.n_jobs).select(1, known)
-            self._table_ = WordVectors._adopt(words, np.zeros((len(words), 1)))
+            self._table_ = WordVectors._of_words(words)
         self.min_count_ = auto(self.min_count, min(1 + len(corpus.ids) // 10**6, 5))
         grams, counter, builder = self._ngrams(corpus), VocabularyBuilder(), VocabularyBuilder()
         if self._frozen_:
@@ -230,7 +208,7 @@ class DANClassifier(TextClassifier):
         held: Array,
         rng: np.random.Generator,
     ) -> None:
-        n_features, rate = len(self._grams()), auto(self.learning_rate, 0.1)
+        n_features, rate = len(self._grams()), float(self.learning_rate)
         state = best = dan_network.grown(self._state_, n_features)
         net = self._network(state, n_features)
         losses, self.validation_loss_curve_ = list(self.loss_curve_), []
@@ -305,7 +283,8 @@ class DANClassifier(TextClassifier):
     def _embed(self, texts: Texts, out: Array) -> None:
         self._run(texts, out, layer=0)
 
-    def _logits(self, texts: Texts) -> Array:
+    def _logits(self, X: Any) -> Array:
+        texts = read_texts(X)
         logits = np.empty((count_texts(texts), len(self.classes_)), np.float32)
         self._run(texts, logits, layer=1)
         return logits

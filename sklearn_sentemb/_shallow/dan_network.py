@@ -16,9 +16,8 @@ from .._utils.arrays import read_only
 State = dict[str, Array]
 
 LABEL_SMOOTHING = 0.1
-UNIT_RATE = 0.2  # The layers' learning rate, as a share of the embeddings'.
-FIRST_HISTORY = 1e-4
-UNIT_HISTORY = 1e-2
+UNIT_RATE = 0.1  # The layers' learning rate, as a share of the embeddings'.
+_FIRST_HISTORY = 1e-2
 _TASK_WORK = 2**27
 _MOST_REPEATS = 20
 
@@ -34,7 +33,7 @@ def new_state(sizes: list[int], rng: np.random.Generator) -> State:
         "sizes": np.array(sizes, np.int64),
         "weights": weights,
         "biases": np.full(len(weights), 0.01, np.float32),  # Above 0, so that units start alive.
-        "unit_history": np.full(len(weights), UNIT_HISTORY, np.float32),
+        "unit_history": np.full(len(weights), _FIRST_HISTORY, np.float32),
         "embeddings": aligned_zeros(0, sizes[0]),
         "embedding_history": np.empty(0, np.float32),
     }
@@ -46,7 +45,7 @@ def grown(state: State, n_features: int) -> State:
     old = state["embeddings"]
     copy["embeddings"] = aligned_zeros(n_features, old.shape[1])
     copy["embeddings"][: len(old)] = old
-    copy["embedding_history"] = np.full(n_features, FIRST_HISTORY, np.float32)
+    copy["embedding_history"] = np.full(n_features, _FIRST_HISTORY, np.float32)
     copy["embedding_history"][: len(old)] = state["embedding_history"]
     return copy
 
@@ -66,7 +65,7 @@ def as_network(state: State, table: Array | None, n_features: int) -> Network:
     ):
         raise ValueError("The stored network is damaged.")
     learnt = (np.ascontiguousarray(state[name], np.float32) for name in Network._fields[1:4])
-    return Network(read_only(table, np.float32), *learnt, sizes)  # type: ignore[call-arg,arg-type]
+    return Network(read_only(table, np.float32), *learnt, sizes)  # type: ignore[call-arg]
 
 
 def _scratch(net: Network, features: Features) -> tuple[Array, Array, Array]:

@@ -1,5 +1,6 @@
 """Paragraph vectors as a transformer."""
 
+from dataclasses import KW_ONLY
 from functools import partial
 from itertools import zip_longest
 from typing import Any, ClassVar
@@ -7,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 
-from .._base import TextEmbedder
+from .._base import TextEmbedder, parameters
 from .._kernels.plan import Pieces
 from .._kernels.random import hash_texts
 from .._kernels.rows import aligned_zeros, padded
@@ -27,6 +28,7 @@ from .replicas import Replicas
 from .schedule import LONGEST_PIECE, count_tokens, cut, deal, decayed
 
 
+@parameters
 class Doc2VecTransformer(TextEmbedder):
     """Train paragraph vectors (Le and Mikolov, 2014), and infer one for each text.
 
@@ -37,7 +39,7 @@ class Doc2VecTransformer(TextEmbedder):
 
     Parameters
     ----------
-    vector_size : int, default=100
+    vector_size : int, default=200
         "dm+dbow" gives twice as many columns.
     architecture : {"dbow", "dm", "dm-concat", "dm+dbow"}, default="dbow"
         PV-DBOW; PV-DM by the mean or by concatenation; or PV-DM by the mean beside PV-DBOW.
@@ -80,42 +82,23 @@ class Doc2VecTransformer(TextEmbedder):
         "infer_epochs": AUTO | integer(1, 10_000),
     }
 
-    def __init__(
-        self,
-        vector_size: int = 100,
-        *,
-        architecture: str = "dbow",
-        train_words: bool = False,
-        loss: str = "negative",
-        window: int = 5,
-        negative: int = 5,
-        subsample: float = 1e-3,
-        min_count: int | str = "auto",
-        epochs: int | str = "auto",
-        infer_epochs: int | str = "auto",
-        learning_rate: float | str = "auto",
-        tokenizer: AnyTokenizer = None,
-        normalize: bool = False,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-        verbose: bool = False,
-    ) -> None:
-        self.vector_size = vector_size
-        self.architecture = architecture
-        self.train_words = train_words
-        self.loss = loss
-        self.window = window
-        self.negative = negative
-        self.subsample = subsample
-        self.min_count = min_count
-        self.epochs = epochs
-        self.infer_epochs = infer_epochs
-        self.learning_rate = learning_rate
-        self.tokenizer = tokenizer
-        self.normalize = normalize
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    vector_size: int = 200
+    _: KW_ONLY
+    architecture: str = "dbow"
+    train_words: bool = False
+    loss: str = "negative"
+    window: int = 5
+    negative: int = 5
+    subsample: float = 1e-3
+    min_count: int | str = "auto"
+    epochs: int | str = "auto"
+    infer_epochs: int | str = "auto"
+    learning_rate: float | str = "auto"
+    tokenizer: AnyTokenizer = None
+    normalize: bool = False
+    n_jobs: int | None = None
+    random_state: Seed = None
+    verbose: bool = False
 
     def _fit(self, texts: Texts, y: Any) -> None:
         self.tokenizer_ = resolve_tokenizer(self.tokenizer)
@@ -125,7 +108,7 @@ class Doc2VecTransformer(TextEmbedder):
         self.infer_epochs_ = auto(self.infer_epochs, self.epochs_)
         self.learning_rate_ = auto(self.learning_rate, 0.025)
         vocabulary, counts, corpus = counter.select(self.min_count_)
-        self._objective_ = {
+        self._objective_: dict[str, Any] = {
             "loss": self.loss,
             "negative": int(self.negative),
             "subsample": float(self.subsample),
@@ -147,7 +130,7 @@ class Doc2VecTransformer(TextEmbedder):
             shape = len(counts), corpus.n_texts
             words = sparse.csc_array((shares, *corpus), shape) @ self.document_vectors_
         self.word_vectors_ = WordVectors._adopt(vocabulary, words, counts, self.tokenizer_)
-        self._models_ = [
+        self._models_: list[dict[str, Any]] = [
             {
                 "window": model.bag_window,
                 "inputs": model.inputs.copy() if model.bag_window else None,
@@ -174,6 +157,7 @@ class Doc2VecTransformer(TextEmbedder):
 
     def _frozen_models(self) -> list[Model]:
         table = self.word_vectors_
+        assert table.counts is not None
         objective = Objective(counts=table.counts, **self._objective_)
         models, width = [], padded(table.vectors.shape[1])
         for stored in self._models_:

@@ -12,6 +12,7 @@ from .._kernels.simd import LANES
 from .._kernels.word2vec import Scratch, train_bag, train_skip_gram
 from .._text.encoding import Corpus
 from .._typing import Array
+from .._utils.divergence import check_converged, diverged
 from .._utils.threads import thread_count, thread_team
 from .objective import Objective
 from .replicas import Replicas
@@ -20,7 +21,6 @@ from .schedule import count_tokens, deal, training_rounds
 # A task is a few hundredths of a second of work, so that Ctrl-C and the progress bar respond.
 _TASK_WORK = 2**25
 _TASK_TOKENS = (32, 2**15)
-_LARGEST_WEIGHT = 1e4
 
 
 def random_rows(n_rows: int, size: int, rng: np.random.Generator) -> Array:
@@ -32,16 +32,6 @@ def pad(matrix: Array) -> Array:
     padded = aligned_zeros(len(matrix), matrix.shape[1])
     padded[:, : matrix.shape[1]] = matrix
     return padded
-
-
-def diverged(learning_rate: float) -> ValueError:
-    return ValueError(f"Training diverged. Lower learning_rate, now {learning_rate:g}.")
-
-
-def check_converged(learning_rate: float, *matrices: Array) -> None:
-    for matrix in matrices:
-        if not -_LARGEST_WEIGHT < matrix.min(initial=0) <= matrix.max(initial=0) < _LARGEST_WEIGHT:
-            raise diverged(learning_rate)
 
 
 @dataclass

@@ -44,7 +44,7 @@ def deal(pieces: Pieces, n_parts: int, whole_documents: bool = False) -> Iterato
 
 
 def decayed(rate: float, progress: Array) -> Array:
-    return (rate * np.maximum(1 - progress, FINAL_RATE)).astype(np.float32)
+    return np.asarray(rate * np.maximum(1 - progress, FINAL_RATE), np.float32)
 
 
 def training_rounds(

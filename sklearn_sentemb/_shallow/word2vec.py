@@ -1,10 +1,11 @@
 """word2vec as a transformer."""
 
+from dataclasses import KW_ONLY
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .._base import TextEmbedder, read_training_texts
+from .._base import TextEmbedder, parameters, read_training_texts
 from .._kernels.rows import aligned_zeros
 from .._pooler import Pooler, embed_batches
 from .._text.containers import Texts
@@ -19,6 +20,7 @@ from .model import Model, pad, random_rows
 from .objective import PREDICTION_RULES, Objective, auto_min_count
 
 
+@parameters
 class Word2VecVectorizer(TextEmbedder):
     """Train word2vec (Mikolov et al., 2013), and embed a text as the mean of its words.
 
@@ -78,43 +80,22 @@ class Word2VecVectorizer(TextEmbedder):
         **PREDICTION_RULES,
         "architecture": options("skipgram", "cbow"),
     }
-    word_vectors_: WordVectors
-    output_vectors_: Array
-    loss_curve_: list[float]
-    _tree_: Tree | None
 
-    def __init__(
-        self,
-        vector_size: int = 200,
-        *,
-        architecture: str = "skipgram",
-        loss: str = "negative",
-        window: int = 5,
-        negative: int = 5,
-        subsample: float = 1e-3,
-        min_count: int | str = "auto",
-        epochs: int | str = "auto",
-        learning_rate: float | str = "auto",
-        tokenizer: AnyTokenizer = None,
-        normalize: bool = False,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-        verbose: bool = False,
-    ) -> None:
-        self.vector_size = vector_size
-        self.architecture = architecture
-        self.loss = loss
-        self.window = window
-        self.negative = negative
-        self.subsample = subsample
-        self.min_count = min_count
-        self.epochs = epochs
-        self.learning_rate = learning_rate
-        self.tokenizer = tokenizer
-        self.normalize = normalize
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    vector_size: int = 200
+    _: KW_ONLY
+    architecture: str = "skipgram"
+    loss: str = "negative"
+    window: int = 5
+    negative: int = 5
+    subsample: float = 1e-3
+    min_count: int | str = "auto"
+    epochs: int | str = "auto"
+    learning_rate: float | str = "auto"
+    tokenizer: AnyTokenizer = None
+    normalize: bool = False
+    n_jobs: int | None = None
+    random_state: Seed = None
+    verbose: bool = False
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Train further on more texts, admitting the new words that reach ``min_count`` in them.
@@ -129,8 +110,9 @@ class Word2VecVectorizer(TextEmbedder):
     def _fit(self, texts: Texts, y: Any) -> None:
         old = getattr(self, "word_vectors_", None)
         if old is None:
-            self.tokenizer_, self.loss_curve_ = resolve_tokenizer(self.tokenizer), []
-            self._loss_, self._tree_ = self.loss, None
+            self.tokenizer_, self._loss_ = resolve_tokenizer(self.tokenizer), self.loss
+            self.loss_curve_: list[float] = []
+            self._tree_: Tree | None = None
         elif (self.vector_size, self.loss) != (old.vectors.shape[1], self._loss_):
             raise ValueError("vector_size and loss cannot change between calls of partial_fit.")
         counter = WordCounter(texts, self.tokenizer_, self.n_jobs)
@@ -164,7 +146,7 @@ class Word2VecVectorizer(TextEmbedder):
         self.word_vectors_ = WordVectors._adopt(
             vocabulary, model.inputs[:, :size].copy(), counts, self.tokenizer_
         )
-        self.output_vectors_ = model.outputs[: len(counts) - bool(self._tree_), :size].copy()
+        self.output_vectors_: Array = model.outputs[: len(counts) - bool(self._tree_), :size].copy()
 
     @property
     def _n_features(self) -> int:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from .._typing import Array
 from .._utils.warn import warn
 from ..exceptions import MissingTextWarning
 from .files import TextFiles
@@ -126,8 +127,29 @@ def read_columns(X: Any, width: int) -> list[Text]:
     return _clean([text for row in rows for text in row], width)
 
 
+def read_texts_or_columns(X: Any) -> tuple[list[Text], int]:
+    """For an estimator that learns from either: the texts row by row, and how many a row has."""
+    rows = as_rows(X)
+    if rows and all(isinstance(row, list) and len(row) in (2, 3) for row in rows):
+        raise ValueError(
+            "Rows that are all lists of two or three strings may be tokens or pairs. Write pairs "
+            'and triplets as tuples, [("a b", "c d")], and single texts as strings, ["a b"].'
+        )
+    if rows and isinstance(rows[0], tuple) and len(rows[0]) > 1:
+        return read_columns(rows, len(rows[0])), len(rows[0])
+    return list(read_texts(rows)), 1
+
+
 def count_texts(texts: Texts) -> int:
     return len(texts) if isinstance(texts, list) else sum(1 for _ in texts)
+
+
+def number_distinct(texts: Iterable[Text]) -> tuple[list[str], Array]:
+    """The distinct texts, with tokens joined by spaces, and each text's place among them."""
+    numbers: dict[str, int] = {}
+    joined = (text if isinstance(text, str) else " ".join(text) for text in texts)
+    places = np.fromiter((numbers.setdefault(text, len(numbers)) for text in joined), np.int64)
+    return list(numbers), places
 
 
 def batches(texts: Texts) -> Iterator[list[Text]]:

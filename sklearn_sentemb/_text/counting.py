@@ -3,6 +3,7 @@
 import io
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -36,20 +37,24 @@ class _Spool:
     def finish(self) -> Array:
         if isinstance(self._file, io.BytesIO):
             return read_only(np.frombuffer(self._file.getbuffer(), self._dtype), self._dtype)
-        with self._file:
-            self._file.flush()
-            return read_only(np.memmap(self._file, self._dtype, "r"), self._dtype)
+        self._file.flush()
+        return read_only(np.memmap(self._file, self._dtype, "r"), self._dtype)
+
+    def close(self) -> None:
+        if not isinstance(self._file, io.BytesIO):  # That one is the finished array's memory.
+            self._file.close()
 
 
 def spool(parts: Iterable[Corpus]) -> Corpus:
     """Concatenate in bounded memory."""
-    ids, offsets, end = _Spool(np.int32), _Spool(np.int64), 0
-    offsets.append(np.zeros(1))
-    for part in parts:
-        ids.append(part.ids)
-        offsets.append(part.offsets[1:] + end)
-        end += len(part.ids)
-    return Corpus(ids.finish(), offsets.finish())
+    with closing(_Spool(np.int32)) as ids, closing(_Spool(np.int64)) as offsets:
+        offsets.append(np.zeros(1))
+        end = 0
+        for part in parts:
+            ids.append(part.ids)
+            offsets.append(part.offsets[1:] + end)
+            end += len(part.ids)
+        return Corpus(ids.finish(), offsets.finish())
 
 
 def _renumbered(corpus: Corpus, numbers: Array) -> Iterator[Corpus]:

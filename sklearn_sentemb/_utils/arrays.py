@@ -10,7 +10,7 @@ from .._typing import Array
 
 def read_only(array: Any, dtype: Any) -> Array:
     """A contiguous, read-only view. Workers get such arrays anyway: one kind, one compilation."""
-    view = np.require(array, dtype, "CAE").view()
+    view: Array = np.require(np.asarray(array), dtype, ["C", "A"]).view()
     view.flags.writeable = False
     return view
 

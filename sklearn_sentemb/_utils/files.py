@@ -10,7 +10,7 @@ import shutil
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from io import BufferedReader
 from pathlib import Path
 from typing import Any
@@ -62,6 +62,26 @@ def open_decompressed(path: PathLike, member: str | None = None) -> Iterator[Buf
             yield file if stream is None else stack.enter_context(stream)
         except _DAMAGE as error:
             raise ValueError(f"{path} is damaged or cut short: {error}") from error
+
+
+def file_version(path: Path) -> tuple[int, ...] | None:
+    """What changes whenever a file does; None once it is gone."""
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+@contextmanager
+def locked(path: Path, mode: str = "ab") -> Iterator[None]:
+    """Let processes take turns, to spare repeated work. Without locks, each just does it."""
+    with open(path, mode) as file:
+        with suppress(ImportError, OSError):
+            import fcntl
+
+            fcntl.flock(file, fcntl.LOCK_EX)
+        yield
 
 
 @contextmanager

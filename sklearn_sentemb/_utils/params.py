@@ -84,6 +84,10 @@ SIZE = integer(1, 2**16)
 COMMON_RULES = {
     "batch_size": integer(1),
     "class_weight": NONE | options("balanced") | instance("a dict", Mapping),
+    "device": instance('"auto" or the name of a PyTorch device', str),
+    "dropout": FRACTION,
+    "freeze_vectors": BOOLEAN,
+    "hidden_size": SIZE,
     "early_stopping": BOOLEAN,
     "epochs": AUTO | integer(1),
     "learning_rate": AUTO | POSITIVE,

@@ -3,24 +3,42 @@
 Numba's own pool is avoided: it conflicts with forking and with joblib's workers.
 """
 
+import multiprocessing
+import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+import joblib
 import numba
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 
+_usable_cores = cache(joblib.cpu_count)  # It heeds a container's quota.
+
+
+def _share_of_cores() -> int:
+    """joblib and Dask tell their worker processes their share. A worker thread's is one."""
+    cores: int = min(numba.config.NUMBA_NUM_THREADS, _usable_cores())
+    if multiprocessing.current_process().name != "MainProcess":
+        allowed = os.environ.get("OMP_NUM_THREADS", "")
+        return min(int(allowed) or 1, cores) if allowed.isdecimal() else cores
+    is_worker = threading.current_thread() is not threading.main_thread()
+    return 1 if is_worker and joblib.parallel.get_active_backend()[0].nesting_level else cores
+
+
 def thread_count(n_jobs: int | None) -> int:
-    """Never more than this process's share of the cores, which joblib sets for its workers."""
-    cores: int = numba.config.NUMBA_NUM_THREADS
+    """Never more than our share of the cores."""
     if n_jobs is None:
         return 1
+    cores = _share_of_cores()
     return int(min(n_jobs, cores) if n_jobs > 0 else max(cores + 1 + n_jobs, 1))
 
 

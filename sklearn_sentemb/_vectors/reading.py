@@ -115,7 +115,8 @@ def _binary_rows(blocks: Iterable[bytes], size: int, limit: int | None) -> Itera
     data, n_rows = b"", 0
     for block in blocks:
         data += block
-        words, values, start = [], [], 0
+        words: list[bytes] = []
+        values, start = [], 0
         while n_rows + len(words) != limit:
             space = data.find(b" ", start)
             if space < 0 or (end := space + 1 + 4 * size) > len(data):

@@ -3,15 +3,20 @@
 import hashlib
 import os
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import Any
 
+import joblib
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_memory
 
 from .._text.containers import Texts, batches
 from .._text.tokenizer import Segmenter, resolve_tokenizer
+from .._utils.files import locked
 from .._utils.params import NONE, PATH, instance, offering
+from .sharing import load_shared
 from .word_vectors import WordVectors
 
 SOURCE = (
@@ -22,9 +27,6 @@ SOURCE = (
     | instance("a mapping of words to vectors", Mapping)
     | offering("an estimator that yields word_vectors_", "fit")
 )
-
-# The latest table of each path outlives the estimators of a search, so it is parsed once.
-_pinned: dict[str, WordVectors] = {}
 
 
 def _fingerprint(texts: Texts) -> str:
@@ -59,7 +61,13 @@ def _from_estimator(source: Any, outer: Any, texts: Texts, y: Any) -> tuple[Word
     labels = y if estimator.__sklearn_tags__().target_tags.required else None
     memory = check_memory(os.fspath(memory) if isinstance(memory, os.PathLike) else memory)
     train = memory.cache(_train, ignore=["estimator", "texts", "y"])
-    table = train(estimator, texts, y, key=(quiet, _fingerprint(texts), labels))
+    key = quiet, _fingerprint(texts), labels
+    turn: AbstractContextManager[None] = nullcontext()
+    if folder := getattr(memory, "location", None):
+        # Workers that reach one fold together would each train it.
+        turn = locked(Path(folder, f".{joblib.hash(key)}.lock").expanduser())
+    with turn:
+        table = train(estimator, texts, y, key=key)
     return table, getattr(estimator, "tokenizer", None)
 
 
@@ -69,7 +77,7 @@ def resolve_vectors(source: Any, outer: Any, texts: Texts, y: Any) -> tuple[Word
     if isinstance(source, WordVectors):
         table = source
     elif isinstance(source, str | os.PathLike):
-        table = _pinned[os.path.realpath(source)] = WordVectors.load(source)
+        table = load_shared(source)
     elif hasattr(source, "index_to_key"):
         table = WordVectors.from_gensim(source)
     elif isinstance(source, Mapping):

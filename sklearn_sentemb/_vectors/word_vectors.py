@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, SupportsIndex
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -15,9 +15,10 @@ from .._text.tokens import Tokens
 from .._text.vocabulary import Vocabulary
 from .._typing import Array
 from .._utils.arrays import read_only, unit_rows
-from .._utils.files import COMPRESSORS, PathLike, open_decompressed, replacing
+from .._utils.files import COMPRESSORS, PathLike, file_version, open_decompressed, replacing
 from .._utils.params import NONE, integer
 from .._utils.stored import stamp, unstamp
+from .dask_transfer import is_passing_through, redeem, ticket_for
 from .native import SIGNATURE, read_native, write_native
 from .reading import read_table
 from .writing import write_word2vec
@@ -47,6 +48,8 @@ class WordVectors:
     >>> [word for word, cosine in table.most_similar("cat")]
     ['dog', 'tax']
     """
+
+    _mapped_from: tuple[Path, Any] | None = None
 
     def __init__(
         self, words: Iterable[str], vectors: ArrayLike, counts: ArrayLike | None = None
@@ -98,6 +101,11 @@ class WordVectors:
         table = cls.__new__(cls)
         table._set(vocabulary, vectors, counts, tokenizer)
         return table
+
+    @classmethod
+    def _of_words(cls, vocabulary: Vocabulary) -> "WordVectors":
+        """One column of zeros, so that a learnt vocabulary can stand where a table would."""
+        return cls._adopt(vocabulary, np.zeros((len(vocabulary), 1)))
 
     @property
     def words(self) -> tuple[str, ...]:
@@ -154,6 +162,12 @@ class WordVectors:
         return self._nearest(query, [a, b, c], n)
 
     @cached_property
+    def _spread(self) -> float:
+        """The root mean square of the values, from a sample of the rows."""
+        sample = self._vectors[:: len(self) // 1000 + 1]
+        return float(np.sqrt(np.square(sample, dtype=np.float64).mean()))
+
+    @cached_property
     def _norms(self) -> Array:
         norms = np.sqrt(np.einsum("ij,ij->i", self._vectors, self._vectors))
         return np.where(norms > 0, norms, 1)
@@ -192,10 +206,8 @@ class WordVectors:
         """
         (NONE | integer(1)).check(limit, "limit")
         file = Path(path).expanduser().resolve()
-        if not file.exists():
+        if (version := file_version(file)) is None:
             raise FileNotFoundError(f"There is no vector file at {str(path)!r}.")
-        status = file.stat()
-        version = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
         key = file, version, limit, encoding, member
         if (table := _loaded.get(key)) is None:
             table = _loaded[key] = cls._read(file, limit, encoding, member)
@@ -211,6 +223,7 @@ class WordVectors:
                     return cls._adopt(*read_table(stream, path.stat().st_size, limit, encoding))
                 table = cls.__new__(cls)
                 table.__setstate__(read_native(path))
+                table._mapped_from = path, file_version(path)
             except (LookupError, TypeError, ValueError) as error:
                 raise ValueError(f"Cannot read {path}: {error}") from error
         return table if limit is None or limit >= len(table) else table._head(limit)
@@ -218,7 +231,9 @@ class WordVectors:
     def _head(self, n: int) -> "WordVectors":
         vocabulary = Vocabulary.of([self._vocabulary.word(row) for row in range(n)])
         counts = None if self._counts is None else self._counts[:n]
-        return self._adopt(vocabulary, self._vectors[:n], counts, self._tokenizer)
+        head = self._adopt(vocabulary, self._vectors[:n], counts, self._tokenizer)
+        head._mapped_from = self._mapped_from
+        return head
 
     @property
     def _tokenizer(self) -> Tokenizer | None:
@@ -277,10 +292,42 @@ class WordVectors:
 
     def __getstate__(self) -> dict[str, Any]:
         arrays = {"vectors": self._vectors, "counts": self._counts, **self._vocabulary.to_arrays()}
+        if self._mapped_from and file_version(self._mapped_from[0]) != self._mapped_from[1]:
+            # joblib sends a mapped array as its file's name, which now means other content.
+            arrays = {name: a if a is None else np.asarray(a.data) for name, a in arrays.items()}
         return stamp({**arrays, "tokenizer": self._tokenizer_settings})
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        return (
+            (_Expected, (ticket,))
+            if (ticket := ticket_for(self))
+            else super().__reduce_ex__(protocol)
+        )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = unstamp(state)
         settings = state["tokenizer"]
         tokenizer = None if settings is None else Tokenizer(**settings)
         self._set(Vocabulary.from_arrays(state), state["vectors"], state["counts"], tokenizer)
+
+
+class _Expected(WordVectors):
+    """What a Dask task holds in a table's place. It becomes the table on first use."""
+
+    def __init__(self, ticket: str) -> None:
+        self._ticket = ticket
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("_vocabulary", "_vectors", "_counts", "_tokenizer_settings"):
+            raise AttributeError(name)
+        return getattr(self._become_table(), name)
+
+    def _become_table(self) -> WordVectors:
+        if ticket := vars(self).get("_ticket"):  # Another thread may have been quicker.
+            self.__dict__, self.__class__ = vars(redeem(ticket)), WordVectors  # type: ignore[assignment]
+        return self
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        if is_passing_through():
+            return _Expected, (self._ticket,)
+        return self._become_table().__reduce_ex__(protocol)

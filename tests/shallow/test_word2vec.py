@@ -19,7 +19,7 @@ def word_purity(model, topics=TOPICS):
 
 @pytest.fixture
 def many_cores(monkeypatch):
-    monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 8)
+    monkeypatch.setattr("sklearn_sentemb._utils.threads._share_of_cores", lambda: 8)
 
 
 @pytest.mark.parametrize("n_jobs", [None, 2, 5])

@@ -1,0 +1,60 @@
+"""One copy of a large vector file for a process and all its workers.
+
+The first worker to need the file parses it and saves it in the native format, which the others
+map. The copy's name comes from the secret that multiprocessing hands down to workers.
+"""
+
+import hmac
+import multiprocessing
+import os
+import tempfile
+from contextlib import suppress
+from multiprocessing.util import Finalize
+from pathlib import Path
+
+from joblib.externals.loky.backend import resource_tracker
+
+from .._utils.files import PathLike, file_version, locked
+from .word_vectors import WordVectors
+
+SMALLEST_SHARED_FILE = 2**23
+
+# Each path's latest table outlives the estimators of a search, so it is opened once.
+_pinned: dict[Path, tuple[object, WordVectors]] = {}
+
+
+def _copy_of(file: Path, version: object) -> Path:
+    secret = multiprocessing.current_process().authkey
+    name = hmac.new(secret, ascii((file, version)).encode(), "sha256").hexdigest()[:32]
+    return Path(tempfile.gettempdir(), f"sentemb-{name}.sentemb")
+
+
+def _publish(table: WordVectors, copy: Path) -> None:
+    """The copy goes when this worker ends. If it is killed, joblib's tracker removes it."""
+    resource_tracker.register(os.fspath(copy), "file")
+    Finalize(None, resource_tracker.maybe_unlink, (os.fspath(copy), "file"), exitpriority=0)
+    copy.touch(0o600)  # The saved file inherits this mode.
+    table.save(copy)
+
+
+def _load_large(file: Path, copy: Path) -> WordVectors:
+    with suppress(OSError, ValueError):  # There is no copy yet, or no longer.
+        return WordVectors.load(copy)
+    table = WordVectors.load(file)
+    if multiprocessing.current_process().name != "MainProcess" and not table._mapped_from:
+        with suppress(OSError):  # With no room for a copy, each worker keeps its own.
+            _publish(table, copy)
+            return WordVectors.load(copy)
+    return table
+
+
+def load_shared(path: PathLike) -> WordVectors:
+    file = Path(path).expanduser().resolve()
+    version = file_version(file)
+    if file not in _pinned or _pinned[file][0] != version:
+        if version is None or file.stat().st_size < SMALLEST_SHARED_FILE:
+            _pinned[file] = version, WordVectors.load(path)
+        else:
+            with locked(file, "rb"):
+                _pinned[file] = version, _load_large(file, _copy_of(file, version))
+    return _pinned[file][1]

@@ -1,0 +1,160 @@
+"""Against a real cluster of worker processes."""
+
+import gc
+import os
+import pickle
+import signal
+import time
+
+import dask.bag
+import dask.dataframe
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from numpy.testing import assert_array_equal
+from sklearn.exceptions import NotFittedError
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, cross_validate
+from sklearn.pipeline import make_pipeline
+
+from sklearn_sentemb import MeanEmbedder, SIFSentenceEmbedder, WordVectors, embed_dask
+from tests.samples import WORDS, table, topic_texts
+
+TEXTS, LABELS = topic_texts(120)
+
+
+def large_table(seed=0):
+    words = [*WORDS, *map("w{}".format, range(5000))]
+    return WordVectors(words, np.random.default_rng(seed).normal(size=(len(words), 64)))
+
+
+def count_arrivals():
+    """Make a worker count the tables that it unpickles."""
+    restore = WordVectors.__dict__["__setstate__"]
+
+    def counting(self, state):
+        WordVectors.arrivals += 1
+        restore(self, state)
+
+    if not hasattr(WordVectors, "arrivals"):
+        WordVectors.__setstate__ = counting
+    WordVectors.arrivals = 0
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **settings) as workers:
+        yield workers
+
+
+@pytest.fixture
+def client(cluster):
+    with Client(cluster) as client:
+        client.wait_for_workers(2)
+        client.run(count_arrivals)
+        yield client
+
+
+def arrivals(client):
+    return list(client.run(lambda: WordVectors.arrivals).values())
+
+
+def dying_once(marker):
+    """A tokenizer that kills the first worker to meet a certain text."""
+
+    def tokenize(text):
+        if text == TEXTS[70] and os.getpid() != parent and not marker.exists():
+            marker.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return text.split()
+
+    parent = os.getpid()
+    return tokenize
+
+
+def search(embedder, **grid):
+    pipeline = make_pipeline(embedder, LogisticRegression())
+    grid["logisticregression__C"] = [0.01, 0.1, 1]
+    return GridSearchCV(pipeline, grid, error_score="raise").fit(TEXTS, LABELS)
+
+
+def test_search_sends_each_table_once(client):
+    grid = {"meanembedder__vectors": [large_table(0), large_table(1)]}
+    with joblib.parallel_config(backend="dask", n_jobs=-1):
+        remote = search(MeanEmbedder(grid["meanembedder__vectors"][0]), **grid)
+    assert arrivals(client) == [2, 2]
+    local = search(MeanEmbedder(), **grid)
+    assert_array_equal(remote.cv_results_["mean_test_score"], local.cv_results_["mean_test_score"])
+
+
+def test_models_come_back_whole_and_workers_let_go(client):
+    vectors = large_table()
+    with joblib.parallel_config(backend="dask", n_jobs=-1):
+        pipeline = make_pipeline(MeanEmbedder(vectors), LogisticRegression())
+        model = cross_validate(pipeline, TEXTS, LABELS, return_estimator=True)["estimator"][0]
+        assert len(pickle.dumps(pipeline)) > vectors.vectors.nbytes
+    assert type(model[0].vectors) is WordVectors
+    assert_array_equal(model[0].word_vectors_.vectors, vectors.vectors)
+
+    def held():
+        plugins = client.run(lambda dask_worker: list(dask_worker.plugins)).values()
+        return any(name.startswith("sentemb") for names in plugins for name in names)
+
+    assert held()
+    del vectors, pipeline
+    deadline = time.monotonic() + 60
+    while held() and time.monotonic() < deadline:
+        gc.collect()
+    assert not held()
+
+
+def test_search_survives_a_dying_worker(client, tmp_path):
+    with joblib.parallel_config(backend="dask", n_jobs=-1):
+        remote = search(MeanEmbedder(large_table(), tokenizer=dying_once(tmp_path / "died")))
+    assert (tmp_path / "died").exists()
+    local = search(MeanEmbedder(large_table()))
+    assert_array_equal(remote.cv_results_["mean_test_score"], local.cv_results_["mean_test_score"])
+
+
+def series():
+    return dask.dataframe.from_pandas(pd.Series(TEXTS, index=range(1000, 1120)), npartitions=12)
+
+
+@pytest.mark.parametrize("collect", [series, lambda: dask.bag.from_sequence(TEXTS, npartitions=12)])
+def test_array_equals_the_local_result(client, collect):
+    model = SIFSentenceEmbedder(table()).fit(TEXTS)
+    rows = embed_dask(model, collect())
+    assert arrivals(client) == [0, 0]
+    assert_array_equal(rows.compute(), model.transform(TEXTS), strict=True)
+    assert max(arrivals(client)) == 1
+
+
+def test_parquet_is_whole_after_a_worker_dies(client, tmp_path):
+    model = MeanEmbedder(table(), tokenizer=dying_once(tmp_path / "died")).fit(TEXTS)
+    embed_dask(model, series(), as_frame=True).to_parquet(tmp_path / "rows")
+    assert (tmp_path / "died").exists()
+    frame = pd.read_parquet(tmp_path / "rows").sort_index()
+    assert list(frame.index) == list(range(1000, 1120))
+    assert list(frame.columns) == list(model.get_feature_names_out())
+    assert_array_equal(frame, model.transform(TEXTS))
+
+
+@pytest.mark.parametrize("as_frame", [False, True])
+def test_empty_partitions(as_frame):
+    model, kept = MeanEmbedder(table()).fit(TEXTS), TEXTS[:2]
+    bag = dask.bag.from_sequence(TEXTS, npartitions=5).filter(kept.__contains__)
+    rows = embed_dask(model, bag, as_frame=as_frame).compute(scheduler="threads")
+    assert_array_equal(rows, model.transform(kept))
+
+
+def test_errors_come_before_any_work():
+    with pytest.raises(NotFittedError):
+        embed_dask(MeanEmbedder(), series())
+    with pytest.raises(ValueError, match="Dask Series or Bag"):
+        embed_dask(MeanEmbedder(table()).fit(TEXTS), TEXTS)
+    with pytest.raises(ValueError, match="sparse"):
+        embed_dask(TfidfVectorizer().fit(TEXTS), series())
