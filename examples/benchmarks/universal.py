@@ -14,7 +14,7 @@ warnings.simplefilter("ignore", TruncatedTextWarning)
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("encoder", choices=["dan", "transformer"])
 model = UniversalSentenceEmbedder(
-    encoder=parser.parse_args().encoder, context="rows", epochs=2, random_state=0
+    encoder=parser.parse_args().encoder, context="rows", epochs=4, random_state=0
 )
 rows, tasks = as_rows(novels()[0][::4]), {"nli": pairs("snli_train_sample", "label")}
 

@@ -1,0 +1,1 @@
+"""The `sentemb` command: files in, the Python API, files out."""

@@ -1,0 +1,132 @@
+"""SentEval's protocol (Conneau and Kiela, 2018): logistic regression on frozen vectors."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.frozen import FrozenEstimator
+
+from .. import datasets
+from .._pair_features import PAIR_FEATURES
+from .._pairs import PairFeatures, PairSimilarity
+from .._typing import Array
+from .._utils.extras import require
+from .._utils.files import PathLike
+from .._utils.params import options
+from ._data import Data, read_data
+
+_SEED, _FOLDS = 1111, 10
+_STRENGTHS = 2.0 ** np.arange(-2, 4)
+_THREE = "train", "dev", "test"
+_TASKS: dict[str, tuple[Any, tuple[str, ...]]] = {
+    "mr": (lambda subset, **settings: datasets.fetch_mr(**settings), ("train",)),
+    "trec": (datasets.fetch_trec, ("train", "test")),
+    "sst2": (datasets.fetch_sst2, _THREE),
+    "sick-entailment": (partial(datasets.fetch_sick, target="entailment"), _THREE),
+    "sick-relatedness": (datasets.fetch_sick, _THREE),
+    "stsb": (datasets.fetch_stsb, _THREE),
+}
+
+Split = tuple[Any, Array]  # Features, and y.
+
+
+def _probe(strength: float = 1) -> Any:
+    from sklearn.linear_model import LogisticRegression  # Slow to import.
+
+    return LogisticRegression(C=strength, max_iter=1000, random_state=_SEED)
+
+
+def _fit_scores(strength: float, train: Split) -> Any:
+    """A softmax over whole scores. Each gold score is split between the two beside it."""
+    features, scores = train
+    below, rows = np.floor(scores), np.tile(np.arange(len(scores)), 2)
+    weights = np.append(below + 1 - scores, scores - below)
+    classes, kept = np.append(below, below + 1).astype(int), weights > 0
+    return _probe(strength).fit(features[rows[kept]], classes[kept], sample_weight=weights[kept])
+
+
+def _pearson(model: Any, split: Split) -> float:
+    return float(np.corrcoef(model.predict_proba(split[0]) @ model.classes_, split[1])[0, 1])
+
+
+def _on_dev(splits: dict[str, Split], is_scored: bool) -> float:
+    if is_scored:
+        models = [_fit_scores(strength, splits["train"]) for strength in _STRENGTHS]
+        return _pearson(max(models, key=lambda m: _pearson(m, splits["dev"])), splits["test"])
+    models = [_probe(strength).fit(*splits["train"]) for strength in _STRENGTHS]
+    return float(max(models, key=lambda m: m.score(*splits["dev"])).score(*splits["test"]))
+
+
+def _by_cross_validation(splits: dict[str, Split]) -> float:
+    from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
+
+    folds = StratifiedKFold(_FOLDS, shuffle=True, random_state=_SEED)
+    strengths = 2.0 ** np.arange(-1, 6) if "test" in splits else _STRENGTHS
+    search = GridSearchCV(_probe(), {"C": strengths}, cv=folds, error_score="raise")
+    if "test" in splits:
+        return float(search.fit(*splits["train"]).score(*splits["test"]))
+    return float(cross_val_score(search, *splits["train"], cv=folds, error_score="raise").mean())
+
+
+def _run(frozen: Any, given: Any) -> tuple[str, float]:
+    shapes = [{"train"}, {"test"}, {"train", "test"}, {*_THREE}]
+    if not isinstance(given, Mapping) or set(given) not in shapes:
+        raise ValueError(
+            'A task maps "train"; "test"; "train" and "test"; or "train", "dev" and "test" to (X, y).'
+        )
+    # Whole numbers beside pairs are classes, as the data sets give them.
+    is_scored = any(np.asarray(y).dtype.kind == "f" for _, y in given.values())
+    data = {name: read_data(X, y, is_scored) for name, (X, y) in given.items()}
+    first = next(iter(data.values()))
+    if is_scored and (first.width == 1 or ("train" in data and "dev" not in data)):
+        raise ValueError('Scores need pairs, and "test" alone or "train", "dev" and "test".')
+    if "train" not in data:
+        if not is_scored:
+            raise ValueError('A task with labels needs "train".')
+        pairs = _all_rows(first)
+        return "Spearman", PairSimilarity(frozen).fit(pairs[:1]).score(pairs, first.y)
+    if first.width == 2:
+        features = ["abs_difference", "product"] if is_scored else list(PAIR_FEATURES)
+        frozen = PairFeatures(frozen, features=features).fit(first.rows([0]))
+    splits = {name: (frozen.transform(_all_rows(one)), one.y) for name, one in data.items()}
+    score = _on_dev(splits, is_scored) if "dev" in splits else _by_cross_validation(splits)
+    return "Pearson" if is_scored else "accuracy", score
+
+
+def _all_rows(data: Data) -> list[Any]:
+    return data.rows(range(len(data.y)))
+
+
+def senteval(embedder: Any, tasks: Any = None, *, data_home: PathLike | None = None) -> Any:
+    """Score a fitted embedder by SentEval's protocol. The embedder is never trained.
+
+    L2 logistic regression is fitted on the vectors. Its strength is chosen on "dev" if a task
+    has one, else by 10-fold cross-validation, which is nested if there is no "test" either.
+    Labelled pairs give ``[u; v; |u - v|; u * v]``. Scored pairs give ``[|u - v|; u * v]`` to a
+    softmax over whole scores, or with "test" alone are ranked by their plain cosine.
+
+    Parameters
+    ----------
+    embedder : fitted transformer of texts
+    tasks : list of str, or dict, default=None
+        Names from "mr", "trec", "sst2", "sick-entailment", "sick-relatedness" and "stsb", which
+        are downloaded; None is all of them. Or your own, where floats in ``y`` are scores:
+        ``{"name": {"train": (X, y), "dev": (X, y), "test": (X, y)}}``.
+    data_home : path, default=None
+
+    Returns
+    -------
+    DataFrame
+        Each task's ``metric`` and ``score``.
+    """
+    pandas = require("pandas", "cli")
+    if not isinstance(tasks, Mapping):
+        names = _TASKS if tasks is None else [tasks] if isinstance(tasks, str) else list(tasks)
+        tasks = {}
+        for name in names:
+            options(*_TASKS).check(name, "A task's name")
+            fetch, subsets = _TASKS[name]
+            tasks[name] = {one: fetch(one, data_home=data_home, return_X_y=True) for one in subsets}
+    rows = [_run(FrozenEstimator(embedder), splits) for splits in tasks.values()]
+    return pandas.DataFrame(rows, pandas.Index(tasks, name="task"), ["metric", "score"])
