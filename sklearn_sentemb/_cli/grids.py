@@ -127,7 +127,7 @@ def json_rows(text: str) -> list[Row] | None:
     """JSON Lines, or one array of objects. None for any other text."""
     if not text.lstrip().startswith(('{"', "{ ", "[{", "[\n", "[ ", "[\r")):
         return None
-    records = []
+    records: list[Any] = []
     is_array = text.lstrip().startswith("[")
     for number, line in enumerate([text] if is_array else io.StringIO(text), 1):
         try:

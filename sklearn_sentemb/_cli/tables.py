@@ -98,7 +98,8 @@ class Table:
         numbered = list(zip(self._numbers, values, strict=True))
         if missing := [number for number, value in numbered if not value]:
             raise ValueError(
-                f"{len(missing)} rows have no {name!r}, first row {missing[0]}. Fill or remove them."
+                f"{len(missing)} rows have no {name!r}, first row {missing[0]}. "
+                "Fill or remove them."
             )
         strays = [(number, value) for number, value in numbered if not _NUMBER.fullmatch(value)]
         if not for_pairs or 2 * len(strays) > len(values):

@@ -75,7 +75,8 @@ def _evaluate(
     from sklearn.metrics import check_scoring  # Slow to import.
 
     caches = {name: cache for name in model.get_params() if name.endswith("__memory")}
-    scorer, result, scores = check_scoring(model, scoring), {}, []
+    scorer, result = check_scoring(model, scoring), {}
+    scores: list[float] = []
     for train, test in folds:
         fitted = clone(model).set_params(**caches if cache and scores else {})
         start = time.perf_counter()

@@ -73,7 +73,8 @@ def _run(frozen: Any, given: Any) -> tuple[str, float]:
     shapes = [{"train"}, {"test"}, {"train", "test"}, {*_THREE}]
     if not isinstance(given, Mapping) or set(given) not in shapes:
         raise ValueError(
-            'A task maps "train"; "test"; "train" and "test"; or "train", "dev" and "test" to (X, y).'
+            'A task is a dict of (X, y) with the keys "train"; "test"; "train" and "test"; '
+            'or "train", "dev" and "test".'
         )
     # Whole numbers beside pairs are classes, as the data sets give them.
     is_scored = any(np.asarray(y).dtype.kind == "f" for _, y in given.values())

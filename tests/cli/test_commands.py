@@ -1,0 +1,143 @@
+import io
+import pickle
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import skops.io
+from numpy.testing import assert_allclose, assert_array_equal
+
+from sklearn_sentemb import MeanEmbedder, SIFSentenceEmbedder, Word2VecVectorizer, WordVectors
+from sklearn_sentemb._cli.main import main
+from tests.samples import TOPICS, table, topic_pairs, topic_texts
+
+TEXTS, LABELS = topic_texts()
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pd.DataFrame({"review": TEXTS, "topic": LABELS}).to_csv("data.csv", index=False)
+    table().save("table.vec")
+
+
+@pytest.fixture
+def sentemb(capsys):
+    def run(line, status=0):
+        assert main(shlex.split(line)) == status, capsys.readouterr().err
+        return capsys.readouterr()
+
+    return run
+
+
+def test_compare_save_and_predict(sentemb):
+    result = sentemb(
+        "compare data.csv --text review --label topic --offline --folds 2 --plot a.png --save model"
+    )
+    assert "accuracy" in result.out
+    assert len(result.out.splitlines()) == 1 + 7
+    assert "100%" in result.err
+    assert Path("a.png").read_bytes().startswith(b"\x89PNG")
+    Path("new.tsv").write_text("id\tReview\n1\tcat dog\n2\ttax loan\n")
+    assert sentemb("predict model new.tsv").out.splitlines()[1:] == [
+        '"cat dog","pets"',
+        '"tax loan","money"',
+    ]
+
+
+@pytest.mark.parametrize("labels", [[0.5, 4.5], ["no", "yes"]])
+def test_pairs(sentemb, labels):
+    pairs, same = topic_pairs()
+    frame = pd.DataFrame(pairs, columns=["a", "b"]).assign(y=np.take(labels, same))
+    frame.to_csv("pairs.csv", index=False)
+    sentemb("compare pairs.csv --text a --text b --label y --method mean --folds 2 --save model")
+    sentemb("predict model pairs.csv -o out.parquet")
+    found = pd.read_parquet("out.parquet").prediction
+    assert np.mean((found == "yes" if "yes" in labels else found > 2.5) == np.array(same)) > 0.85
+
+
+def test_embed_equals_the_python_api_in_every_format(sentemb):
+    expected = SIFSentenceEmbedder(random_state=0, n_jobs=2).fit_transform(TEXTS)
+    assert sentemb("embed data.csv --text review -o a.npy --save model --quiet") == ("", "")
+    assert_array_equal(np.load("a.npy"), expected)
+    for name, read in (("a.parquet", pd.read_parquet), ("a.csv", pd.read_csv)):
+        sentemb(f"embed data.csv --model model -o {name}")
+        assert list(read(name).review) == TEXTS
+        assert_allclose(read(name).iloc[:, 1:], expected, rtol=1e-6)
+
+
+def test_embed_with_vectors(sentemb):
+    sentemb("embed data.csv --text review --method mean --vectors table.vec -o a.npy")
+    assert_array_equal(np.load("a.npy"), MeanEmbedder(table()).fit_transform(TEXTS))
+
+
+def test_train_and_neighbors(sentemb):
+    texts = topic_texts(600)[0]
+    Path("corpus.txt").write_text("\n".join(texts), encoding="utf-8")
+    sentemb("train corpus.txt -o words.bin --vector-size 16 --subsample 0 --epochs 9")
+    model = Word2VecVectorizer(16, subsample=0, epochs=9, n_jobs=2, random_state=0).fit(texts)
+    assert_array_equal(WordVectors.load("words.bin").vectors, model.word_vectors_.vectors)
+    lines = sentemb("neighbors words.bin Cat -n 3").out.splitlines()
+    assert [line.split("\t")[0] in TOPICS["pets"] for line in lines] == [True] * 3
+
+
+def test_texts_and_labels_cannot_become_formulas(sentemb):
+    texts = ["=1+1 cat", "+cat", " @tax", "-tax", "-5"] * 4
+    pd.DataFrame({"=t": texts, "y": ["=A1", "-1"] * 10}).to_csv("risky.csv", index=False)
+    sentemb("compare risky.csv --text =t --label y --method dan --folds 2 --save model")
+    found = pd.read_csv(io.StringIO(sentemb("predict model risky.csv").out), dtype=str)
+    assert list(found["'=t"][:5]) == ["'=1+1 cat", "'+cat", "' @tax", "'-tax", "-5"]
+    assert set(found.prediction) <= {"'=A1", "-1"}
+
+
+@pytest.mark.parametrize("dumps", [pickle.dumps, skops.io.dumps])
+def test_code_in_a_model_needs_trust(sentemb, dumps):
+    Path("model").write_bytes(dumps(MeanEmbedder(table(), tokenizer=shlex.split).fit(TEXTS)))
+    command = "embed data.csv --text review --model model -o a.npy"
+    assert "--trust-pickle" in sentemb(command, status=1).err
+    sentemb(f"{command} --trust-pickle")
+    assert np.load("a.npy").shape == (60, 11)
+
+
+def test_a_failed_write_keeps_the_old_output(sentemb, monkeypatch):
+    def fill_the_disk(file, values):
+        file.write(b"half")
+        raise OSError("No space left on device")
+
+    Path("a.npy").write_text("old")
+    monkeypatch.setattr(np, "save", fill_the_disk)
+    sentemb("embed data.csv --text review --vectors table.vec -o a.npy", status=1)
+    assert Path("a.npy").read_text() == "old"
+    assert {path.name for path in Path().iterdir()} == {"a.npy", "data.csv", "table.vec"}
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("compare none.csv --text a --label b", "none.csv"),
+        ("compare data.csv --text body --label topic", "no column 'body'"),
+        ("compare data.csv --text review --label topic --plot a.gif", "must end in .png"),
+        ("compare data.csv --text review --label topic --save no/model", "folder does not exist"),
+        ("compare data.csv --text review --label topic --vectors data.csv", "data.csv"),
+        ("embed data.csv -o a.npy", "--text"),
+        ("embed data.csv --text review -o data.csv", "uses that file"),
+        ("embed data.csv --text review -o a.npy --method doc2vec --vectors table.vec", "takes no"),
+        ("predict data.csv data.csv", "no skops file"),
+        ("train data.csv -o a.vec --window 0", "window"),
+        ("neighbors table.vec kiten", "Did you mean 'kitten'"),
+    ],
+)
+def test_errors_are_one_line(sentemb, line, message):
+    out, err = sentemb(line, status=1)
+    assert (out, err.count("\n")) == ("", 1)
+    assert message in err
+
+
+def test_the_installed_command():
+    command = Path(sys.executable).with_name("sentemb")
+    done = subprocess.run([command, "compare"], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)

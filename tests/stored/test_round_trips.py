@@ -1,0 +1,114 @@
+"""Fitted models leave the process, and come back whole."""
+
+import os
+import pickle
+import shutil
+
+import joblib
+import numpy as np
+import pytest
+import skops.io
+from numpy.testing import assert_array_equal
+
+import sklearn_sentemb as sentemb
+from sklearn_sentemb._cli.models import _TRUSTED
+from sklearn_sentemb._utils import stored
+from tests.registry import CASES
+from tests.samples import run_python, table, tiny_bert, topic_pairs, topic_texts
+
+TEXTS, LABELS = topic_texts()
+OPEN_ALL = """
+import pathlib, pickle, sys, joblib, numpy, skops.io
+from tests.samples import topic_pairs, topic_texts
+openers = {
+    ".pickle": lambda path: pickle.loads(path.read_bytes()),
+    ".joblib": joblib.load,
+    ".mapped": lambda path: joblib.load(path, mmap_mode="r"),
+    ".skops": lambda path: skops.io.load(path, trusted=sys.argv[2:]),
+}
+for path in list(pathlib.Path(sys.argv[1]).iterdir()):
+    model = openers[path.suffix](path)
+    X = (topic_pairs if path.stem.startswith("Pair") else topic_texts)()[0]
+    method = model.similarity if path.stem == "PairSimilarity" else model.transform
+    numpy.save(f"{path}.npy", method(X))
+"""
+FORKED = """
+import multiprocessing, numpy
+from tests.registry import CASES
+from tests.samples import topic_texts
+texts, labels = topic_texts()
+for case in CASES:
+    model = case.new(n_jobs=2).fit(texts, labels)
+    expected = model.transform(texts * 200)
+    check = lambda: numpy.testing.assert_allclose(model.transform(texts * 200), expected, atol=1e-5)
+    child = multiprocessing.get_context("fork").Process(target=check, daemon=True)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0, (case.name, child.exitcode)
+    print(case.name)
+"""
+
+
+@pytest.fixture(scope="module")
+def reopened(tmp_path_factory):
+    """Each model's output, and the folder of its outputs in a process without its source files."""
+    sources, folder = tmp_path_factory.mktemp("sources"), tmp_path_factory.mktemp("models")
+    table().save(vectors := sources / "table.sentemb")
+    files = {"vectors": vectors, "model": shutil.copytree(tiny_bert(), sources / "bert")}
+    models, expected = {}, {}
+    for case in CASES:
+        own = {name: str(path) for name, path in files.items() if name in case.new().get_params()}
+        models[case.name] = case.new(**own).fit(TEXTS, LABELS)
+        expected[case.name] = models[case.name].transform(TEXTS)
+    pairs, same = topic_pairs()
+    for kind, method in (
+        (sentemb.PairFeatures, "transform"),
+        (sentemb.PairSimilarity, "similarity"),
+    ):
+        models[kind.__name__] = kind(sentemb.MeanEmbedder(vectors)).fit(pairs, same)
+        expected[kind.__name__] = getattr(models[kind.__name__], method)(pairs)
+    for name, model in models.items():
+        (folder / f"{name}.pickle").write_bytes(pickle.dumps(model))
+        joblib.dump(model, folder / f"{name}.joblib")
+        joblib.dump(model, folder / f"{name}.mapped")
+        skops.io.dump(model, folder / f"{name}.skops")
+    shutil.rmtree(sources)
+    run_python(OPEN_ALL, folder, *_TRUSTED)
+    return expected, folder
+
+
+@pytest.mark.parametrize("way", ["pickle", "joblib", "mapped", "skops"])
+def test_identical_in_a_fresh_process(reopened, way):
+    expected, folder = reopened
+    for name, rows in expected.items():
+        assert_array_equal(np.load(folder / f"{name}.{way}.npy"), rows, name)
+
+
+def test_pickles_name_only_public_classes(reopened):
+    for path in reopened[1].glob("*.pickle"):
+        assert b"sklearn_sentemb._" not in path.read_bytes(), path.name
+        assert b"torch._" not in path.read_bytes(), path.name
+
+
+@pytest.mark.parametrize("thing", [sentemb.MeanEmbedder(), sentemb.Tokenizer(), table()])
+def test_a_newer_format_is_refused(thing, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(stored, "FORMAT_VERSION", 99)
+        content = pickle.dumps(thing)
+    with pytest.raises(ValueError, match=r"format 99.*Upgrade"):
+        pickle.loads(content)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="This system cannot fork.")
+def test_transform_after_a_fork():
+    assert run_python(FORKED).split() == [case.name for case in CASES]
+
+
+def test_import_loads_no_extra():
+    loaded = run_python(
+        "import sys, sklearn; before = set(sys.modules); import sklearn_sentemb;"
+        "print(*set(sys.modules) - before)"
+    ).split()
+    extras = {"torch", "transformers", "onnxruntime", "jieba", "dask", "matplotlib", "skops"}
+    assert "sklearn_sentemb.evaluation" in loaded
+    assert not {*extras, "pandas", "gensim", "openpyxl"} & set(loaded)
