@@ -1,16 +1,16 @@
 """Reduce batches of token ids over a table of word vectors."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ._kernels import pool
+from ._kernels.pool import power_mean, reduce
 from ._kernels.random import fill_uniform
 from ._text.containers import Texts
 from ._text.encoding import Batch, Corpus, count_unknown, map_batches, warn_if_mostly_unknown
 from ._text.tokenizer import Segmenter
 from ._typing import Array
-from ._utils.arrays import read_only
 from ._vectors.word_vectors import WordVectors
 
 
@@ -31,47 +31,45 @@ class Pooler:
             extra = np.empty((len(hashes), self._table.shape[1]), np.float32)
             # As long, on average, as the table's own vectors.
             fill_uniform(-hashes.astype(np.int64), 3**0.5 * table._spread, extra)
-        self._extra = read_only(extra, np.float32)
+        extra.flags.writeable = False  # As the table is: the kernels choose between the two.
+        self._extra = extra
 
-    def _empty(self) -> Array:
-        return np.empty((self.corpus.n_texts, self._table.shape[1]), np.float32)
+    def pool(
+        self,
+        out: Array | None = None,
+        *,
+        weights: Array | None = None,
+        powers: Sequence[float] = (1,),
+        first: int = 0,
+    ) -> Array:
+        """Write each power's mean into `out`, from column `first` on.
 
-    def _reduce(self, how: int, weights: Array | None = None) -> Array:
+        Under power 1, a float32 weight for each token multiplies its vector.
+        """
+        width, offsets = self._table.shape[1], self.corpus.offsets
+        if out is None:
+            out = np.empty((self.corpus.n_texts, len(powers) * width), np.float32)
         if weights is None:
             weights = np.ones(len(self._ids), np.float32)
-        out, carry = self._empty(), np.empty(self._table.shape[1])
-        offsets = self.corpus.offsets
-        pool.reduce(how, self._table, self._extra, self._ids, weights, offsets, carry, out)
-        return out
-
-    def mean(self, weights: Array | None = None) -> Array:
-        """Sum the vectors, times a float32 weight for each token, and divide by their number."""
-        return self._reduce(pool.SUM, weights)
-
-    def power_mean(self, power: float) -> Array:
-        if power == 1:
-            return self.mean()
-        if np.isinf(power):
-            return self._reduce(pool.MAXIMUM if power > 0 else pool.MINIMUM)
-        out, values = self._empty(), np.empty(self.corpus.lengths.max())
-        pool.power_mean(
-            power, self._table, self._extra, self._ids, self.corpus.offsets, values, out
-        )
+        rows = self._table, self._extra, self._ids
+        scratch = np.empty((1, width), np.float32), np.empty(width)
+        reduce(np.array(powers, float), *rows, weights, offsets, *scratch, out, first)
+        for place, power in enumerate(powers):
+            if power != 1 and math.isfinite(power):
+                values = np.empty(self.corpus.lengths.max())
+                power_mean(float(power), *rows, offsets, values, out, first + place * width)
         return out
 
 
 def embed_batches(
-    embed: Callable[[Batch], tuple[Array, tuple[int, int]]],
+    embed: Callable[[Batch, Array], tuple[int, int]],
     texts: Texts,
     tokenizer: Segmenter,
     out: Array,
     n_jobs: int | None,
 ) -> None:
-    """Collect each batch's rows, and warn by its tally of unknown and of all tokens."""
-
-    def fill(batch: Batch) -> tuple[int, int]:
-        out[batch.rows], tally = embed(batch)
-        return tally
-
-    tallies = list(map_batches(fill, texts, tokenizer, n_jobs))
-    warn_if_mostly_unknown(sum(t[0] for t in tallies), sum(t[1] for t in tallies))
+    """Let `embed` fill each batch's rows, and warn by its tally of unknown and of all tokens."""
+    unknown = total = 0
+    for tally in map_batches(lambda batch: embed(batch, out[batch.rows]), texts, tokenizer, n_jobs):
+        unknown, total = unknown + tally[0], total + tally[1]
+    warn_if_mostly_unknown(unknown, total)

@@ -22,8 +22,8 @@ FROM_LABELS = "self-attentive", "infersent"
 
 @cache
 def running_text(corpus):
-    """Whole documents, spread over the corpus: about a million tokens."""
-    documents = "\n".join(lines(corpus)).split("\n\n")[::6]
+    """Whole documents, spread over the corpus: about half a million tokens."""
+    documents = "\n".join(lines(corpus)).split("\n\n")[::12]
     return "\n\n".join(documents).split("\n")
 
 
@@ -35,7 +35,7 @@ def embedder_for(name, corpus):
         embedder.set_params(context="rows", epochs=1)
         return FrozenEstimator(embedder.fit(running_text(corpus)))
     if name in FROM_LABELS:
-        return embedder.set_params(epochs=4)
+        return embedder.set_params(epochs=2)
     if name == "sbert" and corpus == "zhwiki":
         return embedder.set_params(model=MULTILINGUAL)
     return embedder
@@ -50,7 +50,7 @@ def scores(name):
         if name == "tfidf":
             embedder, predicts = embedder[0].set_params(ngram_range=(1, 1)), False
         if not predicts:
-            model = sentemb.PairSimilarity(embedder).fit(*pairs(f"{sts}_train"))
+            model = sentemb.PairSimilarity(embedder).fit(pairs(f"{sts}_train")[0])
             yield sts, 100 * model.score(*pairs(f"{sts}_test"))
 
 

@@ -45,25 +45,26 @@ def main():
     parser.add_argument("--modes", nargs="+", choices=MODES, default=MODES)
     parser.add_argument("--size", type=int, default=100)
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--epochs", type=int, default=3)
     options = parser.parse_args()
+    SETTINGS["epochs"] = options.epochs
 
     tokens = [re.findall(r"\w+", line.lower()) for line in lines("enwiki_part1") if line]
     texts = list(map(" ".join, tokens))
     with tempfile.TemporaryDirectory() as folder:
-        corpus = Path(folder, "corpus.txt")
+        corpus, sample = Path(folder, "corpus.txt"), Path(folder, "sample.txt")
         corpus.write_text("\n".join(texts), encoding="utf-8")
+        sample.write_text("\n".join(texts[:100_000]), encoding="utf-8")
         for mode in options.modes:
             ours(texts[:100], mode, options.size, 1)  # Compiles.
             peer = partial(gensim, mode, options.size)
-            # One epoch finds gensim's faster way to read; the race is against that one.
-            ways = {
-                "sentences": partial(peer, sentences=tokens),
-                "corpus_file": partial(peer, corpus_file=str(corpus)),
-            }
-            trial = race({way: partial(run, epochs=1) for way, run in ways.items()}, 1)[0]
+            # A sample finds gensim's faster way to read; the race is against that one.
+            whole = {"sentences": tokens, "corpus_file": str(corpus)}
+            part = {"sentences": tokens[:100_000], "corpus_file": str(sample)}
+            trial = race({way: partial(peer, epochs=1, **{way: part[way]}) for way in part}, 1)[0]
             way = min(trial, key=trial.get)
             contestants = {
-                f"gensim {way}": ways[way],
+                f"gensim {way}": partial(peer, **{way: whole[way]}),
                 "two threads": partial(ours, texts, mode, options.size, 2),
                 "one thread": partial(ours, texts, mode, options.size, 1),
             }
@@ -73,7 +74,7 @@ def main():
                 vectors = model.wv if "gensim" in name else model.word_vectors_.to_gensim()
                 speed_up = seconds[f"gensim {way}"] / seconds[name]
                 rows[name] = {"seconds": seconds[name], "speed-up": speed_up, **quality(vectors)}
-            print(mode, options.size, "dimensions; one epoch of gensim:", trial)
+            print(mode, options.size, "dimensions; gensim on a sample:", trial)
             show(rows, 2)
 
 

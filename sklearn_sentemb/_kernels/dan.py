@@ -8,7 +8,7 @@ import numpy as np
 from .._typing import Array
 from .jit import inline, kernel
 from .plan import BLOCK
-from .pool import SUM, combine
+from .pool import add_scaled
 from .random import high_fraction, random_bits
 from .rows import add_row, clear_row, prefetch_row
 from .simd import LANES, fma, load, splat, store, total
@@ -41,9 +41,9 @@ def _pool(net: Network, rows: Array, chosen: Array, count: int, values: Array) -
             prefetch_row(net.embeddings, rows[chosen[i + _LOOK_AHEAD], 0])
         learnt, pretrained = rows[chosen[i], 0], rows[chosen[i], 1]
         if learnt != ABSENT:
-            combine(SUM, values, 0, net.embeddings, learnt, scale)
+            add_scaled(values, 0, net.embeddings, learnt, scale)
         if pretrained != ABSENT:
-            combine(SUM, values, 0, net.table, pretrained, scale)
+            add_scaled(values, 0, net.table, pretrained, scale)
     return scale
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._typing import Array
 from .jit import inline, kernel
+from .memo import MISS, memo_key, recall, remember
 from .split import APOSTROPHE, IDEOGRAPH
 
 EMPTY = -1
@@ -29,6 +30,7 @@ class Lexicon(NamedTuple):
     variant_rows: Array
     longest_run: int  # The longest word that starts with an ideograph.
     splits_negation: bool  # Whether "n't" is a word.
+    memo: Array
 
 
 @inline
@@ -59,10 +61,14 @@ def _slot(index: Index, chars: Array, start: int, end: int) -> Any:
 
 
 @kernel
-def intern(index: Index, n_words: int, chars: Array, spans: Array, ids: Array) -> int:
+def intern(index: Index, memo: Array, n_words: int, chars: Array, spans: Array, ids: Array) -> int:
     """Number the tokens, adding new ones to an index with room for them; return its size."""
     for token in range(len(spans)):
         start, end = spans[token, 0], spans[token, 1]
+        key = memo_key(chars, start, end)
+        ids[token] = recall(memo, key)
+        if ids[token] != MISS:
+            continue
         slot = _slot(index, chars, start, end)
         if index.slots[slot] == EMPTY:
             first = index.offsets[n_words]
@@ -72,6 +78,7 @@ def intern(index: Index, n_words: int, chars: Array, spans: Array, ids: Array) -
             index.slots[slot] = n_words
             n_words += 1
         ids[token] = index.slots[slot]
+        remember(memo, key, ids[token])
     return n_words
 
 
@@ -121,6 +128,28 @@ def _furthest_end(folded: Array, kinds: Array, start: int, stop: int, longest_ru
     return end
 
 
+@inline
+def _longest_word(
+    lexicon: Lexicon,
+    chars: Array,
+    folded: Array,
+    kinds: Array,
+    start: int,
+    stop: int,
+    divisible: bool,
+) -> tuple[int, int]:
+    """The word that a token begins with, or EMPTY, and where that part of it ends."""
+    end = _furthest_end(folded, kinds, start, stop, lexicon.longest_run) if divisible else stop
+    while True:
+        word = _find_any_spelling(lexicon, chars, folded, start, end)
+        if word != EMPTY or not divisible:
+            return word, end
+        cut = _cut_before(folded, kinds, start, end, stop, lexicon.splits_negation)
+        if cut == start:
+            return word, end
+        end = cut
+
+
 @kernel
 def match(
     lexicon: Lexicon,
@@ -142,18 +171,14 @@ def match(
     for text in range(len(offsets) - 1):
         for token in range(offsets[text], offsets[text + 1]):
             start, stop = spans[token, 0], spans[token, 1]
+            key = memo_key(chars, start, stop)
             while start < stop:
-                end = stop
-                if divisible:
-                    end = _furthest_end(folded, kinds, start, stop, lexicon.longest_run)
-                while True:
-                    word = _find_any_spelling(lexicon, chars, folded, start, end)
-                    if word != EMPTY or not divisible:
-                        break
-                    cut = _cut_before(folded, kinds, start, end, stop, lexicon.splits_negation)
-                    if cut == start:
-                        break
-                    end = cut
+                word, end = recall(lexicon.memo, key), stop
+                if word == MISS:
+                    word, end = _longest_word(lexicon, chars, folded, kinds, start, stop, divisible)
+                    if end == stop:
+                        remember(lexicon.memo, key, word)
+                    key = np.uint64(0)  # It does not stand for the token's later parts.
                 ids[count] = word if word != EMPTY else -1 - _hash(folded, start, end)
                 out_spans[count, 0], out_spans[count, 1] = start, end
                 count += 1

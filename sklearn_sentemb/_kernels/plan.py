@@ -11,7 +11,7 @@ from .random import high_fraction, low_below, random_bits
 # Output rows are scored and updated this many at a time: six, and their changes, fill the
 # registers of a CPU that has sixteen.
 BLOCK = 6
-ROOT = -1
+_APART = 16  # Examples that share noise words should not share their context too.
 
 
 class Pieces(NamedTuple):
@@ -37,6 +37,14 @@ class Plan(NamedTuple):
     signs: Array  # (blocks, LANES): 1 to attract a target, -1 to repel it, 0 for padding.
 
 
+class Paths(NamedTuple):
+    """Each word's way up a Huffman tree, in blocks as a plan has them."""
+
+    starts: Array  # (words + 1,)
+    targets: Array
+    signs: Array
+
+
 @kernel
 def sample_windows(
     tokens: Array, pieces: Pieces, keep: Array, window: int, shrink: bool, plan: Plan
@@ -59,36 +67,47 @@ def sample_windows(
 
 
 @kernel
-def draw_noise(plan: Plan, count: int, negative: int, odds: Array, aliases: Array) -> None:
-    """Target each example's word and `negative` noise words, drawn by the alias method."""
+def draw_noise(
+    plan: Plan, count: int, negative: int, reuse: int, odds: Array, aliases: Array
+) -> None:
+    """Target each example's word and `negative` noise words, drawn by the alias method.
+
+    One draw serves `reuse` examples, near enough to find its rows in the CPU's cache.
+    """
     n_blocks = negative // BLOCK + 1
     for example in range(count):
         word, first = plan.words[example], example * n_blocks
         plan.blocks[example, 0], plan.blocks[example, 1] = first, first + n_blocks
         plan.targets[first, 0], plan.signs[first, 0] = word, 1
-        block, lane = first, 0
+        block, lane, is_reused = first, 0, example // _APART % reuse > 0
         for draw in range(negative):
             block, lane = (block, lane + 1) if lane + 1 < BLOCK else (block + 1, 0)
-            bits = random_bits(plan.seeds[example], draw)
-            noise = low_below(bits, len(odds))
-            noise += (aliases[noise] - noise) * (high_fraction(bits) >= odds[noise])
+            if is_reused:
+                noise = plan.targets[block - _APART * n_blocks, lane]
+            else:
+                bits = random_bits(plan.seeds[example], draw)
+                noise = low_below(bits, len(odds))
+                noise += (aliases[noise] - noise) * (high_fraction(bits) >= odds[noise])
             plan.targets[block, lane] = noise
             plan.signs[block, lane] = -np.float32(noise != word)
 
 
 @kernel
-def trace_paths(plan: Plan, count: int, leaf_links: Array, node_links: Array) -> None:
-    """Target the nodes above each example's word. A link is 2 * parent + code bit, or ROOT."""
+def copy_paths(plan: Plan, count: int, paths: Paths, sources: Array) -> None:
+    """Target the nodes above each example's word."""
     block = 0
     for example in range(count):
+        word = plan.words[example]
         plan.blocks[example, 0] = block
-        link, lane = leaf_links[plan.words[example]], 0
-        while link != ROOT:
-            plan.targets[block, lane], plan.signs[block, lane] = link >> 1, 1 - 2 * (link & 1)
-            block, lane = (block, lane + 1) if lane + 1 < BLOCK else (block + 1, 0)
-            link = node_links[link >> 1]
-        block += lane > 0
+        for source in range(paths.starts[word], paths.starts[word + 1]):
+            sources[block] = source
+            block += 1
         plan.blocks[example, 1] = block
+    # In a loop of their own, with no branch to mispredict, many reads are under way at once.
+    for copy in range(np.uint64(block)):
+        for lane in range(BLOCK):
+            plan.targets[copy, lane] = paths.targets[sources[copy], lane]
+            plan.signs[copy, lane] = paths.signs[sources[copy], lane]
 
 
 @kernel

@@ -12,67 +12,98 @@ import numpy as np
 from .._typing import Array
 from .jit import inline, kernel
 from .rows import prefetch_row
-from .simd import LANES, fma, load, maximum, minimum, splat, store, total
+from .simd import LANES, Vector, fma, load, maximum, minimum, splat, store, total
 
-SUM, MINIMUM, MAXIMUM = range(3)
-_LOOK_AHEAD = 4
+_GROUP = 4  # Rows for each pass over the result.
+_LOOK_AHEAD = 8
+_CACHED_ROWS = 1024  # Tables start with their frequent words, which need no prefetch.
 # Sums move to double precision after this many tokens, so long texts lose no accuracy.
 _FLUSH_EVERY = 256
 
 
 @inline
-def combine(how: int, out: Array, text: int, table: Array, row: Any, weight: Any) -> None:
-    width = table.shape[1]
+def _term(table: Array, extra: Array, ids: Array, weights: Array, token: int, stop: int) -> Any:
+    """A token's matrix, row and weight. Past the end, the last token repeats without weight."""
+    if token + _LOOK_AHEAD < len(ids) and ids[token + _LOOK_AHEAD] >= _CACHED_ROWS:
+        prefetch_row(table, ids[token + _LOOK_AHEAD])
+    word = np.int64(ids[min(token, stop - 1)])
+    weight = weights[token] if token < stop else np.float32(0)
+    return (table, word, weight) if word >= 0 else (extra, -1 - word, weight)
+
+
+@inline
+def _fold(power: float, so_far: Vector, term: Any, column: int) -> Vector:
+    value = load(term[0], term[1], column)
+    if power == 1:
+        return fma(term[2], value, so_far)
+    return minimum(value, so_far) if power < 0 else maximum(value, so_far)
+
+
+@inline
+def _fold_one(power: float, so_far: Any, term: Any, column: int) -> Any:
+    value = term[0][term[1], column]
+    if power == 1:
+        return so_far + term[2] * value
+    return min(value, so_far) if power < 0 else max(value, so_far)
+
+
+@inline
+def _combine(power: float, result: Array, a: Any, b: Any, c: Any, d: Any) -> None:
+    width = a[0].shape[1]
     tail = width - width % LANES
     for column in range(0, tail, LANES):
-        value, so_far = load(table, row, column), load(out, text, column)
-        if how == SUM:
-            so_far = fma(weight, value, so_far)
-        else:
-            so_far = minimum(value, so_far) if how == MINIMUM else maximum(value, so_far)
-        store(out, text, column, so_far)
+        so_far = _fold(power, _fold(power, load(result, 0, column), a, column), b, column)
+        store(result, 0, column, _fold(power, _fold(power, so_far, c, column), d, column))
     for column in range(tail, width):
-        value, so_far = table[row, column], out[text, column]
-        if how == SUM:
-            so_far += weight * value
-        else:
-            so_far = min(value, so_far) if how == MINIMUM else max(value, so_far)
-        out[text, column] = so_far
+        so_far = _fold_one(power, _fold_one(power, result[0, column], a, column), b, column)
+        result[0, column] = _fold_one(power, _fold_one(power, so_far, c, column), d, column)
 
 
 @kernel
 def reduce(
-    how: int,
+    powers: Array,
     table: Array,
     extra: Array,
     ids: Array,
     weights: Array,
     offsets: Array,
+    result: Array,
     carry: Array,
     out: Array,
+    first: int,
 ) -> None:
-    """Take the weighted mean, the minimum or the maximum. An empty text gives zeros."""
+    """Take the weighted mean, minimum or maximum for a power of 1, -inf or inf; skip others.
+
+    Each power has its own columns of `out`, from `first` on. An empty text gives zeros.
+    """
     width = table.shape[1]
     for text in range(len(offsets) - 1):
         start, stop = offsets[text], offsets[text + 1]
-        neutral = 0.0 if how == SUM or start == stop else np.inf if how == MINIMUM else -np.inf
-        for column in range(width):
-            out[text, column] = neutral
-            carry[column] = 0.0
-        for token in range(start, stop):
-            if token + _LOOK_AHEAD < len(ids) and ids[token + _LOOK_AHEAD] >= 0:
-                prefetch_row(table, ids[token + _LOOK_AHEAD])
-            word = ids[token]
-            source, row = (table, np.int64(word)) if word >= 0 else (extra, -1 - word)
-            combine(how, out, text, source, row, weights[token])
-            if how == SUM and (token - start + 1) % _FLUSH_EVERY == 0:
-                for column in range(width):
-                    carry[column] += out[text, column]
-                    out[text, column] = 0.0
-        if how == SUM and stop > start:
-            share = 1 / (stop - start)
+        for place, power in enumerate(powers):  # Later powers find the text's rows in the cache.
+            if power != 1 and not math.isinf(power):
+                continue
             for column in range(width):
-                out[text, column] = (carry[column] + out[text, column]) * share
+                result[0, column] = 0.0 if power == 1 or start == stop else -power
+                carry[column] = 0.0
+            for token in range(start, stop, _GROUP):
+                a = _term(table, extra, ids, weights, token, stop)
+                b = _term(table, extra, ids, weights, token + 1, stop)
+                c = _term(table, extra, ids, weights, token + 2, stop)
+                d = _term(table, extra, ids, weights, token + 3, stop)
+                if power == 1:  # A constant takes the choice out of the innermost loop.
+                    _combine(1.0, result, a, b, c, d)
+                elif power < 0:
+                    _combine(-np.inf, result, a, b, c, d)
+                else:
+                    _combine(np.inf, result, a, b, c, d)
+                if power == 1 and (token + _GROUP - start) % _FLUSH_EVERY == 0:
+                    for column in range(width):
+                        carry[column] += result[0, column]
+                        result[0, column] = 0.0
+            share = 1 / max(stop - start, 1) if power == 1 else 1.0
+            at = np.uint64(first + place * width)
+            for column in range(np.uint64(width)):
+                out[text, at + column] = (carry[column] + result[0, column]) * share
 
 
 @inline
@@ -97,7 +128,14 @@ def _power_mean(values: Array, power: float) -> float:
 
 @kernel
 def power_mean(
-    power: float, table: Array, extra: Array, ids: Array, offsets: Array, values: Array, out: Array
+    power: float,
+    table: Array,
+    extra: Array,
+    ids: Array,
+    offsets: Array,
+    values: Array,
+    out: Array,
+    first: int,
 ) -> None:
     """Take a finite power's mean, under PowerMeanEmbedder's convention for signs."""
     for text in range(len(offsets) - 1):
@@ -106,7 +144,14 @@ def power_mean(
             for token in range(length):
                 word = ids[start + token]
                 values[token] = table[word, column] if word >= 0 else extra[-1 - word, column]
-            out[text, column] = _power_mean(values[:length], power) if length else 0.0
+            out[text, first + column] = _power_mean(values[:length], power) if length else 0.0
+
+
+@inline
+def add_scaled(target: Array, row: int, source: Array, source_row: Any, scale: Any) -> None:
+    """target[row] += scale * source[source_row]"""
+    for column in range(np.uint64(source.shape[1])):
+        target[row, column] += np.float32(scale) * source[source_row, column]
 
 
 @kernel
@@ -122,4 +167,4 @@ def remove_components(rows: Array, components: Array, shares: Array) -> None:
             projection = total(partial)
             for column in range(tail, width):
                 projection += rows[row, column] * components[component, column]
-            combine(SUM, rows, row, components, component, -projection * shares[component])
+            add_scaled(rows, row, components, component, -projection * shares[component])

@@ -1,5 +1,7 @@
 """Cut code points into tokens, by a table of character kinds."""
 
+import numpy as np
+
 from .._typing import Array
 from .jit import inline, kernel
 
@@ -53,6 +55,18 @@ def split(
             spans[count, 1] = position
             count += 1
         offsets[text + 1] = count
+
+
+@kernel
+def substitute(chars: Array, bounds: Array, forms: Array, out: Array, failed: Array) -> None:
+    """Replace each character by its form. A text fails if one has the form 0, the last of all."""
+    last = np.uint32(len(forms) - 1)
+    for text in range(len(failed)):
+        lacks_form = False
+        for position in range(np.uint64(bounds[text]), np.uint64(bounds[text + 1])):
+            out[position] = form = forms[min(chars[position], last)]
+            lacks_form |= form == 0
+        failed[text] = lacks_form
 
 
 @kernel

@@ -55,7 +55,7 @@ class PoolingEmbedder(TextEmbedder):
     def _learn(self, texts: Texts) -> None:
         pass
 
-    def _pool(self, pooler: Pooler) -> Array:
+    def _pool(self, pooler: Pooler, out: Array) -> None:
         raise NotImplementedError
 
     def _map(self, function: Callable[[Batch], Result], texts: Texts) -> Iterator[Result]:
@@ -64,9 +64,10 @@ class PoolingEmbedder(TextEmbedder):
     def _pooler(self, batch: Batch) -> Pooler:
         return Pooler(batch, self.word_vectors_, self._hashed_)
 
-    def _embed_batch(self, batch: Batch) -> tuple[Array, tuple[int, int]]:
+    def _embed_batch(self, batch: Batch, out: Array) -> tuple[int, int]:
         pooler = self._pooler(batch)
-        return self._pool(pooler), pooler.tally
+        self._pool(pooler, out)
+        return pooler.tally
 
     def _embed(self, texts: Texts, out: Array) -> None:
         embed_batches(self._embed_batch, texts, self.tokenizer_, out, self.n_jobs)

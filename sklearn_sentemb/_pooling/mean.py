@@ -40,5 +40,5 @@ class MeanEmbedder(PoolingEmbedder):
     array([[0.5, 1.5]], dtype=float32)
     """
 
-    def _pool(self, pooler: Pooler) -> Array:
-        return pooler.mean()
+    def _pool(self, pooler: Pooler, out: Array) -> None:
+        pooler.pool(out)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -86,13 +87,10 @@ class PowerMeanEmbedder(PoolingEmbedder):
     def _n_features(self) -> int:
         return len(self._powers_) * sum(table.vectors.shape[1] for table in self._tables)
 
-    def _pool(self, pooler: Pooler) -> Array:
-        return np.hstack([pooler.power_mean(power) for power in self._powers_])
-
     def _moments(self, table: WordVectors, tokenizer: Any, texts: Texts) -> tuple[Array, Array]:
         def sums(batch: Batch) -> Array:
             pooler = Pooler(batch, table, self._hashed_)
-            rows = self._pool(pooler)[pooler.corpus.lengths > 0].astype(np.float64)
+            rows = pooler.pool(powers=self._powers_)[pooler.corpus.lengths > 0].astype(np.float64)
             return np.array([(rows**order).sum(axis=0) for order in (0, 1, 2)])
 
         totals = np.asarray(sum(map_batches(sums, texts, tokenizer, self.n_jobs)))
@@ -100,17 +98,20 @@ class PowerMeanEmbedder(PoolingEmbedder):
         variance = square - mean**2
         return mean, np.sqrt(np.where(variance > 1e-12 * square, variance, 1))
 
+    def _embed_source(
+        self, table: WordVectors, columns: slice, batch: Batch, out: Array
+    ) -> tuple[int, int]:
+        pooler = Pooler(batch, table, self._hashed_)
+        rows = pooler.pool(out, powers=self._powers_, first=columns.start)[:, columns]
+        if self.mean_ is not None and self.scale_ is not None:
+            rows -= self.mean_[columns]
+            rows /= self.scale_[columns]
+            rows[pooler.corpus.lengths == 0] = 0
+        return pooler.tally
+
     def _embed(self, texts: Texts, out: Array) -> None:
         start = 0
         for table, tokenizer in zip(self._tables, self._tokenizers_, strict=True):
             columns = slice(start, start := start + len(self._powers_) * table.vectors.shape[1])
-
-            def embed(batch: Batch, table: WordVectors = table, columns: slice = columns) -> Any:
-                pooler = Pooler(batch, table, self._hashed_)
-                rows = self._pool(pooler)
-                if self.mean_ is not None and self.scale_ is not None:
-                    rows = (rows - self.mean_[columns]) / self.scale_[columns]
-                    rows[pooler.corpus.lengths == 0] = 0
-                return rows, pooler.tally
-
-            embed_batches(embed, texts, tokenizer, out[:, columns], self.n_jobs)
+            embed = partial(self._embed_source, table, columns)
+            embed_batches(embed, texts, tokenizer, out, self.n_jobs)

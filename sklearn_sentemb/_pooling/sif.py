@@ -166,22 +166,20 @@ class SIFSentenceEmbedder(PoolingEmbedder):
                 SmallSampleWarning,
             )
 
-    def _weighted_mean(self, pooler: Pooler) -> Array:
+    def _weighted_mean(self, pooler: Pooler, out: Array | None = None) -> Array:
         corpus = pooler.corpus
         weights = token_weights(corpus.ids, self._weights_, self._hashes_, self._unknown_weights_)
-        rows = pooler.mean(weights)
+        rows = pooler.pool(out, weights=weights)
         if self._usif_:
-            norms = pooler.power_mean(2.0) * np.sqrt(corpus.lengths, dtype=np.float32)[:, None]
+            norms = pooler.pool(powers=[2]) * np.sqrt(corpus.lengths, dtype=np.float32)[:, None]
             np.divide(rows, norms, out=rows, where=norms > 0)
         return rows
 
-    def _pool(self, pooler: Pooler) -> Array:
-        rows = self._weighted_mean(pooler)
-        if self.components_.shape != (len(self._shares_), rows.shape[1]):
+    def _pool(self, pooler: Pooler, out: Array) -> None:
+        if self.components_.shape != (len(self._shares_), out.shape[1]):
             raise ValueError("components_ does not fit the word vectors.")
         components, shares = (read_only(a, np.float32) for a in (self.components_, self._shares_))
-        remove_components(rows, components, shares)
-        return rows
+        remove_components(self._weighted_mean(pooler, out), components, shares)
 
 
 def _usif_a(probabilities: Array, mean_length: float) -> float:

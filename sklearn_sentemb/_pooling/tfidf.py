@@ -50,11 +50,11 @@ class TfidfEmbedder(PoolingEmbedder):
             for counts in (frequencies.known, np.append(frequencies.unknown, 0))
         )
 
-    def _pool(self, pooler: Pooler) -> Array:
+    def _pool(self, pooler: Pooler, out: Array) -> None:
         corpus = pooler.corpus
         weights = token_weights(corpus.ids, self.idf_, self._hashes_, self._unknown_idf_)
         lengths = corpus.lengths[corpus.lengths > 0]
         if len(lengths):
             sums = np.add.reduceat(weights, lengths.cumsum() - lengths, dtype=np.float64)
             weights *= np.repeat((lengths / sums).astype(np.float32), lengths)
-        return pooler.mean(weights)
+        pooler.pool(out, weights=weights)

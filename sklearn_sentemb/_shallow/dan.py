@@ -273,10 +273,11 @@ class DANClassifier(TextClassifier):
         vocabulary = self._grams()
         net = self._network(self._state_, len(vocabulary))
 
-        def run(batch: Batch) -> tuple[Array, tuple[int, int]]:
+        def run(batch: Batch, rows: Array) -> tuple[int, int]:
             corpus = batch.encode(self._table_._vocabulary)
             features = self._features(corpus, vocabulary)
-            return dan_network.predict(net, features)[layer], count_unknown(corpus)
+            rows[:] = dan_network.predict(net, features)[layer]
+            return count_unknown(corpus)
 
         embed_batches(run, texts, self.tokenizer_, out, self.n_jobs)
 

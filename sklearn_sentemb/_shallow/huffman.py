@@ -5,13 +5,15 @@ always below its children's, so the busiest nodes come first and every path ends
 """
 
 from collections import deque
+from collections.abc import Iterator
 
 import numpy as np
 
-from .._kernels.plan import ROOT
+from .._kernels.plan import BLOCK, Paths
 from .._typing import Array
-from .._utils.arrays import within
+from .._utils.arrays import offsets_of, within
 
+ROOT = -1
 Tree = tuple[Array, Array]  # The leaves' links, and the nodes'.
 
 
@@ -46,8 +48,8 @@ def grow_tree(tree: Tree, counts: Array) -> Tree:
     return np.array(leaf_links, np.int32), np.array(node_links, np.int32)
 
 
-def tree_depth(tree: Tree) -> int:
-    """The longest path. It checks the links too, since a stored tree may be damaged."""
+def trace_paths(tree: Tree) -> Paths:
+    """Follow the links from every leaf. It checks them too, since a stored tree may be damaged."""
     leaf_links, node_links = tree
     if not (
         within(leaf_links, ROOT, 2 * len(node_links))
@@ -55,7 +57,19 @@ def tree_depth(tree: Tree) -> int:
         and (node_links >> 1 < np.arange(len(node_links))).all()
     ):
         raise ValueError("The stored Huffman tree is damaged.")
-    depth, links = 0, leaf_links
-    while len(links := links[links != ROOT]):
-        depth, links = depth + 1, node_links[links >> 1]
-    return depth
+
+    def levels() -> Iterator[tuple[Array, Array]]:
+        words, links = np.arange(len(leaf_links)), leaf_links
+        while len(words := words[links != ROOT]):
+            yield words, (links := links[links != ROOT])
+            links = node_links[links >> 1]
+
+    depths = np.zeros(len(leaf_links), np.int64)
+    for words, _ in levels():
+        depths[words] += 1
+    starts = offsets_of(-(-depths // BLOCK))
+    targets, signs = (np.zeros(starts[-1] * BLOCK, dtype) for dtype in (np.int32, np.int8))
+    for level, (words, links) in enumerate(levels()):
+        places = starts[words] * BLOCK + level
+        targets[places], signs[places] = links >> 1, 1 - 2 * (links & 1)
+    return Paths(starts, targets.reshape(-1, BLOCK), signs.reshape(-1, BLOCK))

@@ -21,6 +21,8 @@ from .schedule import count_tokens, deal, training_rounds
 # A task is a few hundredths of a second of work, so that Ctrl-C and the progress bar respond.
 _TASK_WORK = 2**25
 _TASK_TOKENS = (32, 2**15)
+# Skip-gram shares noise words within a window; CBOW and PV-DM do among so many positions.
+_NOISE_REUSE = 4
 
 
 def random_rows(n_rows: int, size: int, rng: np.random.Generator) -> Array:
@@ -67,7 +69,8 @@ class Model:
         skip_gram, width = self.skip_gram and not frozen, outputs.shape[1]
         window = self.window if skip_gram or self.bag_window else 0
         shrink = width == inputs.shape[1]  # Concatenation needs the whole window.
-        plan, count = self.objective.plan(tokens, pieces, window, shrink)
+        reuse = _NOISE_REUSE if self.bag_window and not frozen else 1
+        plan, count = self.objective.plan(tokens, pieces, window, shrink, reuse)
         replicas.redirect(plan, count, thread)
         n_rows = min(2 * window, count) + 1
         steps = aligned_zeros(n_rows, self.objective.most_blocks * LANES)

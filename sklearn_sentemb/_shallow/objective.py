@@ -7,15 +7,14 @@ from .._kernels.plan import (
     Pieces,
     Plan,
     build_aliases,
+    copy_paths,
     draw_noise,
     sample_windows,
-    trace_paths,
 )
 from .._kernels.simd import LANES
 from .._typing import Array
-from .._utils.arrays import read_only
 from .._utils.params import NOT_NEGATIVE, integer, options
-from .huffman import Tree, tree_depth
+from .huffman import Tree, trace_paths
 from .schedule import count_tokens
 
 MOST_SOFTMAX_WORDS = 10_000
@@ -62,8 +61,8 @@ class Objective:
         elif loss == "hierarchical":
             if tree is None or tuple(map(np.shape, tree)) != (counts.shape, (len(counts) - 1,)):
                 raise ValueError("The stored Huffman tree does not fit the vocabulary.")
-            self._tree = read_only(tree[0], np.int32), read_only(tree[1], np.int32)
-            n_targets = tree_depth(self._tree)
+            self._paths = trace_paths(tree)
+            n_targets = np.diff(self._paths.starts).max() * BLOCK
         elif (n_targets := self.n_words) > MOST_SOFTMAX_WORDS:
             raise ValueError(
                 f'loss="softmax" scores every word at every step, and takes at most '
@@ -72,7 +71,9 @@ class Objective:
             )
         self.most_blocks = max(-(-int(n_targets) // BLOCK), 1)
 
-    def plan(self, tokens: Array, pieces: Pieces, window: int, shrink: bool) -> tuple[Plan, int]:
+    def plan(
+        self, tokens: Array, pieces: Pieces, window: int, shrink: bool, reuse: int = 1
+    ) -> tuple[Plan, int]:
         """Return the plan and its number of examples."""
         most = count_tokens(pieces)
         n_blocks = self.most_blocks * (1 if self.loss == "softmax" else most)
@@ -88,9 +89,9 @@ class Objective:
         )
         count = sample_windows(tokens, pieces, self._keep, window, shrink, plan)
         if self.loss == "negative":
-            draw_noise(plan, count, self._negative, *self._noise)
+            draw_noise(plan, count, self._negative, reuse, *self._noise)
         elif self.loss == "hierarchical":
-            trace_paths(plan, count, *self._tree)
+            copy_paths(plan, count, self._paths, np.empty(n_blocks, np.uint32))
         else:
             plan.blocks[:] = 0, n_blocks
             plan.targets.flat[: self.n_words] = np.arange(self.n_words)

@@ -24,8 +24,8 @@ from .objective import PREDICTION_RULES, Objective, auto_min_count
 class Word2VecVectorizer(TextEmbedder):
     """Train word2vec (Mikolov et al., 2013), and embed a text as the mean of its words.
 
-    Unlike the original, skip-gram draws one set of noise words for a whole window, and the
-    texts are shuffled in each epoch.
+    Unlike the original, one draw of noise words serves a whole window in skip-gram and four
+    positions in CBOW, and the texts are shuffled in each epoch.
 
     Parameters
     ----------
@@ -153,8 +153,9 @@ class Word2VecVectorizer(TextEmbedder):
         return int(self.word_vectors_.vectors.shape[1])
 
     def _embed(self, texts: Texts, out: Array) -> None:
-        def mean(batch: Batch) -> tuple[Array, tuple[int, int]]:
+        def mean(batch: Batch, rows: Array) -> tuple[int, int]:
             pooler = Pooler(batch, self.word_vectors_)
-            return pooler.mean(), pooler.tally
+            pooler.pool(rows)
+            return pooler.tally
 
         embed_batches(mean, texts, self.tokenizer_, out, self.n_jobs)

@@ -52,6 +52,20 @@ def normalise(text: str) -> str:
     return unicodedata.normalize("NFKC", text.replace("’", "'").replace("\xad", ""))
 
 
+@cache
+def simple_forms() -> Array:
+    """What `normalise` makes of each character, or 0 where that depends on its neighbours."""
+    characters = list(map(chr, range(_LISTED)))
+    parts = {one: unicodedata.normalize("NFD", one) for one in characters}
+    joiners = {part for whole in parts.values() for part in whole[1:]}
+    joiners.update(filter(unicodedata.combining, characters))
+    forms = [
+        ord(form) if form in parts and parts[form][0] not in joiners else 0
+        for form in map(normalise, characters)
+    ]
+    return read_only([*forms, 0], np.uint32)
+
+
 def to_code_points(text: str) -> Array:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
 

@@ -4,12 +4,14 @@ import io
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from functools import partial
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 
 from .._typing import Array
 from .._utils.arrays import read_only
+from .._utils.threads import thread_map
 from .containers import Texts
 from .encoding import Batch, Corpus, map_batches
 from .tokenizer import Segmenter
@@ -57,10 +59,9 @@ def spool(parts: Iterable[Corpus]) -> Corpus:
         return Corpus(ids.finish(), offsets.finish())
 
 
-def _renumbered(corpus: Corpus, numbers: Array) -> Iterator[Corpus]:
-    for start in range(0, corpus.n_texts, _TEXTS_AT_ONCE):
-        offsets = corpus.offsets[start : start + _TEXTS_AT_ONCE + 1]
-        yield Corpus(numbers[corpus.ids[offsets[0] : offsets[-1]]], offsets - offsets[0])
+def _renumbered(corpus: Corpus, numbers: Array, start: int) -> Corpus:
+    offsets = corpus.offsets[start : start + _TEXTS_AT_ONCE + 1]
+    return Corpus(numbers.take(corpus.ids[offsets[0] : offsets[-1]]), offsets - offsets[0]).known()
 
 
 class Counted(NamedTuple):
@@ -119,17 +120,16 @@ class WordCounter:
                 f'{self._counts.max()} times. Lower min_count, or leave it at "auto".'
             )
         counts = np.zeros(len(vocabulary), np.int64)
+        if self._has_forgotten:  # The ids and counts from before a pruning mean nothing now.
+            return Counted(vocabulary, counts, spool(self._read_again(vocabulary, counts)))
+        numbers = vocabulary.find(self._builder.words())
+        counts[numbers[numbers >= 0]] = self._counts[: len(numbers)][numbers >= 0]
+        starts = range(0, self._corpus.n_texts, _TEXTS_AT_ONCE)
+        parts = thread_map(partial(_renumbered, self._corpus, numbers), starts, self._source[2])
+        return Counted(vocabulary, counts, spool(parts))
 
-        def counted(part: Corpus) -> Corpus:
-            part = part.known()
+    def _read_again(self, vocabulary: Vocabulary, counts: Array) -> Iterator[Corpus]:
+        for tokens in map_batches(Batch.tokens, *self._source):
+            part = Corpus(vocabulary.find(tokens), tokens.offsets).known()
             np.add.at(counts, part.ids, 1)
-            return part
-
-        return Counted(vocabulary, counts, spool(map(counted, self._encoded(vocabulary))))
-
-    def _encoded(self, vocabulary: Vocabulary) -> Iterator[Corpus]:
-        if not self._has_forgotten:
-            return _renumbered(self._corpus, vocabulary.find(self._builder.words()))
-        # The ids from before a pruning mean nothing now.
-        batches = map_batches(Batch.tokens, *self._source)
-        return (Corpus(vocabulary.find(tokens), tokens.offsets) for tokens in batches)
+            yield part

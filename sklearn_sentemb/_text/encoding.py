@@ -13,7 +13,7 @@ from ..exceptions import UnknownTokensWarning
 from .characters import kinds
 from .containers import Texts, batches
 from .tokenizer import Segmenter, Tokenizer, call_tokenizer
-from .tokens import Tokens, kept_offsets, pack
+from .tokens import Tokens, kept_offsets
 from .vocabulary import Vocabulary
 
 Result = TypeVar("Result")
@@ -52,7 +52,7 @@ class Batch:
         if not isinstance(texts[0], str):
             self._verbatim = Tokens.listed(texts)
         elif type(tokenizer) is Tokenizer:
-            self._rules, self._packed = tokenizer, pack(tokenizer._prepare(texts))
+            self._rules, self._packed = tokenizer, tokenizer._pack(texts)
         else:
             tokens = [call_tokenizer(tokenizer, text) if text else [] for text in texts]
             self._verbatim = Tokens.listed(tokens)

@@ -7,11 +7,12 @@ from functools import cache, lru_cache
 from typing import Any
 
 from .._kernels.split import CHARACTERS, RUNS, WHITESPACE
+from .._typing import Array
 from .._utils.extras import require
 from .._utils.params import BOOLEAN, CALLABLE, NONE, Rule, check_params, options
 from .._utils.stored import StoredEstimator
 from .characters import HAN, normalise
-from .tokens import Tokens, pack
+from .tokens import Tokens, pack, pack_normalised
 from .vocabulary import Vocabulary
 
 Segmenter = Callable[[str], Iterable[str]]
@@ -76,22 +77,22 @@ class Tokenizer(StoredEstimator):
         if not isinstance(text, str):
             raise ValueError(f"A Tokenizer takes one string, got {type(text).__name__}.")
         check_params(self, _RULES)
-        return self._split(*pack(self._prepare([text])), keep_runs=False).strings()
+        return self._split(*self._pack([text]), keep_runs=False).strings()
 
-    def _prepare(self, texts: list[str]) -> list[str]:
+    def _pack(self, texts: list[str]) -> tuple[Array, Array]:
         """The steps that need Python."""
-        texts = list(map(normalise, texts))
+        normal = map(normalise, texts)
         if self.segmenter == "jieba":
-            return [_HAN_RUN.sub(lambda run: _jieba_words(run[0]), text) for text in texts]
+            return pack([_HAN_RUN.sub(lambda run: _jieba_words(run[0]), text) for text in normal])
         if callable(self.segmenter):
-            return [" ".join(call_tokenizer(self.segmenter, text)) for text in texts]
-        return texts
+            return pack([" ".join(call_tokenizer(self.segmenter, text)) for text in normal])
+        return pack_normalised(texts)
 
     @property
     def _has_own_cuts(self) -> bool:
         return self.segmenter in (None, "jieba")
 
-    def _split(self, chars: Any, bounds: Any, keep_runs: bool) -> Tokens:
+    def _split(self, chars: Array, bounds: Array, keep_runs: bool) -> Tokens:
         """The compiled steps. With `keep_runs`, ideographs are left for a table to cut."""
         mode = RUNS if keep_runs or self.segmenter == "jieba" else CHARACTERS
         tokens = Tokens.split(chars, bounds, mode if self._has_own_cuts else WHITESPACE)

@@ -6,15 +6,38 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._kernels.split import lower_case, split
+from .._kernels.split import lower_case, split, substitute
 from .._typing import Array
 from .._utils.arrays import offsets_of, read_only
-from .characters import from_code_points, kinds, lower_cases, to_code_points
+from .characters import (
+    from_code_points,
+    kinds,
+    lower_cases,
+    normalise,
+    simple_forms,
+    to_code_points,
+)
+
+_FEW_TEXTS = 100  # For fewer, a table is not worth building.
 
 
 def pack(strings: Sequence[str]) -> tuple[Array, Array]:
     """Join strings into code points and offsets."""
     return to_code_points("".join(strings)), offsets_of(map(len, strings))
+
+
+def pack_normalised(texts: Sequence[str]) -> tuple[Array, Array]:
+    """Equal to packing `normalise` of each text. Only texts with combining characters need it."""
+    if len(texts) < _FEW_TEXTS:
+        return pack(list(map(normalise, texts)))
+    chars, bounds = pack(texts)
+    out, failed = np.empty(len(chars), np.uint32), np.empty(len(texts), bool)
+    substitute(chars, bounds, simple_forms(), out, failed)
+    parts, lengths, done = [], np.diff(bounds), 0
+    for i in np.flatnonzero(failed).tolist():
+        parts += [out[done : bounds[i]], to_code_points(normalise(texts[i]))]
+        lengths[i], done = len(parts[-1]), bounds[i + 1]
+    return read_only(np.concatenate([*parts, out[done:]]), np.uint32), offsets_of(lengths)
 
 
 def kept_offsets(offsets: Array, keep: Array) -> Array:

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from .._kernels.lookup import EMPTY, Index, Lexicon, find, intern
+from .._kernels.memo import new_memo
 from .._kernels.split import IDEOGRAPH
 from .._typing import Array
 from .._utils.arrays import read_only, within
@@ -26,7 +27,7 @@ class VocabularyBuilder:
     """Numbers words in the order of their first appearance."""
 
     def __init__(self) -> None:
-        self.size = 0
+        self.size, self._memo = 0, new_memo()
         self._index = Index(
             np.empty(0, np.uint32), np.zeros(1, np.int64), np.full(1, EMPTY, np.int32)
         )
@@ -38,7 +39,7 @@ class VocabularyBuilder:
 
     def _intern(self, tokens: Tokens) -> Array:
         ids = np.empty(len(tokens.spans), np.int32)
-        self.size = intern(self._index, self.size, tokens.folded, tokens.spans, ids)
+        self.size = intern(self._index, self._memo, self.size, tokens.folded, tokens.spans, ids)
         return ids
 
     def _reserve(self, more_words: int, more_chars: int) -> None:
@@ -51,7 +52,7 @@ class VocabularyBuilder:
             n_slots = 1 << (2 * n_words).bit_length()
             offsets = np.zeros(n_slots // 2 + 1, np.int64)
             self._index = Index(self._index.chars, offsets, np.full(n_slots, EMPTY, np.int32))
-            self.size = 0
+            self.size, self._memo = 0, new_memo()
             self._intern(known)
 
     def words(self) -> Tokens:
@@ -123,7 +124,7 @@ class Vocabulary:
         splits = any(Vocabulary(index).find(negation)[0] >= 0 for index in (self.index, variants))
         longest = min(max(int(longest), 1), _LONGEST_RUN)
         rows = read_only(rows, np.int32)
-        self._lexicons[lowercase] = Lexicon(self.index, variants, rows, longest, splits)
+        self._lexicons[lowercase] = Lexicon(self.index, variants, rows, longest, splits, new_memo())
 
     def to_arrays(self) -> dict[str, Array]:
         """Everything that a reader would otherwise have to hash again."""

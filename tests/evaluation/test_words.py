@@ -36,7 +36,7 @@ def test_similarity_reports_its_coverage(tmp_path, content):
 
 
 def test_bad_rows_are_named():
-    with pytest.raises(ValueError, match="Row 1 .* 3 words"):
+    with pytest.raises(ValueError, match=r"Row 1 .* 3 words"):
         word_analogies(TABLE, ["man woman king queen", "man woman king"])
     with pytest.raises(ValueError, match="Row 0 is not two words and a score"):
         word_similarity(TABLE, [("man", "woman", "high")])

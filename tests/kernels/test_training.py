@@ -6,9 +6,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, log_softmax
 
 from sklearn_sentemb._kernels.merge import merge
-from sklearn_sentemb._kernels.plan import BLOCK, ROOT, Pieces
+from sklearn_sentemb._kernels.plan import BLOCK, Pieces
 from sklearn_sentemb._kernels.rows import padded
-from sklearn_sentemb._shallow.huffman import build_tree, grow_tree, tree_depth
+from sklearn_sentemb._shallow.huffman import ROOT, build_tree, grow_tree, trace_paths
 from sklearn_sentemb._shallow.model import Model, pad
 from sklearn_sentemb._shallow.objective import Objective, alias_table, keep_probabilities
 from sklearn_sentemb._shallow.replicas import Replicas
@@ -182,7 +182,7 @@ def test_tree_is_a_distribution(n_first):
     scores = np.random.default_rng(0).normal(size=len(COUNTS) - 1)
     paths = [path(tree, word) for word in range(len(COUNTS))]
     assert sum(expit((1 - 2 * (p & 1)) * scores[p >> 1]).prod() for p in paths) == pytest.approx(1)
-    assert tree_depth(tree) == max(map(len, paths))
+    assert np.diff(trace_paths(tree).starts).tolist() == [-(-len(one) // BLOCK) for one in paths]
 
 
 def test_huffman_depths():
@@ -208,10 +208,11 @@ def test_alias_table_is_exact(seed):
     assert_allclose(shares, counts**0.75 / (counts**0.75).sum(), rtol=1e-4)
 
 
-def test_sampling_has_the_stated_frequencies():
+@pytest.mark.parametrize("reuse", [1, 4])
+def test_sampling_has_the_stated_frequencies(reuse):
     tokens = read_only(np.tile(np.arange(len(COUNTS)), 20_000), np.int32)
     objective = Objective("negative", COUNTS, 5, 0.01, None)
-    plan, count = objective.plan(tokens, one_piece(len(tokens), 0.1), 4, True)
+    plan, count = objective.plan(tokens, one_piece(len(tokens), 0.1), 4, True, reuse)
     rarity = 0.01 * COUNTS.sum() / COUNTS
     keep = np.minimum(np.sqrt(rarity) + rarity, 1)
     assert_allclose(keep_probabilities(COUNTS, 0.01), keep, rtol=1e-6)
@@ -220,7 +221,9 @@ def test_sampling_has_the_stated_frequencies():
     assert_allclose(np.bincount(radii) / len(radii), [0, 0.25, 0.25, 0.25, 0.25], atol=0.01)
     noise = plan.targets[:count, 1:]
     assert_allclose(
-        np.bincount(noise.ravel()) / noise.size, COUNTS**0.75 / sum(COUNTS**0.75), atol=0.003
+        np.bincount(noise.ravel()) / noise.size,
+        COUNTS**0.75 / sum(COUNTS**0.75),
+        atol=0.003 * reuse**0.5,
     )
     assert_array_equal(
         plan.signs[:count, 1:BLOCK], np.where(noise == plan.words[:count, None], 0, -1)

@@ -65,7 +65,7 @@ def reopened(tmp_path_factory):
         (sentemb.PairFeatures, "transform"),
         (sentemb.PairSimilarity, "similarity"),
     ):
-        models[kind.__name__] = kind(sentemb.MeanEmbedder(vectors)).fit(pairs, same)
+        models[kind.__name__] = kind(sentemb.MeanEmbedder(str(vectors))).fit(pairs, same)
         expected[kind.__name__] = getattr(models[kind.__name__], method)(pairs)
     for name, model in models.items():
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(model))

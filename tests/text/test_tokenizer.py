@@ -9,8 +9,10 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 
 from sklearn_sentemb import MeanEmbedder, Tokenizer, Word2VecVectorizer, WordVectors
+from sklearn_sentemb._text.characters import normalise, simple_forms
 from sklearn_sentemb._text.encoding import Batch
-from sklearn_sentemb._text.vocabulary import Vocabulary
+from sklearn_sentemb._text.tokens import Tokens, pack, pack_normalised
+from sklearn_sentemb._text.vocabulary import Vocabulary, VocabularyBuilder
 
 IDEOGRAPH = re.compile(
     "[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff々〆〇ぁ-ゖゝ-ゟァ-ヺー-ヿㇰ-ㇿ]"
@@ -170,3 +172,36 @@ def test_matches_the_table(words, text, found, settings):
 def test_token_lists_are_used_as_they_are():
     model = Word2VecVectorizer().fit([["New York", "new york", "A!"]])
     assert set(model.word_vectors_) == {"New York", "new york", "A!"}
+
+
+TRICKY = "e\u0301\u0323é，ｶﾞ\u1100\u1161\u11a8가\u0b47\u0b3e\u0f73ﬁ’\xad\x00Å\u212b\U0002f800"
+
+
+@given(st.lists(st.text(st.sampled_from(TRICKY) | st.characters(), max_size=5), max_size=20))
+def test_normalising_by_table_equals_unicodedata(texts):
+    texts += ["plain"] * 100
+    for ours, expected in zip(pack_normalised(texts), pack([*map(normalise, texts)]), strict=True):
+        assert ours.tolist() == expected.tolist()
+
+
+def test_every_simple_form_is_final_beside_its_neighbours():
+    forms = simple_forms()
+    simple = np.flatnonzero(forms)
+    for before in ("a", "\u1100", "가", "\u0b47", "\u09c7", "か"):
+        text = "".join(before + chr(code) for code in simple)
+        assert normalise(text) == "".join(before + chr(form) for form in forms[simple])
+
+
+@given(st.lists(st.text("ab\x00\x01\x7f\x80áA", min_size=1, max_size=11), max_size=40))
+def test_remembered_numbers_equal_a_dictionary(words):
+    numbers = {word: number for number, word in enumerate(dict.fromkeys(words))}
+    builder = VocabularyBuilder()
+    for _ in range(2):
+        assert builder.add(Tokens.listed([words])).tolist() == [numbers[word] for word in words]
+
+
+def test_a_crowded_memo_never_confuses_words():
+    words = [f"w{i}" for i in range(100_000)]
+    model = MeanEmbedder(WordVectors(words, np.arange(100_000)[:, None])).fit(["w1"])
+    for _ in range(2):
+        assert model.transform(words).ravel().tolist() == list(range(100_000))

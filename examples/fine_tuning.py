@@ -1,0 +1,20 @@
+"""How do I fine-tune a pretrained model on my labels? It downloads a two-layer BERT."""
+
+from docstrings import load_docstrings
+from sklearn.model_selection import train_test_split
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+
+from sklearn_sentemb import SentenceBERTEmbedder
+
+table = load_docstrings()
+train, test = train_test_split(table[table.text.str.len() < 150], random_state=0)
+
+accuracy = {}
+for objective in (None, "contrastive"):  # Frozen, then with texts of one label drawn together.
+    embedder = SentenceBERTEmbedder("google/bert_uncased_L-2_H-128_A-2", objective=objective)
+    embedder.set_params(learning_rate=1e-3, batch_size=32, normalize=True, random_state=0)
+    model = make_pipeline(embedder, KNeighborsClassifier()).fit(train.text, train.subpackage)
+    accuracy[objective] = model.score(test.text, test.subpackage)
+    print(f"objective={objective}: held-out accuracy {accuracy[objective]:.3f}")
+# embedder.save_pretrained("tuned") would write a folder for sentence-transformers.

@@ -1,0 +1,28 @@
+"""How do I score and tune the similarity of pairs?
+
+The pairs here are halves of docstrings. For pairs that people scored, take
+`sklearn_sentemb.datasets.fetch_stsb(return_X_y=True)`.
+"""
+
+import numpy as np
+from docstrings import load_docstrings
+from sklearn.model_selection import GridSearchCV, train_test_split
+
+from sklearn_sentemb import PairSimilarity, SIFSentenceEmbedder, Word2VecVectorizer
+
+
+def scored_pairs(texts):
+    """Two halves of one text score 1, and halves of two texts 0."""
+    halves = [[" ".join(half) for half in np.array_split(text.split(), 2)] for text in texts]
+    firsts, seconds = zip(*halves, strict=True)
+    scores = np.arange(len(firsts)) % 2
+    return [(firsts[i], seconds[i - 1 + score]) for i, score in enumerate(scores)], scores
+
+
+train, test = train_test_split(load_docstrings().text, random_state=0)
+words = Word2VecVectorizer(100, epochs=40, random_state=0).fit(train).word_vectors_
+model = PairSimilarity(SIFSentenceEmbedder(words, unknown="hash"))
+search = GridSearchCV(model, {"embedder__n_removed_components": [0, 1, 5]})
+spearman = search.fit(*scored_pairs(train)).score(*scored_pairs(test))
+print(search.best_params_, f"Spearman on held-out pairs: {spearman:.3f}")
+print(search.predict([("Solve a linear system.", "Find the solution of linear equations.")]))

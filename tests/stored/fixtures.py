@@ -1,0 +1,71 @@
+"""Write the stored fixtures of a new format version: python -m tests.stored.fixtures
+
+Those of a released version stand for users' files, so they are never written again.
+"""
+
+import lzma
+import pickle
+from pathlib import Path
+
+import numpy as np
+import skops.io
+
+import sklearn_sentemb as sentemb
+from sklearn_sentemb._utils.stored import FORMAT_VERSION
+from tests.registry import CASES, TUNING
+from tests.samples import table, topic_pairs, topic_texts
+
+VARIANTS = {
+    "Word2VecVectorizer": [{"loss": "hierarchical", "tokenizer": "whitespace"}],
+    "SIFSentenceEmbedder": [{"weighting": "usif", "unknown": "hash"}],
+    "TfidfEmbedder": [{"unknown": "hash", "tokenizer": sentemb.Tokenizer(stop_words="english")}],
+    "PowerMeanEmbedder": [{"vectors": [table(), None], "powers": [-1, 3], "standardize": True}],
+    "Doc2VecTransformer": [
+        {"architecture": "dm+dbow", "loss": "hierarchical"},
+        {"architecture": "dm-concat", "window": 2},
+    ],
+    "DANClassifier": [{"vectors": table()}],
+    "InferSentEmbedder": [
+        {"encoder": name, "vectors": table()}
+        for name in ("bilstm-mean", "bigru-last", "lstm", "gru", "attention", "convnet")
+    ],
+    "SkipThoughtEmbedder": [{"encoder": "combine", "vectors": table()}],
+    "UniversalSentenceEmbedder": [{"encoder": "transformer"}],
+    "SentenceBERTEmbedder": [TUNING],
+}
+PROBES = [*topic_texts(4, seed=1)[0], "The CAT doesn’t like the zzzq ｓｎｏｗ, the 猫狗雨!", ""]
+
+
+def outputs(model, texts):
+    """The results of each method that the model has, side by side."""
+    is_pairs = type(model).__name__.startswith("Pair")
+    X = list(zip(texts, texts[::-1], strict=True)) if is_pairs else texts
+    methods = [name for name in ("transform", "predict_proba") if hasattr(model, name)]
+    return np.column_stack([getattr(model, name)(X) for name in methods or ["predict"]])
+
+
+def fitted_models():
+    for case in CASES:
+        for number, settings in enumerate([{}, *VARIANTS.get(case.name, [])]):
+            yield f"{case.name}-{number}", case.new(**settings).fit(*topic_texts())
+    for kind in (sentemb.PairFeatures, sentemb.PairSimilarity):
+        yield f"{kind.__name__}-0", kind(sentemb.MeanEmbedder(table())).fit(*topic_pairs())
+
+
+if __name__ == "__main__":
+    folder = Path(__file__).parent / f"format_{FORMAT_VERSION}"
+    folder.mkdir()
+    expected = {}
+    for name, model in fitted_models():
+        if isinstance(model, sentemb.SentenceBERTEmbedder):
+            model.model = "tiny-bert"  # In place of a temporary folder.
+        (folder / f"{name}.pickle.xz").write_bytes(lzma.compress(pickle.dumps(model)))
+        if name.endswith("-0"):
+            (folder / f"{name}.skops.xz").write_bytes(lzma.compress(skops.io.dumps(model)))
+        expected[name] = outputs(model, PROBES)
+    words = sentemb.Word2VecVectorizer(5, tokenizer=sentemb.Tokenizer(stop_words=["the"]))
+    words.set_params(random_state=0).fit(topic_texts()[0]).word_vectors_.save(
+        folder / "table.sentemb"
+    )
+    expected |= {"table": words.transform(PROBES), "counts": words.word_vectors_.counts}
+    np.savez_compressed(folder / "expected.npz", probes=PROBES, **expected)
