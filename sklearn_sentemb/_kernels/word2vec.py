@@ -15,8 +15,8 @@ _WORDS_AHEAD = 8
 class Scratch(NamedTuple):
     """A thread's working memory."""
 
-    rows: Array  # (widest context,), zeros at first.
-    steps: Array  # (widest context, LANES * most blocks of one example)
+    rows: Array  # (context words in one step,), zeros at first.
+    steps: Array  # (the same, LANES * most blocks of one example)
     hidden: Array  # (1, output width)
     error: Array  # (1, output width)
 
@@ -31,12 +31,17 @@ def train_skip_gram(
     for example in range(count):
         prefetch_row(inputs, plan.words[min(example + _WORDS_AHEAD, count - 1)])
         prefetch_targets(plan, min(example + 1, count - 1), outputs)
-        n_rows = 0
-        for other in range(plan.windows[example, 0], plan.windows[example, 1]):
-            rows[n_rows] = plan.words[other]
-            n_rows += other != example
-        loss += descend(plan, example, inputs, inputs, rows, n_rows, outputs, steps, softmax, False)
-        predictions += n_rows
+        other, right = plan.windows[example, 0], plan.windows[example, 1]
+        while other < right:
+            n_rows = 0
+            while other < right and n_rows < len(rows):
+                rows[n_rows] = plan.words[other]
+                n_rows += other != example
+                other += 1
+            loss += descend(
+                plan, example, inputs, inputs, rows, n_rows, outputs, steps, softmax, False
+            )
+            predictions += n_rows
     return loss, predictions
 
 

@@ -23,6 +23,8 @@ _TASK_WORK = 2**25
 _TASK_TOKENS = (32, 2**15)
 # Skip-gram shares noise words within a window; CBOW and PV-DM do among so many positions.
 _NOISE_REUSE = 4
+# Context words that are scored together add up their steps. Beyond this sum, they overshoot.
+_SUMMED_RATE, _ROWS_AT_ONCE = 0.25, 10
 
 
 def random_rows(n_rows: int, size: int, rng: np.random.Generator) -> Array:
@@ -72,7 +74,7 @@ class Model:
         reuse = _NOISE_REUSE if self.bag_window and not frozen else 1
         plan, count = self.objective.plan(tokens, pieces, window, shrink, reuse)
         replicas.redirect(plan, count, thread)
-        n_rows = min(2 * window, count) + 1
+        n_rows = round(np.clip(_SUMMED_RATE / (float(pieces.rates[0]) + 1e-9), 1, _ROWS_AT_ONCE))
         steps = aligned_zeros(n_rows, self.objective.most_blocks * LANES)
         hidden, error = aligned_zeros(1, width), aligned_zeros(1, width)
         result = 0.0, 0

@@ -114,3 +114,15 @@ def test_failed_partial_fit_changes_nothing(change):
     with pytest.raises(ValueError, match=next(iter(change))):
         model.set_params(**change).partial_fit([*TEXTS, "new words"])
     assert_array_equal(model.transform(TEXTS), rows)
+
+
+@pytest.mark.parametrize("loss", ["negative", "hierarchical"])
+@pytest.mark.parametrize(
+    "settings", [{"window": 40}, {"window": 10, "learning_rate": 0.15}], ids=str
+)
+def test_wide_windows_and_high_rates_converge(loss, settings):
+    """A whole window's steps, taken at once, would overshoot."""
+    rng = np.random.default_rng(0)
+    texts = [" ".join(map(str, rng.zipf(1.3, 80) % 500 + 500 * (i % 5))) for i in range(200)]
+    model = Word2VecVectorizer(50, loss=loss, epochs=10, random_state=0, **settings).fit(texts)
+    assert abs(model.word_vectors_.vectors).max() < 5
