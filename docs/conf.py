@@ -1,0 +1,11 @@
+project = "sklearn-sentemb"
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+exclude_patterns = ["_build"]
+html_theme = "furo"
+html_title = project
+myst_enable_extensions = ["dollarmath"]
+myst_heading_anchors = 3
+default_role = "literal"
+autodoc_typehints = "none"
+napoleon_use_ivar = True
+napoleon_use_rtype = False
