@@ -27,7 +27,7 @@ def memo_key(chars: Array, start: int, end: int) -> Any:
     packed, fits = np.uint64(0), end - start <= _LONGEST
     for position in range(np.uint64(start), np.uint64(end)):
         packed = packed << np.uint64(7) | np.uint64(chars[position])
-        fits &= np.uint32(chars[position] - 1) < 127
+        fits &= bool(np.uint32(chars[position] - 1) < 127)
     return packed * np.uint64(0x9E3779B97F4A7C15) * np.uint64(fits)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._text.characters import normalise
 from .._text.containers import as_rows
 from .._text.files import TextFiles
 from .._utils.arrays import unit_rows
@@ -25,8 +26,12 @@ def _table(vectors: Any) -> WordVectors:
     return table
 
 
+def _fold(word: Any) -> str:
+    return normalise(str(word)).lower()
+
+
 def _first_rows(words: tuple[str, ...]) -> dict[str, int]:
-    return {word.lower(): row for row, word in reversed(list(enumerate(words)))}
+    return {_fold(word): row for row, word in reversed(list(enumerate(words)))}
 
 
 def _records(source: Any) -> Iterator[tuple[str, list[Any]]]:
@@ -71,10 +76,10 @@ def word_analogies(vectors: Any, questions: Any, *, limit: int | None = 30_000) 
             raise ValueError(f"{place} of the questions has {len(fields)} words, not 4.")
         else:
             sections.append(section)
-            asked.append([rows.get(str(word).lower(), -1) for word in fields])
+            asked.append([rows.get(_fold(word), -1) for word in fields])
     if not asked:
         raise ValueError("There are no questions.")
-    numbers, spelling = np.array(asked), np.array([rows[word.lower()] for word in words])
+    numbers, spelling = np.array(asked), np.array([rows[_fold(word)] for word in words])
     answered, correct = (numbers >= 0).all(axis=1), np.zeros(len(asked), bool)
     n_parts = answered.sum() * len(words) // _SCORES_AT_ONCE + 1
     for part in np.array_split(np.flatnonzero(answered), n_parts):
@@ -117,7 +122,7 @@ def word_similarity(vectors: Any, pairs: Any) -> dict[str, float]:
             if number == 0 and len(fields) == 3 and place.startswith("Line"):
                 continue
             raise ValueError(f"{place} is not two words and a score: {fields}.") from None
-        scored.append((rows.get(str(first).lower(), -1), rows.get(str(second).lower(), -1), score))
+        scored.append((rows.get(_fold(first), -1), rows.get(_fold(second), -1), score))
     known = [row for row in scored if min(row[:2]) >= 0]
     if len(known) < 2:
         raise ValueError(f"The table has the words of only {len(known)} of {len(scored)} pairs.")

@@ -26,7 +26,7 @@ def test_analogies_by_section(tmp_path):
     "content",
     [
         "# note\nman\twoman\t7.5\nman\ttax\t1\nman\tqueen\t5\nelk\tdoe\t9\n",
-        "\ufeffa;b;score\r\nman;woman;7,5\r\n\r\nman;tax;1\r\nman;queen;5\r\nelk;doe;9",
+        "\ufeffa;b;score\r\nman;woman;7,5\r\n\r\nｍａｎ;tax;1\r\nman;queen;5\r\nelk;doe;9",
     ],
 )
 def test_similarity_reports_its_coverage(tmp_path, content):

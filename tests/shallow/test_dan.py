@@ -23,7 +23,7 @@ def dan(**params):
 )
 def test_learns_from_rows_sorted_by_label(layers, settings):
     order = np.argsort(LABELS)
-    model = dan(hidden_layer_sizes=layers, **settings).fit(
+    model = dan(hidden_layer_sizes=layers, learning_rate=0.2, **settings).fit(
         np.array(TEXTS)[order], np.array(LABELS)[order]
     )
     assert model.score(*HELD_OUT) > 0.95
