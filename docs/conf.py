@@ -1,5 +1,5 @@
 project = "sklearn-sentemb"
-extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+extensions = ["myst_parser", "sphinx.ext.autodoc", "numpydoc"]
 exclude_patterns = ["_build"]
 html_theme = "furo"
 html_title = project
@@ -7,5 +7,5 @@ myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
 default_role = "literal"
 autodoc_typehints = "none"
-napoleon_use_ivar = True
-napoleon_use_rtype = False
+numpydoc_show_class_members = False
+html_show_copyright = False

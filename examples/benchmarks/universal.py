@@ -1,4 +1,4 @@
-"""The Universal Sentence Encoder on a quarter of the novels and the SNLI sample."""
+"""The Universal Sentence Encoder on a sixteenth of the novels and the SNLI sample."""
 
 import argparse
 import warnings
@@ -14,12 +14,15 @@ warnings.simplefilter("ignore", TruncatedTextWarning)
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("encoder", choices=["dan", "transformer"])
 model = UniversalSentenceEmbedder(
-    encoder=parser.parse_args().encoder, context="rows", epochs=4, random_state=0
+    encoder=parser.parse_args().encoder, context="rows", epochs=2, random_state=0
 )
-rows, tasks = as_rows(novels()[0][::4]), {"nli": pairs("snli_train_sample", "label")}
+rows, nli = as_rows(novels()[0][::16]), pairs("snli_train_sample", "label")
+# There are no dialogues, so an entailed hypothesis stands in for a premise's reply.
+entailed = [pair for pair, label in zip(*nli, strict=True) if label == "entailment"]
+tasks = {"nli": nli, "responses": entailed}
 
 runs = {
-    "neighbours and NLI": lambda: clone(model).fit(rows, tasks=tasks),
+    "all tasks": lambda: clone(model).fit(rows, tasks=tasks),
     "neighbours alone": lambda: clone(model).fit(rows),
     "untrained": lambda: untrained(model, rows, tasks=tasks),
 }
