@@ -9,3 +9,4 @@ default_role = "literal"
 autodoc_typehints = "none"
 numpydoc_show_class_members = False
 html_show_copyright = False
+smartquotes = False
