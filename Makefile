@@ -10,7 +10,7 @@ test: .venv/dev-installed docs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
 
 docs: .venv/dev-installed
 	$(BIN)/sphinx-build -q -W --keep-going docs docs/_build

@@ -21,3 +21,8 @@ def data():
     if not folder.is_dir():
         pytest.skip("The real data sets are absent: set SENTEMB_DATA to their folder.")
     return folder
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Compressed bytes hold a time, and parallel workers must agree on the tests' names."""
+    return argname if isinstance(val, bytes) else None
