@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import pickle
 
 import joblib
 import numpy as np
@@ -64,6 +65,16 @@ def test_workers_on_one_fold_train_it_once(tmp_path):
     fit = joblib.delayed(pipeline(tmp_path / "log", joblib.Memory(tmp_path, verbose=0)).fit)
     joblib.Parallel(4)(fit(TEXTS * 50, LABELS * 50) for _ in range(4))
     assert len((tmp_path / "log").read_text().splitlines()) == 1
+
+
+def test_a_second_cache_folder_serves_other_processes(tmp_path):
+    for folder in ("first", "second"):
+        pipeline(tmp_path / f"{folder}.log", tmp_path / folder).fit(TEXTS, LABELS)
+    model = pipeline(tmp_path / "second.log", tmp_path / "second")
+    (tmp_path / "model").write_bytes(pickle.dumps((model, TEXTS, LABELS)))
+    code = "import pickle, sys; m, *data = pickle.load(open(sys.argv[1], 'rb')); m.fit(*data)"
+    run_python(code, tmp_path / "model")
+    assert len((tmp_path / "second.log").read_text().splitlines()) == 1
 
 
 @pytest.mark.filterwarnings("ignore::sklearn_sentemb.exceptions.SentembWarning")

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -62,11 +62,12 @@ def _from_estimator(source: Any, outer: Any, texts: Texts, y: Any) -> tuple[Word
     memory = check_memory(os.fspath(memory) if isinstance(memory, os.PathLike) else memory)
     train = memory.cache(_train, ignore=["estimator", "texts", "y"])
     key = quiet, _fingerprint(texts), labels
-    turn: AbstractContextManager[None] = nullcontext()
-    if folder := getattr(memory, "location", None):
-        # Workers that reach one fold together would each train it.
-        turn = locked(Path(folder, f".{joblib.hash(key)}.lock").expanduser())
-    with turn:
+    with ExitStack() as turn:
+        if folder := getattr(memory, "location", None):
+            # Workers that reach one fold together would each train it.
+            turn.enter_context(locked(Path(folder, f".{joblib.hash(key)}.lock").expanduser()))
+            # joblib's first look misses if the writer had used another folder before this one.
+            train.check_call_in_cache(estimator, texts, y, key=key)
         table = train(estimator, texts, y, key=key)
     return table, getattr(estimator, "tokenizer", None)
 
