@@ -92,16 +92,14 @@ def train_bag(
         clear_row(error, 0)
         if has_document:
             _gather(hidden, 0, documents, plan.documents[example], share)
-        for other in range(left, right):
-            if other != example:
-                place = other - example + radius + (other < example)
-                _gather(hidden, place * stride, inputs, plan.words[other], share)
+        for i in range(left, right - 1):  # It steps over the centre without a branch.
+            word, place = plan.words[i + (i >= example)], i - example + radius + 1
+            _gather(hidden, place * stride, inputs, word, share)
         loss += descend(plan, example, hidden, error, rows, 1, outputs, steps, softmax, frozen)
         predictions += 1
         if has_document:
             _scatter(error, 0, documents, plan.documents[example])
-        for other in range(left, right):
-            if other != example and not frozen:
-                place = other - example + radius + (other < example)
-                _scatter(error, place * stride, inputs, plan.words[other])
+        for i in range(left, left if frozen else right - 1):
+            word, place = plan.words[i + (i >= example)], i - example + radius + 1
+            _scatter(error, place * stride, inputs, word)
     return loss, predictions
