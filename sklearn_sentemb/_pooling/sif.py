@@ -53,7 +53,8 @@ class SIFSentenceEmbedder(PoolingEmbedder):
         length, scales each coordinate to length 1 across a text's words, and removes each
         component only by its share of the squared singular values.
     word_frequencies : mapping of str to number, default=None
-        Counts or probabilities. By default the table's counts, else those of the fitted texts.
+        Counts or probabilities. By default the table's counts, else those of the fitted texts,
+        where words that differ only in case count together.
     unknown, tokenizer, normalize, memory, n_jobs, random_state, verbose
         As for :class:`MeanEmbedder`.
 
@@ -113,6 +114,9 @@ class SIFSentenceEmbedder(PoolingEmbedder):
             total = source.sum()
         else:
             source, total = np.append(counts.known, counts.unknown), n_tokens
+            # "The" is as common a word as "the", however seldom these texts have it.
+            groups = table._vocabulary.case_groups
+            counts.known = np.bincount(groups, counts.known)[groups]
         total = total or 1
         self.a_ = float(self.a)
         if self._usif_:

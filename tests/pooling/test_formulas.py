@@ -175,3 +175,9 @@ def test_hashed_tokens_are_weighed_like_known_ones():
     assert_allclose(hashed.std(axis=1), 1, atol=0.1)
     model = SIFSentenceEmbedder(table(300), a=0.5, n_removed_components=0, unknown="hash")
     assert_close(model.fit(["seen cat"]).transform(["seen", "zzzq"]), hashed * [[0.5], [1]])
+
+
+def test_fitted_frequencies_ignore_case():
+    model = SIFSentenceEmbedder({"the": [1], "The": [2], "THE": [4], "cat": [8]}, a=0.25)
+    model.set_params(n_removed_components=0).fit(["The the the cat"])
+    assert model.transform(["the", "The", "THE", "cat"]).ravel().tolist() == [0.25, 0.5, 1, 4]
