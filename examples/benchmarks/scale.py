@@ -1,6 +1,7 @@
 """Time and memory from 10M to 100M tokens, and of a search over a table of 1,000,000 x 300."""
 
 import multiprocessing
+import os
 import tempfile
 import threading
 from concurrent.futures import ProcessPoolExecutor
@@ -56,17 +57,21 @@ def train(corpus, copies):
 
 
 def search(path, in_memory, n_jobs):
-    """The texts touch every page of the table."""
+    """The texts reach all parts of the table, and the system maps the pages around each."""
     table = WordVectors.load(path) if in_memory else str(path)
-    texts = [" ".join(f"w{i}" for i in range(start, N_WORDS, 900)) for start in range(0, 900, 3)]
+    n_words = 1000 if "small" in path.name else N_WORDS
+    texts = [" ".join(f"w{i}" for i in range(start, n_words, 900)) for start in range(0, 900, 15)]
     pipeline = make_pipeline(SIFSentenceEmbedder(table), DummyClassifier())
     grid = {"sifsentenceembedder__a": np.geomspace(1e-4, 1e-2, 8)}
     model = GridSearchCV(pipeline, grid, n_jobs=n_jobs, error_score="raise")
-    _, peak = with_peak(summed_pss, model.fit, texts, [0, 1] * 150)
+    _, peak = with_peak(summed_pss, model.fit, texts, [0, 1] * 30)
     model.fit(["w1 w2 w3", "w4 w5 w6"] * 10, [0, 1] * 10)
     seconds, _ = timed(model.fit, ["w1 w2 w3", "w4 w5 w6"] * 10, [0, 1] * 10)
     get_reusable_executor().shutdown()
-    return {"tables": peak / (4 * N_WORDS * SIZE), "ms a fit": 1000 * seconds * n_jobs / 40}
+    return {
+        "tables": peak / (4 * N_WORDS * SIZE),
+        "ms a fit": 1000 * seconds * min(n_jobs, os.cpu_count()) / 40,
+    }
 
 
 def in_a_fresh_process(function, *args):

@@ -176,7 +176,7 @@ def match(
                 word, end = recall(lexicon.memo, key), stop
                 if word == MISS:
                     word, end = _longest_word(lexicon, chars, folded, kinds, start, stop, divisible)
-                    if end == stop:
+                    if end == stop and (divisible or word != EMPTY):  # True for any tokenizer.
                         remember(lexicon.memo, key, word)
                     key = np.uint64(0)  # It does not stand for the token's later parts.
                 ids[count] = word if word != EMPTY else -1 - _hash(folded, start, end)

@@ -11,10 +11,9 @@ import numpy as np
 from .._typing import Array
 from .jit import inline
 
-MISS = -1
+MISS = -2
 _LONGEST = 9  # Of seven bits each.
 _BITS = 16  # Of a place, and of a number.
-_NUMBERS = 2**_BITS - 1
 
 
 def new_memo() -> Array:
@@ -33,11 +32,12 @@ def memo_key(chars: Array, start: int, end: int) -> Any:
 
 @inline
 def recall(memo: Array, key: Any) -> Any:
-    number = memo[key >> np.uint64(64 - _BITS)] ^ (key << np.uint64(_BITS))
-    return np.int64(number) - 1 if key and number <= np.uint64(_NUMBERS) else MISS
+    code = memo[key >> np.uint64(64 - _BITS)] ^ (key << np.uint64(_BITS))
+    return np.int64(code) + MISS if key and code < np.uint64(2**_BITS) else MISS
 
 
 @inline
 def remember(memo: Array, key: Any, number: int) -> None:
-    if key and 0 <= number < _NUMBERS:
-        memo[key >> np.uint64(64 - _BITS)] = key << np.uint64(_BITS) | np.uint64(number + 1)
+    """Numbers from -1 on fit."""
+    if key and number - MISS < 2**_BITS:
+        memo[key >> np.uint64(64 - _BITS)] = key << np.uint64(_BITS) | np.uint64(number - MISS)

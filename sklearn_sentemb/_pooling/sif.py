@@ -1,5 +1,6 @@
 """Smooth inverse frequency, and its unsupervised variant."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import KW_ONLY
 from typing import ClassVar
@@ -12,6 +13,7 @@ from .._kernels.pool import remove_components
 from .._pooler import Pooler
 from .._text.containers import Texts
 from .._text.encoding import Batch
+from .._text.tokens import Tokens
 from .._text.vocabulary import Vocabulary
 from .._typing import Array
 from .._utils.arrays import read_only
@@ -114,9 +116,7 @@ class SIFSentenceEmbedder(PoolingEmbedder):
             total = source.sum()
         else:
             source, total = np.append(counts.known, counts.unknown), n_tokens
-            # "The" is as common a word as "the", however seldom these texts have it.
-            groups = table._vocabulary.case_groups
-            counts.known = np.bincount(groups, counts.known)[groups]
+            _join_case_variants(counts.known, table._vocabulary)
         total = total or 1
         self.a_ = float(self.a)
         if self._usif_:
@@ -184,6 +184,19 @@ class SIFSentenceEmbedder(PoolingEmbedder):
             raise ValueError("components_ does not fit the word vectors.")
         components, shares = (read_only(a, np.float32) for a in (self.components_, self._shares_))
         remove_components(self._weighted_mean(pooler, out), components, shares)
+
+
+def _join_case_variants(counts: Array, vocabulary: Vocabulary) -> None:
+    """Count "The" with "the", in time that does not grow with the table."""
+    seen = np.flatnonzero(counts > 0)
+    words = [vocabulary.word(row).lower() for row in seen]
+    totals: Counter[str] = Counter()
+    for word, count in zip(words, counts[seen].tolist(), strict=True):
+        totals[word] += count
+    for spell in (str.upper, str.capitalize, str):
+        rows = vocabulary.find(Tokens.listed([map(spell, totals)]))
+        counts[rows[rows >= 0]] = np.array(list(totals.values()))[rows >= 0]
+    counts[seen] = [totals[word] for word in words]
 
 
 def _usif_a(probabilities: Array, mean_length: float) -> float:

@@ -15,8 +15,8 @@ from .files import TextFiles
 Text = str | list[str]
 Texts = Iterable[Text]  # Always readable more than once.
 
-_BATCH_CHARACTERS = 2**18
-_BATCH_TEXTS = 2**11
+_BATCH_CHARACTERS = 2**19
+_BATCH_TEXTS = 3000
 _COLUMNS_ADVICE = (
     "For pairs use PairSimilarity or PairFeatures; otherwise select one column, or join them. "
     "Rows of tokens must be lists, not tuples or the rows of a 2-D array."
@@ -154,6 +154,12 @@ def number_distinct(texts: Iterable[Text]) -> tuple[list[str], Array]:
 
 def batches(texts: Texts) -> Iterator[list[Text]]:
     """Group texts into batches that are worth a kernel call and stay in the CPU's cache."""
+    if isinstance(texts, list) and len(texts) > _BATCH_TEXTS:
+        # The loop below would keep the GIL from the threads that wait to start their kernels.
+        for start in range(0, len(texts), _BATCH_TEXTS):
+            group = texts[start : start + _BATCH_TEXTS]
+            yield from [group] if sum(map(len, group)) <= _BATCH_CHARACTERS else batches(group)
+        return
     batch: list[Text] = []
     size = 0
     for text in texts:

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -105,11 +104,6 @@ class Vocabulary:
         ids = np.empty(len(tokens.spans), np.int32)
         find(self.index, tokens.folded, tokens.spans, ids)
         return ids
-
-    @cached_property
-    def case_groups(self) -> Array:
-        """A number for each word, shared by the words that differ only in case."""
-        return VocabularyBuilder().add(self.tokens().lowered())
 
     def lexicon(self, lowercase: bool) -> Lexicon:
         """Add the spellings that normalised, and perhaps lower-cased, text would have."""

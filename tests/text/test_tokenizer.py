@@ -205,3 +205,9 @@ def test_a_crowded_memo_never_confuses_words():
     model = MeanEmbedder(WordVectors(words, np.arange(100_000)[:, None])).fit(["w1"])
     for _ in range(2):
         assert model.transform(words).ravel().tolist() == list(range(100_000))
+
+
+def test_tokenizers_that_share_a_table_keep_their_own_cuts():
+    table = WordVectors(["do", "n't", "it"], [[1], [2], [6]])
+    for tokenizer, expected in [("whitespace", 6), (None, 3)] * 2:
+        assert MeanEmbedder(table, tokenizer=tokenizer).fit_transform(["don't it"]) == expected
