@@ -58,8 +58,8 @@ class SentenceBERTEmbedder(NeuralEmbedder):
     pair_features : sequence of str, default=("u", "v", "abs_difference")
         What "classification" sees of a pair; "product" is also available.
     backend : {"torch", "onnx", "onnx-int8"}, default="torch"
-        What runs ``transform``. The last two need the ``onnx`` extra and use the CPU. Under
-        "onnx-int8" a row depends slightly on its batch: its cosine with itself stays above 0.98.
+        What runs ``transform``. The last two need the ``onnx`` extra and use the CPU.
+        "onnx-int8" quantises each text alone, so that no row depends on its batch.
     max_length : int, default=None
         Longer texts are cut, with a warning. None takes the checkpoint's own.
     memory : path or joblib.Memory, default=None

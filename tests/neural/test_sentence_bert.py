@@ -51,6 +51,8 @@ def test_default_model_equals_sentence_transformers(backend):
     rows, expected = model.fit_transform(ENGLISH), SentenceTransformer(model.model).encode(ENGLISH)
     if backend == "onnx-int8":
         assert (rows * expected).sum(axis=1).min() > 0.95
+        mates = ["A man is playing a flute.", "Stocks fell sharply in Tokyo today."]
+        assert_array_equal(model.transform(mates)[:1], model.transform(mates[:1]))
     else:
         assert_allclose(rows, expected, atol=1e-4)
     assert len(model.revision_) == 40

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 import onnxruntime
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
@@ -65,7 +66,9 @@ def onnx_runner(model: SentenceTransformer, int8: bool) -> Callable[[Features], 
         session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
     def run(features: Features) -> Array:
-        rows: Array = session.run(None, {"ids": features["input_ids"].numpy()})[0]
-        return rows
+        ids = features["input_ids"].numpy()
+        # Quantisation takes its scale from the whole input, so there each text runs alone.
+        parts = ids[:, None] if int8 else [ids]
+        return np.vstack([session.run(None, {"ids": part})[0] for part in parts])
 
     return run
