@@ -189,7 +189,7 @@ class SIFSentenceEmbedder(PoolingEmbedder):
 def _join_case_variants(counts: Array, vocabulary: Vocabulary) -> None:
     """Count "The" with "the", in time that does not grow with the table."""
     seen = np.flatnonzero(counts > 0)
-    words = [vocabulary.word(row).lower() for row in seen]
+    words = [vocabulary.word(row).lower() for row in seen.tolist()]
     totals: Counter[str] = Counter()
     for word, count in zip(words, counts[seen].tolist(), strict=True):
         totals[word] += count
