@@ -11,6 +11,7 @@ from ._text.containers import Texts
 from ._text.encoding import Batch, Corpus, count_unknown, map_batches, warn_if_mostly_unknown
 from ._text.tokenizer import Segmenter
 from ._typing import Array
+from ._utils.arrays import read_only
 from ._vectors.word_vectors import WordVectors
 
 
@@ -31,8 +32,7 @@ class Pooler:
             extra = np.empty((len(hashes), self._table.shape[1]), np.float32)
             # As long, on average, as the table's own vectors.
             fill_uniform(-hashes.astype(np.int64), 3**0.5 * table._spread, extra)
-        extra.flags.writeable = False  # As the table is: the kernels choose between the two.
-        self._extra = extra
+        self._extra = read_only(extra, np.float32)
 
     def pool(
         self,

@@ -74,7 +74,8 @@ def test_forgetting_rare_words_keeps_exact_counts_of_the_others(monkeypatch):
     texts = [f"{text} rare{i}" for i, text in enumerate(TEXTS * 3)]
     expected = vectors(texts, min_count=2)
     monkeypatch.setattr(counting, "MOST_WORDS", 100)
-    assert counting.WordCounter(texts, sentemb.Tokenizer(), None)._builder.size <= 3100
+    monkeypatch.setattr("sklearn_sentemb._text.containers._BATCH_TEXTS", 2048)
+    assert counting.WordCounter(texts, sentemb.Tokenizer(), None)._builder.size < 2500
     found = vectors(texts, min_count=2)
     assert dict(zip(found, found.counts, strict=True)) == dict(
         zip(expected, expected.counts, strict=True)
