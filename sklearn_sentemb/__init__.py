@@ -3,24 +3,24 @@
 from . import datasets as datasets
 from . import evaluation as evaluation
 from . import exceptions as exceptions
+from ._dan.classifier import DANClassifier
 from ._dask import embed_dask
-from ._neural.infersent import InferSentEmbedder
-from ._neural.quick_thoughts import QuickThoughtsEmbedder
-from ._neural.self_attentive import SelfAttentiveClassifier
-from ._neural.sentence_bert import SentenceBERTEmbedder
-from ._neural.skip_thought import SkipThoughtEmbedder
-from ._neural.universal import UniversalSentenceEmbedder
-from ._pairs import PairFeatures, PairSimilarity
+from ._networks.infersent import InferSentEmbedder
+from ._networks.quick_thoughts import QuickThoughtsEmbedder
+from ._networks.self_attentive import SelfAttentiveClassifier
+from ._networks.skip_thought import SkipThoughtEmbedder
+from ._networks.universal import UniversalSentenceEmbedder
 from ._pooling.mean import MeanEmbedder
 from ._pooling.power_mean import PowerMeanEmbedder
 from ._pooling.sif import SIFSentenceEmbedder
 from ._pooling.tfidf import TfidfEmbedder
-from ._shallow.dan import DANClassifier
-from ._shallow.doc2vec import Doc2VecTransformer
-from ._shallow.word2vec import Word2VecVectorizer
+from ._pretrained.sentence_bert import SentenceBERTEmbedder
+from ._similarity.pairs import PairFeatures, PairSimilarity
 from ._text.files import TextFiles
 from ._text.tokenizer import Tokenizer
 from ._vectors.word_vectors import WordVectors
+from ._word2vec.doc2vec import Doc2VecTransformer
+from ._word2vec.word2vec import Word2VecVectorizer
 
 __version__ = "0.1.0"
 __all__ = [

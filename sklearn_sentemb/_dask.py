@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 from sklearn import config_context
 
-from ._typing import Array
 from ._utils.extras import require
+from ._utils.typing import Array
 
 
 def _embed(model: Any, texts: Any, template: Array) -> Array:

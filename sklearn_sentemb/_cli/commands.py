@@ -9,9 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from .. import evaluation
-from .._shallow.word2vec import Word2VecVectorizer
 from .._text.files import TextFiles
 from .._vectors.word_vectors import WordVectors
+from .._word2vec.word2vec import Word2VecVectorizer
 from ..evaluation._data import read_data
 from ..evaluation._methods import default_names, named_embedder
 from .models import embedder_of, load_model, save_model

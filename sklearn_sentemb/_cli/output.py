@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from .._typing import Array
 from .._utils.extras import require
 from .._utils.files import replacing
+from .._utils.typing import Array
 
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@＝＋－＠]")
 _PLAIN_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")

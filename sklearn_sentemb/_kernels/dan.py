@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._typing import Array
+from .._utils.typing import Array
 from .jit import inline, kernel
 from .plan import BLOCK
-from .pool import add_scaled
 from .random import high_fraction, random_bits
+from .reduce import add_scaled
 from .rows import add_row, clear_row, prefetch_row
 from .simd import LANES, fma, load, splat, store, total
 from .step import dot_products, exchange

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._typing import Array
+from .._utils.typing import Array
 from .jit import inline, kernel
 from .memo import MISS, memo_key, recall, remember
 from .split import APOSTROPHE, IDEOGRAPH

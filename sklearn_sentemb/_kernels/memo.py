@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._typing import Array
+from .._utils.typing import Array
 from .jit import inline
 
 MISS = -2

@@ -1,6 +1,6 @@
 """Bring the threads' copies of a matrix back together."""
 
-from .._typing import Array
+from .._utils.typing import Array
 from .jit import kernel
 from .simd import LANES, add, fma, load, splat, store, subtract, total
 

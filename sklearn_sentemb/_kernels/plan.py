@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._typing import Array
+from .._utils.typing import Array
 from .jit import kernel
 from .random import high_fraction, low_below, random_bits
 

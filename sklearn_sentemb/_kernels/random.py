@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._typing import Array
+from .._utils.typing import Array
 from .jit import inline, kernel
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._typing import Array
+from .._utils.typing import Array
 from .jit import inline
 from .simd import LANES, fma, load, prefetch, store
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._typing import Array
+from .._utils.typing import Array
 from .jit import inline, kernel
 
 SPACE, LETTER, MARK, IDEOGRAPH, SYMBOL, FLAG_HALF = range(6)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .._typing import Array
+from .._utils.typing import Array
 from .jit import inline, kernel
 from .plan import Plan
 from .rows import clear_row, prefetch_row

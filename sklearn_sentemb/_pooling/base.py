@@ -6,16 +6,17 @@ from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
-from .._base import TextEmbedder, parameters
-from .._pooler import Pooler, embed_batches
-from .._shallow.word2vec import Word2VecVectorizer
+from .._base.embedder import TextEmbedder
+from .._base.estimator import parameters
+from .._base.pooling_loop import Pooler, embed_batches
 from .._text.containers import Texts
-from .._text.encoding import Batch, map_batches
+from .._text.corpus import Batch, map_batches
 from .._text.tokenizer import AnyTokenizer, Segmenter
-from .._typing import Array, Seed
 from .._utils.params import Rule, options
+from .._utils.typing import Array, Seed
 from .._vectors.sources import resolve_vectors
 from .._vectors.word_vectors import WordVectors
+from .._word2vec.word2vec import Word2VecVectorizer
 
 Result = TypeVar("Result")
 

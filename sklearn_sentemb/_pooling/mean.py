@@ -1,7 +1,7 @@
 """The plain mean of word vectors."""
 
-from .._pooler import Pooler
-from .._typing import Array
+from .._base.pooling_loop import Pooler
+from .._utils.typing import Array
 from .base import PoolingEmbedder
 
 

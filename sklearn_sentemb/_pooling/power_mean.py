@@ -8,12 +8,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._base import parameters
-from .._pooler import Pooler, embed_batches
+from .._base.estimator import parameters
+from .._base.pooling_loop import Pooler, embed_batches
 from .._text.containers import Texts
-from .._text.encoding import Batch, map_batches
-from .._typing import Array
+from .._text.corpus import Batch, map_batches
 from .._utils.params import BOOLEAN, Rule, is_number, sequence
+from .._utils.typing import Array
 from .._vectors.sources import SOURCE
 from .._vectors.word_vectors import WordVectors
 from .base import PoolingEmbedder

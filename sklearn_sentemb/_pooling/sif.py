@@ -8,16 +8,16 @@ from typing import ClassVar
 import numpy as np
 from scipy.linalg import eigh
 
-from .._base import parameters
-from .._kernels.pool import remove_components
-from .._pooler import Pooler
+from .._base.estimator import parameters
+from .._base.pooling_loop import Pooler
+from .._kernels.reduce import remove_components
 from .._text.containers import Texts
-from .._text.encoding import Batch
+from .._text.corpus import Batch
 from .._text.tokens import Tokens
 from .._text.vocabulary import Vocabulary
-from .._typing import Array
 from .._utils.arrays import read_only
 from .._utils.params import NONE, NOT_NEGATIVE, POSITIVE, Rule, integer, options
+from .._utils.typing import Array
 from .._utils.warn import warn
 from ..exceptions import SmallSampleWarning
 from .base import IdCounts, PoolingEmbedder, token_weights

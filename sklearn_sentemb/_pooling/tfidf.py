@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from .._pooler import Pooler
+from .._base.pooling_loop import Pooler
 from .._text.containers import Texts
-from .._text.encoding import Batch
-from .._typing import Array
+from .._text.corpus import Batch
+from .._utils.typing import Array
 from .base import IdCounts, PoolingEmbedder, token_weights
 
 

@@ -7,8 +7,8 @@ from functools import cache
 import numpy as np
 
 from .._kernels.split import FLAG_HALF, IDEOGRAPH, LETTER, MARK, SPACE, SYMBOL
-from .._typing import Array
 from .._utils.arrays import read_only
+from .._utils.typing import Array
 
 _LISTED = 0x20000  # The planes above hold only ideographs, tags and private use.
 _BY_CATEGORY = {"L": LETTER, "N": LETTER, "M": MARK, "Z": SPACE, "Cc": SPACE, "Cf": SPACE}

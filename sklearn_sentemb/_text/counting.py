@@ -9,11 +9,11 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from .._typing import Array
 from .._utils.arrays import read_only
 from .._utils.threads import thread_map
+from .._utils.typing import Array
 from .containers import Texts
-from .encoding import Batch, Corpus, map_batches
+from .corpus import Batch, Corpus, map_batches
 from .tokenizer import Segmenter
 from .tokens import Tokens
 from .vocabulary import Vocabulary, VocabularyBuilder

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .._typing import Array
 from .._utils.arrays import offsets_of, read_only
-from .encoding import Corpus
+from .._utils.typing import Array
+from .corpus import Corpus
 from .tokens import Tokens
 
 

@@ -7,10 +7,10 @@ from functools import cache, lru_cache
 from typing import Any
 
 from .._kernels.split import CHARACTERS, RUNS, WHITESPACE
-from .._typing import Array
 from .._utils.extras import require
 from .._utils.params import BOOLEAN, CALLABLE, NONE, Rule, check_params, options
 from .._utils.stored import StoredEstimator
+from .._utils.typing import Array
 from .characters import HAN, normalise
 from .tokens import Tokens, pack, pack_normalised
 from .vocabulary import Vocabulary

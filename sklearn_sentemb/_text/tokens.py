@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._kernels.split import lower_case, split, substitute
-from .._typing import Array
 from .._utils.arrays import offsets_of, read_only
+from .._utils.typing import Array
 from .characters import (
     from_code_points,
     kinds,

@@ -9,8 +9,8 @@ import numpy as np
 from .._kernels.lookup import EMPTY, Index, Lexicon, find, intern
 from .._kernels.memo import new_memo
 from .._kernels.split import IDEOGRAPH
-from .._typing import Array
 from .._utils.arrays import read_only, within
+from .._utils.typing import Array
 from .characters import from_code_points, kinds, normalise
 from .tokens import Tokens, pack
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._typing import Array
+from .typing import Array
 
 
 def read_only(array: Any, dtype: Any) -> Array:

@@ -1,6 +1,6 @@
 """Tell a fit that has blown up."""
 
-from .._typing import Array
+from .typing import Array
 
 LARGEST_WEIGHT = 1e4
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._typing import Seed
+from .typing import Seed
 
 
 class ParameterError(ValueError, TypeError):

@@ -13,14 +13,14 @@ from numpy.typing import ArrayLike
 from .._text.tokenizer import Segmenter, Tokenizer
 from .._text.tokens import Tokens
 from .._text.vocabulary import Vocabulary
-from .._typing import Array
 from .._utils.arrays import read_only, unit_rows
 from .._utils.files import COMPRESSORS, PathLike, file_version, open_decompressed, replacing
 from .._utils.params import NONE, integer
 from .._utils.stored import stamp, unstamp
+from .._utils.typing import Array
 from .dask_transfer import is_passing_through, redeem, ticket_for
-from .native import SIGNATURE, read_native, write_native
-from .reading import read_table
+from .formats.native import SIGNATURE, read_native, write_native
+from .formats.word2vec import read_table
 from .writing import write_word2vec
 
 _loaded: WeakValueDictionary[tuple[Any, ...], "WordVectors"] = WeakValueDictionary()

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import IO
 
-from .._typing import Array
-from .reading import LONGEST_WORD
+from .._utils.typing import Array
+from .formats.word2vec import LONGEST_WORD
 
 
 def _encoded(word: str) -> bytes:

@@ -14,10 +14,10 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from tqdm.auto import tqdm
 
-from .._typing import Seed
 from .._utils.extras import require
 from .._utils.files import PathLike
 from .._utils.params import generator
+from .._utils.typing import Seed
 from .._utils.warn import warn
 from .._vectors.sharing import load_shared
 from ..exceptions import MethodFailedWarning

@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base import check_has_texts
-from .._labels import classes_of, read_labels, read_scores
+from .._base.embedder import check_has_texts
+from .._base.targets import classes_of, read_labels, read_scores
 from .._text.containers import Text, as_rows, read_texts_or_columns
-from .._typing import Array
 from .._utils.params import is_number
+from .._utils.typing import Array
 
 
 class Data(NamedTuple):

@@ -7,23 +7,23 @@ from typing import Any
 from sklearn.base import is_classifier, is_regressor
 from sklearn.frozen import FrozenEstimator
 
-from .._base import TextEmbedder
-from .._neural.infersent import InferSentEmbedder
-from .._neural.quick_thoughts import QuickThoughtsEmbedder
-from .._neural.self_attentive import SelfAttentiveClassifier
-from .._neural.sentence_bert import SentenceBERTEmbedder
-from .._neural.skip_thought import SkipThoughtEmbedder
-from .._neural.universal import UniversalSentenceEmbedder
-from .._pairs import PairFeatures, PairSimilarity
+from .._base.embedder import TextEmbedder
+from .._dan.classifier import DANClassifier
+from .._networks.infersent import InferSentEmbedder
+from .._networks.quick_thoughts import QuickThoughtsEmbedder
+from .._networks.self_attentive import SelfAttentiveClassifier
+from .._networks.skip_thought import SkipThoughtEmbedder
+from .._networks.universal import UniversalSentenceEmbedder
 from .._pooling.mean import MeanEmbedder
 from .._pooling.power_mean import PowerMeanEmbedder
 from .._pooling.sif import SIFSentenceEmbedder
 from .._pooling.tfidf import TfidfEmbedder
-from .._shallow.dan import DANClassifier
-from .._shallow.doc2vec import Doc2VecTransformer
-from .._shallow.word2vec import Word2VecVectorizer
+from .._pretrained.sentence_bert import SentenceBERTEmbedder
+from .._similarity.pairs import PairFeatures, PairSimilarity
 from .._text.containers import Text
 from .._utils.params import options
+from .._word2vec.doc2vec import Doc2VecTransformer
+from .._word2vec.word2vec import Word2VecVectorizer
 from ._data import Data
 
 BASELINE = "tfidf"

@@ -8,12 +8,12 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 
 from .. import datasets
-from .._pair_features import PAIR_FEATURES
-from .._pairs import PairFeatures, PairSimilarity
-from .._typing import Array
+from .._base.pair_features import PAIR_FEATURES
+from .._similarity.pairs import PairFeatures, PairSimilarity
 from .._utils.extras import require
 from .._utils.files import PathLike
 from .._utils.params import options
+from .._utils.typing import Array
 from ._data import Data, read_data
 
 _SEED, _FOLDS = 1111, 10

@@ -20,7 +20,7 @@ KERNEL_TESTS = [
 MORE_INDEXING = [
     "tests/text/test_tokenizer.py",
     "tests/vectors/test_fuzz.py",
-    "tests/shallow/test_extremes.py",
+    "tests/word2vec/test_extremes.py",
 ]
 
 

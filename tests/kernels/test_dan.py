@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from scipy.special import log_softmax
 from tqdm import tqdm
 
+from sklearn_sentemb._dan import network
 from sklearn_sentemb._kernels.dan import Features
-from sklearn_sentemb._shallow import dan_network
 
 ROWS = np.array([[0, -1], [2, 1], [-1, 0], [0, -1], [1, -1]], np.int32)
 FEATURES = Features(ROWS, np.array([0, 5, 5]))
@@ -16,11 +16,11 @@ SHAPES = [[11, 3], [8, 7, 2], [1, 13, 20, 9]]
 
 def build(sizes):
     rng = np.random.default_rng(0)
-    state = dan_network.grown(dan_network.new_state(sizes, rng), 3)
+    state = network.grown(network.new_state(sizes, rng), 3)
     state["embeddings"][:, : sizes[0]] = rng.normal(size=(3, sizes[0]))
     state["biases"][:] = rng.uniform(0, 0.5, len(state["biases"]))
     table = rng.normal(size=(2, sizes[0]))
-    return state, table, dan_network.as_network(state, table, 3)
+    return state, table, network.as_network(state, table, 3)
 
 
 def twin(state, table):
@@ -37,9 +37,7 @@ def twin(state, table):
 @pytest.mark.parametrize("sizes", SHAPES, ids=str)
 def test_forward_equals_its_twin(sizes):
     state, table, net = build(sizes)
-    for actual, expected in zip(
-        dan_network.predict(net, FEATURES), twin(state, table), strict=True
-    ):
+    for actual, expected in zip(network.predict(net, FEATURES), twin(state, table), strict=True):
         assert_allclose(actual[0], expected, rtol=1e-4, atol=1e-5)
         assert np.isfinite(actual[1]).all()
 
@@ -47,18 +45,18 @@ def test_forward_equals_its_twin(sizes):
 @pytest.mark.parametrize("sizes", SHAPES, ids=str)
 def test_step_follows_the_gradient(sizes):
     def loss(state):
-        log_p, smoothing = log_softmax(twin(state, table)[1]), dan_network.LABEL_SMOOTHING
+        log_p, smoothing = log_softmax(twin(state, table)[1]), network.LABEL_SMOOTHING
         return -(1 - smoothing) * log_p[1] - smoothing * log_p.mean()
 
     state, table, net = build(sizes)
     # A long history makes AdaGrad plain descent, at a rate of 0.01.
     state["embedding_history"][:] = 1e8
-    state["unit_history"][:] = 1e8 * dan_network.UNIT_RATE**2
+    state["unit_history"][:] = 1e8 * network.UNIT_RATE**2
     before = {
         name: array.astype(int if name == "sizes" else float) for name, array in state.items()
     }
     rng, bar = np.random.default_rng(0), tqdm(disable=True)
-    reported = dan_network.train_epoch(
+    reported = network.train_epoch(
         net, state, FEATURES, np.array([0]), np.array([1, 0]), 100.0, 0.0, rng, bar
     )
     assert reported == pytest.approx(-log_softmax(twin(before, table)[1])[1], rel=1e-4)

@@ -8,11 +8,11 @@ from scipy.special import expit, log_softmax
 from sklearn_sentemb._kernels.merge import merge
 from sklearn_sentemb._kernels.plan import BLOCK, Pieces
 from sklearn_sentemb._kernels.rows import padded
-from sklearn_sentemb._shallow.huffman import ROOT, build_tree, grow_tree, trace_paths
-from sklearn_sentemb._shallow.model import Model, pad
-from sklearn_sentemb._shallow.objective import Objective, alias_table, keep_probabilities
-from sklearn_sentemb._shallow.replicas import Replicas
 from sklearn_sentemb._utils.arrays import read_only
+from sklearn_sentemb._word2vec.huffman import ROOT, build_tree, grow_tree, trace_paths
+from sklearn_sentemb._word2vec.model import Model, pad
+from sklearn_sentemb._word2vec.objective import Objective, alias_table, keep_probabilities
+from sklearn_sentemb._word2vec.replicas import Replicas
 
 COUNTS = np.array([90, 50, 30, 20, 20, 10, 8, 5, 3, 2, 1, 1, 1])
 LOSSES = ["negative", "hierarchical", "softmax"]

@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from sklearn_sentemb import MeanEmbedder, Tokenizer, Word2VecVectorizer, WordVectors
 from sklearn_sentemb._text.characters import normalise, simple_forms
-from sklearn_sentemb._text.encoding import Batch
+from sklearn_sentemb._text.corpus import Batch
 from sklearn_sentemb._text.tokens import Tokens, pack, pack_normalised
 from sklearn_sentemb._text.vocabulary import Vocabulary, VocabularyBuilder
 

@@ -12,7 +12,7 @@ from gensim.models import KeyedVectors
 from numpy.testing import assert_array_equal
 
 from sklearn_sentemb import WordVectors
-from sklearn_sentemb._vectors import reading
+from sklearn_sentemb._vectors.formats import word2vec
 from sklearn_sentemb.exceptions import VectorFileWarning
 
 PLAIN = {"a": [1, 2], "b": [3, 4]}
@@ -166,7 +166,7 @@ def test_limit_reads_only_the_first_rows(load, content):
 
 @pytest.mark.parametrize("name", ["v.txt", "v.bin"])
 def test_rows_across_blocks(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(reading, "_BLOCK", 37)
+    monkeypatch.setattr(word2vec, "_BLOCK", 37)
     table = WordVectors(
         map("词{}".format, range(300)), np.random.default_rng(0).normal(size=(300, 5))
     )

@@ -1,0 +1,80 @@
+"""The base class of the estimators that give one row for each text."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import TransformerMixin
+
+from .._text.containers import Texts, count_texts, read_texts
+from .._utils.arrays import unit_rows
+from .._utils.typing import Array
+from .estimator import Estimator
+
+_ROWS_AT_ONCE = 2**10
+
+
+class TextEmbedder(TransformerMixin, Estimator):
+    """Turns each text into a float32 row. Subclasses give `_fit`, `_embed` and `_n_features`."""
+
+    normalize: bool
+
+    def _fit(self, texts: Texts, y: Any) -> None:
+        raise NotImplementedError
+
+    def _embed(self, texts: Texts, out: Array) -> None:
+        raise NotImplementedError
+
+    @property
+    def _n_features(self) -> int:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from texts.
+
+        Parameters
+        ----------
+        X : iterable of str, or of lists of tokens
+        y : array-like, default=None
+            Unsupervised methods ignore it.
+        """
+        with self._fitting():
+            self._fit(read_training_texts(X), y)
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """Return a float32 array with one row for each text."""
+        self._check_fitted()
+        return self._transform(read_texts(X))
+
+    def _transform(self, texts: Texts) -> Array:
+        rows = np.empty((count_texts(texts), self._n_features), np.float32)
+        self._embed(texts, rows)
+        if self.normalize:
+            for start in range(0, len(rows), _ROWS_AT_ONCE):
+                rows[start : start + _ROWS_AT_ONCE] = unit_rows(rows[start : start + _ROWS_AT_ONCE])
+        return rows
+
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Array:
+        """Equal to ``fit(X, y).transform(X)``, but reads ``X`` only once."""
+        with self._fitting():
+            texts = read_texts(X)
+        return self.fit(texts, y, **fit_params)._transform(texts)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Name the columns by the class, in lower case, and their number."""
+        self._check_fitted()
+        return numbered(type(self).__name__.lower(), self._n_features)
+
+
+def numbered(prefix: str, count: int) -> Array:
+    return np.array([f"{prefix}{i}" for i in range(count)], dtype=object)
+
+
+def check_has_texts(texts: Texts) -> None:
+    if next(iter(texts), None) is None:
+        raise ValueError("There are no texts to fit on. If X is an iterator, it may be used up.")
+
+
+def read_training_texts(X: Any) -> Texts:
+    check_has_texts(texts := read_texts(X))
+    return texts

@@ -1,0 +1,68 @@
+"""The base class of every estimator."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeVar, dataclass_transform
+
+from sklearn.utils.validation import check_is_fitted
+
+from .._text.tokenizer import TOKENIZER
+from .._utils.params import COMMON_RULES, Rule, check_params
+from .._utils.stored import StoredEstimator
+from .._vectors.sources import SOURCE
+
+T = TypeVar("T")
+
+_SHARED_RULES = {**COMMON_RULES, "tokenizer": TOKENIZER, "vectors": SOURCE}
+
+
+@dataclass_transform(eq_default=False)
+def parameters(estimator: type[T]) -> type[T]:
+    """Make the class's fields, and its ancestors', a constructor that only stores them."""
+    return dataclass(eq=False, repr=False)(estimator)
+
+
+class Estimator(StoredEstimator):
+    """Checks parameters at `fit`, and is either wholly fitted or not at all.
+
+    Everything that `fit` learns has a name that ends in an underscore, private or not.
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {}
+
+    def _check_params(self) -> None:
+        rules = dict(_SHARED_RULES)
+        for ancestor in reversed(type(self).__mro__):
+            rules.update(vars(ancestor).get("_rules", {}))
+        check_params(self, rules)
+
+    def _take_fitted_state(self) -> dict[str, Any]:
+        return {name: self.__dict__.pop(name) for name in list(vars(self)) if name.endswith("_")}
+
+    @contextmanager
+    def _fitting(self, resume: bool = False) -> Iterator[None]:
+        """Undo a failed fit. One that resumes must replace what it updates, not change it."""
+        before = self._take_fitted_state()
+        before = before if resume else {}
+        self.__dict__.update(before)
+        try:
+            self._check_params()
+            yield
+        except BaseException:
+            self._take_fitted_state()
+            self.__dict__.update(before)
+            raise
+
+    def _check_fitted(self) -> None:
+        # scikit-learn's check costs more than embedding a short text.
+        if not any(name.endswith("_") for name in vars(self)):
+            check_is_fitted(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.allow_nan = True
+        tags.input_tags.two_d_array = False
+        if tags.transformer_tags:
+            tags.transformer_tags.preserves_dtype = []
+        return tags

@@ -1,0 +1,170 @@
+"""Reduce each text's word vectors to one row.
+
+An id that is not negative is a row of `table`; id -1 - i is row i of `extra`.
+Rows have any width, since tables may be memory-mapped.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._utils.typing import Array
+from .jit import inline, kernel
+from .rows import prefetch_row
+from .simd import LANES, Vector, fma, load, maximum, minimum, splat, store, total
+
+_GROUP = 4  # Rows for each pass over the result.
+_LOOK_AHEAD = 8
+_CACHED_ROWS = 1024  # Tables start with their frequent words, which need no prefetch.
+# Sums move to double precision after this many tokens, so long texts lose no accuracy.
+_FLUSH_EVERY = 256
+
+
+@inline
+def _term(table: Array, extra: Array, ids: Array, weights: Array, token: int, stop: int) -> Any:
+    """A token's matrix, row and weight. Past the end, the last token repeats without weight."""
+    if token + _LOOK_AHEAD < len(ids) and ids[token + _LOOK_AHEAD] >= _CACHED_ROWS:
+        prefetch_row(table, ids[token + _LOOK_AHEAD])
+    word = np.int64(ids[min(token, stop - 1)])
+    weight = weights[token] if token < stop else np.float32(0)
+    return (table, word, weight) if word >= 0 else (extra, -1 - word, weight)
+
+
+@inline
+def _fold(power: float, so_far: Vector, term: Any, column: int) -> Vector:
+    value = load(term[0], term[1], column)
+    if power == 1:
+        return fma(term[2], value, so_far)
+    return minimum(value, so_far) if power < 0 else maximum(value, so_far)
+
+
+@inline
+def _fold_one(power: float, so_far: Any, term: Any, column: int) -> Any:
+    value = term[0][term[1], column]
+    if power == 1:
+        return so_far + term[2] * value
+    return min(value, so_far) if power < 0 else max(value, so_far)
+
+
+@inline
+def _combine(power: float, result: Array, a: Any, b: Any, c: Any, d: Any) -> None:
+    width = a[0].shape[1]
+    tail = width - width % LANES
+    for column in range(0, tail, LANES):
+        so_far = _fold(power, _fold(power, load(result, 0, column), a, column), b, column)
+        store(result, 0, column, _fold(power, _fold(power, so_far, c, column), d, column))
+    for column in range(tail, width):
+        so_far = _fold_one(power, _fold_one(power, result[0, column], a, column), b, column)
+        result[0, column] = _fold_one(power, _fold_one(power, so_far, c, column), d, column)
+
+
+@kernel
+def reduce(
+    powers: Array,
+    table: Array,
+    extra: Array,
+    ids: Array,
+    weights: Array,
+    offsets: Array,
+    result: Array,
+    carry: Array,
+    out: Array,
+    first: int,
+) -> None:
+    """Take the weighted mean, minimum or maximum for a power of 1, -inf or inf; skip others.
+
+    Each power has its own columns of `out`, from `first` on. An empty text gives zeros.
+    """
+    width = table.shape[1]
+    for text in range(len(offsets) - 1):
+        start, stop = offsets[text], offsets[text + 1]
+        for place, power in enumerate(powers):  # Later powers find the text's rows in the cache.
+            if power != 1 and not math.isinf(power):
+                continue
+            for column in range(width):
+                result[0, column] = 0.0 if power == 1 or start == stop else -power
+                carry[column] = 0.0
+            for token in range(start, stop, _GROUP):
+                a = _term(table, extra, ids, weights, token, stop)
+                b = _term(table, extra, ids, weights, token + 1, stop)
+                c = _term(table, extra, ids, weights, token + 2, stop)
+                d = _term(table, extra, ids, weights, token + 3, stop)
+                if power == 1:  # A constant takes the choice out of the innermost loop.
+                    _combine(1.0, result, a, b, c, d)
+                elif power < 0:
+                    _combine(-np.inf, result, a, b, c, d)
+                else:
+                    _combine(np.inf, result, a, b, c, d)
+                if power == 1 and (token + _GROUP - start) % _FLUSH_EVERY == 0:
+                    for column in range(width):
+                        carry[column] += result[0, column]
+                        result[0, column] = 0.0
+            share = 1 / max(stop - start, 1) if power == 1 else 1.0
+            at = np.uint64(first + place * width)
+            for column in range(np.uint64(width)):
+                out[text, at + column] = (carry[column] + result[0, column]) * share
+
+
+@inline
+def _power_mean(values: Array, power: float) -> float:
+    smallest, largest, plain_sum = np.inf, 0.0, 0.0
+    for value in values:
+        smallest, largest = min(smallest, abs(value)), max(largest, abs(value))
+        plain_sum += value
+    # Dividing by the dominant magnitude keeps every term within 1, whatever the power.
+    scale = largest if power > 0 else smallest
+    if scale == 0:
+        return 0.0
+    even = power != 0 and power % 2 == 0
+    mean = 0.0
+    for value in values:
+        ratio = abs(value) / scale
+        term = ratio * ratio if power == 2 else math.log(ratio) if power == 0 else ratio**power
+        mean += (math.copysign(term, value) if power > 0 and not even else term) / len(values)
+    size = scale * (math.exp(mean) if power == 0 else abs(mean) ** (1 / power))
+    return size if even else math.copysign(size, mean if power > 0 else plain_sum)
+
+
+@kernel
+def power_mean(
+    power: float,
+    table: Array,
+    extra: Array,
+    ids: Array,
+    offsets: Array,
+    values: Array,
+    out: Array,
+    first: int,
+) -> None:
+    """Take a finite power's mean, under PowerMeanEmbedder's convention for signs."""
+    for text in range(len(offsets) - 1):
+        start, length = offsets[text], offsets[text + 1] - offsets[text]
+        for column in range(table.shape[1]):
+            for token in range(length):
+                word = ids[start + token]
+                values[token] = table[word, column] if word >= 0 else extra[-1 - word, column]
+            out[text, first + column] = _power_mean(values[:length], power) if length else 0.0
+
+
+@inline
+def add_scaled(target: Array, row: int, source: Array, source_row: Any, scale: Any) -> None:
+    """target[row] += scale * source[source_row]"""
+    for column in range(np.uint64(source.shape[1])):
+        target[row, column] += np.float32(scale) * source[source_row, column]
+
+
+@kernel
+def remove_components(rows: Array, components: Array, shares: Array) -> None:
+    """Subtract a share of each orthonormal component. BLAS would round by batch size."""
+    width = rows.shape[1]
+    tail = width - width % LANES
+    for row in range(len(rows)):
+        for component in range(len(components)):
+            partial = splat(0.0)
+            for column in range(0, tail, LANES):
+                partial = fma(load(rows, row, column), load(components, component, column), partial)
+            projection = total(partial)
+            for column in range(tail, width):
+                projection += rows[row, column] * components[component, column]
+            add_scaled(rows, row, components, component, -projection * shares[component])

@@ -1,0 +1,1 @@
+"""The PyTorch encoders. Only `nets/` imports PyTorch, and only when it is needed."""

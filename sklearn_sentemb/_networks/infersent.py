@@ -1,0 +1,138 @@
+"""InferSent: an encoder trained on natural language inference, or any labels."""
+
+from dataclasses import KW_ONLY
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from .._base.classifier import TextClassifier
+from .._base.embedder import check_has_texts
+from .._base.estimator import parameters
+from .._base.pair_features import PAIR_FEATURES
+from .._base.targets import class_numbers, classes_of, read_labels
+from .._base.weights import apply_class_weight
+from .._text.containers import read_columns, read_texts, read_texts_or_columns
+from .._utils.params import Rule, options
+from .._utils.typing import Array
+from .word_network import Config, WordNetwork
+
+_RECURRENT = {
+    "bilstm-max": ("lstm", 2, "max"),
+    "bilstm-mean": ("lstm", 2, "mean"),
+    "bigru-last": ("gru", 2, "last"),
+    "lstm": ("lstm", 1, "last"),
+    "gru": ("gru", 1, "last"),
+}
+
+
+@parameters
+class InferSentEmbedder(TextClassifier, WordNetwork):
+    """Embed texts with an encoder trained on labelled pairs (Conneau et al., 2017).
+
+    It trains from scratch and ships no weights; it needs the ``neural`` extra. Both texts of a
+    pair pass through one encoder, and ``[u; v; |u - v|; u * v]`` feeds a classifier. Given single
+    texts with labels, it trains on those. The paper has frozen GloVe vectors,
+    ``hidden_size=2048``, 570,000 pairs, SGD (AdamW here) and a linear head (512 ReLU units here).
+
+    Parameters
+    ----------
+    encoder : str, default="bilstm-max"
+        "bilstm-max", "bilstm-mean", "bigru-last", "lstm", "gru", "attention" or "convnet".
+    hidden_size : int, default=256
+        Units in each direction, or in each of the ConvNet's four layers.
+    dropout : float, default=0.1
+    freeze_vectors : bool, default=True
+    epochs : int or "auto", default="auto"
+        "auto" is about 2,500 steps, in 1 to 20 epochs.
+    batch_size : int, default=64
+    vectors, vector_size, min_count, max_length, class_weight, learning_rate
+        As for :class:`SelfAttentiveClassifier`.
+    early_stopping, validation_fraction, device, n_jobs
+        As for :class:`SelfAttentiveClassifier`.
+    tokenizer, normalize, memory, random_state, verbose
+        As for :class:`MeanEmbedder`.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        ``predict`` and ``predict_proba`` take what ``fit`` took: pairs, or single texts.
+    loss_curve_, validation_loss_curve_ : list of float
+
+    Examples
+    --------
+    Train once, and reuse the encoder in any pipeline without training it again:
+
+    >>> from sklearn.frozen import FrozenEstimator
+    >>> pairs = [("a dog runs", "an animal moves"), ("a dog runs", "a dog sleeps")]
+    >>> model = InferSentEmbedder(hidden_size=8).fit(pairs, ["entailment", "contradiction"])
+    >>> FrozenEstimator(model).transform(["a dog sleeps"]).shape
+    (1, 16)
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {"encoder": options(*_RECURRENT, "attention", "convnet")}
+    _learns_from_pairs: ClassVar[bool] = True
+
+    _: KW_ONLY
+    encoder: str = "bilstm-max"
+    hidden_size: int = 256
+    dropout: float = 0.1
+    freeze_vectors: bool = True
+    class_weight: Any = None
+
+    @staticmethod
+    def _build(config: Config) -> Any:
+        from torch import nn
+
+        from .nets.encoders.convnet import ConvNet
+        from .nets.encoders.inner_attention import InnerAttention
+        from .nets.encoders.recurrent import Recurrent
+        from .nets.objectives.classification import Head
+
+        words, name, size = WordNetwork._words(config), config["encoder"], config["hidden_size"]
+        encoder: Any
+        if name in _RECURRENT:
+            cell, directions, pooling = _RECURRENT[name]
+            encoder = Recurrent(words, cell, size, directions, pooling)
+        else:
+            encoder = (InnerAttention if name == "attention" else ConvNet)(words, size)
+        features = list(PAIR_FEATURES) if config["width"] == 2 else []
+        head = Head(encoder.size, config["n_classes"], features, hidden=512)
+        return nn.ModuleDict({"encoder": encoder, "head": head})
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from pairs of shape (n_pairs, 2), or from single texts, and their labels."""
+        with self._fitting():
+            texts, width = read_texts_or_columns(X)
+            check_has_texts(texts)
+            if width > 2:
+                raise ValueError(
+                    f"Expected single texts or pairs, but the rows have {width} texts."
+                )
+            columns = np.arange(len(texts)).reshape(-1, width)
+            labels = read_labels(y, len(columns))
+            self.classes_ = classes_of(labels)
+            targets = class_numbers(labels, self.classes_)
+            weights = apply_class_weight(
+                self.class_weight, self.classes_, targets, np.ones(len(targets))
+            )
+
+            def objectives(network: Any, sentences: Any) -> Any:
+                from .nets.objectives.classification import Classification
+
+                encoder, head = network["encoder"], network["head"]
+                return [Classification(encoder, sentences, columns, head, targets, weights)]
+
+            config = {
+                "encoder": self.encoder,
+                "hidden_size": int(self.hidden_size),
+                "dropout": float(self.dropout),
+                "width": width,
+                "n_classes": len(self.classes_),
+            }
+            self._learn(texts, config, objectives, self.freeze_vectors)
+        return self
+
+    def _logits(self, X: Any) -> Array:
+        width = self._config_["width"]
+        texts = read_columns(X, 2) if width == 2 else read_texts(X)
+        return self._head_logits(texts, width, len(self.classes_))

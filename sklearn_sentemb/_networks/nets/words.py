@@ -1,0 +1,103 @@
+"""From token ids to the padded word vectors that encoders read."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ..._text.corpus import Corpus
+from ..._utils.typing import Array
+
+# The first rows of every learnt table. An empty text is one padding token.
+PADDING, UNKNOWN, BOUNDARY = range(3)
+N_SPECIAL = 3
+SPREAD = 0.5  # The standard deviation of the values that encoders read.
+# Adam moves every weight equally far in a step. A word is in few steps, so its moves count more.
+GAIN = 5.0
+
+
+class WordBatch(NamedTuple):
+    ids: Tensor  # (texts, tokens): rows of the learnt table.
+    keys: Tensor  # (texts, tokens): the corpus's own ids, which tell all words apart.
+    pretrained: Tensor | None  # (texts, tokens, size), zero for words that the table lacks.
+    mask: Tensor  # (texts, tokens): False on padding.
+
+
+class WordSentences:
+    """A corpus, cut at `max_length`. `learnt` lists the ids that have a learnt row, in order."""
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        learnt: Array,
+        table: Array | None,
+        max_length: int,
+        device: torch.device,
+    ) -> None:
+        self._starts, self._device, self._table = corpus.offsets[:-1], device, table
+        self._sizes = np.minimum(corpus.lengths, max_length)
+        self.lengths: Array = np.maximum(self._sizes, 1)
+        # A pretrained word needs no stand-in, so it gets the zeros of padding.
+        ids = np.where((corpus.ids >= 0) & (table is not None), PADDING, UNKNOWN)
+        if len(learnt):
+            order = np.argsort(learnt)
+            rows = order.take(np.searchsorted(learnt, corpus.ids, sorter=order), mode="clip")
+            ids = np.where(learnt[rows] == corpus.ids, rows + N_SPECIAL, ids)
+        self._ids, self._keys = np.append(ids, PADDING), np.append(corpus.ids, -1)
+
+    def take(self, rows: Array) -> WordBatch:
+        steps = np.arange(self.lengths[rows].max())
+        places = np.where(steps < self._sizes[rows, None], self._starts[rows, None] + steps, -1)
+        keys, pretrained = self._keys[places], None
+        if self._table is not None:
+            pretrained = self._tensor(self._table[np.maximum(keys, 0)] * (keys >= 0)[..., None])
+        mask = steps < self.lengths[rows, None]
+        return WordBatch(
+            self._tensor(self._ids[places]), self._tensor(keys), pretrained, self._tensor(mask)
+        )
+
+    def _tensor(self, array: Array) -> Tensor:
+        return torch.as_tensor(array, device=self._device)
+
+
+class Words(nn.Module):
+    """A learnt table, or a pretrained one plus what training adds to it."""
+
+    def __init__(self, n_learnt: int, size: int, scale: float | None, dropout: float = 0) -> None:
+        """`scale` brings pretrained values to a variance of 1; None stands for no such table."""
+        super().__init__()
+        self.size, self.scale = size, scale
+        self.learnt = nn.Embedding(N_SPECIAL + n_learnt, size, padding_idx=PADDING)
+        self.dropout = nn.Dropout(dropout)
+        with torch.no_grad():
+            self.learnt.weight *= 1 / GAIN if scale is None else 0
+
+    def forward(self, batch: WordBatch) -> Tensor:
+        vectors = self.learnt(batch.ids) * GAIN
+        if self.scale is not None and batch.pretrained is not None:
+            vectors = vectors + batch.pretrained * self.scale
+        dropped: Tensor = self.dropout(vectors * SPREAD)
+        return dropped
+
+
+class ExpandedWords(Words):
+    """A learnt table that borrows the words it lacks from a pretrained one, by an affine map."""
+
+    def __init__(self, n_learnt: int, size: int, pretrained_size: int) -> None:
+        super().__init__(n_learnt, size, scale=None)
+        self.expansion: Tensor
+        self.register_buffer("expansion", torch.zeros(pretrained_size + 1, size))
+
+    def expand(self, rows: Array, pretrained: Array) -> None:
+        """Fit the map by least squares, on the learnt `rows` that have `pretrained` vectors."""
+        known = np.column_stack([pretrained, np.ones(len(rows))])
+        targets = self.learnt.weight.detach().cpu().numpy()[rows]
+        self.expansion.copy_(torch.as_tensor(np.linalg.lstsq(known, targets, rcond=None)[0]))
+
+    def forward(self, batch: WordBatch) -> Tensor:
+        vectors = super().forward(batch)
+        if batch.pretrained is None:
+            return vectors
+        mapped = (batch.pretrained @ self.expansion[:-1] + self.expansion[-1]) * (GAIN * SPREAD)
+        return torch.where(((batch.ids == PADDING) & (batch.keys >= 0))[..., None], mapped, vectors)

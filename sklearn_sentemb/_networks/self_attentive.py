@@ -1,0 +1,159 @@
+"""The structured self-attentive sentence embedding as a classifier."""
+
+from dataclasses import KW_ONLY
+from typing import Any, ClassVar
+
+import numpy as np
+
+from .._base.classifier import TextClassifier
+from .._base.estimator import parameters
+from .._base.heat_map import Attention, HeatMap
+from .._base.targets import class_numbers, classes_of, read_labels
+from .._base.weights import apply_class_weight
+from .._text.containers import Texts, read_texts
+from .._text.corpus import map_batches
+from .._utils.params import NOT_NEGATIVE, SIZE, Rule
+from .._utils.typing import Array
+from .word_network import Config, WordNetwork
+
+
+@parameters
+class SelfAttentiveClassifier(TextClassifier, WordNetwork):
+    """Classify texts by several hops of attention over a BiLSTM (Lin et al., 2017).
+
+    It trains from scratch and ships no weights; it needs the ``neural`` extra. ``transform``
+    gives the matrix M = A H, flattened. The paper has ``hidden_size=300, attention_size=350,
+    n_hops=30``, a head of 2,000 units or more (128 here) and SGD (AdamW here).
+
+    Parameters
+    ----------
+    vectors : as for :class:`MeanEmbedder`, default=None
+        Pretrained word vectors. None learns them. Words that the table lacks are learnt too.
+    hidden_size : int, default=128
+        Units in each direction.
+    attention_size : int, default=128
+    n_hops : int, default=4
+    attention_penalty : float, default=0.01
+        The weight of the squared Frobenius norm of ``A A' - I``, which keeps the hops apart.
+        The authors' code takes the mean of the squares, so its 1 is ``1 / n_hops**2`` here.
+    dropout : float, default=0.5
+        On the word vectors and in the head.
+    freeze_vectors : bool, default=False
+        Leave the vectors of ``vectors`` as they are.
+    class_weight : "balanced", dict or None, default=None
+    vector_size : int, default=128
+        The size of learnt word vectors, without ``vectors``.
+    min_count : int or "auto", default="auto"
+        Rarer words share one vector, as do all but the 20,000 most frequent. "auto" is 1 below
+        20,000 tokens, else 2.
+    max_length : int, default=200
+        Longer texts are cut, with a warning.
+    epochs : int or "auto", default="auto"
+        "auto" is about 1,000 steps, in 1 to 30 epochs.
+    batch_size : int, default=50
+    learning_rate : float, default=2e-3
+        AdamW's peak rate. It rises for a tenth of the steps, then falls linearly.
+    early_stopping : bool, default=False
+        Keep the epoch with the best validation loss, and stop after three worse ones.
+    validation_fraction : float, default=0.1
+    device : str, default="auto"
+        "auto" takes a GPU if there is one. A stored model opens on any device.
+    n_jobs : int, default=None
+        PyTorch's threads; None leaves them alone. On a CPU, a seed gives the same model for
+        the same number of threads.
+    tokenizer, normalize, memory, random_state, verbose
+        As for :class:`MeanEmbedder`.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+    loss_curve_, validation_loss_curve_ : list of float
+    epochs_, min_count_ : int
+    tokenizer_ : callable
+
+    Examples
+    --------
+    Train once, and reuse the model without training it again:
+
+    >>> from sklearn.frozen import FrozenEstimator
+    >>> model = SelfAttentiveClassifier(random_state=0).fit(["good film", "bad film"], [1, 0])
+    >>> tokens, weights = model.attention(["bad film"])[0]
+    >>> tokens, weights.shape
+    (['bad', 'film'], (4, 2))
+    >>> FrozenEstimator(model).transform(["good"]).shape
+    (1, 1024)
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {
+        "attention_size": SIZE,
+        "n_hops": SIZE,
+        "attention_penalty": NOT_NEGATIVE,
+    }
+    _auto_steps: ClassVar[tuple[int, int]] = 1000, 30
+
+    _: KW_ONLY
+    hidden_size: int = 128
+    attention_size: int = 128
+    n_hops: int = 4
+    attention_penalty: float = 0.01
+    dropout: float = 0.5
+    freeze_vectors: bool = False
+    class_weight: Any = None
+    batch_size: int = 50
+
+    @staticmethod
+    def _build(config: Config) -> Any:
+        from torch import nn
+
+        from .nets.encoders.self_attention import SelfAttention
+        from .nets.objectives.classification import Head
+
+        encoder = SelfAttention(WordNetwork._words(config), *config["sizes"])
+        head = Head(encoder.size, config["n_classes"], hidden=128, dropout=config["dropout"])
+        return nn.ModuleDict({"encoder": encoder, "head": head})
+
+    def _fit(self, texts: Texts, y: Any) -> None:
+        texts = list(texts)
+        labels = read_labels(y, len(texts))
+        self.classes_ = classes_of(labels)
+        targets = class_numbers(labels, self.classes_)
+        weights = apply_class_weight(self.class_weight, self.classes_, targets, np.ones(len(texts)))
+
+        def objectives(network: Any, sentences: Any) -> Any:
+            from .nets.objectives.classification import AttentiveClassification
+
+            columns = np.arange(len(texts))[:, None]
+            objective = AttentiveClassification(
+                network["encoder"], sentences, columns, network["head"], targets, weights
+            )
+            objective.penalty = self.attention_penalty
+            return [objective]
+
+        sizes = [int(self.hidden_size), int(self.attention_size), int(self.n_hops)]
+        config = {"sizes": sizes, "n_classes": len(self.classes_), "dropout": float(self.dropout)}
+        self._learn(texts, config, objectives, self.freeze_vectors)
+
+    def _logits(self, X: Any) -> Array:
+        return self._head_logits(read_texts(X), 1, len(self.classes_))
+
+    def attention(self, X: Any) -> HeatMap:
+        """Return ``(tokens, weights)`` for each text, with weights of shape (n_hops, n_tokens).
+
+        A notebook shows the list as a heat map, and its ``save(path)`` writes that as HTML.
+        """
+        self._check_fitted()
+        texts, vocabulary = read_texts(X), self._table_._vocabulary
+        tokens: list[list[str]] = []
+        for found, _ in map_batches(lambda b: b.match(vocabulary), texts, self.tokenizer_, None):
+            strings = found._replace(folded=found.chars).strings()
+            bounds = zip(found.offsets[:-1], found.offsets[1:], strict=True)
+            tokens += [strings[start:end][: self._max_length_] for start, end in bounds]
+        result = {}
+        with self._inference(texts) as (network, sentences):
+            from .nets.batching import inference_batches
+
+            for rows in inference_batches(sentences.lengths):
+                weights = network["encoder"].attend(sentences.take(rows))[1].cpu().numpy()
+                for row, hops in zip(rows, weights, strict=True):
+                    result[row] = Attention(tokens[row], hops[:, : len(tokens[row])].copy())
+        return HeatMap(result[row] for row in range(len(tokens)))

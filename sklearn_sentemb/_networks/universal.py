@@ -1,0 +1,199 @@
+"""The Universal Sentence Encoder: one encoder, trained on several tasks at once."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from .._base.embedder import check_has_texts
+from .._base.estimator import parameters
+from .._base.pair_features import PAIR_FEATURES
+from .._base.targets import class_numbers, classes_of, read_labels
+from .._text.containers import Text, number_distinct, read_columns, read_texts
+from .._utils.extras import require
+from .._utils.params import AUTO, Rule, auto, integer, options
+from .._utils.typing import Array
+from .._utils.warn import warn
+from ..exceptions import UnusedRowsWarning
+from .context import CONTEXT, RunningText, running_text
+from .word_network import Config, WordNetwork
+
+_TASKS_FORM = 'tasks must be a dict with "nli": (pairs, labels), "responses": pairs, or both.'
+
+
+class _Tasks:
+    """Collects the texts of all tasks in one list, and how to make each task's objective."""
+
+    def __init__(self, size: int) -> None:
+        self.texts: list[Text] = []
+        self.makers: dict[str, Callable[[Any, Any], Any]] = {}
+        self._size = size
+
+    def _add(self, texts: list[Text], width: int) -> Array:
+        check_has_texts(texts)
+        if self.texts and isinstance(self.texts[0], str) != isinstance(texts[0], str):
+            raise ValueError("Pass every task's texts in the same form: strings, or token lists.")
+        self.texts += texts
+        return np.arange(len(self.texts) - len(texts), len(self.texts)).reshape(-1, width)
+
+    def add_neighbours(self, text: RunningText) -> None:
+        """This comes first, since its objective reads the first sentences."""
+        from .nets.objectives.neighbours import SharedNeighbours
+
+        self._add(text.sentences, 1)
+        self.makers["neighbours"] = lambda encoder, sentences: SharedNeighbours(
+            encoder, self._size, sentences, text.documents
+        )
+
+    def add_labelled(self, name: str, texts: list[Text], width: int, y: Any) -> None:
+        from .nets.objectives.classification import Classification, Head
+
+        columns = self._add(texts, width)
+        labels = read_labels(y, len(columns))
+        classes, features = classes_of(labels), list(PAIR_FEATURES) if width == 2 else []
+        self.makers[name] = lambda encoder, sentences: Classification(
+            encoder,
+            sentences,
+            columns,
+            Head(self._size, len(classes), features, hidden=self._size),
+            class_numbers(labels, classes),
+        )
+
+    def add_responses(self, texts: list[Text]) -> None:
+        from .nets.objectives.contrastive import Contrastive, Residual
+
+        columns = self._add(texts, 2)
+        self.makers["responses"] = lambda encoder, sentences: Contrastive(
+            encoder, sentences, columns, number_distinct(self.texts)[1], Residual(self._size)
+        )
+
+
+@parameters
+class UniversalSentenceEmbedder(WordNetwork):
+    """Embed texts with one encoder trained on several tasks at once (Cer et al., 2018).
+
+    It trains from scratch and ships no weights: it is not Google's model. It needs the ``neural``
+    extra. The tasks are whichever ``fit`` is given: neighbouring sentences, response selection,
+    natural language inference, and labels on single texts. The paper has ``hidden_size=512``,
+    six Transformer layers, and training text from the web.
+
+    Parameters
+    ----------
+    vectors : as for :class:`MeanEmbedder`, default=None
+        Word vectors to start from, and tune.
+    encoder : {"dan", "transformer"}, default="dan"
+        "dan" sums words and hashed bigrams, so its cost is linear in a text's length; the
+        Transformer's is quadratic.
+    hidden_size : int, default=128
+    n_layers : int or "auto", default="auto"
+        "auto" is 4 feed-forward layers, or 2 Transformer layers.
+    context : {"auto", "sentences", "rows"}, default="auto"
+        As for :class:`SkipThoughtEmbedder`, except that "auto" skips this task where it would
+        rely on the rows' order and there is another task.
+    epochs : int or "auto", default="auto"
+        "auto" is about 2,500 steps, in 1 to 20 epochs.
+    batch_size : int, default=128
+    vector_size, min_count, max_length, learning_rate
+        As for :class:`SelfAttentiveClassifier`.
+    early_stopping, validation_fraction, device, n_jobs
+        As for :class:`SelfAttentiveClassifier`.
+    tokenizer, normalize, memory, random_state, verbose
+        As for :class:`MeanEmbedder`.
+
+    Attributes
+    ----------
+    tasks_ : list of str
+        Those trained on, from "neighbours", "labels", "nli" and "responses".
+    loss_curve_, validation_loss_curve_ : list of float
+
+    Examples
+    --------
+    Train once, and reuse the encoder in any pipeline without training it again:
+
+    >>> from sklearn.frozen import FrozenEstimator
+    >>> replies = [("How are you?", "Fine."), ("Where is it?", "Here.")]
+    >>> model = UniversalSentenceEmbedder(hidden_size=8)
+    >>> model.fit(["It rained. We read."], tasks={"responses": replies}).tasks_
+    ['neighbours', 'responses']
+    >>> FrozenEstimator(model).transform(["It rained."]).shape
+    (1, 8)
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {
+        "encoder": options("dan", "transformer"),
+        "n_layers": AUTO | integer(1, 100),
+        "context": CONTEXT,
+        "batch_size": integer(3),
+    }
+
+    _: KW_ONLY
+    encoder: str = "dan"
+    hidden_size: int = 128
+    n_layers: int | str = "auto"
+    context: str = "auto"
+    batch_size: int = 128
+
+    @staticmethod
+    def _build(config: Config) -> Any:
+        from torch import nn
+
+        from .nets.encoders.averaging import Averaging
+        from .nets.encoders.transformer import Transformer
+
+        shape = WordNetwork._words(config), config["hidden_size"], config["n_layers"]
+        is_dan = config["encoder"] == "dan"
+        encoder = Averaging(*shape, config["n_learnt"]) if is_dan else Transformer(*shape)
+        return nn.ModuleDict({"encoder": encoder})
+
+    def fit(self, X: Any, y: Any = None, tasks: Mapping[str, Any] | None = None) -> Self:
+        """Learn from every task that is given.
+
+        Parameters
+        ----------
+        X : iterable of texts
+            Running text, or the texts that ``y`` labels. It may be empty if there are ``tasks``.
+        y : array-like of class labels, default=None
+        tasks : dict, default=None
+            ``{"nli": (pairs, labels), "responses": pairs}``, or either alone. Cross-validation
+            does not slice them.
+        """
+        with self._fitting():
+            require(*self._extra)
+            collected = self._collect(list(read_texts(X)), y, {} if tasks is None else tasks)
+            self.tasks_ = list(collected.makers)
+            config = {
+                "encoder": self.encoder,
+                "hidden_size": int(self.hidden_size),
+                "n_layers": auto(self.n_layers, 4 if self.encoder == "dan" else 2),
+            }
+
+            def objectives(network: Any, sentences: Any) -> Any:
+                return [make(network["encoder"], sentences) for make in collected.makers.values()]
+
+            self._learn(collected.texts, config, objectives)
+        return self
+
+    def _collect(self, texts: list[Text], y: Any, tasks: Any) -> _Tasks:
+        if not isinstance(tasks, Mapping) or not tasks.keys() <= {"nli", "responses"}:
+            raise ValueError(_TASKS_FORM)
+        collected = _Tasks(int(self.hidden_size))
+        if texts or not tasks:
+            check_has_texts(texts)
+            if text := running_text(texts, self.context, optional=y is not None or bool(tasks)):
+                collected.add_neighbours(text)
+            elif y is None:
+                warn(
+                    f"The {len(texts)} rows of X have no labels, and most hold one sentence, so "
+                    'they are not used. If they are running text, set context="rows".',
+                    UnusedRowsWarning,
+                )
+        if y is not None:
+            collected.add_labelled("labels", texts, 1, y)
+        if "nli" in tasks:
+            if not isinstance(tasks["nli"], tuple | list) or len(tasks["nli"]) != 2:
+                raise ValueError(_TASKS_FORM)
+            collected.add_labelled("nli", read_columns(tasks["nli"][0], 2), 2, tasks["nli"][1])
+        if "responses" in tasks:
+            collected.add_responses(read_columns(tasks["responses"], 2))
+        return collected

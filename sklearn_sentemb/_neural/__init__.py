@@ -1,1 +1,0 @@
-"""Estimators on PyTorch. Only `nets` and `bert` import it, and they load at `fit`."""

@@ -1,0 +1,1 @@
+"""Embedders that start from a pretrained model."""

@@ -1,0 +1,109 @@
+"""Run a sentence-transformers model on texts."""
+
+import re
+from collections.abc import Callable, Iterator
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+import torch
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer.modules import Pooling
+from torch import Tensor, nn
+
+from ..._networks.nets.batching import chunks
+from ..._utils.typing import Array
+from .checkpoints import lock
+
+Features = dict[str, Any]
+_BATCH_TOKENS = 2**10  # Small enough for the CPU's cache, and for Ctrl-C.
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def with_pooling(model: SentenceTransformer, pooling: str | None) -> SentenceTransformer:
+    """A model that shares this one's layers, but pools as asked."""
+    if pooling is None:
+        return model
+    modules = [
+        Pooling(module.embedding_dimension, pooling, module.include_prompt)
+        if isinstance(module, Pooling)
+        else module
+        for module in model
+    ]
+    prompts = {"prompts": model.prompts, "default_prompt_name": model.default_prompt_name}
+    return SentenceTransformer(
+        modules=modules, device="cpu", truncate_dim=model.truncate_dim, **prompts
+    ).eval()
+
+
+def choose_max_length(model: SentenceTransformer, wanted: int | None) -> int:
+    own = model.max_seq_length or 512
+    config: Any = model.config
+    # RoBERTa and its kin spend positions on their padding index.
+    spent = getattr(getattr(model[0].auto_model, "embeddings", None), "padding_idx", -1) + 1
+    most = max(getattr(config, "max_position_embeddings", own) - spent, own)
+    if wanted is not None and wanted > most:
+        raise ValueError(f"max_length={wanted} is more than the model's {most} positions.")
+    return int(wanted or own)
+
+
+class Encoder(nn.Module):
+    def __init__(self, model: SentenceTransformer) -> None:
+        super().__init__()
+        self.model = model
+        self.train(model.training)
+
+    def forward(self, features: Features) -> Tensor:
+        vectors: Tensor = self.model(dict(features))["sentence_embedding"]
+        return vectors[:, : self.model.truncate_dim]
+
+
+def private_copy(model: SentenceTransformer) -> SentenceTransformer:
+    with lock:
+        return deepcopy(model)
+
+
+class Prompted:
+    """Texts as the model reads them: after its prompt, and cut at `max_length`."""
+
+    def __init__(
+        self, model: SentenceTransformer, texts: list[str], max_length: int, device: Any
+    ) -> None:
+        self._model, self._max_length, self._device = model, max_length, device
+        self._texts = [_SURROGATE.sub("\ufffd", text) for text in texts]
+        self._prompt = model.prompts.get(model.default_prompt_name or "") or ""
+        self.tallies = np.empty((len(texts), 3), np.int64)  # All tokens, the text's own, unknown.
+        tokenizer = model.tokenizer
+        n_special = tokenizer.num_special_tokens_to_add()
+        for rows in chunks(np.arange(len(texts)), 1024):
+            with lock:
+                found = tokenizer([self._prompt + self._texts[i] for i in rows], verbose=False)
+            self.tallies[rows] = [
+                (len(ids), len(ids) - n_special, ids.count(tokenizer.unk_token_id))
+                for ids in found["input_ids"]
+            ]
+        self.lengths: Array = np.minimum(self.tallies[:, 0], max_length)
+
+    def take(self, rows: Array) -> Features:
+        texts, limit = [self._texts[i] for i in rows], {"text": {"max_length": self._max_length}}
+        with lock:
+            features = self._model.preprocess(texts, self._prompt or None, processing_kwargs=limit)
+        return {k: v.to(self._device) if torch.is_tensor(v) else v for k, v in features.items()}
+
+    def equal_batches(self, scale: int = 1) -> Iterator[tuple[Array, Features]]:
+        """Batches of one length each, which have no padding to compute."""
+        for length in np.unique(self.lengths):
+            size = max(scale * _BATCH_TOKENS // max(length, 1), 1)
+            for rows in chunks(np.flatnonzero(self.lengths == length), size):
+                yield rows, self.take(rows)
+
+
+def torch_runner(model: SentenceTransformer, device: torch.device) -> Callable[[Features], Array]:
+    encoder = Encoder(model if device.type == "cpu" else private_copy(model).to(device))
+
+    def run(features: Features) -> Array:
+        with torch.inference_mode():
+            rows: Array = encoder(features).cpu().numpy()
+        return rows
+
+    return run

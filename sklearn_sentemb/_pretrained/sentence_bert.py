@@ -1,0 +1,217 @@
+"""Sentence-BERT: pretrained transformers, frozen or fine-tuned."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+from dataclasses import KW_ONLY
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from tqdm.auto import tqdm
+
+from .._base.embedder import check_has_texts
+from .._base.estimator import parameters
+from .._base.pair_features import FEATURE_NAMES
+from .._networks.base import NeuralEmbedder, warn_if_cut
+from .._text.containers import Text, Texts, number_distinct, read_texts, read_texts_or_columns
+from .._utils.extras import require
+from .._utils.files import PathLike
+from .._utils.params import NONE, PATH, Rule, instance, integer, is_number, options, sequence
+from .._utils.typing import Array
+from .._utils.warn import warn
+from ..exceptions import UnknownTokensWarning
+
+_Y_RANGE = Rule(
+    "a pair (lowest, highest)",
+    lambda pair: (
+        sequence(Rule("", is_number)).accepts(pair)
+        and len(pair) == 2
+        and -np.inf < pair[0] < pair[1] < np.inf
+    ),
+)
+
+
+@parameters
+class SentenceBERTEmbedder(NeuralEmbedder):
+    """Embed texts with a pretrained transformer, and fine-tune it (Reimers and Gurevych, 2019).
+
+    It needs the ``sbert`` extra. A checkpoint's own pooling, normalisation and default prompt
+    apply; code that comes with one is never run. A model loads once in a process, and each
+    distinct text is encoded once in a call. A frozen hub model is stored as its name and commit;
+    any other is stored whole.
+
+    Parameters
+    ----------
+    model : str or path, default="sentence-transformers/all-MiniLM-L6-v2"
+        A name on the Hugging Face Hub, or a folder. The default knows English only; for Chinese
+        take "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2".
+    revision : str, default=None
+        A branch, tag or commit of a hub model.
+    pooling : {"mean", "max", "cls"}, default=None
+        None takes the checkpoint's own, else the mean.
+    objective : {"classification", "regression", "triplet", "contrastive"}, default=None
+        None leaves the model frozen. "classification" takes labelled pairs, "regression" scored
+        pairs, "triplet" rows of (anchor, positive, negative), and "contrastive" alike pairs or
+        triplets. Each also takes single texts with labels, where one label means alike.
+    y_range : (float, float), default=None
+        The scores that stand for cosines 0 and 1. None takes the lowest and highest in ``y``.
+    pair_features : sequence of str, default=("u", "v", "abs_difference")
+        What "classification" sees of a pair; "product" is also available.
+    backend : {"torch", "onnx", "onnx-int8"}, default="torch"
+        What runs ``transform``. The last two need the ``onnx`` extra and use the CPU.
+        "onnx-int8" quantises each text alone, so that no row depends on its batch.
+    max_length : int, default=None
+        Longer texts are cut, with a warning. None takes the checkpoint's own.
+    memory : path or joblib.Memory, default=None
+        Keep each text's vector here, for every later call, process and run.
+    epochs : int or "auto", default="auto"
+        "auto" is about 1,500 steps, in 1 to 4 epochs.
+    batch_size : int, default=16
+        For fine-tuning.
+    learning_rate : float, default=2e-5
+    early_stopping, validation_fraction, device, n_jobs
+        As for :class:`SelfAttentiveClassifier`.
+    normalize, random_state, verbose
+        As for :class:`MeanEmbedder`.
+
+    Attributes
+    ----------
+    revision_ : str or None
+        The commit that a hub model resolved to.
+    max_length_ : int
+    loss_curve_, validation_loss_curve_ : list of float
+        After fine-tuning.
+
+    Examples
+    --------
+    >>> SentenceBERTEmbedder().fit_transform(["A man plays the guitar."]).shape
+    (1, 384)
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {
+        "model": PATH,
+        "revision": NONE | instance("a string", str),
+        "pooling": NONE | options("mean", "max", "cls"),
+        "objective": NONE | options("classification", "regression", "triplet", "contrastive"),
+        "y_range": NONE | _Y_RANGE,
+        "pair_features": FEATURE_NAMES,
+        "backend": options("torch", "onnx", "onnx-int8"),
+        "max_length": NONE | integer(3),
+    }
+    _extra: ClassVar[tuple[str, str]] = "sentence_transformers", "sbert"
+    _auto_steps: ClassVar[tuple[int, int]] = 1500, 4
+    _clip: ClassVar[float] = 1.0
+
+    model: PathLike = "sentence-transformers/all-MiniLM-L6-v2"
+    _: KW_ONLY
+    revision: str | None = None
+    pooling: str | None = None
+    objective: str | None = None
+    y_range: tuple[float, float] | None = None
+    pair_features: Sequence[str] = ("u", "v", "abs_difference")
+    backend: str = "torch"
+    max_length: int | None = None
+    batch_size: int = 16
+    learning_rate: float = 2e-5
+
+    @property
+    def _learns_from_pairs(self) -> bool:
+        return self.objective is not None
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Load the model and, given an ``objective``, fine-tune a copy of it on X and y."""
+        with self._fitting():
+            texts, width = read_texts_or_columns(X) if self.objective else (read_texts(X), 1)
+            check_has_texts(texts)
+            if self.backend != "torch":
+                require("onnxruntime.quantization", "onnx")
+            with self._running():
+                from .bert import checkpoints, encoder
+
+                self._source_ = checkpoints.locate(os.fspath(self.model), self.revision)
+                model = encoder.with_pooling(checkpoints.load(self._source_), self.pooling)
+            self.revision_ = self._source_.get("revision")
+            self.max_length_ = encoder.choose_max_length(model, self.max_length)
+            self._settings_ = {
+                "pooling": self.pooling,
+                "backend": self.backend,
+                "max_length": self.max_length_,
+                "width": model.get_embedding_dimension(),
+            }
+            if self.objective:
+                self._fine_tune(encoder.private_copy(model), list(texts), width, y)
+        return self
+
+    def _fine_tune(self, model: Any, texts: list[Text], width: int, y: Any) -> None:
+        from .bert import checkpoints, encoder, examples
+
+        distinct, places = number_distinct(texts)
+        with self._training() as (device, rng):
+            sentences = encoder.Prompted(model, distinct, self.max_length_, device)
+            self._warn(sentences.tallies[places])
+            shape = self._n_features, sentences, places.reshape(-1, width)
+            self._train(
+                [examples.make_objective(self, encoder.Encoder(model), *shape, y, rng)], device, rng
+            )
+        model.zero_grad()
+        self._source_ = checkpoints.snapshot(model.cpu().eval())
+        self._settings_["pooling"] = None  # It is now the checkpoint's own.
+
+    def _warn(self, tallies: Array) -> None:
+        lengths, tokens, unknown = tallies.T
+        warn_if_cut((lengths > self.max_length_).sum(), len(tallies), self.max_length_)
+        if (foreign := 2 * unknown > tokens).any():
+            warn(
+                f"In {foreign.sum()} of {len(tallies)} texts, most tokens are unknown to the model "
+                f"({unknown[foreign].sum()} of {tokens[foreign].sum()} tokens), so their vectors "
+                "mean little. For other languages than English, try "
+                'model="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2".',
+                UnknownTokensWarning,
+            )
+
+    @property
+    def _n_features(self) -> int:
+        return int(self._settings_["width"])
+
+    def _embed(self, texts: Texts, out: Array) -> None:
+        distinct, places = number_distinct(texts)
+        folder = getattr(self.memory, "location", self.memory)
+        with (
+            self._running() as device,
+            tqdm(total=len(distinct), unit="text", disable=not self.verbose) as bar,
+        ):
+            from .bert import cache, inference
+
+            def embed(texts: list[str]) -> tuple[Array, Array]:
+                return inference.embed(self._source_, self._settings_, texts, device, bar)
+
+            if folder is None:
+                vectors, tallies = embed(distinct)
+            else:
+                identity = repr((self._source_["key"], sorted(self._settings_.items())))
+                root = Path(folder).expanduser()
+                vectors, tallies = cache.cached(root, identity, self._n_features, distinct, embed)
+                bar.update(len(distinct) - bar.n)
+        np.take(vectors, places, axis=0, out=out, mode="clip")
+        self._warn(tallies[places])
+
+    def save_pretrained(self, folder: PathLike) -> None:
+        """Write a new folder that sentence-transformers or ``model=`` opens, with equal vectors.
+
+        Those are the "torch" back end's vectors, before this estimator's own ``normalize``.
+        """
+        self._check_fitted()
+        require(*self._extra)
+        from .bert import checkpoints, encoder
+
+        target = Path(folder).expanduser().resolve()
+        if target.exists() and (not target.is_dir() or any(target.iterdir())):
+            raise FileExistsError(f"{folder} exists and is not an empty folder. Remove it first.")
+        shared = encoder.with_pooling(checkpoints.load(self._source_), self._settings_["pooling"])
+        model = encoder.private_copy(shared)
+        model.max_seq_length = self.max_length_
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as scratch:
+            checkpoints.save(model, draft := os.path.join(scratch, "model"))
+            os.replace(draft, target)

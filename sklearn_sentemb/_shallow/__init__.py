@@ -1,1 +1,0 @@
-"""Models that train on the Numba kernels."""

@@ -1,0 +1,1 @@
+"""Estimators that compare texts, built on any embedder."""

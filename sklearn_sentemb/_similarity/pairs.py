@@ -1,0 +1,188 @@
+"""Estimators for pairs of texts, built on any embedder."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn import config_context
+from sklearn.base import RegressorMixin, TransformerMixin, clone
+from sklearn.frozen import FrozenEstimator
+
+from .._base.embedder import numbered
+from .._base.estimator import Estimator
+from .._base.pair_features import FEATURE_NAMES, PAIR_FEATURES
+from .._base.targets import read_scores
+from .._text.containers import Text, read_columns
+from .._utils.params import Rule, offering, options
+from .._utils.typing import Array
+
+
+class _PairEstimator(Estimator):
+    _rules: ClassVar[dict[str, Rule]] = {"embedder": offering("a transformer", "transform")}
+    embedder: Any
+
+    def _fit_embedder(self, texts: list[Text], y: Any) -> None:
+        if not texts:
+            raise ValueError("There are no pairs to fit on.")
+        if y is not None and len(y) != len(texts) // 2:
+            raise ValueError(f"There are {len(texts) // 2} pairs, but y has {len(y)} values.")
+        self.embedder_ = clone(self.embedder)
+        if isinstance(self.embedder, FrozenEstimator):
+            return
+        with config_context(transform_output="default"):
+            if getattr(self.embedder_, "_learns_from_pairs", False):
+                self.embedder_.fit(list(zip(texts[::2], texts[1::2], strict=True)), y)
+            elif self.embedder_.__sklearn_tags__().target_tags.required:
+                raise ValueError(
+                    f"{type(self.embedder).__name__} learns from labels on single texts, which "
+                    "pairs do not have. Fit it on labelled texts first, and pass "
+                    "FrozenEstimator(fitted)."
+                )
+            else:
+                self.embedder_.fit(texts)
+
+    def _embed(self, texts: list[Text]) -> tuple[Any, Any]:
+        with config_context(transform_output="default"):
+            rows = self.embedder_.transform(texts)
+        rows = sparse.csr_array(rows) if sparse.issparse(rows) else np.asarray(rows)
+        return rows[::2], rows[1::2]
+
+
+class PairSimilarity(RegressorMixin, _PairEstimator):
+    """Score how alike the two texts of each pair are (semantic textual similarity).
+
+    Parameters
+    ----------
+    embedder : transformer of texts
+        It is cloned and fitted: on the pairs and ``y`` if it learns from pairs, else on all the
+        texts. A ``FrozenEstimator`` is used as it is.
+    metric : {"cosine", "angular"}, default="cosine"
+        "angular" is ``1 - arccos(cosine) / pi``. The cosine with a row of zeros is 0.
+
+    Attributes
+    ----------
+    embedder_ : transformer
+    slope_, intercept_ : float
+        The least-squares line from similarities to ``y``; 1 and 0 without ``y``.
+
+    Examples
+    --------
+    >>> from sklearn_sentemb import MeanEmbedder
+    >>> embedder = MeanEmbedder({"cat": [1, 0], "kitten": [4, 3], "tax": [0, 1]})
+    >>> pairs = [("cat", "kitten"), ("cat", "tax")]
+    >>> PairSimilarity(embedder).fit(pairs).similarity(pairs)
+    array([0.8, 0. ])
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {"metric": options("cosine", "angular")}
+
+    def __init__(self, embedder: Any, *, metric: str = "cosine") -> None:
+        self.embedder = embedder
+        self.metric = metric
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit on pairs of shape (n_pairs, 2) and, if given, their scores."""
+        with self._fitting():
+            texts, scores = read_columns(X, 2), None if y is None else read_scores(y)
+            self._fit_embedder(texts, scores)
+            self._angular_ = self.metric == "angular"
+            self.slope_, self.intercept_ = 1.0, 0.0
+            if scores is not None:
+                raw = self._similarity(texts)
+                spread = raw.var()
+                covariance = np.mean((raw - raw.mean()) * (scores - scores.mean()))
+                self.slope_ = float(covariance / spread) if spread > 1e-12 else 0.0
+                self.intercept_ = float(scores.mean() - self.slope_ * raw.mean())
+        return self
+
+    def _similarity(self, texts: list[Text]) -> Array:
+        u, v = (rows.astype(np.float64) for rows in self._embed(texts))
+        norms = np.sqrt((u * u).sum(axis=1) * (v * v).sum(axis=1))
+        cosine: Array = np.clip((u * v).sum(axis=1) / np.where(norms > 0, norms, 1), -1, 1)
+        return 1 - np.arccos(cosine) / np.pi if self._angular_ else cosine
+
+    def similarity(self, X: Any) -> Array:
+        """Return each pair's raw similarity."""
+        self._check_fitted()
+        return self._similarity(read_columns(X, 2))
+
+    def predict(self, X: Any) -> Array:
+        """Return each pair's similarity on the scale of the fitted scores."""
+        return self.similarity(X) * self.slope_ + self.intercept_
+
+    def score(self, X: Any, y: Any) -> float:
+        """Return Spearman's correlation of the raw similarities with ``y``; 0 if either is flat."""
+        from scipy.stats import spearmanr  # Slow to import.
+
+        raw, scores = self.similarity(X), read_scores(y)
+        if len(raw) != len(scores):
+            raise ValueError(f"There are {len(raw)} pairs, but y has {len(scores)} values.")
+        return float(spearmanr(raw, scores).statistic) if np.ptp(raw) and np.ptp(scores) else 0.0
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = False
+        return tags
+
+
+class PairFeatures(TransformerMixin, _PairEstimator):
+    """Turn pairs of texts into features for any classifier or regressor.
+
+    Parameters
+    ----------
+    embedder : transformer of texts
+        As for :class:`PairSimilarity`. Sparse vectors stay sparse.
+    features : sequence of str, default=("u", "v", "abs_difference", "product")
+        The blocks to concatenate, where u and v are the two texts' vectors.
+
+    Attributes
+    ----------
+    embedder_ : transformer
+
+    Examples
+    --------
+    >>> from sklearn_sentemb import MeanEmbedder
+    >>> PairFeatures(MeanEmbedder({"cat": [2], "dog": [5]})).fit_transform([("cat", "dog")])
+    array([[ 2.,  5.,  3., 10.]], dtype=float32)
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {"features": FEATURE_NAMES}
+
+    def __init__(self, embedder: Any, *, features: Sequence[str] = tuple(PAIR_FEATURES)) -> None:
+        self.embedder = embedder
+        self.features = features
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit on pairs of shape (n_pairs, 2)."""
+        with self._fitting():
+            self._fit(read_columns(X, 2), y)
+        return self
+
+    def _fit(self, texts: list[Text], y: Any) -> None:
+        self._fit_embedder(texts, y)
+        self._features_ = list(self.features)
+        empty = texts[0][:0]  # Its row shows the width, and gives nothing to warn of.
+        self._width_ = int(self._embed([empty, empty])[0].shape[1])
+
+    def transform(self, X: Any) -> Any:
+        """Return float32 features with one row for each pair."""
+        self._check_fitted()
+        return self._combine(read_columns(X, 2))
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Equal to ``fit(X, y).transform(X)``, but reads ``X`` only once."""
+        with self._fitting():
+            self._fit(texts := read_columns(X, 2), y)
+        return self._combine(texts)
+
+    def _combine(self, texts: list[Text]) -> Any:
+        u, v = self._embed(texts)
+        blocks = [PAIR_FEATURES[name](u, v) for name in self._features_]
+        joined = sparse.hstack(blocks, format="csr") if sparse.issparse(u) else np.hstack(blocks)
+        return joined.astype(np.float32, copy=False)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Name the columns by their block and their number in it."""
+        self._check_fitted()
+        return np.concatenate([numbered(name, self._width_) for name in self._features_])

@@ -1,0 +1,109 @@
+"""Tell from a file's first bytes what it is."""
+
+import codecs
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from ..._utils.files import unicode_codec
+
+MOST_DIMENSIONS = 2**16
+
+_USE_GENSIM = "and pass its vectors to WordVectors.from_gensim"
+_USE_ARRAYS = "Load it yourself, and pass WordVectors(words, vectors)"
+_FOREIGN = {
+    rb"\x80[\x02-\x05]|\(dp\d|c(copy_reg|gensim)\S*\n": "a pickle, which is never opened here. "
+    f"If you trust it and gensim wrote it, load it with gensim {_USE_GENSIM}",
+    rb"\xba\x16\x4f\x2f|(..\0\0){6}([\x01-\x04]\0\0\0){2}": "a native fastText model. Use its "
+    ".vec file, or load it with "
+    f"gensim.models.fasttext.load_facebook_vectors {_USE_GENSIM}",
+    rb"\x93NUMPY": f"a NumPy array, which has no words. {_USE_ARRAYS}",
+    rb"\x89HDF": f"an HDF5 file. {_USE_ARRAYS}",
+    rb"PAR1[\x00-\x1f]": f"a Parquet file. {_USE_ARRAYS}",
+    rb"SQLite format 3\x00": f"an SQLite database. {_USE_ARRAYS}",
+    rb'.{4}\x00{4}\{"': f"a safetensors file. {_USE_ARRAYS}",
+    rb'\s*\{\s*"[^"\n]*"\s*:': f"JSON. {_USE_ARRAYS}",
+    rb".{257}ustar[\x00 ]": "a tar archive. Unpack it first",
+    rb"\x28\xb5\x2f\xfd": "compressed with Zstandard. Unpack it first",
+    rb"7z\xbc\xaf|Rar!\x1a": "a 7z or RAR archive. Unpack it first",
+    rb"\x1f\x8b|PK\x03\x04|\xfd7zXZ": "compressed twice. Unpack it once",
+    rb"version https://git-lfs": "a Git LFS pointer. Fetch the file itself with `git lfs pull`",
+    rb"(?i:\s*<(!doctype html|html[^\n]*>\s*[<\n]))": "a web page. Download the file again",
+    rb"(\d+ \d+\r?\n)?\S+( \d+:[-+.\deE]+)+ ?(\r?\n|\Z)": "a sparse table of index:value "
+    "pairs. Make it dense, and pass WordVectors(words, vectors)",
+}
+_HEADER = re.compile(rb"\s*(\d{1,18})[ \t]+(\d{1,18})[ \t\r]*(\n|\Z)")
+_NUMBER = re.compile(rb"(?i)[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)")
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
+_LINES_JUDGED = 25
+
+
+class Layout(NamedTuple):
+    size: int  # Of each vector.
+    binary: bool
+    promised_rows: int | None
+    header: bytes
+
+
+def refuse_foreign(head: bytes) -> None:
+    for pattern, description in _FOREIGN.items():
+        if re.match(pattern, head, re.DOTALL):
+            raise ValueError(f"it is {description}.")
+
+
+def wide_encoding(head: bytes, encoding: str | None) -> str | None:
+    """The codec of a file whose spaces and digits are not ASCII bytes."""
+    if encoding is not None:
+        return encoding if codecs.lookup(encoding).name.startswith(("utf-16", "utf-32")) else None
+    if marked := unicode_codec(head):
+        return marked
+    if not _HEADER.match(head) and re.search(rb"(\d\x00+){2}|\d\x00+[ .]\x00", head[:4096]):
+        raise ValueError('it seems to be UTF-16 without a BOM. Pass encoding="utf-16-le" or -be.')
+    return None
+
+
+def fields(line: bytes) -> list[bytes]:
+    return re.findall(rb"[^ \t\r]+", line)
+
+
+def is_number(field: bytes) -> bool:
+    return _NUMBER.fullmatch(field) is not None
+
+
+def count_values(line: bytes) -> int:
+    """How many numbers end the line, leaving a word before them."""
+    candidates = fields(line.partition(b"\t")[2] if line.count(b"\t") == 1 else line)
+    if line[:1] not in b" \t" and line.count(b"\t") != 1:
+        candidates = candidates[1:]
+    candidates = candidates[-MOST_DIMENSIONS - 1 :]
+    numbers = (i for i, field in enumerate(reversed(candidates)) if not is_number(field))
+    return next(numbers, len(candidates))
+
+
+def _is_binary(body: bytes, lines: list[bytes]) -> bool:
+    if 2 * sum(count_values(line) > 0 for line in lines) > len(lines):
+        return False
+    # Damaged text must not pass for floats, which are never all printable for long.
+    return bool(_CONTROL.search(body)) or (len(body) < 256 and not body.isascii())
+
+
+def find_layout(head: bytes) -> Layout:
+    header = _HEADER.match(head)
+    body = head[header.end() :] if header else head
+    lines = [line.rstrip() for line in body.split(b"\n", _LINES_JUDGED)[:_LINES_JUDGED]]
+    lines = [line for line in lines if line]
+    if not lines:
+        raise ValueError("it holds no vectors.")
+    # An indented pair of integers may also be the row of the word " ".
+    if header and (header[0][:1] != b" " or int(header[2]) == count_values(lines[0])):
+        layout = Layout(int(header[2]), _is_binary(body[:4096], lines), int(header[1]), header[0])
+    else:
+        sizes = Counter(count for count in map(count_values, lines) if count)
+        size = sizes.most_common(1)[0][0] if sizes else max(len(fields(lines[0])) - 1, 1)
+        layout = Layout(size, False, None, b"")
+        starts = [line.split(None, 1)[0] for line in lines]
+        if len(starts) > 1 and all(is_number(start) and not start.isdigit() for start in starts):
+            raise ValueError(f"it has numbers but no words. {_USE_ARRAYS}.")
+    if not 1 <= layout.size <= MOST_DIMENSIONS:
+        raise ValueError(f"its vectors must have 1 to {MOST_DIMENSIONS:,} dimensions.")
+    return layout

@@ -1,0 +1,194 @@
+"""Read word2vec text and binary, GloVe and fastText .vec files, a block at a time."""
+
+import codecs
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
+from typing import IO
+
+import numpy as np
+
+from ..._kernels.parse import parse_rows
+from ..._text.tokens import Tokens, pack
+from ..._text.vocabulary import Vocabulary, distinct
+from ..._utils.arrays import offsets_of, read_only
+from ..._utils.typing import Array
+from ..._utils.warn import warn
+from ...exceptions import VectorFileWarning
+from .charset import WordDecoder
+from .sniffing import (
+    MOST_DIMENSIONS,
+    count_values,
+    fields,
+    find_layout,
+    is_number,
+    refuse_foreign,
+    wide_encoding,
+)
+
+LONGEST_LINE = 2**22
+LONGEST_WORD = 2**16
+MOST_BYTES = 2**36
+MOST_EXPANSION = 200  # Real tables compress 2 to 10 times.
+_ALWAYS_ALLOWED = 2**26
+_BLOCK = 2**18
+
+Rows = tuple[list[bytes], Array]
+
+
+def _bounded(blocks: Iterable[bytes], stored_bytes: int) -> Iterator[bytes]:
+    seen, most = 0, min(max(MOST_EXPANSION * stored_bytes, _ALWAYS_ALLOWED), MOST_BYTES)
+    for block in blocks:
+        seen += len(block)
+        if seen > most:
+            raise ValueError(
+                f"it expands to more than {most:,} bytes (the limits are {MOST_EXPANSION} times "
+                f"its size, and {MOST_BYTES >> 30} GiB). Unpack it first, or pass limit=."
+            )
+        yield block
+
+
+def _peek(blocks: Iterator[bytes]) -> bytes:
+    """Enough to judge the layout by: some whole lines, if there are lines."""
+    head = b""
+    for block in blocks:
+        head += block
+        if head.count(b"\n") > 25 or len(head) > LONGEST_LINE:
+            break
+    return head
+
+
+def _bad_line(line: bytes, number: int, size: int) -> ValueError:
+    parts = fields(line)
+    if len(parts) <= size or count_values(line) > size:
+        fault = f"has {max(len(parts) - 1, 0)} values, not {size}"
+    else:
+        values = reversed(parts[-size:])
+        with np.errstate(over="ignore"):
+            bad = next(v for v in values if not (is_number(v) and np.isfinite(np.float32(v))))
+        fault = f"has {bad[:40].decode(errors='replace')!r} where a finite number belongs"
+    if b"," in line[-40:] or b";" in line[-40:]:
+        fault += " (values need decimal points, and spaces or tabs between them)"
+    return ValueError(f"line {number} {fault}: {line[:60].decode(errors='replace')!r}")
+
+
+def _parse_lines(data: bytes, first_line: int, size: int, limit: int | None) -> Rows:
+    buffer = np.frombuffer(data, np.uint8)
+    ends = np.flatnonzero(buffer == ord("\n"))
+    lines = np.column_stack([np.append(0, ends[:-1] + 1), ends])
+    filled = [i for i, (start, end) in enumerate(lines.tolist()) if data[start:end].strip()]
+    # A line too short to parse ends the block, so short lines cannot claim long rows of memory.
+    lines = lines[filled[:limit][: len(data) // (2 * size) + 1]]
+    vectors, word_ends = np.empty((len(lines), size), np.float32), np.empty(len(lines), np.int64)
+    n_read = parse_rows(buffer, lines, vectors, word_ends)
+    words = []
+    for start, end in zip(lines[:n_read, 0].tolist(), word_ends[:n_read].tolist(), strict=True):
+        word = data[start:end].strip(b" \t") or data[start : end - 1]
+        parts = word.replace(b"\t", b" ").split(b" ")
+        # A number at the end of a word is a value too many, unless a tab sets the word apart.
+        if len(parts) > 1 and is_number(parts[-1]) and (b"\t" in word or data[end - 1] != 9):
+            break
+        words.append(word)
+    if len(words) < len(lines):
+        start, end = lines[len(words)]
+        raise _bad_line(data[start:end], first_line + filled[len(words)], size)
+    return words, vectors
+
+
+def _text_rows(blocks: Iterable[bytes], line: int, size: int, limit: int | None) -> Iterator[Rows]:
+    rest = b""
+    for block in chain(blocks, [b"\n"]):
+        data = rest + block
+        whole = data.rfind(b"\n") + 1
+        data, rest = data[:whole], data[whole:]
+        if data and not data.isspace():
+            rows = _parse_lines(data, line, size, limit)
+            yield rows
+            if limit is not None and not (limit := limit - len(rows[0])):
+                return
+        line += data.count(b"\n")
+        if len(rest) > LONGEST_LINE:
+            raise ValueError(f"line {line} is longer than {LONGEST_LINE:,} bytes.")
+
+
+def _binary_rows(blocks: Iterable[bytes], size: int, limit: int | None) -> Iterator[Rows]:
+    data, n_rows = b"", 0
+    for block in blocks:
+        data += block
+        words: list[bytes] = []
+        values, start = [], 0
+        while n_rows + len(words) != limit:
+            space = data.find(b" ", start)
+            if space < 0 or (end := space + 1 + 4 * size) > len(data):
+                break
+            words.append(data[start:space].lstrip(b"\n"))
+            values.append(data[space + 1 : end])
+            start = end
+        data = data[start:]
+        vectors = np.frombuffer(b"".join(values), "<f4").reshape(-1, size)
+        if not (finite := np.isfinite(vectors).all(axis=1)).all():
+            raise ValueError(f"row {n_rows + finite.argmin() + 1} has a value that is not finite.")
+        yield words, vectors
+        n_rows += len(words)
+        if n_rows == limit:
+            return
+        if len(data) > LONGEST_WORD + 4 * MOST_DIMENSIONS:
+            break
+    if data.strip():
+        raise ValueError(f"row {n_rows + 1} is cut short, or is not {size} binary float32 values.")
+
+
+def _first_of_each(chars: Array, lengths: Array, vectors: Array) -> tuple[Vocabulary, Array]:
+    words = Tokens.packed(read_only(chars, np.uint32), offsets_of(lengths))
+    vocabulary, first = distinct(words)
+    if len(first) < len(vectors):
+        repeats = np.setdiff1d(np.arange(len(vectors)), first)
+        example = words._replace(spans=words.spans[repeats[:1]]).strings()[0]
+        warn(
+            f"{len(repeats)} rows repeat an earlier word, such as {example!r}; the first wins.",
+            VectorFileWarning,
+        )
+        for start in range(repeats[0], len(first), 1024):  # In place: the table may be large.
+            rows = first[start : start + 1024]
+            vectors[start : start + len(rows)] = vectors[rows]
+    return vocabulary, vectors[: len(first)]
+
+
+def read_table(
+    stream: IO[bytes], stored_bytes: int, limit: int | None, encoding: str | None
+) -> tuple[Vocabulary, Array]:
+    """Errors are worded to follow "Cannot read FILE: "."""
+    blocks = _bounded(iter(partial(stream.read, _BLOCK), b""), stored_bytes)
+    head = _peek(blocks)
+    refuse_foreign(head)
+    if wide := wide_encoding(head, encoding):
+        blocks = (text.encode() for text in codecs.iterdecode(chain([head], blocks), wide))
+        head, encoding = _peek(blocks), "utf-8"
+    head = head.removeprefix(codecs.BOM_UTF8)
+    if b"\n" not in head and b"\r" in head:
+        blocks = (block.replace(b"\r", b"\n") for block in chain([head], blocks))
+        head = _peek(blocks)
+    size, binary, promised, header = find_layout(head)
+    blocks = chain([head[len(header) :]], blocks)
+    rows = (
+        _binary_rows(blocks, size, limit)
+        if binary
+        else _text_rows(blocks, header.count(b"\n") + 1, size, limit)
+    )
+    decoder = WordDecoder(encoding)
+    chars, lengths, vectors = np.empty(0, np.uint32), np.empty(0, int), np.empty((0, size), "f4")
+    for words, values in rows:
+        if max(map(len, words), default=0) > LONGEST_WORD:
+            raise ValueError(f"it has a word longer than {LONGEST_WORD:,} bytes.")
+        more_chars, bounds = pack(decoder.decode(words))
+        for array, more in ((chars, more_chars), (lengths, np.diff(bounds)), (vectors, values)):
+            # Growing in place needs no second copy, and no faith in the header.
+            array.resize((len(array) + len(more), *array.shape[1:]), refcheck=False)
+            array[len(array) - len(more) :] = more
+    decoder.finish()
+    if promised is not None and promised != len(vectors) and len(vectors) != limit:
+        warn(
+            f"The header promises {promised} rows, but the file has {len(vectors)}; all were read.",
+            VectorFileWarning,
+        )
+    return _first_of_each(chars, lengths, vectors)

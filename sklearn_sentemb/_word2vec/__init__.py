@@ -1,0 +1,1 @@
+"""word2vec, doc2vec and their trainer."""

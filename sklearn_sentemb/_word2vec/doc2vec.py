@@ -1,0 +1,212 @@
+"""Paragraph vectors as a transformer."""
+
+from dataclasses import KW_ONLY
+from functools import partial
+from itertools import zip_longest
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import sparse
+
+from .._base.embedder import TextEmbedder
+from .._base.estimator import parameters
+from .._kernels.plan import Pieces
+from .._kernels.random import hash_texts
+from .._kernels.rows import aligned_zeros, padded
+from .._text.containers import Texts
+from .._text.corpus import Corpus, count_unknown, map_batches, warn_if_mostly_unknown
+from .._text.counting import WordCounter
+from .._text.tokenizer import AnyTokenizer, resolve_tokenizer
+from .._utils.arrays import read_only
+from .._utils.params import AUTO, BOOLEAN, Rule, auto, generator, integer, options
+from .._utils.threads import thread_count, thread_team
+from .._utils.typing import Array, Seed
+from .._vectors.word_vectors import WordVectors
+from .huffman import build_tree
+from .model import Model, pad, random_rows
+from .objective import PREDICTION_RULES, Objective, auto_min_count
+from .replicas import Replicas
+from .schedule import LONGEST_PIECE, count_tokens, cut, deal, decayed
+
+
+@parameters
+class Doc2VecTransformer(TextEmbedder):
+    """Train paragraph vectors (Le and Mikolov, 2014), and infer one for each text.
+
+    ``transform`` always infers, with the model frozen, from a start at zero and a seed taken
+    from the text's tokens. So a text has one vector, and a classifier trains and predicts on the
+    same kind. The paper has ``architecture="dm+dbow", loss="hierarchical", vector_size=400``,
+    with concatenation in its PV-DM.
+
+    Parameters
+    ----------
+    vector_size : int, default=200
+        "dm+dbow" gives twice as many columns.
+    architecture : {"dbow", "dm", "dm-concat", "dm+dbow"}, default="dbow"
+        PV-DBOW; PV-DM by the mean or by concatenation; or PV-DM by the mean beside PV-DBOW.
+    train_words : bool, default=False
+        Interleave skip-gram with PV-DBOW. PV-DM always trains its words.
+    window : int, default=5
+        Used by PV-DM and by ``train_words``.
+    epochs : int or "auto", default="auto"
+        "auto" reads about 10 million tokens, in 10 to 50 epochs.
+    infer_epochs : int or "auto", default="auto"
+        Passes over a text in ``transform``. "auto" is ``epochs_``.
+    learning_rate : float or "auto", default="auto"
+        "auto" is 0.025.
+    loss, negative, subsample, min_count, tokenizer, normalize, n_jobs, random_state, verbose
+        As for :class:`Word2VecVectorizer`. Inference never depends on ``n_jobs``.
+
+    Attributes
+    ----------
+    document_vectors_ : ndarray of shape (n_texts, n_features)
+        The vectors that training gave the fitted texts.
+    word_vectors_ : WordVectors
+        Plain PV-DBOW trains none, so there a word has the mean of the documents it occurs in.
+    loss_curve_ : list of float
+        Each epoch's mean loss for one prediction, averaged over the models of "dm+dbow".
+    epochs_, infer_epochs_, min_count_ : int
+    learning_rate_ : float
+    tokenizer_ : callable
+
+    Examples
+    --------
+    >>> model = Doc2VecTransformer(vector_size=8, random_state=0)
+    >>> model.fit_transform(["The cat sat.", "The dog sat.", "猫坐着。"]).shape
+    (3, 8)
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {
+        **PREDICTION_RULES,
+        "architecture": options("dbow", "dm", "dm-concat", "dm+dbow"),
+        "train_words": BOOLEAN,
+        "infer_epochs": AUTO | integer(1, 10_000),
+    }
+
+    vector_size: int = 200
+    _: KW_ONLY
+    architecture: str = "dbow"
+    train_words: bool = False
+    loss: str = "negative"
+    window: int = 5
+    negative: int = 5
+    subsample: float = 1e-3
+    min_count: int | str = "auto"
+    epochs: int | str = "auto"
+    infer_epochs: int | str = "auto"
+    learning_rate: float | str = "auto"
+    tokenizer: AnyTokenizer = None
+    normalize: bool = False
+    n_jobs: int | None = None
+    random_state: Seed = None
+    verbose: bool = False
+
+    def _fit(self, texts: Texts, y: Any) -> None:
+        self.tokenizer_ = resolve_tokenizer(self.tokenizer)
+        counter = WordCounter(texts, self.tokenizer_, self.n_jobs)
+        self.min_count_ = auto(self.min_count, auto_min_count(counter.n_tokens))
+        self.epochs_ = auto(self.epochs, int(np.clip(1e7 // counter.n_tokens, 10, 50)))
+        self.infer_epochs_ = auto(self.infer_epochs, self.epochs_)
+        self.learning_rate_ = auto(self.learning_rate, 0.025)
+        vocabulary, counts, corpus = counter.select(self.min_count_)
+        self._objective_: dict[str, Any] = {
+            "loss": self.loss,
+            "negative": int(self.negative),
+            "subsample": float(self.subsample),
+            "tree": build_tree(counts) if self.loss == "hierarchical" else None,
+        }
+        objective, rng = Objective(counts=counts, **self._objective_), generator(self.random_state)
+        models = [
+            self._new_model(name, objective, corpus, rng) for name in self.architecture.split("+")
+        ]
+        schedule = self.epochs_, self.learning_rate_, rng, self.n_jobs, self.verbose
+        self.loss_curve_ = np.mean([model.train(corpus, *schedule) for model in models], 0).tolist()
+
+        size, first = self.vector_size, models[0]
+        self.document_vectors_ = np.hstack([model.documents[:, :size] for model in models])
+        self.document_vectors_[corpus.lengths == 0] = 0
+        words = first.inputs[:, :size].copy()
+        if not first.skip_gram and not first.bag_window:
+            shares = (1 / counts).astype(np.float32)[corpus.ids]
+            shape = len(counts), corpus.n_texts
+            words = sparse.csc_array((shares, *corpus), shape) @ self.document_vectors_
+        self.word_vectors_ = WordVectors._adopt(vocabulary, words, counts, self.tokenizer_)
+        self._models_: list[dict[str, Any]] = [
+            {
+                "window": model.bag_window,
+                "inputs": model.inputs.copy() if model.bag_window else None,
+                "outputs": model.outputs.copy(),
+            }
+            for model in models
+        ]
+
+    def _new_model(
+        self, name: str, objective: Objective, corpus: Corpus, rng: np.random.Generator
+    ) -> Model:
+        size, window, n_words = self.vector_size, int(self.window), objective.n_words
+        inputs, documents = (pad(random_rows(n, size, rng)) for n in (n_words, corpus.n_texts))
+        outputs = aligned_zeros(
+            n_words, padded(size) * (2 * window + 1 if name == "dm-concat" else 1)
+        )
+        if name == "dbow":
+            return Model(objective, inputs, outputs, documents, window, bool(self.train_words), 0)
+        return Model(objective, inputs, outputs, documents, window, False, window)
+
+    @property
+    def _n_features(self) -> int:
+        return len(self._models_) * int(self.word_vectors_.vectors.shape[1])
+
+    def _frozen_models(self) -> list[Model]:
+        table = self.word_vectors_
+        assert table.counts is not None
+        objective = Objective(counts=table.counts, **self._objective_)
+        models, width = [], padded(table.vectors.shape[1])
+        for stored in self._models_:
+            outputs, window = np.ascontiguousarray(stored["outputs"], np.float32), stored["window"]
+            # PV-DBOW never reads its inputs.
+            inputs = np.ascontiguousarray(stored["inputs"], np.float32) if window else outputs
+            shapes = (len(table), width), (len(table), width * (2 * window + 1))
+            if window < 0 or inputs.shape != shapes[0] or outputs.shape not in shapes:
+                raise ValueError("The stored model is damaged.")
+            models.append(Model(objective, inputs, outputs, inputs[:0], window, False, window))
+        return models
+
+    def _embed(self, texts: Texts, out: Array) -> None:
+        models, vocabulary = self._frozen_models(), self.word_vectors_._vocabulary
+        size, tally = self.word_vectors_.vectors.shape[1], np.zeros(2, int)
+        encoded = map_batches(
+            lambda b: (b.rows, b.encode(vocabulary)), texts, self.tokenizer_, None
+        )
+        for rows, corpus in encoded:
+            tally += count_unknown(corpus)
+            out[rows] = np.hstack(
+                [self._infer(model, corpus.known())[:, :size] for model in models]
+            )
+        warn_if_mostly_unknown(*tally)
+
+    def _infer(self, model: Model, corpus: Corpus) -> Array:
+        ids, size, n_threads = (
+            read_only(corpus.ids, np.int32),
+            model.task_tokens,
+            thread_count(self.n_jobs),
+        )
+        seeds = np.empty(corpus.n_texts, np.uint64)
+        hash_texts(ids, corpus.offsets, seeds)
+        # All of a text's epochs come in a row, while its words' rows are in the CPU's cache.
+        visits = np.arange(corpus.n_texts * self.infer_epochs_)
+        texts, epochs = np.divmod(visits, self.infer_epochs_)
+        starts, stops, owners = cut(corpus.offsets, texts, min(LONGEST_PIECE, size))
+        texts, epochs = texts[owners], epochs[owners]
+        salts = (epochs << 40) + starts - corpus.offsets[texts]
+        rates = decayed(self.learning_rate_, epochs / self.infer_epochs_)
+        pieces = Pieces(starts, stops, texts, rates, seeds[texts] + salts.astype(np.uint64))
+
+        model.documents = aligned_zeros(corpus.n_texts, model.inputs.shape[1])
+        step = partial(
+            model.step, ids, replicas=Replicas(model.inputs, model.outputs, 1), frozen=True
+        )
+        shares = deal(pieces, n_threads, whole_documents=True)
+        with thread_team(n_threads) as run:
+            for tasks in zip_longest(*(deal(one, count_tokens(one) // size + 1) for one in shares)):
+                run([partial(step, task) for task in tasks if task is not None])
+        return model.documents

@@ -1,0 +1,132 @@
+"""A word2vec or doc2vec model in training: padded matrices, and the loop over its tasks."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from tqdm.auto import tqdm
+
+from .._kernels.plan import Pieces
+from .._kernels.rows import aligned_zeros
+from .._kernels.simd import LANES
+from .._kernels.word2vec import Scratch, train_bag, train_skip_gram
+from .._text.corpus import Corpus
+from .._utils.divergence import check_converged, diverged
+from .._utils.threads import thread_count, thread_team
+from .._utils.typing import Array
+from .objective import Objective
+from .replicas import Replicas
+from .schedule import count_tokens, deal, training_rounds
+
+# A task is a few hundredths of a second of work, so that Ctrl-C and the progress bar respond.
+_TASK_WORK = 2**25
+_TASK_TOKENS = (32, 2**15)
+# Skip-gram shares noise words within a window; CBOW and PV-DM do among so many positions.
+_NOISE_REUSE = 4
+# Context words that are scored together add up their steps. Beyond this sum, they overshoot.
+_SUMMED_RATE, _ROWS_AT_ONCE = 0.25, 10
+
+
+def random_rows(n_rows: int, size: int, rng: np.random.Generator) -> Array:
+    """Uniform within 3 / size. Wider than the original's, it leaves the first plateau sooner."""
+    return (rng.random((n_rows, size), np.float32) - 0.5) * np.float32(6 / size)
+
+
+def pad(matrix: Array) -> Array:
+    padded = aligned_zeros(len(matrix), matrix.shape[1])
+    padded[:, : matrix.shape[1]] = matrix
+    return padded
+
+
+@dataclass
+class Model:
+    objective: Objective
+    inputs: Array
+    outputs: Array
+    documents: Array  # No rows, for word2vec.
+    window: int
+    skip_gram: bool  # Whether each context word predicts the centre.
+    bag_window: int | None  # The window that predicts it jointly, with the document, if any does.
+
+    @property
+    def task_tokens(self) -> int:
+        context = self.window if self.skip_gram else 2
+        work = self.objective.most_blocks * self.outputs.shape[1] * context
+        return int(np.clip(_TASK_WORK // work, *_TASK_TOKENS))
+
+    def step(
+        self,
+        tokens: Array,
+        pieces: Pieces,
+        replicas: Replicas,
+        thread: int = 0,
+        frozen: bool = False,
+    ) -> tuple[float, int]:
+        """Train on some pieces; return the summed loss and the number of predictions."""
+        inputs, outputs, softmax = (
+            replicas.inputs,
+            replicas.outputs,
+            self.objective.loss == "softmax",
+        )
+        skip_gram, width = self.skip_gram and not frozen, outputs.shape[1]
+        window = self.window if skip_gram or self.bag_window else 0
+        shrink = width == inputs.shape[1]  # Concatenation needs the whole window.
+        reuse = _NOISE_REUSE if self.bag_window and not frozen else 1
+        plan, count = self.objective.plan(tokens, pieces, window, shrink, reuse)
+        replicas.redirect(plan, count, thread)
+        n_rows = round(np.clip(_SUMMED_RATE / (float(pieces.rates[0]) + 1e-9), 1, _ROWS_AT_ONCE))
+        steps = aligned_zeros(n_rows, self.objective.most_blocks * LANES)
+        hidden, error = aligned_zeros(1, width), aligned_zeros(1, width)
+        result = 0.0, 0
+        if skip_gram:
+            scratch = Scratch(np.zeros(n_rows, np.int64), steps, hidden, error)
+            result = train_skip_gram(plan, count, inputs, outputs, scratch, softmax)
+        if self.bag_window is not None:
+            if window != self.bag_window:
+                plan.windows[:count] = np.arange(count)[:, None] + [0, 1]
+            scratch = Scratch(np.zeros(1, np.int64), steps, hidden, error)
+            result = train_bag(
+                plan, count, inputs, self.documents, outputs, scratch, softmax, frozen
+            )
+        return result
+
+    def train(
+        self,
+        corpus: Corpus,
+        epochs: int,
+        rate: float,
+        rng: np.random.Generator,
+        n_jobs: int | None,
+        verbose: bool,
+    ) -> list[float]:
+        """Return each epoch's mean loss for one prediction."""
+        n_threads, n_tokens = thread_count(n_jobs), len(corpus.ids)
+        # The softmax finds a word by its place among the rows, so they must be copied together.
+        replicas = Replicas(self.inputs, self.outputs, n_threads, self.objective.loss == "softmax")
+        size = self.task_tokens
+        rounds = training_rounds(corpus.offsets, epochs, rate, n_threads * size, size, rng)
+        totals: dict[int, Array] = {}
+        bar = tqdm(total=epochs * n_tokens, unit="token", unit_scale=True, disable=not verbose)
+        with bar, thread_team(n_threads) as run:
+
+            def merge(n_rounds: int) -> None:
+                if n_rows := replicas.rows_due(n_rounds):
+                    run([partial(replicas.merge, n_rows, thread) for thread in range(n_threads)])
+
+            for n_rounds, (epoch, pieces) in enumerate(rounds, 1):
+                tasks = enumerate(deal(pieces, n_threads, whole_documents=len(self.documents) > 0))
+                results = run(
+                    [partial(self.step, corpus.ids, task, replicas, i) for i, task in tasks]
+                )
+                totals[epoch] = totals.get(epoch, 0) + np.sum(results, axis=0)
+                if not np.isfinite(totals[epoch]).all():
+                    raise diverged(rate)
+                merge(n_rounds)
+                bar.update(count_tokens(pieces))
+            merge(0)
+        self.inputs, self.outputs = replicas.merged()
+        check_converged(rate, self.inputs, self.outputs, self.documents)
+        # On a tiny corpus, subsampling may leave an epoch empty: it gets its neighbours' loss.
+        measured = {epoch: loss / count for epoch, (loss, count) in totals.items() if count}
+        curve = np.interp(range(epochs), [*measured] or [0], [*measured.values()] or [0])
+        return list(map(float, curve))

@@ -1,0 +1,99 @@
+"""What a word2vec model predicts for each token: the plan that the training kernels follow."""
+
+import numpy as np
+
+from .._kernels.plan import (
+    BLOCK,
+    Pieces,
+    Plan,
+    build_aliases,
+    copy_paths,
+    draw_noise,
+    sample_windows,
+)
+from .._kernels.simd import LANES
+from .._utils.params import NOT_NEGATIVE, integer, options
+from .._utils.typing import Array
+from .huffman import Tree, trace_paths
+from .schedule import count_tokens
+
+MOST_SOFTMAX_WORDS = 10_000
+_NOISE_POWER = 0.75
+PREDICTION_RULES = {
+    "loss": options("negative", "hierarchical", "softmax"),
+    "window": integer(1, 10_000),
+    "negative": integer(1, 1000),
+    "subsample": NOT_NEGATIVE,
+}
+
+
+def auto_min_count(n_tokens: int) -> int:
+    return 1 if n_tokens < 20_000 else 2 if n_tokens < 2_000_000 else 5
+
+
+def keep_probabilities(counts: Array, subsample: float) -> Array:
+    if not subsample:
+        return np.ones(len(counts), np.float32)
+    rarity = subsample * counts.sum() / np.maximum(counts, 1)
+    keep: Array = np.minimum(np.sqrt(rarity) + rarity, 1).astype(np.float32)
+    return keep
+
+
+def alias_table(counts: Array) -> tuple[Array, Array]:
+    odds = counts.astype(np.float64) ** _NOISE_POWER
+    odds *= len(odds) / odds.sum()
+    aliases = np.arange(len(odds), dtype=np.int32)
+    build_aliases(odds, aliases)
+    return odds.astype(np.float32), aliases
+
+
+class Objective:
+    """The output matrix has one row for each word, even where a tree needs one fewer."""
+
+    def __init__(
+        self, loss: str, counts: Array, negative: int, subsample: float, tree: Tree | None
+    ) -> None:
+        self.loss, self.n_words, self._negative = loss, len(counts), int(negative)
+        self._keep = keep_probabilities(counts, subsample)
+        if loss == "negative":
+            self._noise = alias_table(counts)
+            n_targets = negative + 1
+        elif loss == "hierarchical":
+            if tree is None or tuple(map(np.shape, tree)) != (counts.shape, (len(counts) - 1,)):
+                raise ValueError("The stored Huffman tree does not fit the vocabulary.")
+            self._paths = trace_paths(tree)
+            n_targets = np.diff(self._paths.starts).max() * BLOCK
+        elif (n_targets := self.n_words) > MOST_SOFTMAX_WORDS:
+            raise ValueError(
+                f'loss="softmax" scores every word at every step, and takes at most '
+                f"{MOST_SOFTMAX_WORDS:,} words; this vocabulary has {self.n_words:,}. "
+                'Use loss="negative" or loss="hierarchical", or raise min_count.'
+            )
+        self.most_blocks = max(-(-int(n_targets) // BLOCK), 1)
+
+    def plan(
+        self, tokens: Array, pieces: Pieces, window: int, shrink: bool, reuse: int = 1
+    ) -> tuple[Plan, int]:
+        """Return the plan and its number of examples."""
+        most = count_tokens(pieces)
+        n_blocks = self.most_blocks * (1 if self.loss == "softmax" else most)
+        plan = Plan(
+            words=np.empty(most, np.int32),
+            windows=np.empty((most, 2), np.int32),
+            documents=np.empty(most, np.int64),
+            rates=np.empty(most, np.float32),
+            seeds=np.empty(most, np.uint64),
+            blocks=np.empty((most, 2), np.int32),
+            targets=np.zeros((n_blocks, BLOCK), np.int32),
+            signs=np.zeros((n_blocks, LANES), np.float32),
+        )
+        count = sample_windows(tokens, pieces, self._keep, window, shrink, plan)
+        if self.loss == "negative":
+            draw_noise(plan, count, self._negative, reuse, *self._noise)
+        elif self.loss == "hierarchical":
+            copy_paths(plan, count, self._paths, np.empty(n_blocks, np.uint32))
+        else:
+            plan.blocks[:] = 0, n_blocks
+            plan.targets.flat[: self.n_words] = np.arange(self.n_words)
+            plan.signs[:, :BLOCK].flat[: self.n_words] = 1
+        return plan, count
