@@ -1,7 +1,8 @@
 """Word and sentence embeddings as scikit-learn estimators."""
 
-from . import datasets as datasets
-from . import evaluation as evaluation
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from . import exceptions as exceptions
 from ._dan.classifier import DANClassifier
 from ._dask import embed_dask
@@ -21,6 +22,10 @@ from ._text.tokenizer import Tokenizer
 from ._vectors.word_vectors import WordVectors
 from ._word2vec.doc2vec import Doc2VecTransformer
 from ._word2vec.word2vec import Word2VecVectorizer
+
+if TYPE_CHECKING:
+    from . import datasets as datasets
+    from . import evaluation as evaluation
 
 __version__ = "0.1.0"
 __all__ = [
@@ -48,3 +53,10 @@ __all__ = [
 # Pickles then name each class by its public home, so that private files can move.
 for _name in __all__:
     globals()[_name].__module__ = __name__
+
+
+def __getattr__(name: str) -> Any:
+    """Import these two on first use, since they need much of scikit-learn."""
+    if name in ("datasets", "evaluation"):
+        return importlib.import_module(f".{name}", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -12,10 +12,10 @@ from common import lines, race, show, timed
 from threadpoolctl import threadpool_limits
 
 from sklearn_sentemb import Word2VecVectorizer
-from sklearn_sentemb._base import pooling_loop
 from sklearn_sentemb._kernels.rows import prefetch_row
 from sklearn_sentemb._kernels.simd import LANES, add, load, splat, total
 from sklearn_sentemb._text.counting import WordCounter
+from sklearn_sentemb._vectors import rows as table_rows
 from sklearn_sentemb._word2vec import model
 
 spent = Counter()
@@ -99,7 +99,7 @@ for architecture, name in (("skipgram", "train_skip_gram"), ("cbow", "train_bag"
         rows[f"{architecture}, {loss}"] = shares(word2vec.fit, watched(model, name, training_work))
 word2vec = Word2VecVectorizer(256, architecture="cbow", epochs=1, n_jobs=2).fit(texts)
 word2vec.set_params(n_jobs=1)
-rows["mean, 256-d"] = shares(word2vec.transform, watched(pooling_loop, "reduce", pooling_work))
+rows["mean, 256-d"] = shares(word2vec.transform, watched(table_rows, "reduce", pooling_work))
 show(rows)
 
 training = {}

@@ -10,6 +10,7 @@ from scipy.special import logsumexp
 from sklearn.frozen import FrozenEstimator
 
 from sklearn_sentemb import QuickThoughtsEmbedder, SkipThoughtEmbedder, Word2VecVectorizer
+from sklearn_sentemb._networks.nets.objectives.generation import NEXT
 from sklearn_sentemb.exceptions import TruncatedTextWarning
 
 warnings.simplefilter("ignore", TruncatedTextWarning)
@@ -31,13 +32,26 @@ groups = [
 background = tuple(rows[i] for i in rng.integers(len(rows), size=20))
 
 
+class KeepingDecoders(SkipThoughtEmbedder):
+    """A fitted model has only the encoder."""
+
+    def _train(self, objectives, *others):
+        (self.objective,) = objectives
+        super()._train(objectives, *others)
+
+
 def hits(score):
     return 100 * np.mean([score(*group).argmax(axis=1) == np.arange(100) for group in groups])
 
 
 def likelihood_gain(queries, candidates):
     """The unconditional likelihood is the mean over some random training sentences."""
-    log_p = model._next_log_likelihoods([*queries, *background], list(candidates))
+    with model._inference([*candidates, *queries, *background]) as (network, sentences):
+        thoughts = network["encoder"](sentences.take(np.arange(100, 220)))
+        score = model.objective.log_likelihood
+        log_p = np.column_stack(
+            [score(thoughts, sentences, np.full(120, i), NEXT) for i in range(100)]
+        )
     return log_p[:100] - logsumexp(log_p[100:], axis=0)
 
 
@@ -47,7 +61,7 @@ def f_dot_g(queries, candidates):
     )
 
 
-kind = SkipThoughtEmbedder if options.model == "skip" else QuickThoughtsEmbedder
+kind = KeepingDecoders if options.model == "skip" else QuickThoughtsEmbedder
 model = kind(context="rows", epochs=1, random_state=0)
 seconds, _ = trained(model.fit, rows)
 result = {

@@ -27,6 +27,7 @@ class Estimator(StoredEstimator):
     """Checks parameters at `fit`, and is either wholly fitted or not at all.
 
     Everything that `fit` learns has a name that ends in an underscore, private or not.
+    So has a `cached_property` that depends on it.
     """
 
     _rules: ClassVar[dict[str, Rule]] = {}
@@ -38,7 +39,9 @@ class Estimator(StoredEstimator):
         check_params(self, rules)
 
     def _take_fitted_state(self) -> dict[str, Any]:
-        return {name: self.__dict__.pop(name) for name in list(vars(self)) if name.endswith("_")}
+        """Remove and return all that was learnt. Caches of it are dropped."""
+        taken = {name: self.__dict__.pop(name) for name in list(vars(self)) if name.endswith("_")}
+        return {name: value for name, value in taken.items() if not self._is_cache(name)}
 
     @contextmanager
     def _fitting(self, resume: bool = False) -> Iterator[None]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import log_softmax
@@ -12,24 +12,29 @@ from .._base.classifier import TextClassifier
 from .._base.early_stopping import hold_out, should_stop
 from .._base.embedder import read_training_texts
 from .._base.estimator import parameters
-from .._base.pooling_loop import embed_batches
+from .._base.pooling_loop import fill_rows
+from .._base.table_or_words import TableOrWords
 from .._base.targets import class_numbers, classes_of, read_labels
 from .._base.weights import apply_class_weight, read_weights
 from .._kernels.dan import ABSENT, Features, Network
 from .._text.containers import Texts, count_texts, read_texts
-from .._text.corpus import Batch, Corpus, count_unknown, encode, warn_if_mostly_unknown
+from .._text.corpus import Corpus
 from .._text.counting import WordCounter
+from .._text.lookups.base import Match, warn_if_mostly_unknown
 from .._text.ngrams import ngrams, single_words
 from .._text.tokenizer import AnyTokenizer, resolve_tokenizer
 from .._text.tokens import Tokens, kept_offsets
-from .._text.vocabulary import Vocabulary, VocabularyBuilder, checked_index
+from .._text.vocabulary import Vocabulary, VocabularyBuilder
 from .._utils.divergence import check_converged
 from .._utils.params import FRACTION, POSITIVE, SIZE, Rule, auto, generator, integer, sequence
+from .._utils.stored import Field
 from .._utils.typing import Array, Seed
+from .._vectors.rows import Rows
 from .._vectors.sources import resolve_vectors
 from .._vectors.word_vectors import WordVectors
 from . import network
 from .network import State
+from .stored import FORMAT
 
 _NGRAM_RANGE = Rule(
     "a pair (shortest, longest) with 1 <= shortest <= longest <= 10",
@@ -38,7 +43,7 @@ _NGRAM_RANGE = Rule(
 
 
 @parameters
-class DANClassifier(TextClassifier):
+class DANClassifier(TextClassifier, TableOrWords):
     """Classify texts with a deep averaging network (Iyyer et al., 2015).
 
     The vectors of a text's words and n-grams are summed and divided by the root of their
@@ -48,15 +53,18 @@ class DANClassifier(TextClassifier):
 
     Parameters
     ----------
-    vectors : as for :class:`MeanEmbedder`, default=None
+    vectors : path, WordVectors, KeyedVectors, mapping, estimator or None, default=None
         Pretrained word vectors. None learns them. N-grams, and words that the table lacks, are
-        always learnt.
+        always learnt. An estimator that yields ``word_vectors_`` is cloned and fitted on the same
+        texts, unless it is frozen.
     vector_size : int, default=100
         Used only without ``vectors``.
     hidden_layer_sizes : sequence of int, default=(100,)
+        The units of each ReLU layer.
     word_dropout : float, default=0.3
         The chance that a word or n-gram sits a step out. If all would, none does.
     ngram_range : (int, int), default=(1, 2)
+        The shortest and longest run of words that gets a vector.
     freeze_vectors : bool, default=False
         Leave the vectors of ``vectors`` as they are.
     min_count : int or "auto", default="auto"
@@ -65,14 +73,27 @@ class DANClassifier(TextClassifier):
     epochs : int or "auto", default="auto"
         "auto" is about 100,000 steps, in 5 to 50 epochs; 1 epoch in ``partial_fit``.
     learning_rate : float, default=0.05
+        AdaGrad's rate.
     early_stopping : bool, default=False
         Keep the epoch with the best validation loss, and stop after three worse ones.
     validation_fraction : float, default=0.1
+        The share of the examples that ``early_stopping`` sets aside.
     class_weight : "balanced", dict or None, default=None
-    tokenizer, normalize, memory, random_state, verbose
-        As for :class:`MeanEmbedder`.
+        How much each label's rows count. "balanced" gives every class the same total.
     n_jobs : int, default=None
         Threads for tokenising and predicting. The model does not depend on it.
+    tokenizer : "whitespace", "jieba", Tokenizer, callable or None, default=None
+        What cuts a text. None takes the settings that ``vectors`` were trained with, else a default
+        ``Tokenizer``.
+    normalize : bool, default=False
+        Scale each row of ``transform`` to length 1.
+    memory : path or joblib.Memory, default=None
+        Keep the table that an estimator in ``vectors`` trains here, for other fits on the same
+        texts.
+    random_state : int, generator or None, default=None
+        Seeds the first weights, the order of the texts and the dropout.
+    verbose : bool, default=False
+        Show a progress bar.
 
     Attributes
     ----------
@@ -89,11 +110,18 @@ class DANClassifier(TextClassifier):
     ['pos']
     """
 
-    _rules: ClassVar[dict[str, Rule]] = {
+    _rules = {
         "hidden_layer_sizes": sequence(SIZE, shortest=0),
         "learning_rate": POSITIVE,
         "word_dropout": FRACTION,
         "ngram_range": _NGRAM_RANGE,
+    }
+    _format = FORMAT
+    _stored = {
+        "is_frozen": "_frozen_",
+        "ngram_range": "_ngram_range_",
+        "ngrams": Field("_grams_", Vocabulary.to_plain, Vocabulary.from_plain),
+        "network": Field("_state_", network.without_padding, network.with_padding),
     }
 
     vectors: Any = None
@@ -153,41 +181,41 @@ class DANClassifier(TextClassifier):
         self._train(self._admit(texts), targets, weights, held, rng)
 
     def _start(self, texts: Texts, labels: list[Any], rng: np.random.Generator) -> None:
-        self._is_pretrained_, size = self.vectors is not None, self.vector_size
+        size = self.vector_size
         self._frozen_, self._ngram_range_ = bool(self.freeze_vectors), list(self.ngram_range)
-        if self._is_pretrained_:
+        if self.vectors is not None:
             self._table_, self.tokenizer_ = resolve_vectors(self.vectors, self, texts, labels)
-            size = self._table_.vectors.shape[1]
+            size = self._table_._rows.width
         elif self._frozen_:
             raise ValueError("freeze_vectors=True needs vectors= to freeze.")
         else:
+            self._table_, self._words_ = None, Vocabulary.of([])
             self.tokenizer_ = resolve_tokenizer(self.tokenizer)
         sizes = [size, *self.hidden_layer_sizes, len(self.classes_)]
         self._state_ = network.new_state(sizes, rng)
-        self._grams_ = Vocabulary.of([]).index._asdict()
+        self._grams_ = Vocabulary.of([])
         self.loss_curve_: list[float] = []
 
     def _admit(self, texts: Texts) -> Features:
         """Give new words and n-grams their rows."""
-        if self._is_pretrained_:
-            corpus = encode(texts, self.tokenizer_, self._table_._vocabulary, self.n_jobs)
-            warn_if_mostly_unknown(*count_unknown(corpus))
+        if self._table_:
+            match = self._lookup.match(texts, self.tokenizer_, self.n_jobs)
+            corpus = match.corpus
+            warn_if_mostly_unknown(*match.tally())
         else:
-            known = self._table_._vocabulary if hasattr(self, "_table_") else None
-            words, _, corpus = WordCounter(texts, self.tokenizer_, self.n_jobs).select(1, known)
-            self._table_ = WordVectors._of_words(words)
+            counter = WordCounter(texts, self.tokenizer_, self.n_jobs)
+            self._words_, _, corpus = counter.select(1, self._words_)
         self.min_count_ = auto(self.min_count, min(1 + len(corpus.ids) // 10**6, 5))
-        grams, counter, builder = self._ngrams(corpus), VocabularyBuilder(), VocabularyBuilder()
+        grams, builder = self._ngrams(corpus), VocabularyBuilder()
         if self._frozen_:
             grams = grams.select(single_words(grams) < 0)
         if self.min_count_ > 1:
-            numbers = counter.add(grams)
+            numbers = VocabularyBuilder().add(grams)
             grams = grams.select(np.bincount(numbers)[numbers] >= self.min_count_)
-        builder.add(self._grams().tokens())
+        builder.add(self._grams_.tokens())
         builder.add(grams)
-        vocabulary = builder.build()
-        self._grams_ = vocabulary.index._asdict()
-        features = self._features(corpus, vocabulary)
+        self._grams_ = builder.build()
+        features = self._features(corpus)
         if not len(features.rows):
             raise ValueError(
                 f"No text has a word or n-gram to learn from, with min_count={self.min_count_} "
@@ -203,7 +231,7 @@ class DANClassifier(TextClassifier):
         held: Array,
         rng: np.random.Generator,
     ) -> None:
-        n_features, rate = len(self._grams()), float(self.learning_rate)
+        n_features, rate = len(self._grams_), float(self.learning_rate)
         state = best = network.grown(self._state_, n_features)
         net = self._network(state, n_features)
         losses, self.validation_loss_curve_ = list(self.loss_curve_), []
@@ -228,51 +256,46 @@ class DANClassifier(TextClassifier):
         check_converged(rate, best["embeddings"])
         self._state_, self.loss_curve_ = best, losses
 
-    def _grams(self) -> Vocabulary:
-        return Vocabulary(checked_index(self._grams_))
-
     def _ngrams(self, corpus: Corpus) -> Tokens:
         return ngrams(corpus, (self._ngram_range_[0], self._ngram_range_[1]))
 
-    def _features(self, corpus: Corpus, vocabulary: Vocabulary) -> Features:
+    def _features(self, corpus: Corpus) -> Features:
         grams = self._ngrams(corpus)
         rows = np.full((len(grams.spans), 2), ABSENT, np.int32)
-        rows[:, 0] = np.maximum(vocabulary.find(grams), ABSENT)
-        if self._is_pretrained_:
+        rows[:, 0] = np.maximum(self._grams_.find(grams), ABSENT)
+        if self._table_:
             rows[:, 1] = single_words(grams)
         known = (rows[:, 0] != ABSENT) | (rows[:, 1] != ABSENT)
         return Features(rows if known.all() else rows[known], kept_offsets(grams.offsets, known))
 
     def _network(self, state: State, n_features: int) -> Network:
-        table = self._table_.vectors if self._is_pretrained_ else None
+        table = self._table_.vectors if self._table_ else None
         return network.as_network(state, table, n_features)
 
     @property
     def word_vectors_(self) -> WordVectors:
         """The single words' vectors, as trained or tuned. Each access builds them anew."""
         table, embeddings = self._table_, self._state_["embeddings"]
-        size, grams = self._state_["sizes"][0], self._grams().tokens()
-        vectors = np.zeros((len(table), size), np.float32)
-        vectors += table.vectors  # From scratch, one column of zeros.
+        size, grams = self._state_["sizes"][0], self._grams_.tokens()
+        vectors = np.zeros((self._lookup.n_rows, size), np.float32)
+        if table:
+            vectors += table._rows.take(slice(None))
         words = single_words(grams)
         vectors[words[words >= 0]] += embeddings[words >= 0, :size]
-        return WordVectors._adopt(table._vocabulary, vectors, table.counts, self.tokenizer_)
+        counts = table.counts if table else None
+        return WordVectors._adopt(self._lookup, Rows(vectors), counts, self.tokenizer_)
 
     @property
     def _n_features(self) -> int:
         return int(self._state_["sizes"][-2])
 
     def _run(self, texts: Texts, out: Array, layer: int) -> None:
-        vocabulary = self._grams()
-        net = self._network(self._state_, len(vocabulary))
+        net = self._network(self._state_, len(self._grams_))
 
-        def run(batch: Batch, rows: Array) -> tuple[int, int]:
-            corpus = batch.encode(self._table_._vocabulary)
-            features = self._features(corpus, vocabulary)
-            rows[:] = network.predict(net, features)[layer]
-            return count_unknown(corpus)
+        def run(match: Match, rows: Array) -> None:
+            rows[:] = network.predict(net, self._features(match.corpus))[layer]
 
-        embed_batches(run, texts, self.tokenizer_, out, self.n_jobs)
+        fill_rows(run, self._lookup, texts, self.tokenizer_, out, self.n_jobs)
 
     def _embed(self, texts: Texts, out: Array) -> None:
         self._run(texts, out, layer=0)

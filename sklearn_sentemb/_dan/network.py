@@ -7,7 +7,7 @@ import numpy as np
 
 from .._kernels import dan
 from .._kernels.dan import Features, Network
-from .._kernels.rows import aligned_zeros, padded
+from .._kernels.rows import aligned_zeros, pad, padded
 from .._kernels.simd import LANES
 from .._utils.arrays import read_only
 from .._utils.typing import Array
@@ -48,6 +48,16 @@ def grown(state: State, n_features: int) -> State:
     copy["embedding_history"] = np.full(n_features, _FIRST_HISTORY, np.float32)
     copy["embedding_history"][: len(old)] = state["embedding_history"]
     return copy
+
+
+def without_padding(state: State) -> State:
+    size, widest = state["sizes"][0], state["sizes"][:-1].max()
+    embeddings, weights = state["embeddings"][:, :size], state["weights"][:, :widest]
+    return {**state, "embeddings": embeddings.copy(), "weights": weights.copy()}
+
+
+def with_padding(state: State) -> State:
+    return {**state, "embeddings": pad(state["embeddings"]), "weights": pad(state["weights"])}
 
 
 def as_network(state: State, table: Array | None, n_features: int) -> Network:

@@ -22,6 +22,18 @@ def aligned_zeros(n_rows: int, size: int) -> Array:
     return buffer[skip : skip + length].reshape(n_rows, padded(size))
 
 
+def pad(matrix: Array, size: int | None = None) -> Array:
+    """Pad each row, or each of its blocks of `size` columns, to whole vector registers."""
+    blocks = matrix.reshape(-1, size or matrix.shape[1])
+    result = aligned_zeros(*blocks.shape)
+    result[:, : blocks.shape[1]] = blocks
+    return result.reshape(len(matrix), matrix.shape[1] // blocks.shape[1] * result.shape[1])
+
+
+def unpad(matrix: Array, size: int) -> Array:
+    return matrix.reshape(-1, padded(size))[:, :size].copy().reshape(len(matrix), -1)
+
+
 @inline
 def prefetch_row(matrix: Array, row: int) -> None:
     for column in range(0, matrix.shape[1], CACHE_LINE):

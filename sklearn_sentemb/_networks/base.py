@@ -10,7 +10,7 @@ import numpy as np
 from .._base.embedder import TextEmbedder
 from .._base.estimator import parameters
 from .._utils.extras import require
-from .._utils.params import POSITIVE, Rule, auto, generator
+from .._utils.params import POSITIVE, auto, generator
 from .._utils.typing import Seed
 from .._utils.warn import warn
 from ..exceptions import TruncatedTextWarning
@@ -32,7 +32,7 @@ def warn_if_cut(n_cut: int, n_texts: int, max_length: int) -> None:
 class NeuralEmbedder(TextEmbedder):
     """Holds the settings of the training loop."""
 
-    _rules: ClassVar[dict[str, Rule]] = {"learning_rate": POSITIVE}
+    _rules = {"learning_rate": POSITIVE}
     _extra: ClassVar[tuple[str, str]] = "torch", "neural"
     _auto_steps: ClassVar[tuple[int, int]] = 2500, 20  # Steps to aim for, and the most epochs.
     _clip: ClassVar[float] = 5.0

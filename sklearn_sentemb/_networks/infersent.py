@@ -1,7 +1,7 @@
 """InferSent: an encoder trained on natural language inference, or any labels."""
 
 from dataclasses import KW_ONLY
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from .._base.pair_features import PAIR_FEATURES
 from .._base.targets import class_numbers, classes_of, read_labels
 from .._base.weights import apply_class_weight
 from .._text.containers import read_columns, read_texts, read_texts_or_columns
-from .._utils.params import Rule, options
+from .._utils.params import options
 from .._utils.typing import Array
 from .word_network import Config, WordNetwork
 
@@ -41,16 +41,48 @@ class InferSentEmbedder(TextClassifier, WordNetwork):
     hidden_size : int, default=256
         Units in each direction, or in each of the ConvNet's four layers.
     dropout : float, default=0.1
+        The share of the word vectors' values that each step drops.
     freeze_vectors : bool, default=True
+        Leave the vectors of ``vectors`` as they are.
     epochs : int or "auto", default="auto"
         "auto" is about 2,500 steps, in 1 to 20 epochs.
     batch_size : int, default=64
-    vectors, vector_size, min_count, max_length, class_weight, learning_rate
-        As for :class:`SelfAttentiveClassifier`.
-    early_stopping, validation_fraction, device, n_jobs
-        As for :class:`SelfAttentiveClassifier`.
-    tokenizer, normalize, memory, random_state, verbose
-        As for :class:`MeanEmbedder`.
+        Examples in each step of training.
+    vectors : path, WordVectors, KeyedVectors, mapping, estimator or None, default=None
+        Pretrained word vectors. None learns them, as are words that the table lacks. An estimator
+        that yields ``word_vectors_`` is cloned and fitted on the same texts, unless it is frozen.
+    learning_rate : float, default=0.002
+        AdamW's peak rate. It rises for a tenth of the steps, then falls linearly.
+    vector_size : int, default=128
+        The size of learnt word vectors, without ``vectors``.
+    min_count : int or "auto", default="auto"
+        Rarer words learn no vector of their own, nor do any but the 20,000 most frequent. "auto" is
+        1 below 20,000 tokens, else 2.
+    max_length : int, default=200
+        Texts with more tokens are cut, with a warning.
+    class_weight : "balanced", dict or None, default=None
+        How much each label's rows count. "balanced" gives every class the same total.
+    early_stopping : bool, default=False
+        Keep the epoch with the best validation loss, and stop after three worse ones.
+    validation_fraction : float, default=0.1
+        The share of the examples that ``early_stopping`` sets aside.
+    tokenizer : "whitespace", "jieba", Tokenizer, callable or None, default=None
+        What cuts a text. None takes the settings that ``vectors`` were trained with, else a default
+        ``Tokenizer``.
+    normalize : bool, default=False
+        Scale each row of ``transform`` to length 1.
+    memory : path or joblib.Memory, default=None
+        Keep the table that an estimator in ``vectors`` trains here, for other fits on the same
+        texts.
+    device : str, default="auto"
+        A PyTorch device. "auto" takes a GPU if there is one. A stored model opens on any device.
+    n_jobs : int, default=None
+        PyTorch's threads; None leaves them alone. On a CPU, a seed gives the same model for the
+        same number of threads.
+    random_state : int, generator or None, default=None
+        Seeds the first weights, the order of the examples and any dropout.
+    verbose : bool, default=False
+        Show a progress bar.
 
     Attributes
     ----------
@@ -69,8 +101,8 @@ class InferSentEmbedder(TextClassifier, WordNetwork):
     (1, 16)
     """
 
-    _rules: ClassVar[dict[str, Rule]] = {"encoder": options(*_RECURRENT, "attention", "convnet")}
-    _learns_from_pairs: ClassVar[bool] = True
+    _rules = {"encoder": options(*_RECURRENT, "attention", "convnet")}
+    _learns_from_pairs = True
 
     _: KW_ONLY
     encoder: str = "bilstm-max"

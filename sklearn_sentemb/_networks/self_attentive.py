@@ -1,7 +1,7 @@
 """The structured self-attentive sentence embedding as a classifier."""
 
 from dataclasses import KW_ONLY
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +11,7 @@ from .._base.heat_map import Attention, HeatMap
 from .._base.targets import class_numbers, classes_of, read_labels
 from .._base.weights import apply_class_weight
 from .._text.containers import Texts, read_texts
-from .._text.corpus import map_batches
-from .._utils.params import NOT_NEGATIVE, SIZE, Rule
+from .._utils.params import NOT_NEGATIVE, SIZE
 from .._utils.typing import Array
 from .word_network import Config, WordNetwork
 
@@ -27,12 +26,16 @@ class SelfAttentiveClassifier(TextClassifier, WordNetwork):
 
     Parameters
     ----------
-    vectors : as for :class:`MeanEmbedder`, default=None
-        Pretrained word vectors. None learns them. Words that the table lacks are learnt too.
+    vectors : path, WordVectors, KeyedVectors, mapping, estimator or None, default=None
+        Pretrained word vectors. None learns them. Words that the table lacks are learnt too. An
+        estimator that yields ``word_vectors_`` is cloned and fitted on the same texts, unless it is
+        frozen.
     hidden_size : int, default=128
         Units in each direction.
     attention_size : int, default=128
+        The hidden units of the network that scores the tokens.
     n_hops : int, default=4
+        How many weightings of the tokens there are. Each adds ``2 * hidden_size`` columns.
     attention_penalty : float, default=0.01
         The weight of the squared Frobenius norm of ``A A' - I``, which keeps the hops apart.
         The authors' code takes the mean of the squares, so its 1 is ``1 / n_hops**2`` here.
@@ -41,6 +44,7 @@ class SelfAttentiveClassifier(TextClassifier, WordNetwork):
     freeze_vectors : bool, default=False
         Leave the vectors of ``vectors`` as they are.
     class_weight : "balanced", dict or None, default=None
+        How much each label's rows count. "balanced" gives every class the same total.
     vector_size : int, default=128
         The size of learnt word vectors, without ``vectors``.
     min_count : int or "auto", default="auto"
@@ -51,18 +55,30 @@ class SelfAttentiveClassifier(TextClassifier, WordNetwork):
     epochs : int or "auto", default="auto"
         "auto" is about 1,000 steps, in 1 to 30 epochs.
     batch_size : int, default=50
+        Examples in each step of training.
     learning_rate : float, default=2e-3
         AdamW's peak rate. It rises for a tenth of the steps, then falls linearly.
     early_stopping : bool, default=False
         Keep the epoch with the best validation loss, and stop after three worse ones.
     validation_fraction : float, default=0.1
+        The share of the examples that ``early_stopping`` sets aside.
     device : str, default="auto"
         "auto" takes a GPU if there is one. A stored model opens on any device.
     n_jobs : int, default=None
         PyTorch's threads; None leaves them alone. On a CPU, a seed gives the same model for
         the same number of threads.
-    tokenizer, normalize, memory, random_state, verbose
-        As for :class:`MeanEmbedder`.
+    tokenizer : "whitespace", "jieba", Tokenizer, callable or None, default=None
+        What cuts a text. None takes the settings that ``vectors`` were trained with, else a default
+        ``Tokenizer``.
+    normalize : bool, default=False
+        Scale each row of ``transform`` to length 1.
+    memory : path or joblib.Memory, default=None
+        Keep the table that an estimator in ``vectors`` trains here, for other fits on the same
+        texts.
+    random_state : int, generator or None, default=None
+        Seeds the first weights, the order of the examples and any dropout.
+    verbose : bool, default=False
+        Show a progress bar.
 
     Attributes
     ----------
@@ -84,12 +100,12 @@ class SelfAttentiveClassifier(TextClassifier, WordNetwork):
     (1, 1024)
     """
 
-    _rules: ClassVar[dict[str, Rule]] = {
+    _rules = {
         "attention_size": SIZE,
         "n_hops": SIZE,
         "attention_penalty": NOT_NEGATIVE,
     }
-    _auto_steps: ClassVar[tuple[int, int]] = 1000, 30
+    _auto_steps = 1000, 30
 
     _: KW_ONLY
     hidden_size: int = 128
@@ -142,12 +158,9 @@ class SelfAttentiveClassifier(TextClassifier, WordNetwork):
         A notebook shows the list as a heat map, and its ``save(path)`` writes that as HTML.
         """
         self._check_fitted()
-        texts, vocabulary = read_texts(X), self._table_._vocabulary
-        tokens: list[list[str]] = []
-        for found, _ in map_batches(lambda b: b.match(vocabulary), texts, self.tokenizer_, None):
-            strings = found._replace(folded=found.chars).strings()
-            bounds = zip(found.offsets[:-1], found.offsets[1:], strict=True)
-            tokens += [strings[start:end][: self._max_length_] for start, end in bounds]
+        texts, lookup = read_texts(X), self._lookup
+        spelled = lookup.map(lookup.spell, texts, self.tokenizer_)
+        tokens = [text[: self._max_length_] for batch in spelled for text in batch]
         result = {}
         with self._inference(texts) as (network, sentences):
             from .nets.batching import inference_batches

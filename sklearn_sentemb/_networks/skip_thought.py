@@ -1,14 +1,14 @@
 """Skip-Thought vectors."""
 
+import math
 from dataclasses import KW_ONLY
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from .._base.estimator import parameters
 from .._text.containers import Texts
-from .._utils.params import Rule, options
-from .._utils.typing import Array
+from .._utils.params import options
 from .context import CONTEXT, running_text
 from .word_network import Config, WordNetwork
 
@@ -26,26 +26,53 @@ class SkipThoughtEmbedder(WordNetwork):
 
     Parameters
     ----------
-    vectors : as for :class:`MeanEmbedder`, default=None
-        For vocabulary expansion: after training, a least-squares map from this table gives
-        vectors to the words that only it has.
+    vectors : path, WordVectors, KeyedVectors, mapping, estimator or None, default=None
+        For vocabulary expansion: after training, a least-squares map from this table gives vectors
+        to the words that only it has. An estimator that yields ``word_vectors_`` is cloned and
+        fitted on the same texts, unless it is frozen.
     encoder : {"uni", "bi", "combine"}, default="uni"
         "bi" splits the units between two directions. "combine" trains both models, and
         concatenates their vectors at length 1.
     hidden_size : int, default=256
+        The encoder's units, and so the length of a text's vector.
     context : {"auto", "sentences", "rows"}, default="auto"
         What a neighbour is. "sentences" splits each row and stays inside it. "rows" takes
         consecutive rows, an empty row ending a document. "auto" picks the first if half the
         rows or more hold several sentences, else the second, with a warning.
     max_length : int, default=100
+        Texts with more tokens are cut, with a warning.
     epochs : int or "auto", default="auto"
         "auto" is about 1,000 steps, in 1 to 20 epochs.
     batch_size : int, default=128
+        Examples in each step of training.
     learning_rate : float, default=4e-3
-    vector_size, min_count, early_stopping, validation_fraction, device, n_jobs
-        As for :class:`SelfAttentiveClassifier`.
-    tokenizer, normalize, memory, random_state, verbose
-        As for :class:`MeanEmbedder`.
+        AdamW's peak rate. It rises for a tenth of the steps, then falls linearly.
+    vector_size : int, default=128
+        The size of the learnt word vectors.
+    min_count : int or "auto", default="auto"
+        Rarer words learn no vector of their own, nor do any but the 20,000 most frequent. "auto" is
+        1 below 20,000 tokens, else 2.
+    early_stopping : bool, default=False
+        Keep the epoch with the best validation loss, and stop after three worse ones.
+    validation_fraction : float, default=0.1
+        The share of the examples that ``early_stopping`` sets aside.
+    tokenizer : "whitespace", "jieba", Tokenizer, callable or None, default=None
+        What cuts a text. None takes the settings that ``vectors`` were trained with, else a default
+        ``Tokenizer``.
+    normalize : bool, default=False
+        Scale each row of ``transform`` to length 1.
+    memory : path or joblib.Memory, default=None
+        Keep the table that an estimator in ``vectors`` trains here, for other fits on the same
+        texts.
+    device : str, default="auto"
+        A PyTorch device. "auto" takes a GPU if there is one. A stored model opens on any device.
+    n_jobs : int, default=None
+        PyTorch's threads; None leaves them alone. On a CPU, a seed gives the same model for the
+        same number of threads.
+    random_state : int, generator or None, default=None
+        Seeds the first weights, the order of the examples and any dropout.
+    verbose : bool, default=False
+        Show a progress bar.
 
     Attributes
     ----------
@@ -62,8 +89,8 @@ class SkipThoughtEmbedder(WordNetwork):
     (1, 8)
     """
 
-    _rules: ClassVar[dict[str, Rule]] = {"encoder": options(*_DIRECTIONS), "context": CONTEXT}
-    _auto_steps: ClassVar[tuple[int, int]] = 1000, 20
+    _rules = {"encoder": options(*_DIRECTIONS), "context": CONTEXT}
+    _auto_steps = 1000, 20
 
     _: KW_ONLY
     encoder: str = "uni"
@@ -79,21 +106,14 @@ class SkipThoughtEmbedder(WordNetwork):
 
         from .nets.encoders.recurrent import Recurrent
         from .nets.encoders.side_by_side import SideBySide
-        from .nets.objectives.generation import Decoders
         from .nets.words import ExpandedWords
 
-        size, sizes = (
-            config["hidden_size"],
-            (config["n_learnt"], config["vector_size"], config["size"]),
-        )
+        word_sizes = config["n_learnt"], config["vector_size"], config["size"]
         parts = [
-            Recurrent(ExpandedWords(*sizes), "gru", -(-size // directions), directions)
-            for directions in _DIRECTIONS[config["encoder"]]
+            Recurrent(ExpandedWords(*word_sizes), "gru", math.ceil(config["hidden_size"] / n), n)
+            for n in _DIRECTIONS[config["encoder"]]
         ]
-        decoders = nn.ModuleList(Decoders(part.words, part.size, size) for part in parts)
-        return nn.ModuleDict(
-            {"encoder": SideBySide([*parts], len(parts) > 1), "decoders": decoders}
-        )
+        return nn.ModuleDict({"encoder": SideBySide([*parts], len(parts) > 1)})
 
     def _fit(self, texts: Texts, y: Any) -> None:
         text = running_text(texts, self.context)
@@ -102,10 +122,12 @@ class SkipThoughtEmbedder(WordNetwork):
         centres = np.flatnonzero(neighbours.max(axis=1) >= 0)
 
         def objectives(network: Any, sentences: Any) -> Any:
-            from .nets.objectives.generation import Decoding
+            from .nets.objectives.generation import Generation
 
-            models = zip(network["encoder"].parts, network["decoders"], strict=True)
-            return [Decoding(*model, sentences, centres, neighbours[centres]) for model in models]
+            examples = sentences, centres, neighbours[centres]
+            return [
+                Generation(part, self.hidden_size, *examples) for part in network["encoder"].parts
+            ]
 
         sizes = {"hidden_size": int(self.hidden_size), "vector_size": int(self.vector_size)}
         self._learn(text.sentences, {"encoder": self.encoder, **sizes}, objectives)
@@ -113,22 +135,8 @@ class SkipThoughtEmbedder(WordNetwork):
     def _finish(self, network: Any) -> None:
         from .nets.words import N_SPECIAL
 
-        if self._is_pretrained_:
+        if self._table_:
             shared = np.flatnonzero(self._learnt_ >= 0)
+            pretrained = self._table_._rows.take(self._learnt_[shared])
             for part in network["encoder"].parts:
-                part.words.expand(shared + N_SPECIAL, self._table_.vectors[self._learnt_[shared]])
-
-    def _next_log_likelihoods(self, sentences: list[str], candidates: list[str]) -> Array:
-        """log p(candidate comes next | sentence), for each sentence and candidate."""
-        with self._inference(sentences + candidates) as (network, store):
-            from .nets.objectives.generation import NEXT, log_likelihood
-
-            encoder, decoders = network["encoder"].parts[0], network["decoders"][0]
-            thoughts = encoder(store.take(np.arange(len(sentences))))
-            columns = [
-                log_likelihood(
-                    encoder, decoders, thoughts, store, np.full(len(sentences), row), NEXT
-                )
-                for row in range(len(sentences), len(store.lengths))
-            ]
-            return np.column_stack([column.cpu().numpy() for column in columns])
+                part.words.expand(shared + N_SPECIAL, pretrained)

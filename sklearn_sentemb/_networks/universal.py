@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from .._base.pair_features import PAIR_FEATURES
 from .._base.targets import class_numbers, classes_of, read_labels
 from .._text.containers import Text, number_distinct, read_columns, read_texts
 from .._utils.extras import require
-from .._utils.params import AUTO, Rule, auto, integer, options
+from .._utils.params import AUTO, auto, integer, options
 from .._utils.typing import Array
 from .._utils.warn import warn
 from ..exceptions import UnusedRowsWarning
@@ -80,26 +80,55 @@ class UniversalSentenceEmbedder(WordNetwork):
 
     Parameters
     ----------
-    vectors : as for :class:`MeanEmbedder`, default=None
-        Word vectors to start from, and tune.
+    vectors : path, WordVectors, KeyedVectors, mapping, estimator or None, default=None
+        Word vectors to start from, and tune. An estimator that yields ``word_vectors_`` is cloned
+        and fitted on the same texts, unless it is frozen.
     encoder : {"dan", "transformer"}, default="dan"
         "dan" sums words and hashed bigrams, so its cost is linear in a text's length; the
         Transformer's is quadratic.
     hidden_size : int, default=128
+        The encoder's units, and so the length of a text's vector.
     n_layers : int or "auto", default="auto"
         "auto" is 4 feed-forward layers, or 2 Transformer layers.
     context : {"auto", "sentences", "rows"}, default="auto"
-        As for :class:`SkipThoughtEmbedder`, except that "auto" skips this task where it would
-        rely on the rows' order and there is another task.
+        What a neighbour is. "sentences" splits each row and stays inside it. "rows" takes
+        consecutive rows, an empty row ending a document. "auto" picks the first if half the rows or
+        more hold several sentences, else the second, with a warning; it skips this task rather than
+        rely on the rows' order, if there is another task.
     epochs : int or "auto", default="auto"
         "auto" is about 2,500 steps, in 1 to 20 epochs.
     batch_size : int, default=128
-    vector_size, min_count, max_length, learning_rate
-        As for :class:`SelfAttentiveClassifier`.
-    early_stopping, validation_fraction, device, n_jobs
-        As for :class:`SelfAttentiveClassifier`.
-    tokenizer, normalize, memory, random_state, verbose
-        As for :class:`MeanEmbedder`.
+        Examples in each step of training.
+    learning_rate : float, default=0.002
+        AdamW's peak rate. It rises for a tenth of the steps, then falls linearly.
+    vector_size : int, default=128
+        The size of learnt word vectors, without ``vectors``.
+    min_count : int or "auto", default="auto"
+        Rarer words learn no vector of their own, nor do any but the 20,000 most frequent. "auto" is
+        1 below 20,000 tokens, else 2.
+    max_length : int, default=200
+        Texts with more tokens are cut, with a warning.
+    early_stopping : bool, default=False
+        Keep the epoch with the best validation loss, and stop after three worse ones.
+    validation_fraction : float, default=0.1
+        The share of the examples that ``early_stopping`` sets aside.
+    tokenizer : "whitespace", "jieba", Tokenizer, callable or None, default=None
+        What cuts a text. None takes the settings that ``vectors`` were trained with, else a default
+        ``Tokenizer``.
+    normalize : bool, default=False
+        Scale each row of ``transform`` to length 1.
+    memory : path or joblib.Memory, default=None
+        Keep the table that an estimator in ``vectors`` trains here, for other fits on the same
+        texts.
+    device : str, default="auto"
+        A PyTorch device. "auto" takes a GPU if there is one. A stored model opens on any device.
+    n_jobs : int, default=None
+        PyTorch's threads; None leaves them alone. On a CPU, a seed gives the same model for the
+        same number of threads.
+    random_state : int, generator or None, default=None
+        Seeds the first weights, the order of the examples and any dropout.
+    verbose : bool, default=False
+        Show a progress bar.
 
     Attributes
     ----------
@@ -120,7 +149,7 @@ class UniversalSentenceEmbedder(WordNetwork):
     (1, 8)
     """
 
-    _rules: ClassVar[dict[str, Rule]] = {
+    _rules = {
         "encoder": options("dan", "transformer"),
         "n_layers": AUTO | integer(1, 100),
         "context": CONTEXT,

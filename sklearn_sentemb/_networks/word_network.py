@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._base.estimator import parameters
+from .._base.table_or_words import TableOrWords
 from .._text.containers import Text, Texts, count_texts
-from .._text.corpus import Corpus, count_unknown, encode, warn_if_mostly_unknown
 from .._text.counting import WordCounter
+from .._text.lookups.base import Match, warn_if_mostly_unknown
 from .._text.tokenizer import AnyTokenizer, resolve_tokenizer
 from .._utils.params import auto
 from .._utils.typing import Array
 from .._vectors.sources import resolve_vectors
-from .._vectors.word_vectors import WordVectors
 from .base import NeuralEmbedder, warn_if_cut
+from .stored import FORMAT
 
 if TYPE_CHECKING:
     from .nets.objectives.base import Objective
@@ -27,8 +28,17 @@ MOST_WORDS = 20_000
 
 
 @parameters
-class WordNetwork(NeuralEmbedder):
+class WordNetwork(NeuralEmbedder, TableOrWords):
     """Subclasses give `_build`, whose result has an "encoder", and call `_learn` in `_fit`."""
+
+    _format = FORMAT
+    _stored = {
+        "learnt_ids": "_learnt_",
+        "max_length": "_max_length_",
+        "architecture": "_config_",
+        "weights": "_weights_",
+        "n_features": "_width_",
+    }
 
     vectors: Any = None
     _: KW_ONLY
@@ -51,10 +61,10 @@ class WordNetwork(NeuralEmbedder):
         with self._training() as (device, rng):
             from .nets import runtime
 
-            corpus = self._learn_words(texts, freeze_vectors)
+            match = self._learn_words(texts, freeze_vectors)
             self._config_ = config | self._word_config()
             network = self._build(self._config_).to(device)
-            sentences = self._sentences(corpus, device)
+            sentences = self._sentences(match, device)
             self._train(objectives(network, sentences), device, rng)
             self._finish(network)
             self._weights_ = runtime.to_arrays(network)
@@ -63,39 +73,42 @@ class WordNetwork(NeuralEmbedder):
     def _finish(self, network: Any) -> None:
         """Change the trained network before it is stored."""
 
-    def _learn_words(self, texts: list[Text], freeze_vectors: bool) -> Corpus:
-        self._is_pretrained_, self._max_length_ = self.vectors is not None, int(self.max_length)
-        if self._is_pretrained_:
-            self._table_, self.tokenizer_ = resolve_vectors(self.vectors, self, texts, None)
-            corpus = encode(texts, self.tokenizer_, self._table_._vocabulary, None)
-            self.min_count_ = self._min_count(len(corpus.ids))
-        else:
-            self.tokenizer_ = resolve_tokenizer(self.tokenizer)
+    def _learn_words(self, texts: list[Text], freeze_vectors: bool) -> Match:
+        """Choose the look-up, and the ids that get a learnt row."""
+        self._max_length_ = int(self.max_length)
+        if self.vectors is None:
+            self._table_, self.tokenizer_ = None, resolve_tokenizer(self.tokenizer)
             counter = WordCounter(texts, self.tokenizer_, None)
             self.min_count_ = self._min_count(counter.n_tokens)
-            words = counter.select(self.min_count_, most=MOST_WORDS).vocabulary
-            self._table_ = WordVectors._of_words(words)
-            corpus = encode(texts, self.tokenizer_, words, None)
-        if not len(corpus.ids):
+            self._words_ = counter.select(self.min_count_, most=MOST_WORDS).vocabulary
+        else:
+            self._table_, self.tokenizer_ = resolve_vectors(self.vectors, self, texts, None)
+        match = self._lookup.match(texts, self.tokenizer_)
+        if not len(match.corpus.ids):
             raise ValueError("There is nothing to learn from: no text has any token.")
-        ids, counts = np.unique(corpus.ids, return_counts=True)
-        wanted = (counts >= self.min_count_) & ((ids >= 0) | self._is_pretrained_)
-        if freeze_vectors and self._is_pretrained_:
-            wanted &= ids < 0
+        ids, counts = np.unique(match.corpus.ids, return_counts=True)
+        if self._table_:
+            self.min_count_ = self._min_count(len(match.corpus.ids))
+            can_learn = (ids < 0) | (not freeze_vectors)
+        else:
+            can_learn = ids >= 0
+        wanted = can_learn & (counts >= self.min_count_)
         self._learnt_ = ids[wanted][np.argsort(-counts[wanted], kind="stable")][:MOST_WORDS]
-        return corpus
+        return match
 
     def _min_count(self, n_tokens: int) -> int:
         return int(auto(self.min_count, 1 if n_tokens < 20_000 else 2))
 
     def _word_config(self) -> Config:
-        config = {"n_learnt": len(self._learnt_), "size": int(self.vector_size), "scale": None}
-        if not self._is_pretrained_:
-            return config
-        return config | {
-            "size": self._table_.vectors.shape[1],
-            "scale": 1 / (self._table_._spread or 1),
+        config: Config = {
+            "n_learnt": len(self._learnt_),
+            "size": int(self.vector_size),
+            "scale": None,
         }
+        if self._table_:
+            rows = self._table_._rows
+            config |= {"size": rows.width, "scale": 1 / (rows.spread or 1)}
+        return config
 
     @staticmethod
     def _words(config: Config) -> "Words":
@@ -103,17 +116,17 @@ class WordNetwork(NeuralEmbedder):
 
         return Words(config["n_learnt"], config["size"], config["scale"], config.get("dropout", 0))
 
-    def _sentences(self, corpus: Corpus, device: Any) -> "WordSentences":
+    def _sentences(self, match: Match, device: Any) -> "WordSentences":
         from .nets.words import WordSentences
 
+        corpus, pretrained = match.corpus, self._pretrained(match)
         warn_if_cut((corpus.lengths > self._max_length_).sum(), corpus.n_texts, self._max_length_)
-        unknown, total = count_unknown(corpus)
-        if 2 * unknown > total:  # Words that the table lacks may have been learnt.
-            warn_if_mostly_unknown(
-                unknown - int(np.isin(corpus.ids[corpus.ids < 0], self._learnt_).sum()), total
-            )
-        table = self._table_.vectors if self._is_pretrained_ else None
-        return WordSentences(corpus, self._learnt_, table, self._max_length_, device)
+        unknown = corpus.ids[~pretrained.has_vector if pretrained else corpus.ids < 0]
+        # Words that the table lacks may have been learnt.
+        warn_if_mostly_unknown(
+            int(np.isin(unknown, self._learnt_, invert=True).sum()), len(corpus.ids)
+        )
+        return WordSentences(corpus, self._learnt_, pretrained, self._max_length_, device)
 
     @contextmanager
     def _inference(self, texts: Texts) -> Iterator[tuple[Any, "WordSentences"]]:
@@ -126,9 +139,9 @@ class WordNetwork(NeuralEmbedder):
             network = runtime.from_arrays(
                 lambda: self._build(self._config_), self._weights_, device
             )
-            corpus = encode(texts, self.tokenizer_, self._table_._vocabulary, None)
+            match = self._lookup.match(texts, self.tokenizer_)
             with torch.no_grad():
-                yield network, self._sentences(corpus, device)
+                yield network, self._sentences(match, device)
 
     @property
     def _n_features(self) -> int:

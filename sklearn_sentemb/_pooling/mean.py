@@ -1,7 +1,7 @@
 """The plain mean of word vectors."""
 
-from .._base.pooling_loop import Pooler
 from .._utils.typing import Array
+from .._vectors.token_vectors import TokenVectors
 from .base import PoolingEmbedder
 
 
@@ -40,5 +40,5 @@ class MeanEmbedder(PoolingEmbedder):
     array([[0.5, 1.5]], dtype=float32)
     """
 
-    def _pool(self, pooler: Pooler, out: Array) -> None:
-        pooler.pool(out)
+    def _pool(self, tokens: TokenVectors, out: Array) -> None:
+        tokens.pool(out)

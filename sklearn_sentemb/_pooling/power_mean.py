@@ -4,17 +4,18 @@ import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from .._base.estimator import parameters
-from .._base.pooling_loop import Pooler, embed_batches
+from .._base.pooling_loop import fill_rows
 from .._text.containers import Texts
-from .._text.corpus import Batch, map_batches
+from .._text.lookups.base import Match
 from .._utils.params import BOOLEAN, Rule, is_number, sequence
 from .._utils.typing import Array
 from .._vectors.sources import SOURCE
+from .._vectors.token_vectors import TokenVectors
 from .._vectors.word_vectors import WordVectors
 from .base import PoolingEmbedder
 
@@ -35,14 +36,32 @@ class PowerMeanEmbedder(PoolingEmbedder):
 
     Parameters
     ----------
-    vectors
-        As for :class:`MeanEmbedder`, or a list of such sources.
+    vectors : path, WordVectors, KeyedVectors, mapping, estimator, list or None, default=None
+        The word vectors. An estimator that yields ``word_vectors_`` is cloned and fitted on the
+        same texts, unless it is frozen. None stands for a default ``Word2VecVectorizer``. Each
+        source in a list adds its own columns.
     powers : sequence of float, default=(-inf, 1, inf)
+        Each adds one mean's columns.
     standardize : bool, default=False
         Give each column mean 0 and variance 1 on the fitted texts, as the authors advise.
         A source that knows none of a text's tokens still gives zeros.
-    unknown, tokenizer, normalize, memory, n_jobs, random_state, verbose
-        As for :class:`MeanEmbedder`.
+    unknown : {"skip", "hash"}, default="skip"
+        Leave unknown tokens out, or give each a stable random vector. A text with no vector at all
+        becomes a row of zeros.
+    tokenizer : "whitespace", "jieba", Tokenizer, callable or None, default=None
+        What cuts a text. None takes the settings that ``vectors`` were trained with, else a default
+        ``Tokenizer``.
+    normalize : bool, default=False
+        Scale each row of ``transform`` to length 1.
+    memory : path or joblib.Memory, default=None
+        Keep the table that an estimator in ``vectors`` trains here, for other fits on the same
+        texts.
+    n_jobs : int, default=None
+        Threads; -1 uses every core.
+    random_state : int, generator or None, default=None
+        Seeds an estimator in ``vectors`` that has no seed of its own.
+    verbose : bool, default=False
+        Show the progress of an estimator in ``vectors``.
 
     Attributes
     ----------
@@ -55,11 +74,12 @@ class PowerMeanEmbedder(PoolingEmbedder):
     array([[-3., -1.,  1.]], dtype=float32)
     """
 
-    _rules: ClassVar[dict[str, Rule]] = {
+    _rules = {
         "vectors": SOURCE | sequence(Rule("one of those", SOURCE.accepts)),
         "powers": sequence(_POWER),
         "standardize": BOOLEAN,
     }
+    _stored = {"tokenizers": "_tokenizers_", "powers": "_powers_"}
 
     _: KW_ONLY
     powers: Sequence[float] = (-math.inf, 1, math.inf)
@@ -85,33 +105,31 @@ class PowerMeanEmbedder(PoolingEmbedder):
 
     @property
     def _n_features(self) -> int:
-        return len(self._powers_) * sum(table.vectors.shape[1] for table in self._tables)
+        return len(self._powers_) * sum(table._rows.width for table in self._tables)
 
     def _moments(self, table: WordVectors, tokenizer: Any, texts: Texts) -> tuple[Array, Array]:
-        def sums(batch: Batch) -> Array:
-            pooler = Pooler(batch, table, self._hashed_)
-            rows = pooler.pool(powers=self._powers_)[pooler.corpus.lengths > 0].astype(np.float64)
+        def sums(match: Match) -> Array:
+            tokens = TokenVectors(match, table._rows, self._hashed_)
+            rows = tokens.pool(powers=self._powers_)[tokens.corpus.lengths > 0].astype(np.float64)
             return np.array([(rows**order).sum(axis=0) for order in (0, 1, 2)])
 
-        totals = np.asarray(sum(map_batches(sums, texts, tokenizer, self.n_jobs)))
+        totals = np.asarray(sum(table._lookup.map(sums, texts, tokenizer, self.n_jobs)))
         mean, square = totals[1:] / np.maximum(totals[0], 1)
         variance = square - mean**2
         return mean, np.sqrt(np.where(variance > 1e-12 * square, variance, 1))
 
-    def _embed_source(
-        self, table: WordVectors, columns: slice, batch: Batch, out: Array
-    ) -> tuple[int, int]:
-        pooler = Pooler(batch, table, self._hashed_)
-        rows = pooler.pool(out, powers=self._powers_, first=columns.start)[:, columns]
+    def _embed_source(self, table: WordVectors, columns: slice, match: Match, out: Array) -> None:
+        tokens = TokenVectors(match, table._rows, self._hashed_)
+        rows = tokens.pool(out, powers=self._powers_, first=columns.start)[:, columns]
         if self.mean_ is not None and self.scale_ is not None:
             rows -= self.mean_[columns]
             rows /= self.scale_[columns]
-            rows[pooler.corpus.lengths == 0] = 0
-        return pooler.tally
+            rows[tokens.corpus.lengths == 0] = 0
 
     def _embed(self, texts: Texts, out: Array) -> None:
         start = 0
         for table, tokenizer in zip(self._tables, self._tokenizers_, strict=True):
-            columns = slice(start, start := start + len(self._powers_) * table.vectors.shape[1])
+            columns = slice(start, start + len(self._powers_) * table._rows.width)
+            start = columns.stop
             embed = partial(self._embed_source, table, columns)
-            embed_batches(embed, texts, tokenizer, out, self.n_jobs)
+            fill_rows(embed, table._lookup, texts, tokenizer, out, self.n_jobs)

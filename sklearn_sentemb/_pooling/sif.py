@@ -3,24 +3,24 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import KW_ONLY
-from typing import ClassVar
 
 import numpy as np
 from scipy.linalg import eigh
 
 from .._base.estimator import parameters
-from .._base.pooling_loop import Pooler
 from .._kernels.reduce import remove_components
 from .._text.containers import Texts
-from .._text.corpus import Batch
+from .._text.lookups.base import Match
 from .._text.tokens import Tokens
 from .._text.vocabulary import Vocabulary
 from .._utils.arrays import read_only
 from .._utils.params import NONE, NOT_NEGATIVE, POSITIVE, Rule, integer, options
 from .._utils.typing import Array
 from .._utils.warn import warn
+from .._vectors.token_vectors import TokenVectors
 from ..exceptions import SmallSampleWarning
-from .base import IdCounts, PoolingEmbedder, token_weights
+from .base import PoolingEmbedder
+from .counts import IdCounts, token_weights
 
 _TEXTS_PER_COMPONENT = 10
 _FREQUENCIES = Rule(
@@ -44,8 +44,9 @@ class SIFSentenceEmbedder(PoolingEmbedder):
 
     Parameters
     ----------
-    vectors
-        As for :class:`MeanEmbedder`.
+    vectors : path, WordVectors, KeyedVectors, mapping, estimator or None, default=None
+        The word vectors. An estimator that yields ``word_vectors_`` is cloned and fitted on the
+        same texts, unless it is frozen. None stands for a default ``Word2VecVectorizer``.
     a : float, default=1e-3
         Smaller values discount frequent words more. 3e-5 to 3e-3 is the usual range.
     n_removed_components : int, default=1
@@ -57,8 +58,23 @@ class SIFSentenceEmbedder(PoolingEmbedder):
     word_frequencies : mapping of str to number, default=None
         Counts or probabilities. By default the table's counts, else those of the fitted texts,
         where words that differ only in case count together.
-    unknown, tokenizer, normalize, memory, n_jobs, random_state, verbose
-        As for :class:`MeanEmbedder`.
+    unknown : {"skip", "hash"}, default="skip"
+        Leave unknown tokens out, or give each a stable random vector. A text with no vector at all
+        becomes a row of zeros.
+    tokenizer : "whitespace", "jieba", Tokenizer, callable or None, default=None
+        What cuts a text. None takes the settings that ``vectors`` were trained with, else a default
+        ``Tokenizer``.
+    normalize : bool, default=False
+        Scale each row of ``transform`` to length 1.
+    memory : path or joblib.Memory, default=None
+        Keep the table that an estimator in ``vectors`` trains here, for other fits on the same
+        texts.
+    n_jobs : int, default=None
+        Threads; -1 uses every core.
+    random_state : int, generator or None, default=None
+        Seeds an estimator in ``vectors`` that has no seed of its own.
+    verbose : bool, default=False
+        Show the progress of an estimator in ``vectors``.
 
     Attributes
     ----------
@@ -77,11 +93,18 @@ class SIFSentenceEmbedder(PoolingEmbedder):
     array([[0.125, 0.25 ]], dtype=float32)
     """
 
-    _rules: ClassVar[dict[str, Rule]] = {
+    _rules = {
         "a": POSITIVE,
         "n_removed_components": integer(0),
         "weighting": options("sif", "usif"),
         "word_frequencies": NONE | _FREQUENCIES,
+    }
+    _stored = {
+        "is_usif": "_usif_",
+        "word_weights": "_weights_",
+        "unknown_hashes": "_hashes_",
+        "unknown_weights": "_unknown_weights_",
+        "component_shares": "_shares_",
     }
 
     _: KW_ONLY
@@ -102,21 +125,21 @@ class SIFSentenceEmbedder(PoolingEmbedder):
 
     def _learn_weights(self, texts: Texts) -> None:
         table = self.word_vectors_
-        counts, n_tokens, n_texts = IdCounts(len(table), self._hashed_), 0, 0
+        counts, n_tokens, n_texts = self._new_counts(), 0, 0
         if self._usif_ or (self.word_frequencies is None and table.counts is None):
-            for corpus in self._map(lambda batch: batch.encode(table._vocabulary), texts):
+            for corpus in self._map(lambda match: match.corpus, texts):
                 counts.add(corpus.ids)
                 n_tokens, n_texts = n_tokens + len(corpus.ids), n_texts + corpus.n_texts
         if self.word_frequencies is not None:
             counts, source = self._listed_counts(self.word_frequencies)
             total = source.sum()
         elif table.counts is not None:
-            counts = IdCounts(len(table), hashed=False)
+            counts = IdCounts(len(table), with_unknown=False)
             counts.known = source = table.counts
             total = source.sum()
         else:
-            source, total = np.append(counts.known, counts.unknown), n_tokens
-            _join_case_variants(counts.known, table._vocabulary)
+            source, total = np.append(counts.known, counts.unknown()[1]), n_tokens
+            _join_case_variants(counts.known, table._lookup.vocabulary)
         total = total or 1
         self.a_ = float(self.a)
         if self._usif_:
@@ -128,13 +151,13 @@ class SIFSentenceEmbedder(PoolingEmbedder):
             divisor = np.maximum(p, seen.min()) + self.a_ / 2 if self._usif_ else p + self.a_
             return np.asarray(self.a_ / divisor, np.float32)
 
-        self._weights_, self._hashes_ = weigh(counts.known), counts.hashes
-        self._unknown_weights_ = weigh(np.append(counts.unknown, 0))
+        self._hashes_, unknown = counts.unknown()
+        self._weights_, self._unknown_weights_ = weigh(counts.known), weigh(np.append(unknown, 0))
 
     def _listed_counts(self, frequencies: Mapping[str, float]) -> tuple[IdCounts, Array]:
-        vocabulary, listed = self.word_vectors_._vocabulary, Vocabulary.of(list(frequencies))
+        vocabulary, listed = self.word_vectors_._lookup.vocabulary, Vocabulary.of(list(frequencies))
         amounts = np.array(list(frequencies.values()), np.float64)
-        counts = IdCounts(len(vocabulary), self._hashed_)
+        counts = self._new_counts()
         counts.add(vocabulary.find(listed.tokens()), amounts)
         # Lists are often in lower case, where tables also have "The".
         lowered = listed.find(vocabulary.tokens().lowered())
@@ -143,8 +166,8 @@ class SIFSentenceEmbedder(PoolingEmbedder):
         return counts, amounts
 
     def _learn_components(self, texts: Texts) -> None:
-        def gram(batch: Batch) -> tuple[Array, int]:
-            rows = self._weighted_mean(self._pooler(batch)).astype(np.float64)
+        def gram(match: Match) -> tuple[Array, int]:
+            rows = self._weighted_mean(self._token_vectors(match)).astype(np.float64)
             return rows.T @ rows, int(rows.any(axis=1).sum())
 
         wanted, size = self.n_removed_components, self._n_features
@@ -170,20 +193,20 @@ class SIFSentenceEmbedder(PoolingEmbedder):
                 SmallSampleWarning,
             )
 
-    def _weighted_mean(self, pooler: Pooler, out: Array | None = None) -> Array:
-        corpus = pooler.corpus
+    def _weighted_mean(self, tokens: TokenVectors, out: Array | None = None) -> Array:
+        corpus = tokens.corpus
         weights = token_weights(corpus.ids, self._weights_, self._hashes_, self._unknown_weights_)
-        rows = pooler.pool(out, weights=weights)
+        rows = tokens.pool(out, weights=weights)
         if self._usif_:
-            norms = pooler.pool(powers=[2]) * np.sqrt(corpus.lengths, dtype=np.float32)[:, None]
+            norms = tokens.pool(powers=[2]) * np.sqrt(corpus.lengths, dtype=np.float32)[:, None]
             np.divide(rows, norms, out=rows, where=norms > 0)
         return rows
 
-    def _pool(self, pooler: Pooler, out: Array) -> None:
+    def _pool(self, tokens: TokenVectors, out: Array) -> None:
         if self.components_.shape != (len(self._shares_), out.shape[1]):
             raise ValueError("components_ does not fit the word vectors.")
         components, shares = (read_only(a, np.float32) for a in (self.components_, self._shares_))
-        remove_components(self._weighted_mean(pooler, out), components, shares)
+        remove_components(self._weighted_mean(tokens, out), components, shares)
 
 
 def _join_case_variants(counts: Array, vocabulary: Vocabulary) -> None:

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from .._base.pooling_loop import Pooler
 from .._text.containers import Texts
-from .._text.corpus import Batch
+from .._text.lookups.base import Match
 from .._utils.typing import Array
-from .base import IdCounts, PoolingEmbedder, token_weights
+from .._vectors.token_vectors import TokenVectors
+from .base import PoolingEmbedder
+from .counts import token_weights
 
 
 class TfidfEmbedder(PoolingEmbedder):
@@ -16,8 +17,26 @@ class TfidfEmbedder(PoolingEmbedder):
 
     Parameters
     ----------
-    vectors, unknown, tokenizer, normalize, memory, n_jobs, random_state, verbose
-        As for :class:`MeanEmbedder`.
+    vectors : path, WordVectors, KeyedVectors, mapping, estimator or None, default=None
+        The word vectors. An estimator that yields ``word_vectors_`` is cloned and fitted on the
+        same texts, unless it is frozen. None stands for a default ``Word2VecVectorizer``.
+    unknown : {"skip", "hash"}, default="skip"
+        Leave unknown tokens out, or give each a stable random vector. A text with no vector at all
+        becomes a row of zeros.
+    tokenizer : "whitespace", "jieba", Tokenizer, callable or None, default=None
+        What cuts a text. None takes the settings that ``vectors`` were trained with, else a default
+        ``Tokenizer``.
+    normalize : bool, default=False
+        Scale each row of ``transform`` to length 1.
+    memory : path or joblib.Memory, default=None
+        Keep the table that an estimator in ``vectors`` trains here, for other fits on the same
+        texts.
+    n_jobs : int, default=None
+        Threads; -1 uses every core.
+    random_state : int, generator or None, default=None
+        Seeds an estimator in ``vectors`` that has no seed of its own.
+    verbose : bool, default=False
+        Show the progress of an estimator in ``vectors``.
 
     Attributes
     ----------
@@ -33,28 +52,32 @@ class TfidfEmbedder(PoolingEmbedder):
     array([1.  , 1.41])
     """
 
+    _stored = {"unknown_hashes": "_hashes_", "unknown_idf": "_unknown_idf_"}
+
     def _learn(self, texts: Texts) -> None:
-        def once_per_text(batch: Batch) -> tuple[Array, int]:
-            corpus = batch.encode(self.word_vectors_._vocabulary)
-            owners = np.repeat(np.arange(corpus.n_texts) << 32, corpus.lengths)
+        def once_per_text(match: Match) -> tuple[Array, int]:
+            corpus = match.corpus
+            # A text's number and a token's id, as one 64-bit number.
+            owners = np.repeat(np.arange(corpus.n_texts, dtype=np.int64) << 32, corpus.lengths)
             pairs = np.sort(owners | corpus.ids.view(np.uint32))
             return pairs[np.diff(pairs, prepend=-1) != 0].astype(np.int32), corpus.n_texts
 
-        frequencies, n_texts = IdCounts(len(self.word_vectors_), self._hashed_), 0
+        frequencies, n_texts = self._new_counts(), 0
         for ids, more_texts in self._map(once_per_text, texts):
             frequencies.add(ids)
             n_texts += more_texts
-        self._hashes_ = frequencies.hashes
-        self.idf_, self._unknown_idf_ = (
-            np.log((1 + n_texts) / (1 + counts)) + 1
-            for counts in (frequencies.known, np.append(frequencies.unknown, 0))
-        )
 
-    def _pool(self, pooler: Pooler, out: Array) -> None:
-        corpus = pooler.corpus
+        def idf(counts: Array) -> Array:
+            return np.asarray(np.log((1 + n_texts) / (1 + counts)) + 1)
+
+        self._hashes_, unknown = frequencies.unknown()
+        self.idf_, self._unknown_idf_ = idf(frequencies.known), idf(np.append(unknown, 0))
+
+    def _pool(self, tokens: TokenVectors, out: Array) -> None:
+        corpus = tokens.corpus
         weights = token_weights(corpus.ids, self.idf_, self._hashes_, self._unknown_idf_)
         lengths = corpus.lengths[corpus.lengths > 0]
         if len(lengths):
             sums = np.add.reduceat(weights, lengths.cumsum() - lengths, dtype=np.float64)
             weights *= np.repeat((lengths / sums).astype(np.float32), lengths)
-        pooler.pool(out, weights=weights)
+        tokens.pool(out, weights=weights)

@@ -4,8 +4,9 @@ import os
 import tempfile
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
+from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from tqdm.auto import tqdm
@@ -18,6 +19,7 @@ from .._text.containers import Text, Texts, number_distinct, read_texts, read_te
 from .._utils.extras import require
 from .._utils.files import PathLike
 from .._utils.params import NONE, PATH, Rule, instance, integer, is_number, options, sequence
+from .._utils.stored import Format, declare
 from .._utils.typing import Array
 from .._utils.warn import warn
 from ..exceptions import UnknownTokensWarning
@@ -70,10 +72,22 @@ class SentenceBERTEmbedder(NeuralEmbedder):
     batch_size : int, default=16
         For fine-tuning.
     learning_rate : float, default=2e-5
-    early_stopping, validation_fraction, device, n_jobs
-        As for :class:`SelfAttentiveClassifier`.
-    normalize, random_state, verbose
-        As for :class:`MeanEmbedder`.
+        AdamW's peak rate in fine-tuning.
+    early_stopping : bool, default=False
+        Keep the epoch with the best validation loss, and stop after three worse ones.
+    validation_fraction : float, default=0.1
+        The share of the examples that ``early_stopping`` sets aside.
+    normalize : bool, default=False
+        Scale each row of ``transform`` to length 1.
+    device : str, default="auto"
+        A PyTorch device. "auto" takes a GPU if there is one. A stored model opens on any device.
+    n_jobs : int, default=None
+        PyTorch's threads; None leaves them alone. On a CPU, a seed gives the same model for the
+        same number of threads.
+    random_state : int, generator or None, default=None
+        Seeds fine-tuning. A frozen model does not depend on it.
+    verbose : bool, default=False
+        Show a progress bar.
 
     Attributes
     ----------
@@ -89,7 +103,7 @@ class SentenceBERTEmbedder(NeuralEmbedder):
     (1, 384)
     """
 
-    _rules: ClassVar[dict[str, Rule]] = {
+    _rules = {
         "model": PATH,
         "revision": NONE | instance("a string", str),
         "pooling": NONE | options("mean", "max", "cls"),
@@ -99,9 +113,11 @@ class SentenceBERTEmbedder(NeuralEmbedder):
         "backend": options("torch", "onnx", "onnx-int8"),
         "max_length": NONE | integer(3),
     }
-    _extra: ClassVar[tuple[str, str]] = "sentence_transformers", "sbert"
-    _auto_steps: ClassVar[tuple[int, int]] = 1500, 4
-    _clip: ClassVar[float] = 1.0
+    _format = Format(partial(declare, checkpoint="_source_", settings="_settings_"))
+    _stored = {"checkpoint": "_source_", "settings": "_settings_"}
+    _extra = "sentence_transformers", "sbert"
+    _auto_steps = 1500, 4
+    _clip = 1.0
 
     model: PathLike = "sentence-transformers/all-MiniLM-L6-v2"
     _: KW_ONLY

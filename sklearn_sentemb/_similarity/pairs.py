@@ -1,7 +1,8 @@
 """Estimators for pairs of texts, built on any embedder."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -14,12 +15,17 @@ from .._base.estimator import Estimator
 from .._base.pair_features import FEATURE_NAMES, PAIR_FEATURES
 from .._base.targets import read_scores
 from .._text.containers import Text, read_columns
-from .._utils.params import Rule, offering, options
+from .._utils.params import offering, options
+from .._utils.stored import Format, declare
 from .._utils.typing import Array
 
 
 class _PairEstimator(Estimator):
-    _rules: ClassVar[dict[str, Rule]] = {"embedder": offering("a transformer", "transform")}
+    _rules = {"embedder": offering("a transformer", "transform")}
+    _format = Format(
+        partial(declare, is_angular="_angular_", features="_features_", width="_width_")
+    )
+    _stored = {"is_angular": "_angular_", "features": "_features_", "width": "_width_"}
     embedder: Any
 
     def _fit_embedder(self, texts: list[Text], y: Any) -> None:
@@ -75,7 +81,7 @@ class PairSimilarity(RegressorMixin, _PairEstimator):
     array([0.8, 0. ])
     """
 
-    _rules: ClassVar[dict[str, Rule]] = {"metric": options("cosine", "angular")}
+    _rules = {"metric": options("cosine", "angular")}
 
     def __init__(self, embedder: Any, *, metric: str = "cosine") -> None:
         self.embedder = embedder
@@ -147,7 +153,7 @@ class PairFeatures(TransformerMixin, _PairEstimator):
     array([[ 2.,  5.,  3., 10.]], dtype=float32)
     """
 
-    _rules: ClassVar[dict[str, Rule]] = {"features": FEATURE_NAMES}
+    _rules = {"features": FEATURE_NAMES}
 
     def __init__(self, embedder: Any, *, features: Sequence[str] = tuple(PAIR_FEATURES)) -> None:
         self.embedder = embedder

@@ -12,8 +12,9 @@ import numpy as np
 from .._utils.arrays import read_only
 from .._utils.threads import thread_map
 from .._utils.typing import Array
+from .batch import tokenize
 from .containers import Texts
-from .corpus import Batch, Corpus, map_batches
+from .corpus import Corpus
 from .tokenizer import Segmenter
 from .tokens import Tokens
 from .vocabulary import Vocabulary, VocabularyBuilder
@@ -78,7 +79,7 @@ class WordCounter:
         self._builder = VocabularyBuilder()
         self._counts = np.zeros(0, np.int64)
         self._has_forgotten = False
-        self._corpus = spool(map(self._count, map_batches(Batch.tokens, *self._source)))
+        self._corpus = spool(map(self._count, tokenize(*self._source)))
         self.n_tokens = len(self._corpus.ids)
         if not self.n_tokens:
             raise ValueError("There is nothing to learn from: no text has any token.")
@@ -129,7 +130,7 @@ class WordCounter:
         return Counted(vocabulary, counts, spool(parts))
 
     def _read_again(self, vocabulary: Vocabulary, counts: Array) -> Iterator[Corpus]:
-        for tokens in map_batches(Batch.tokens, *self._source):
+        for tokens in tokenize(*self._source):
             part = Corpus(vocabulary.find(tokens), tokens.offsets).known()
             np.add.at(counts, part.ids, 1)
             yield part

@@ -1,15 +1,18 @@
 """The public tokenizer: its settings, and how they cut one text."""
 
+import copy
 import logging
 import re
 from collections.abc import Callable, Collection, Iterable
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, Self
+
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from .._kernels.split import CHARACTERS, RUNS, WHITESPACE
 from .._utils.extras import require
 from .._utils.params import BOOLEAN, CALLABLE, NONE, Rule, check_params, options
-from .._utils.stored import StoredEstimator
+from .._utils.stored import Field, Format, State, StoredEstimator, declare
 from .._utils.typing import Array
 from .characters import HAN, normalise
 from .tokens import Tokens, pack, pack_normalised
@@ -36,7 +39,23 @@ _NEGATIONS = frozenset(
     {"cannot", "cant", "couldnt", "hasnt", "neither", "never", "no", "nobody", "none", "noone"}
     | {"nor", "not", "nothing", "nowhere", "without"}
 )
+_ENGLISH = tuple(ENGLISH_STOP_WORDS - _NEGATIONS)
 _HAN_RUN = re.compile("[" + "".join(f"{chr(first)}-{chr(last)}" for first, last in HAN) + "]+")
+
+# How texts are cut and matched. A stored tokenizer keeps the version that it was made with.
+RULES_VERSION = 2
+
+
+def _from_1(state: State) -> State:
+    return declare({**state, "rules": 1}, rules="rules")
+
+
+def _known_rules(version: int) -> int:
+    if version > RULES_VERSION:
+        raise ValueError(
+            f"This was stored with tokenizer rules {version}. Upgrade sklearn-sentemb."
+        )
+    return version
 
 
 class Tokenizer(StoredEstimator):
@@ -62,6 +81,10 @@ class Tokenizer(StoredEstimator):
     ['i', "don't", 'like', '下', '雨', '!']
     """
 
+    _format = Format(_from_1)
+    _stored = {"rules": Field("_rules_version", load=_known_rules)}
+    _rules_version = RULES_VERSION
+
     def __init__(
         self,
         lowercase: bool = True,
@@ -71,6 +94,12 @@ class Tokenizer(StoredEstimator):
         self.lowercase = lowercase
         self.stop_words = stop_words
         self.segmenter = segmenter
+        self._rules_version = RULES_VERSION
+
+    def __sklearn_clone__(self) -> Self:
+        cloned: Self = super().__sklearn_clone__()
+        cloned._rules_version = self._rules_version
+        return cloned
 
     def __call__(self, text: str) -> list[str]:
         """Return the tokens of one string."""
@@ -101,24 +130,42 @@ class Tokenizer(StoredEstimator):
 
     def _is_wanted(self, tokens: Tokens) -> Any:
         assert self.stop_words is not None
-        words = _english() if isinstance(self.stop_words, str) else tuple(self.stop_words)
+        words = _ENGLISH if isinstance(self.stop_words, str) else tuple(self.stop_words)
         return _stop_vocabulary(words, self.lowercase).find(tokens) < 0
+
+
+def compiled_rules(tokenizer: Segmenter | None) -> Tokenizer | None:
+    """The tokenizer, if kernels can do its work; None if it has to be called on each text."""
+    if not isinstance(tokenizer, Tokenizer) or type(tokenizer).__call__ is not Tokenizer.__call__:
+        return None
+    # Under the first rules, every subclass was called.
+    is_subclass = type(tokenizer) is not Tokenizer
+    return None if is_subclass and tokenizer._rules_version == 1 else tokenizer
 
 
 def resolve_tokenizer(tokenizer: AnyTokenizer) -> Segmenter:
     """A checked copy for a fitted model to keep; a plain callable stays as it is."""
     if tokenizer is None or isinstance(tokenizer, str):
         tokenizer = Tokenizer(segmenter=tokenizer)
-    if type(tokenizer) is not Tokenizer:
+    if (rules := compiled_rules(tokenizer)) is None:
         return tokenizer
-    check_params(tokenizer, _RULES)
-    if tokenizer.segmenter == "jieba":
+    check_params(rules, _RULES)
+    if rules.segmenter == "jieba":
         _jieba()
-    settings = tokenizer.get_params(deep=False)
-    if (words := tokenizer.stop_words) is not None:
+    rules = copy.copy(rules)
+    if (words := rules.stop_words) is not None:
         # Spelled out, so that a change to scikit-learn's list cannot alter a stored model.
-        settings["stop_words"] = sorted(map(str, _english() if isinstance(words, str) else words))
-    return Tokenizer(**settings)
+        rules.stop_words = sorted(map(str, _ENGLISH if isinstance(words, str) else words))
+    return rules
+
+
+def without_code(tokenizer: Segmenter | None) -> Tokenizer | None:
+    """The same settings and rules for a table to keep, or None if they involve a user's code."""
+    if (rules := compiled_rules(tokenizer)) is None or callable(rules.segmenter):
+        return None
+    plain = Tokenizer(**{name: getattr(rules, name) for name in _RULES})
+    plain._rules_version = rules._rules_version
+    return plain
 
 
 def call_tokenizer(tokenizer: Segmenter, text: str) -> list[str]:
@@ -128,13 +175,6 @@ def call_tokenizer(tokenizer: Segmenter, text: str) -> list[str]:
         if all(isinstance(token, str) for token in result):
             return result
     raise ValueError(f"A tokenizer must return a list of strings, but returned {result!r:.60}.")
-
-
-@cache
-def _english() -> tuple[str, ...]:
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # Slow to import.
-
-    return tuple(ENGLISH_STOP_WORDS - _NEGATIONS)
 
 
 @lru_cache(maxsize=16)

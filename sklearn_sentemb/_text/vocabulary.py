@@ -126,6 +126,15 @@ class Vocabulary:
         rows = read_only(rows, np.int32)
         self._lexicons[lowercase] = Lexicon(self.index, variants, rows, longest, splits, new_memo())
 
+    def to_plain(self) -> dict[str, Array]:
+        """The words alone, for a vocabulary that is quick to hash again."""
+        return {"chars": self.index.chars, "offsets": self.index.offsets}
+
+    @classmethod
+    def from_plain(cls, arrays: dict[str, Array]) -> "Vocabulary":
+        chars, offsets, _ = checked_index({**arrays, "slots": np.array([EMPTY])})
+        return distinct(Tokens.packed(chars, offsets))[0]
+
     def to_arrays(self) -> dict[str, Array]:
         """Everything that a reader would otherwise have to hash again."""
         lexicon = self.lexicon(lowercase=True)

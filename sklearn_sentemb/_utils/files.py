@@ -15,6 +15,8 @@ from io import BufferedReader
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 PathLike = str | os.PathLike[str]
 
 COMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -74,14 +76,16 @@ def file_version(path: Path) -> tuple[int, ...] | None:
 
 
 @contextmanager
-def locked(path: Path, mode: str = "ab") -> Iterator[None]:
-    """Let processes take turns, to spare repeated work. Without locks, each just does it."""
-    with open(path, mode) as file:
-        with suppress(ImportError, OSError):
-            import fcntl
-
-            fcntl.flock(file, fcntl.LOCK_EX)
-        yield
+def locked(path: Path) -> Iterator[None]:
+    """Let processes take turns, to spare repeated work. Without a lock, each just does it."""
+    with ExitStack() as turn:
+        with suppress(OSError):
+            turn.enter_context(FileLock(path))
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                path.unlink()
 
 
 @contextmanager

@@ -1,33 +1,82 @@
-"""The format version of everything that users store."""
+"""What users store: each class declares its state, and each family has versions of it."""
 
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
 
 from sklearn.base import BaseEstimator
 
-FORMAT_VERSION = 1
+State = dict[str, Any]
 
 
-def stamp(state: dict[str, Any]) -> dict[str, Any]:
-    return {**state, "_format_version": FORMAT_VERSION}
+class Format:
+    """A family's stored state. The first migration takes version 1 to 2, and so on."""
+
+    def __init__(self, *migrations: Callable[[State], State]) -> None:
+        self._migrations = migrations
+        self.version = len(migrations) + 1
+
+    def stamp(self, state: State) -> State:
+        return {**state, "_format_version": self.version}
+
+    def upgrade(self, stored: State) -> State:
+        state = dict(stored)
+        version = state.pop("_format_version", None)
+        if version not in range(1, self.version + 1):
+            raise ValueError(
+                f"This was stored in format {version}, but the installed sklearn-sentemb reads "
+                f"formats up to {self.version}. Upgrade sklearn-sentemb."
+            )
+        for migrate in self._migrations[version - 1 :]:
+            state = migrate(state)
+        return state
 
 
-def unstamp(state: dict[str, Any]) -> dict[str, Any]:
-    """Check a stored state's version. A later format's migrations belong here."""
-    state = dict(state)
-    version = state.pop("_format_version", None)
-    if version != FORMAT_VERSION:
-        raise ValueError(
-            f"This was stored in format {version}, but the installed sklearn-sentemb reads "
-            f"formats up to {FORMAT_VERSION}. Upgrade sklearn-sentemb."
-        )
-    return state
+def declare(state: State, **old_names: str) -> State:
+    """For migrations from version 1, which stored private attributes under their own names."""
+    declared = {name: state.pop(old) for name, old in old_names.items() if old in state}
+    return {**state, "_declared": declared}
+
+
+class Field(NamedTuple):
+    """A private attribute whose value has to become plain data, and come back from it."""
+
+    attribute: str
+    dump: Callable[[Any], Any] = lambda value: value
+    load: Callable[[Any], Any] = lambda value: value
 
 
 class StoredEstimator(BaseEstimator):
-    """Pickles with a format version, which scikit-learn gives only its own classes."""
+    """Stores public attributes under their names, and private ones as `_stored` declares.
 
-    def __getstate__(self) -> dict[str, Any]:
-        return stamp(super().__getstate__())
+    A `cached_property` is never stored. What others have added, such as a user's subclass or
+    `set_output`, is kept as it is.
+    """
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(unstamp(state))
+    _format: ClassVar[Format]
+    _stored: ClassVar[Mapping[str, str | Field]] = {}  # By stored name. Ancestors' count too.
+
+    def _fields(self) -> Iterator[tuple[str, Field]]:
+        for ancestor in type(self).__mro__:
+            for name, field in vars(ancestor).get("_stored", {}).items():
+                yield name, Field(field) if isinstance(field, str) else field
+
+    def _is_cache(self, name: str) -> bool:
+        return isinstance(getattr(type(self), name, None), cached_property)
+
+    def __getstate__(self) -> State:
+        state = {name: value for name, value in vars(self).items() if not self._is_cache(name)}
+        declared = {
+            name: field.dump(state.pop(field.attribute))
+            for name, field in self._fields()
+            if field.attribute in state
+        }
+        return self._format.stamp({**state, "_declared": declared})
+
+    def __setstate__(self, stored: State) -> None:
+        state = self._format.upgrade(stored)
+        declared = state.pop("_declared")
+        for name, field in self._fields():
+            if name in declared:
+                state[field.attribute] = field.load(declared[name])
+        self.__dict__.update(state)

@@ -55,6 +55,7 @@ def load_shared(path: PathLike) -> WordVectors:
         if version is None or file.stat().st_size < SMALLEST_SHARED_FILE:
             _pinned[file] = version, WordVectors.load(path)
         else:
-            with locked(file, "rb"):
-                _pinned[file] = version, _load_large(file, _copy_of(file, version))
+            copy = _copy_of(file, version)
+            with locked(copy.with_suffix(".lock")):
+                _pinned[file] = version, _load_large(file, copy)
     return _pinned[file][1]

@@ -4,24 +4,28 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any, SupportsIndex
+from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._text.tokenizer import Segmenter, Tokenizer
+from .._text.lookups.base import Lookup
+from .._text.lookups.words import WordLookup
+from .._text.tokenizer import Segmenter, Tokenizer, without_code
 from .._text.tokens import Tokens
 from .._text.vocabulary import Vocabulary
 from .._utils.arrays import read_only, unit_rows
 from .._utils.files import COMPRESSORS, PathLike, file_version, open_decompressed, replacing
 from .._utils.params import NONE, integer
-from .._utils.stored import stamp, unstamp
+from .._utils.stored import State
 from .._utils.typing import Array
-from .dask_transfer import is_passing_through, redeem, ticket_for
+from .formats.gensim import read_keyed_vectors, write_keyed_vectors
 from .formats.native import SIGNATURE, read_native, write_native
-from .formats.word2vec import read_table
-from .writing import write_word2vec
+from .formats.word2vec import read_table, write_word2vec
+from .rows import Rows
+from .stored import FORMAT
+from .token_vectors import TokenVectors
 
 _loaded: WeakValueDictionary[tuple[Any, ...], "WordVectors"] = WeakValueDictionary()
 
@@ -70,42 +74,35 @@ class WordVectors:
             counts = np.array(counts, np.float64)
             if not (np.isfinite(counts) & (counts >= 0) & (counts == counts.round())).all():
                 raise ValueError("counts must be whole numbers, none negative.")
-        self._set(vocabulary, matrix, counts, None)
+        self._set(WordLookup(vocabulary), Rows(matrix), counts, None)
         if not (finite := np.isfinite(matrix).all(axis=1)).all():
             raise ValueError(f"The vector of {listed[finite.argmin()]!r} is not finite.")
 
-    def _set(self, vocabulary: Vocabulary, vectors: Array, counts: Any, tokenizer: Any) -> None:
-        if vectors.ndim != 2 or len(vectors) != len(vocabulary) or not vectors.size:
+    def _set(self, lookup: Lookup, rows: Rows, counts: Any, tokenizer: Segmenter | None) -> None:
+        shape, n_words = rows.values.shape, len(lookup.vocabulary)
+        if len(shape) != 2 or shape[0] != lookup.n_rows or 0 in shape:
             raise ValueError(
                 f"vectors must have one row for each word, and at least one value. Got shape "
-                f"{vectors.shape} for {len(vocabulary)} words."
+                f"{shape} for {n_words} words."
             )
-        if counts is not None and counts.shape != (len(vocabulary),):
-            raise ValueError(f"counts has shape {counts.shape} for {len(vocabulary)} words.")
-        self._vocabulary = vocabulary
-        self._vectors = read_only(vectors, np.float32)
+        if counts is not None and counts.shape != (n_words,):
+            raise ValueError(f"counts has shape {counts.shape} for {n_words} words.")
+        self._lookup, self._rows = lookup, rows
         self._counts = None if counts is None else read_only(counts, np.int64)
-        # The settings that cut the training text, unless they involve a user's code.
-        storable = type(tokenizer) is Tokenizer and not callable(tokenizer.segmenter)
-        self._tokenizer_settings = tokenizer.get_params() if storable else None
+        self._tokenizer = without_code(tokenizer)  # What cut the training text.
 
     @classmethod
     def _adopt(
         cls,
-        vocabulary: Vocabulary,
-        vectors: Array,
+        lookup: Lookup,
+        rows: Rows,
         counts: Array | None = None,
         tokenizer: Segmenter | None = None,
     ) -> "WordVectors":
         """Wrap arrays that nothing else will change, without a copy."""
         table = cls.__new__(cls)
-        table._set(vocabulary, vectors, counts, tokenizer)
+        table._set(lookup, rows, counts, tokenizer)
         return table
-
-    @classmethod
-    def _of_words(cls, vocabulary: Vocabulary) -> "WordVectors":
-        """One column of zeros, so that a learnt vocabulary can stand where a table would."""
-        return cls._adopt(vocabulary, np.zeros((len(vocabulary), 1)))
 
     @property
     def words(self) -> tuple[str, ...]:
@@ -114,12 +111,16 @@ class WordVectors:
 
     @cached_property
     def _words(self) -> tuple[str, ...]:
-        return tuple(self._vocabulary.words())
+        return tuple(self._lookup.vocabulary.words())
 
     @property
     def vectors(self) -> Array:
         """A read-only float32 array of shape (n_words, vector_size)."""
         return self._vectors
+
+    @cached_property
+    def _vectors(self) -> Array:
+        return read_only(self._rows.take(slice(len(self))), np.float32)
 
     @property
     def counts(self) -> Array | None:
@@ -127,25 +128,28 @@ class WordVectors:
         return self._counts
 
     def __len__(self) -> int:
-        return len(self._vectors)
+        return len(self._lookup.vocabulary)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.words)
 
     def __contains__(self, word: object) -> bool:
-        return isinstance(word, str) and bool(self._vocabulary.find(Tokens.listed([[word]])) >= 0)
+        return isinstance(word, str) and self._row(word) >= 0
 
     def __getitem__(self, word: str) -> Array:
-        vector: Array = self._vectors[self._row(word)]
-        return vector
+        if word in self:
+            return self._rows.take(self._row(word))
+        if isinstance(word, str) and self._lookup.has_parts:
+            vector: Array = TokenVectors(self._lookup.match([[word]], list), self._rows).pool()[0]
+            return vector
+        raise KeyError(f"{word!r} is not in the vocabulary.")
 
     def __repr__(self) -> str:
-        return f"<WordVectors: {len(self):,} words, {self._vectors.shape[1]} dimensions>"
+        return f"<WordVectors: {len(self):,} words, {self._rows.width} dimensions>"
 
     def _row(self, word: str) -> int:
-        if word not in self:
-            raise KeyError(f"{word!r} is not in the vocabulary.")
-        return int(self._vocabulary.find(Tokens.listed([[word]]))[0])
+        """Negative for an unknown word."""
+        return int(self._lookup.vocabulary.find(Tokens.listed([[word]]))[0])
 
     def most_similar(self, word: str | ArrayLike, n: int = 10) -> list[tuple[str, float]]:
         """Return the `n` other words nearest to a word or a vector, with their cosines."""
@@ -162,12 +166,6 @@ class WordVectors:
         return self._nearest(query, [a, b, c], n)
 
     @cached_property
-    def _spread(self) -> float:
-        """The root mean square of the values, from a sample of the rows."""
-        sample = self._vectors[:: len(self) // 1000 + 1]
-        return float(np.sqrt(np.square(sample, dtype=np.float64).mean()))
-
-    @cached_property
     def _norms(self) -> Array:
         norms = np.sqrt(np.einsum("ij,ij->i", self._vectors, self._vectors))
         return np.where(norms > 0, norms, 1)
@@ -178,7 +176,7 @@ class WordVectors:
         skipped = set(map(self._row, excluded))
         best = np.argsort(-cosines, kind="stable")[: n + len(skipped)]
         rows = [row for row in best.tolist() if row not in skipped][:n]
-        return [(self._vocabulary.word(row), float(cosines[row])) for row in rows]
+        return [(self._lookup.vocabulary.word(row), float(cosines[row])) for row in rows]
 
     @classmethod
     def load(
@@ -220,7 +218,8 @@ class WordVectors:
         with open_decompressed(path, member) as stream:
             try:
                 if not stream.peek(len(SIGNATURE)).startswith(SIGNATURE):
-                    return cls._adopt(*read_table(stream, path.stat().st_size, limit, encoding))
+                    words, vectors = read_table(stream, path.stat().st_size, limit, encoding)
+                    return cls._adopt(WordLookup(words), Rows(vectors))
                 table = cls.__new__(cls)
                 table.__setstate__(read_native(path))
                 table._mapped_from = path, file_version(path)
@@ -229,16 +228,11 @@ class WordVectors:
         return table if limit is None or limit >= len(table) else table._head(limit)
 
     def _head(self, n: int) -> "WordVectors":
-        vocabulary = Vocabulary.of([self._vocabulary.word(row) for row in range(n)])
+        lookup, rows = self._lookup.head(n)
         counts = None if self._counts is None else self._counts[:n]
-        head = self._adopt(vocabulary, self._vectors[:n], counts, self._tokenizer)
+        head = self._adopt(lookup, self._rows.select(rows), counts, self._tokenizer)
         head._mapped_from = self._mapped_from
         return head
-
-    @property
-    def _tokenizer(self) -> Tokenizer | None:
-        settings = self._tokenizer_settings
-        return None if settings is None else Tokenizer(**settings)
 
     def save(self, path: PathLike) -> None:
         """Write the table, atomically, in the format that the name's suffix stands for.
@@ -265,24 +259,11 @@ class WordVectors:
     @classmethod
     def from_gensim(cls, keyed_vectors: Any) -> "WordVectors":
         """Copy gensim's ``KeyedVectors``, or a gensim model's, with their counts if real."""
-        source = getattr(keyed_vectors, "wv", keyed_vectors)
-        n_words = len(source.index_to_key)
-        counts = source.expandos.get("count")
-        # For a file without counts, gensim makes some up: n, n - 1, ..., 1.
-        if counts is not None and (np.diff(counts[:n_words]) == -1).all():
-            counts = None
-        counts = None if counts is None else counts[:n_words]
-        return cls(source.index_to_key, source.vectors[:n_words], counts)
+        return cls(*read_keyed_vectors(keyed_vectors))
 
     def to_gensim(self) -> Any:
         """Return a copy as gensim's ``KeyedVectors``. It needs gensim installed."""
-        from gensim.models import KeyedVectors
-
-        result = KeyedVectors(self._vectors.shape[1])
-        result.add_vectors(list(self.words), self._vectors.copy())
-        if self._counts is not None:
-            result.expandos["count"] = self._counts.copy()
-        return result
+        return write_keyed_vectors(list(self.words), self._vectors, self._counts)
 
     def __sklearn_clone__(self) -> "WordVectors":
         return self
@@ -290,44 +271,24 @@ class WordVectors:
     def __deepcopy__(self, memo: dict[int, Any]) -> "WordVectors":
         return self
 
-    def __getstate__(self) -> dict[str, Any]:
-        arrays = {"vectors": self._vectors, "counts": self._counts, **self._vocabulary.to_arrays()}
+    def __getstate__(self) -> State:
+        state = {
+            "lookup": self._lookup.kind,
+            "rows": self._rows.kind,
+            "counts": self._counts,
+            "tokenizer": self._tokenizer and self._tokenizer.__getstate__(),
+            **self._rows.to_state(),
+            **self._lookup.to_state(),
+        }
         if self._mapped_from and file_version(self._mapped_from[0]) != self._mapped_from[1]:
             # joblib sends a mapped array as its file's name, which now means other content.
-            arrays = {name: a if a is None else np.asarray(a.data) for name, a in arrays.items()}
-        return stamp({**arrays, "tokenizer": self._tokenizer_settings})
+            state |= {k: np.asarray(v.data) for k, v in state.items() if isinstance(v, np.ndarray)}
+        return FORMAT.stamp(state)
 
-    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
-        return (
-            (_Expected, (ticket,))
-            if (ticket := ticket_for(self))
-            else super().__reduce_ex__(protocol)
-        )
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        state = unstamp(state)
-        settings = state["tokenizer"]
-        tokenizer = None if settings is None else Tokenizer(**settings)
-        self._set(Vocabulary.from_arrays(state), state["vectors"], state["counts"], tokenizer)
-
-
-class _Expected(WordVectors):
-    """What a Dask task holds in a table's place. It becomes the table on first use."""
-
-    def __init__(self, ticket: str) -> None:
-        self._ticket = ticket
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in ("_vocabulary", "_vectors", "_counts", "_tokenizer_settings"):
-            raise AttributeError(name)
-        return getattr(self._become_table(), name)
-
-    def _become_table(self) -> WordVectors:
-        if ticket := vars(self).get("_ticket"):  # Another thread may have been quicker.
-            self.__dict__, self.__class__ = vars(redeem(ticket)), WordVectors  # type: ignore[assignment]
-        return self
-
-    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
-        if is_passing_through():
-            return _Expected, (self._ticket,)
-        return self._become_table().__reduce_ex__(protocol)
+    def __setstate__(self, stored: State) -> None:
+        state, tokenizer = FORMAT.upgrade(stored), None
+        if state["tokenizer"] is not None:
+            tokenizer = Tokenizer()
+            tokenizer.__setstate__(state["tokenizer"])
+        lookup = Lookup.kinds[state["lookup"]].from_state(state)
+        self._set(lookup, Rows.kinds[state["rows"]].from_state(state), state["counts"], tokenizer)

@@ -1,32 +1,37 @@
 """Paragraph vectors as a transformer."""
 
-from dataclasses import KW_ONLY
-from functools import partial
+from dataclasses import KW_ONLY, replace
+from functools import cached_property, partial
 from itertools import zip_longest
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from .._base.embedder import TextEmbedder
 from .._base.estimator import parameters
+from .._base.pooling_loop import fill_rows
 from .._kernels.plan import Pieces
 from .._kernels.random import hash_texts
-from .._kernels.rows import aligned_zeros, padded
+from .._kernels.rows import aligned_zeros, pad, padded, unpad
 from .._text.containers import Texts
-from .._text.corpus import Corpus, count_unknown, map_batches, warn_if_mostly_unknown
+from .._text.corpus import Corpus
 from .._text.counting import WordCounter
+from .._text.lookups.base import Match
+from .._text.lookups.words import WordLookup
 from .._text.tokenizer import AnyTokenizer, resolve_tokenizer
 from .._utils.arrays import read_only
-from .._utils.params import AUTO, BOOLEAN, Rule, auto, generator, integer, options
+from .._utils.params import AUTO, BOOLEAN, auto, generator, integer, options
 from .._utils.threads import thread_count, thread_team
 from .._utils.typing import Array, Seed
+from .._vectors.rows import Rows
 from .._vectors.word_vectors import WordVectors
 from .huffman import build_tree
-from .model import Model, pad, random_rows
+from .model import Model, random_rows
 from .objective import PREDICTION_RULES, Objective, auto_min_count
 from .replicas import Replicas
 from .schedule import LONGEST_PIECE, count_tokens, cut, deal, decayed
+from .stored import FORMAT
 
 
 @parameters
@@ -54,8 +59,26 @@ class Doc2VecTransformer(TextEmbedder):
         Passes over a text in ``transform``. "auto" is ``epochs_``.
     learning_rate : float or "auto", default="auto"
         "auto" is 0.025.
-    loss, negative, subsample, min_count, tokenizer, normalize, n_jobs, random_state, verbose
-        As for :class:`Word2VecVectorizer`. Inference never depends on ``n_jobs``.
+    loss : {"negative", "hierarchical", "softmax"}, default="negative"
+        Negative sampling, the softmax over a Huffman tree, or the exact softmax, which takes at
+        most 10,000 words.
+    negative : int, default=5
+        Noise words for each prediction, under ``loss="negative"``.
+    subsample : float, default=0.001
+        Words more frequent than this share are thinned out; 0 keeps all.
+    min_count : int or "auto", default="auto"
+        Rarer words are ignored. "auto" is 1 below 20,000 tokens, 2 below 2 million, else 5.
+    tokenizer : "whitespace", "jieba", Tokenizer, callable or None, default=None
+        What cuts a text. None is a default ``Tokenizer``.
+    normalize : bool, default=False
+        Scale each row of ``transform`` to length 1.
+    n_jobs : int, default=None
+        Threads; -1 uses every core. With one thread, or with two and a model under 512 MiB, a seed
+        gives the same model on every run. Inference never depends on it.
+    random_state : int, generator or None, default=None
+        Seeds the first vectors, the order of the texts and all sampling.
+    verbose : bool, default=False
+        Show a progress bar.
 
     Attributes
     ----------
@@ -76,12 +99,14 @@ class Doc2VecTransformer(TextEmbedder):
     (3, 8)
     """
 
-    _rules: ClassVar[dict[str, Rule]] = {
+    _rules = {
         **PREDICTION_RULES,
         "architecture": options("dbow", "dm", "dm-concat", "dm+dbow"),
         "train_words": BOOLEAN,
         "infer_epochs": AUTO | integer(1, 10_000),
     }
+    _format = FORMAT
+    _stored = {"objective": "_objective_", "models": "_models_"}
 
     vector_size: int = 200
     _: KW_ONLY
@@ -130,12 +155,14 @@ class Doc2VecTransformer(TextEmbedder):
             shares = (1 / counts).astype(np.float32)[corpus.ids]
             shape = len(counts), corpus.n_texts
             words = sparse.csc_array((shares, *corpus), shape) @ self.document_vectors_
-        self.word_vectors_ = WordVectors._adopt(vocabulary, words, counts, self.tokenizer_)
+        self.word_vectors_ = WordVectors._adopt(
+            WordLookup(vocabulary), Rows(words), counts, self.tokenizer_
+        )
         self._models_: list[dict[str, Any]] = [
             {
                 "window": model.bag_window,
-                "inputs": model.inputs.copy() if model.bag_window else None,
-                "outputs": model.outputs.copy(),
+                "inputs": unpad(model.inputs, size) if model.bag_window else None,
+                "outputs": unpad(model.outputs, size),
             }
             for model in models
         ]
@@ -154,42 +181,36 @@ class Doc2VecTransformer(TextEmbedder):
 
     @property
     def _n_features(self) -> int:
-        return len(self._models_) * int(self.word_vectors_.vectors.shape[1])
+        return len(self._models_) * self.word_vectors_._rows.width
 
-    def _frozen_models(self) -> list[Model]:
+    @cached_property
+    def _frozen_models_(self) -> list[Model]:
         table = self.word_vectors_
         assert table.counts is not None
         objective = Objective(counts=table.counts, **self._objective_)
-        models, width = [], padded(table.vectors.shape[1])
+        models, size = [], table._rows.width
         for stored in self._models_:
-            outputs, window = np.ascontiguousarray(stored["outputs"], np.float32), stored["window"]
-            # PV-DBOW never reads its inputs.
-            inputs = np.ascontiguousarray(stored["inputs"], np.float32) if window else outputs
-            shapes = (len(table), width), (len(table), width * (2 * window + 1))
+            window, outputs = stored["window"], stored["outputs"]
+            inputs = stored["inputs"] if window else outputs  # PV-DBOW never reads its inputs.
+            shapes = (len(table), size), (len(table), size * (2 * window + 1))
             if window < 0 or inputs.shape != shapes[0] or outputs.shape not in shapes:
                 raise ValueError("The stored model is damaged.")
+            outputs = pad(outputs, size)
+            inputs = pad(inputs) if window else outputs
             models.append(Model(objective, inputs, outputs, inputs[:0], window, False, window))
         return models
 
     def _embed(self, texts: Texts, out: Array) -> None:
-        models, vocabulary = self._frozen_models(), self.word_vectors_._vocabulary
-        size, tally = self.word_vectors_.vectors.shape[1], np.zeros(2, int)
-        encoded = map_batches(
-            lambda b: (b.rows, b.encode(vocabulary)), texts, self.tokenizer_, None
-        )
-        for rows, corpus in encoded:
-            tally += count_unknown(corpus)
-            out[rows] = np.hstack(
-                [self._infer(model, corpus.known())[:, :size] for model in models]
-            )
-        warn_if_mostly_unknown(*tally)
+        def infer(match: Match, rows: Array) -> None:
+            corpus, size = match.corpus.known(), self.word_vectors_._rows.width
+            rows[:] = np.hstack([self._infer(m, corpus)[:, :size] for m in self._frozen_models_])
+
+        # Inference has threads of its own.
+        fill_rows(infer, self.word_vectors_._lookup, texts, self.tokenizer_, out, n_jobs=None)
 
     def _infer(self, model: Model, corpus: Corpus) -> Array:
-        ids, size, n_threads = (
-            read_only(corpus.ids, np.int32),
-            model.task_tokens,
-            thread_count(self.n_jobs),
-        )
+        ids = read_only(corpus.ids, np.int32)
+        size, n_threads = model.task_tokens, thread_count(self.n_jobs)
         seeds = np.empty(corpus.n_texts, np.uint64)
         hash_texts(ids, corpus.offsets, seeds)
         # All of a text's epochs come in a row, while its words' rows are in the CPU's cache.
@@ -197,11 +218,11 @@ class Doc2VecTransformer(TextEmbedder):
         texts, epochs = np.divmod(visits, self.infer_epochs_)
         starts, stops, owners = cut(corpus.offsets, texts, min(LONGEST_PIECE, size))
         texts, epochs = texts[owners], epochs[owners]
-        salts = (epochs << 40) + starts - corpus.offsets[texts]
+        salts = (epochs.astype(np.int64) << 40) + starts - corpus.offsets[texts]
         rates = decayed(self.learning_rate_, epochs / self.infer_epochs_)
         pieces = Pieces(starts, stops, texts, rates, seeds[texts] + salts.astype(np.uint64))
 
-        model.documents = aligned_zeros(corpus.n_texts, model.inputs.shape[1])
+        model = replace(model, documents=aligned_zeros(corpus.n_texts, model.inputs.shape[1]))
         step = partial(
             model.step, ids, replicas=Replicas(model.inputs, model.outputs, 1), frozen=True
         )

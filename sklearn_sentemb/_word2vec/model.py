@@ -32,12 +32,6 @@ def random_rows(n_rows: int, size: int, rng: np.random.Generator) -> Array:
     return (rng.random((n_rows, size), np.float32) - 0.5) * np.float32(6 / size)
 
 
-def pad(matrix: Array) -> Array:
-    padded = aligned_zeros(len(matrix), matrix.shape[1])
-    padded[:, : matrix.shape[1]] = matrix
-    return padded
-
-
 @dataclass
 class Model:
     objective: Objective

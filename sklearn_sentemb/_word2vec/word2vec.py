@@ -1,24 +1,28 @@
 """word2vec as a transformer."""
 
 from dataclasses import KW_ONLY
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
 from .._base.embedder import TextEmbedder, read_training_texts
 from .._base.estimator import parameters
-from .._base.pooling_loop import Pooler, embed_batches
-from .._kernels.rows import aligned_zeros
+from .._base.pooling_loop import fill_rows
+from .._kernels.rows import aligned_zeros, pad
 from .._text.containers import Texts
-from .._text.corpus import Batch
 from .._text.counting import WordCounter
+from .._text.lookups.base import Match
+from .._text.lookups.words import WordLookup
 from .._text.tokenizer import AnyTokenizer, resolve_tokenizer
-from .._utils.params import Rule, auto, generator, options
+from .._utils.params import auto, generator, options
 from .._utils.typing import Array, Seed
+from .._vectors.rows import Rows
+from .._vectors.token_vectors import TokenVectors
 from .._vectors.word_vectors import WordVectors
 from .huffman import Tree, build_tree, grow_tree
-from .model import Model, pad, random_rows
+from .model import Model, random_rows
 from .objective import PREDICTION_RULES, Objective, auto_min_count
+from .stored import FORMAT
 
 
 @parameters
@@ -31,7 +35,9 @@ class Word2VecVectorizer(TextEmbedder):
     Parameters
     ----------
     vector_size : int, default=200
+        The length of each word's vector.
     architecture : {"skipgram", "cbow"}, default="skipgram"
+        Whether each context word predicts the centre word alone, or their mean does.
     loss : {"negative", "hierarchical", "softmax"}, default="negative"
         Negative sampling, the softmax over a Huffman tree, or the exact softmax, which takes
         at most 10,000 words.
@@ -48,6 +54,7 @@ class Word2VecVectorizer(TextEmbedder):
     learning_rate : float or "auto", default="auto"
         The first rate, which falls linearly. "auto" is 0.025 for skip-gram, 0.05 for CBOW.
     tokenizer : "whitespace", "jieba", Tokenizer, callable or None, default=None
+        What cuts a text. None is a default ``Tokenizer``.
     normalize : bool, default=False
         Scale each output row to length 1.
     n_jobs : int, default=None
@@ -55,6 +62,7 @@ class Word2VecVectorizer(TextEmbedder):
         seed gives the same model on every run. More threads share rows without locks, so their
         result differs from run to run.
     random_state : int, generator or None, default=None
+        Seeds the first vectors, the order of the texts and all sampling.
     verbose : bool, default=False
         Show a progress bar.
 
@@ -77,10 +85,12 @@ class Word2VecVectorizer(TextEmbedder):
     (3, 8)
     """
 
-    _rules: ClassVar[dict[str, Rule]] = {
+    _rules = {
         **PREDICTION_RULES,
         "architecture": options("skipgram", "cbow"),
     }
+    _format = FORMAT
+    _stored = {"loss": "_loss_", "tree": "_tree_", "tokens_read": "_n_tokens_"}
 
     vector_size: int = 200
     _: KW_ONLY
@@ -123,7 +133,7 @@ class Word2VecVectorizer(TextEmbedder):
         self.epochs_ = auto(self.epochs, int(np.clip(1e7 // self._n_tokens_, 5, 100)))
         skip_gram = self.architecture == "skipgram"
         self.learning_rate_ = auto(self.learning_rate, 0.025 if skip_gram else 0.05)
-        vocabulary, counts, corpus = counter.select(self.min_count_, old and old._vocabulary)
+        vocabulary, counts, corpus = counter.select(self.min_count_, old and old._lookup.vocabulary)
         del counter
 
         rng, size = generator(self.random_state), self.vector_size
@@ -145,18 +155,16 @@ class Word2VecVectorizer(TextEmbedder):
 
         self.loss_curve_ = self.loss_curve_ + losses
         self.word_vectors_ = WordVectors._adopt(
-            vocabulary, model.inputs[:, :size].copy(), counts, self.tokenizer_
+            WordLookup(vocabulary), Rows(model.inputs[:, :size].copy()), counts, self.tokenizer_
         )
         self.output_vectors_: Array = model.outputs[: len(counts) - bool(self._tree_), :size].copy()
 
     @property
     def _n_features(self) -> int:
-        return int(self.word_vectors_.vectors.shape[1])
+        return self.word_vectors_._rows.width
 
     def _embed(self, texts: Texts, out: Array) -> None:
-        def mean(batch: Batch, rows: Array) -> tuple[int, int]:
-            pooler = Pooler(batch, self.word_vectors_)
-            pooler.pool(rows)
-            return pooler.tally
+        def mean(match: Match, rows: Array) -> None:
+            TokenVectors(match, self.word_vectors_._rows).pool(rows)
 
-        embed_batches(mean, texts, self.tokenizer_, out, self.n_jobs)
+        fill_rows(mean, self.word_vectors_._lookup, texts, self.tokenizer_, out, self.n_jobs)

@@ -17,6 +17,8 @@ from sklearn_sentemb import (
     UniversalSentenceEmbedder,
     WordVectors,
 )
+from sklearn_sentemb._networks.nets import training
+from sklearn_sentemb._networks.nets.objectives.generation import NEXT
 from sklearn_sentemb.exceptions import UnusedRowsWarning
 from tests.samples import WORDS, stories, table, topic_pairs, topic_texts
 
@@ -99,11 +101,17 @@ def test_heat_map_escapes_the_text(tmp_path):
 
 
 @pytest.mark.parametrize("encoder", ["uni", "bi", "combine"])
-def test_skip_thought_writes_the_next_sentence(encoder):
+def test_skip_thought_writes_the_next_sentence(encoder, monkeypatch):
+    trained, train = [], training.train
+    monkeypatch.setattr(training, "train", lambda *args: trained.extend(args[0]) or train(*args))
     model = SkipThoughtEmbedder(encoder=encoder, context="rows", epochs=20, **SMALL).fit(
         [*CHAIN, ""] * 15
     )
-    assert_array_equal(model._next_log_likelihoods(CHAIN[:-1], CHAIN).argmax(axis=1), range(1, 12))
+    with model._inference(CHAIN) as (network, sentences):
+        thoughts = network["encoder"].parts[0](sentences.take(np.arange(11)))
+        score = trained[0].log_likelihood
+        log_p = [score(thoughts, sentences, np.full(11, row), NEXT) for row in range(12)]
+    assert_array_equal(np.argmax(log_p, axis=0), range(1, 12))
     if encoder == "combine":
         assert_allclose(
             np.linalg.norm(model.transform(CHAIN).reshape(-1, 16), axis=1), 1, rtol=1e-5
@@ -183,10 +191,19 @@ def test_errors_say_what_to_do(monkeypatch):
         model.fit(TEXTS, LABELS)
 
 
-def test_thread_count_is_restored():
-    before = torch.get_num_threads()
-    InferSentEmbedder(epochs=1, n_jobs=1, **SMALL).fit_transform(TEXTS, LABELS)
-    assert torch.get_num_threads() == before
+def test_thread_count_is_set_and_restored():
+    def tokenizer(text):
+        seen.add(torch.get_num_threads())
+        return text.split()
+
+    seen, original = set(), torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        model = InferSentEmbedder(epochs=1, n_jobs=1, tokenizer=tokenizer, **SMALL)
+        model.fit_transform(TEXTS, LABELS)
+        assert (seen, torch.get_num_threads()) == ({1}, 3)
+    finally:
+        torch.set_num_threads(original)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="There is no GPU.")

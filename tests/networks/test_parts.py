@@ -15,11 +15,14 @@ from sklearn_sentemb._networks.nets.encoders.recurrent import Recurrent
 from sklearn_sentemb._networks.nets.encoders.self_attention import redundancy
 from sklearn_sentemb._networks.nets.encoders.transformer import root_pool
 from sklearn_sentemb._networks.nets.objectives.contrastive import Contrastive
-from sklearn_sentemb._networks.nets.objectives.generation import NEXT, Decoders, Decoding
+from sklearn_sentemb._networks.nets.objectives.generation import NEXT, Generation
 from sklearn_sentemb._networks.nets.objectives.neighbours import Neighbours
 from sklearn_sentemb._networks.nets.objectives.similarity import Triplets
 from sklearn_sentemb._networks.nets.words import N_SPECIAL, ExpandedWords, Words, WordSentences
 from sklearn_sentemb._text.corpus import Corpus
+from sklearn_sentemb._text.lookups.base import Match
+from sklearn_sentemb._vectors.rows import Rows
+from sklearn_sentemb._vectors.token_vectors import TokenVectors
 from sklearn_sentemb.exceptions import RowOrderWarning
 
 ROWS = np.arange(4)
@@ -35,7 +38,8 @@ def seeded():
 def sentences(*texts, table=None):
     texts = texts or ([0, 1, 2], [3], [2, 1, 0], [4, 4, 1, 0, 2])
     corpus = Corpus(np.concatenate(texts), np.cumsum([0, *map(len, texts)]))
-    return WordSentences(corpus, np.arange(5), table, 50, "cpu")
+    pretrained = None if table is None else TokenVectors(Match(corpus), Rows(table))
+    return WordSentences(corpus, np.arange(5), pretrained, 50, "cpu")
 
 
 def gru():
@@ -94,13 +98,13 @@ def test_neighbour_batches_keep_every_link_and_no_other():
 
 def test_decoder_is_a_distribution_that_depends_on_the_thought():
     encoder = gru()
-    decoders = Decoders(encoder.words, 8, 7)
+    objective = Generation(encoder, 7, sentences(), ROWS[:2], np.array([[-1, 1], [0, 2]]))
+    decoders = objective.decoders
     assert_allclose(decoders.softmax.log_prob(torch.randn(3, 7)).exp().sum(1), 1, rtol=1e-5)
     log_p = decoders(encoder.words, torch.randn(2, 8), sentences().take(np.array([0, 0])), NEXT)
     assert log_p[0] != log_p[1]
     for weights in decoders.softmax.parameters():
         weights.zero_()
-    objective = Decoding(encoder, decoders, sentences(), ROWS[:2], np.array([[-1, 1], [0, 2]]))
     assert objective(ROWS[:2]).item() == pytest.approx(math.log(5 + N_SPECIAL))
 
 

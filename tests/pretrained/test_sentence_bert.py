@@ -234,9 +234,9 @@ def test_errors_name_their_cause(settings, data, message):
 
 def test_no_network(tmp_path):
     code = """
-from sklearn_sentemb._pretrained.bert.hub import resolve
+from sklearn_sentemb._utils.hub import download
 try:
-    resolve("some/model", None)
+    download("some/model", None, "config.json")
 except ConnectionError as error:
     print(error)
 """

@@ -1,17 +1,17 @@
-"""Write the stored fixtures of a new format version: python -m tests.stored.fixtures
+"""Write the stored fixtures of a new format version: python -m tests.stored.fixtures NUMBER
 
 Those of a released version stand for users' files, so they are never written again.
 """
 
 import lzma
 import pickle
+import sys
 from pathlib import Path
 
 import numpy as np
 import skops.io
 
 import sklearn_sentemb as sentemb
-from sklearn_sentemb._utils.stored import FORMAT_VERSION
 from tests.registry import CASES, TUNING
 from tests.samples import table, topic_pairs, topic_texts
 
@@ -53,7 +53,7 @@ def fitted_models():
 
 
 if __name__ == "__main__":
-    folder = Path(__file__).parent / f"format_{FORMAT_VERSION}"
+    folder = Path(__file__).parent / f"format_{sys.argv[1]}"
     folder.mkdir()
     expected = {}
     for name, model in fitted_models():

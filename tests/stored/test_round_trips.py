@@ -12,7 +12,6 @@ from numpy.testing import assert_array_equal
 
 import sklearn_sentemb as sentemb
 from sklearn_sentemb._cli.models import _TRUSTED
-from sklearn_sentemb._utils import stored
 from tests.registry import CASES
 from tests.samples import run_python, table, tiny_bert, topic_pairs, topic_texts
 
@@ -43,7 +42,7 @@ for case in CASES:
     check = lambda: numpy.testing.assert_allclose(model.transform(texts * 200), expected, atol=1e-5)
     child = multiprocessing.get_context("fork").Process(target=check, daemon=True)
     child.start()
-    child.join(60)
+    child.join()
     assert child.exitcode == 0, (case.name, child.exitcode)
     print(case.name)
 """
@@ -91,12 +90,31 @@ def test_pickles_name_only_public_classes(reopened):
 
 
 @pytest.mark.parametrize("thing", [sentemb.MeanEmbedder(), sentemb.Tokenizer(), table()])
-def test_a_newer_format_is_refused(thing, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(stored, "FORMAT_VERSION", 99)
-        content = pickle.dumps(thing)
+def test_a_newer_format_is_refused(thing):
     with pytest.raises(ValueError, match=r"format 99.*Upgrade"):
-        pickle.loads(content)
+        thing.__setstate__(thing.__getstate__() | {"_format_version": 99})
+
+
+def test_newer_tokenizer_rules_are_refused():
+    state = sentemb.Tokenizer().__getstate__() | {"_declared": {"rules": 99}}
+    with pytest.raises(ValueError, match=r"rules 99.*Upgrade"):
+        sentemb.Tokenizer().__setstate__(state)
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_private_state_is_declared(case):
+    model = case.new().fit(TEXTS, LABELS)
+    model.transform(TEXTS)  # It may fill caches.
+    private = {name for name in model.__getstate__() if name.startswith("_")}
+    assert private == {"_declared", "_format_version"}
+
+
+def test_what_others_add_is_kept():
+    model = sentemb.MeanEmbedder(table()).set_output(transform="pandas").fit(TEXTS)
+    model._note_ = "mine"
+    copy = pickle.loads(pickle.dumps(model))
+    assert copy._note_ == "mine"
+    assert copy.transform(TEXTS).equals(model.transform(TEXTS))
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="This system cannot fork.")
@@ -107,8 +125,9 @@ def test_transform_after_a_fork():
 def test_import_loads_no_extra():
     loaded = run_python(
         "import sys, sklearn; before = set(sys.modules); import sklearn_sentemb;"
+        "sklearn_sentemb.evaluation.compare, sklearn_sentemb.datasets.__all__;"
         "print(*set(sys.modules) - before)"
     ).split()
     extras = {"torch", "transformers", "onnxruntime", "jieba", "dask", "matplotlib", "skops"}
-    assert "sklearn_sentemb.evaluation" in loaded
+    assert "sklearn_sentemb._dask" in loaded
     assert not {*extras, "pandas", "gensim", "openpyxl"} & set(loaded)

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 
 from sklearn_sentemb import MeanEmbedder, Tokenizer, Word2VecVectorizer, WordVectors
+from sklearn_sentemb._text.batch import Batch
 from sklearn_sentemb._text.characters import normalise, simple_forms
-from sklearn_sentemb._text.corpus import Batch
+from sklearn_sentemb._text.lookups.words import WordLookup
 from sklearn_sentemb._text.tokens import Tokens, pack, pack_normalised
 from sklearn_sentemb._text.vocabulary import Vocabulary, VocabularyBuilder
 
@@ -63,10 +64,15 @@ def test_composed_and_decomposed_forms_agree(text):
     assert Tokenizer()(nfc) == Tokenizer()(nfd)
 
 
+def look_up(words, text, **settings):
+    return WordLookup(Vocabulary.of(words)).match([text], Tokenizer(**settings)).corpus.ids
+
+
 @given(ANY_TEXT, st.lists(ANY_TEXT))
 def test_matching_any_table_loses_no_character(text, words):
     vocabulary = Vocabulary.of([*words, *plain_tokens(text)[::2], "n't"])
-    tokens, ids = Batch([text], Tokenizer()).match(vocabulary)
+    match = WordLookup(vocabulary).prepare([text], Tokenizer())()
+    tokens, ids = match.tokens, match.corpus.ids
     assert "".join(tokens.strings()) == "".join(plain_tokens(text))
     assert (ids < len(vocabulary)).all()
 
@@ -74,13 +80,13 @@ def test_matching_any_table_loses_no_character(text, words):
 @given(st.lists(ANY_TEXT), st.lists(ANY_TEXT))
 def test_look_up_equals_a_dict(words, others):
     numbers = {word: i for i, word in enumerate(dict.fromkeys(words))}
-    ids = Batch([words + others], Tokenizer()).encode(Vocabulary.of(words)).ids
+    ids = look_up(words, words + others)
     assert np.maximum(ids, -1).tolist() == [numbers.get(word, -1) for word in words + others]
 
 
 def test_tokens_with_one_hash_stay_apart():
     words = [f"w{i}" for i in range(200_000)]
-    hashes = Batch([words], Tokenizer()).encode(Vocabulary.of([])).ids
+    hashes = look_up([], words)
     order = np.argsort(hashes)
     first = np.flatnonzero(np.diff(hashes[order]) == 0)[0]
     assert words[order[first]] not in WordVectors([words[order[first + 1]]], [[1]])
@@ -165,7 +171,7 @@ def test_a_callable_must_return_tokens():
     ],
 )
 def test_matches_the_table(words, text, found, settings):
-    ids = Batch([text], Tokenizer(**settings)).encode(Vocabulary.of(words.split())).ids
+    ids = look_up(words.split(), text, **settings)
     assert [words.split()[i] if i >= 0 else "?" for i in ids] == found.split()
 
 

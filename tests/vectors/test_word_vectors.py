@@ -120,8 +120,8 @@ def test_kill_leaves_the_old_file(tmp_path):
     code = """
 import os, sys
 from sklearn_sentemb import WordVectors
-from sklearn_sentemb._vectors import writing
-writing._encoded = lambda word: os._exit(9) if word == "9000" else word.encode()
+from sklearn_sentemb._vectors.formats import word2vec
+word2vec._encoded = lambda word: os._exit(9) if word == "9000" else word.encode()
 WordVectors(map(str, range(9999)), [[1]] * 9999).save(sys.argv[1])
 """
     assert subprocess.run([sys.executable, "-c", code, path]).returncode == 9

@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -21,10 +23,17 @@ def many_cores(monkeypatch):
     monkeypatch.setattr("sklearn_sentemb._utils.threads._share_of_cores", lambda: 8)
 
 
+@pytest.fixture
+def threads_take_turns(monkeypatch):
+    """Threads that share rows race, so their result would depend on the system's scheduler."""
+    in_turn = nullcontext(lambda calls: [call() for call in calls])
+    monkeypatch.setattr("sklearn_sentemb._word2vec.model.thread_team", lambda n_threads: in_turn)
+
+
 @pytest.mark.parametrize("n_jobs", [None, 2, 5])
 @pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize("architecture", ["skipgram", "cbow"])
-def test_learns_planted_topics(architecture, loss, n_jobs, many_cores):
+def test_learns_planted_topics(architecture, loss, n_jobs, many_cores, threads_take_turns):
     model = Word2VecVectorizer(12, architecture=architecture, loss=loss, subsample=0, epochs=15)
     model.set_params(n_jobs=n_jobs, random_state=0).fit(TEXTS)
     assert word_purity(model) == 1
@@ -42,7 +51,7 @@ def test_two_threads_repeat_their_result(loss, many_cores):
 
 
 @pytest.mark.parametrize("loss", LOSSES)
-def test_learns_when_only_some_rows_are_copied(loss, monkeypatch, many_cores):
+def test_learns_when_only_some_rows_are_copied(loss, monkeypatch, many_cores, threads_take_turns):
     monkeypatch.setattr(replicas, "MOST_BYTES", 2500)
     model = Word2VecVectorizer(12, loss=loss, subsample=0, epochs=15, n_jobs=2, random_state=0)
     assert word_purity(model.fit(TEXTS)) == 1

@@ -8,10 +8,12 @@ from torch import Tensor, nn
 
 from ..._text.corpus import Corpus
 from ..._utils.typing import Array
+from ..._vectors.token_vectors import TokenVectors
 
 # The first rows of every learnt table. An empty text is one padding token.
 PADDING, UNKNOWN, BOUNDARY = range(3)
 N_SPECIAL = 3
+NO_TOKEN = -1  # The key of padding.
 SPREAD = 0.5  # The standard deviation of the values that encoders read.
 # Adam moves every weight equally far in a step. A word is in few steps, so its moves count more.
 GAIN = 5.0
@@ -31,27 +33,31 @@ class WordSentences:
         self,
         corpus: Corpus,
         learnt: Array,
-        table: Array | None,
+        pretrained: TokenVectors | None,
         max_length: int,
         device: torch.device,
     ) -> None:
-        self._starts, self._device, self._table = corpus.offsets[:-1], device, table
+        self._starts, self._device, self._pretrained = corpus.offsets[:-1], device, pretrained
         self._sizes = np.minimum(corpus.lengths, max_length)
         self.lengths: Array = np.maximum(self._sizes, 1)
         # A pretrained word needs no stand-in, so it gets the zeros of padding.
-        ids = np.where((corpus.ids >= 0) & (table is not None), PADDING, UNKNOWN)
+        ids = np.full(len(corpus.ids), UNKNOWN)
+        if pretrained:
+            ids[pretrained.has_vector] = PADDING
         if len(learnt):
             order = np.argsort(learnt)
             rows = order.take(np.searchsorted(learnt, corpus.ids, sorter=order), mode="clip")
             ids = np.where(learnt[rows] == corpus.ids, rows + N_SPECIAL, ids)
-        self._ids, self._keys = np.append(ids, PADDING), np.append(corpus.ids, -1)
+        self._ids, self._keys = np.append(ids, PADDING), np.append(corpus.ids, NO_TOKEN)
 
     def take(self, rows: Array) -> WordBatch:
         steps = np.arange(self.lengths[rows].max())
         places = np.where(steps < self._sizes[rows, None], self._starts[rows, None] + steps, -1)
         keys, pretrained = self._keys[places], None
-        if self._table is not None:
-            pretrained = self._tensor(self._table[np.maximum(keys, 0)] * (keys >= 0)[..., None])
+        if self._pretrained:
+            vectors = np.zeros((*places.shape, self._pretrained.width), np.float32)
+            vectors[places >= 0] = self._pretrained.take(places[places >= 0])
+            pretrained = self._tensor(vectors)
         mask = steps < self.lengths[rows, None]
         return WordBatch(
             self._tensor(self._ids[places]), self._tensor(keys), pretrained, self._tensor(mask)
@@ -100,4 +106,5 @@ class ExpandedWords(Words):
         if batch.pretrained is None:
             return vectors
         mapped = (batch.pretrained @ self.expansion[:-1] + self.expansion[-1]) * (GAIN * SPREAD)
-        return torch.where(((batch.ids == PADDING) & (batch.keys >= 0))[..., None], mapped, vectors)
+        is_borrowed = (batch.ids == PADDING) & (batch.keys != NO_TOKEN)
+        return torch.where(is_borrowed[..., None], mapped, vectors)

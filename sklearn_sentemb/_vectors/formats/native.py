@@ -9,7 +9,7 @@ import numpy as np
 
 SIGNATURE = b"\x93SENTEMB"
 _ALIGNMENT = 64
-_DTYPES = ("<f4", "<i4", "<u4", "<i8")
+_DTYPES = ("<f2", "<f4", "<f8", "|i1", "|u1", "<i4", "<u4", "<i8")
 
 
 def _aligned(position: int) -> int:

@@ -1,7 +1,7 @@
-"""Read word2vec text and binary, GloVe and fastText .vec files, a block at a time."""
+"""word2vec's text and binary files. GloVe and fastText .vec files are of the text kind."""
 
 import codecs
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from typing import IO
@@ -192,3 +192,24 @@ def read_table(
             VectorFileWarning,
         )
     return _first_of_each(chars, lengths, vectors)
+
+
+def _encoded(word: str) -> bytes:
+    try:
+        data = word.encode()
+    except UnicodeEncodeError:  # A lone surrogate.
+        data = b""
+    if not 0 < len(data) <= LONGEST_WORD or len(data.translate(None, b" \t\r\n")) < len(data):
+        raise ValueError(
+            f"word2vec's formats cannot hold the word {word!r:.60}: it is empty, too long, not "
+            "valid Unicode or has white space. Save to a .sentemb file, which holds any word."
+        )
+    return data
+
+
+def write_word2vec(file: IO[bytes], words: Sequence[str], vectors: Array, binary: bool) -> None:
+    file.write(b"%d %d\n" % vectors.shape)
+    values_format = b" ".join([b"%.9g"] * vectors.shape[1])  # Nine digits restore any float32.
+    for word, row in zip(words, vectors, strict=True):
+        values = row.astype("<f4").tobytes() if binary else values_format % tuple(row.tolist())
+        file.write(b"%s %s\n" % (_encoded(word), values))

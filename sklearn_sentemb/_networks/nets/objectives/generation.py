@@ -44,22 +44,7 @@ class Decoders(nn.Module):
         return log_p.new_zeros(counted.shape).masked_scatter(counted, log_p).sum(dim=1)
 
 
-def log_likelihood(
-    encoder: Recurrent,
-    decoders: nn.Module,
-    thoughts: Tensor,
-    sentences: Sentences,
-    rows: Array,
-    side: int,
-) -> Tensor:
-    def decode(group: Array) -> Tensor:
-        batch = sentences.take(rows[group])
-        return decoders(encoder.words, thoughts[beside(group, thoughts)], batch, side)  # type: ignore[no-any-return]
-
-    return by_length(decode, sentences.lengths[rows])
-
-
-class Decoding(Objective):
+class Generation(Objective):
     """`neighbours` has each example's previous and next sentence, or -1."""
 
     encoder: Recurrent
@@ -67,13 +52,26 @@ class Decoding(Objective):
     def __init__(
         self,
         encoder: Recurrent,
-        decoders: nn.Module,
+        hidden_size: int,
         sentences: Sentences,
         centres: Array,
         neighbours: Array,
     ) -> None:
         super().__init__(encoder, sentences, centres[:, None])
-        self.decoders, self.neighbours = decoders, neighbours
+        self.decoders = Decoders(encoder.words, encoder.size, int(hidden_size))
+        self.neighbours = neighbours
+
+    def log_likelihood(
+        self, thoughts: Tensor, sentences: Sentences, rows: Array, side: int
+    ) -> Tensor:
+        """Of each sentence in `rows`, given its thought."""
+
+        def decode(group: Array) -> Tensor:
+            batch, given = sentences.take(rows[group]), thoughts[beside(group, thoughts)]
+            log_p: Tensor = self.decoders(self.encoder.words, given, batch, side)
+            return log_p
+
+        return by_length(decode, sentences.lengths[rows])
 
     def forward(self, rows: Array) -> Tensor:
         """The mean loss for one token."""
@@ -82,15 +80,8 @@ class Decoding(Objective):
         for side in (PREVIOUS, NEXT):
             present = self.neighbours[rows, side] >= 0
             if present.any():
-                targets, given = (
-                    self.neighbours[rows[present], side],
-                    thoughts[beside(present, thoughts)],
-                )
-                loss = (
-                    loss
-                    - log_likelihood(
-                        self.encoder, self.decoders, given, self.sentences, targets, side
-                    ).sum()
-                )
+                targets = self.neighbours[rows[present], side]
+                given = thoughts[beside(present, thoughts)]
+                loss = loss - self.log_likelihood(given, self.sentences, targets, side).sum()
                 n_tokens += int((self.sentences.lengths[targets] + 1).sum())
         return loss / n_tokens

@@ -1,0 +1,25 @@
+"""The versions of the networks' stored state."""
+
+from .._utils.stored import Format, State, declare
+
+
+def _from_1(state: State) -> State:
+    if "_weights_" in state:
+        if not state.pop("_is_pretrained_"):  # A column of zeros stood in for a table.
+            state["_words_"] = state["_table_"]._lookup.vocabulary.to_plain()
+            state["_table_"] = None
+        weights = state["_weights_"].items()
+        state["_weights_"] = {name: a for name, a in weights if not name.startswith("decoders.")}
+    return declare(
+        state,
+        table="_table_",
+        words="_words_",
+        learnt_ids="_learnt_",
+        max_length="_max_length_",
+        architecture="_config_",
+        weights="_weights_",
+        n_features="_width_",
+    )
+
+
+FORMAT = Format(_from_1)

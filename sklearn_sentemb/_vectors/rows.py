@@ -1,0 +1,91 @@
+"""A table's numbers, apart from its look-up."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from .._kernels.reduce import power_mean, reduce
+from .._text.corpus import Corpus
+from .._utils.arrays import read_only
+from .._utils.stored import State
+from .._utils.typing import Array
+
+
+class Rows:
+    """An immutable matrix of float32, maybe memory-mapped.
+
+    A subclass that keeps another type gives `take`, `select` and its state, and perhaps a
+    faster `reduce`.
+    """
+
+    kinds: ClassVar[dict[str, type["Rows"]]] = {}
+    kind: ClassVar[str] = "float32"  # Its name in stored state.
+
+    def __init_subclass__(cls) -> None:
+        Rows.kinds[cls.kind] = cls
+
+    def __init__(self, values: Array) -> None:
+        self.values = read_only(values, self.kind)
+
+    @property
+    def width(self) -> int:
+        return int(self.values.shape[1])
+
+    def take(self, index: Any) -> Array:
+        """Some rows as float32."""
+        taken: Array = self.values[index]
+        return taken
+
+    def select(self, index: Any) -> "Rows":
+        return Rows(self.values[index])
+
+    @cached_property
+    def spread(self) -> float:
+        """The root mean square of the values, from a sample of the rows."""
+        sample = self.take(slice(None, None, len(self.values) // 1000 + 1))
+        return float(np.sqrt(np.square(sample, dtype=np.float64).mean()))
+
+    def reduce(
+        self,
+        corpus: Corpus,
+        extra: Array,
+        weights: Array,
+        powers: Sequence[float],
+        out: Array,
+        first: int = 0,
+    ) -> None:
+        """Write each text's power means into `out`, from column `first` on.
+
+        The id -1 - i stands for row i of `extra`. The tokens' weights count under power 1.
+        """
+        matrix, ids = self.values, corpus.ids
+        if matrix.dtype != np.float32:  # The kernels get a copy of the rows in use.
+            used, places = np.unique(np.maximum(ids, 0), return_inverse=True)
+            matrix = read_only(self.take(used), np.float32)
+            ids = np.where(ids < 0, ids, places).astype(np.int32)
+        rows = matrix, read_only(extra, np.float32), ids
+        scratch = np.empty((1, self.width), np.float32), np.empty(self.width)
+        reduce(np.array(powers, float), *rows, weights, corpus.offsets, *scratch, out, first)
+        for place, power in enumerate(powers):
+            if power != 1 and math.isfinite(power):
+                values, column = np.empty(corpus.lengths.max()), first + place * self.width
+                power_mean(float(power), *rows, corpus.offsets, values, out, column)
+
+    def means(self, corpus: Corpus) -> Array:
+        """The mean of each text's rows."""
+        out = np.empty((corpus.n_texts, self.width), np.float32)
+        self.reduce(corpus, out[:0], np.ones(len(corpus.ids), np.float32), [1], out)
+        return out
+
+    def to_state(self) -> State:
+        return {"vectors": self.values}
+
+    @classmethod
+    def from_state(cls, state: State) -> "Rows":
+        return cls(state["vectors"])
+
+
+Rows.kinds[Rows.kind] = Rows

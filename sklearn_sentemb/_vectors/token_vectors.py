@@ -1,0 +1,69 @@
+"""The vectors of looked-up tokens: the one place where a look-up meets its rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._kernels.random import fill_uniform
+from .._text.corpus import Corpus
+from .._text.lookups.base import Match
+from .._utils.typing import Array
+from .rows import Rows
+
+
+class TokenVectors:
+    """A token has its own row, else the mean of its parts, else a `hashed` vector or none."""
+
+    def __init__(self, match: Match, rows: Rows, hashed: bool = False) -> None:
+        ids = match.corpus.ids
+        self.width, self.has_vector = rows.width, ids >= 0
+        self._rows, self._places = rows, ids  # The place -1 - i is row i of `_made`.
+        self._made = np.empty((0, rows.width), np.float32)
+        if match.parts is not None:
+            spelled = np.flatnonzero(match.parts.lengths)
+            self._add(np.flatnonzero(ids < 0)[spelled], rows.means(match.parts), spelled)
+        if hashed:
+            tokens = np.flatnonzero(~self.has_vector)
+            hashes, choices = np.unique(ids[tokens], return_inverse=True)
+            vectors = np.empty((len(hashes), rows.width), np.float32)
+            # As long, on average, as the table's own vectors.
+            fill_uniform(-hashes.astype(np.int64), 3**0.5 * rows.spread, vectors)
+            self._add(tokens, vectors, choices)
+        self.corpus = match.corpus.select(self.has_vector)  # The tokens that are pooled.
+
+    def _add(self, tokens: Array, vectors: Array, choices: Array) -> None:
+        """Give each of some tokens its choice among new vectors."""
+        self._places = self._places.copy()
+        self._places[tokens] = -1 - len(self._made) - choices
+        self._made = np.concatenate([self._made, vectors])
+        self.has_vector[tokens] = True
+
+    def take(self, tokens: Array) -> Array:
+        """The vectors of the match's tokens at some positions; zeros for one that has none."""
+        places, has_vector = self._places[tokens], self.has_vector[tokens]
+        vectors = self._rows.take(np.maximum(places, 0)) * has_vector[..., None]
+        is_made = has_vector & (places < 0)
+        vectors[is_made] = self._made[-1 - places[is_made]]
+        return vectors
+
+    def pool(
+        self,
+        out: Array | None = None,
+        *,
+        weights: Array | None = None,
+        powers: Sequence[float] = (1,),
+        first: int = 0,
+    ) -> Array:
+        """Write each power's mean into `out`, from column `first` on.
+
+        Under power 1, a float32 weight for each token of `corpus` multiplies its vector.
+        """
+        corpus = self.corpus
+        if len(self._made):
+            corpus = Corpus(self._places[self.has_vector], corpus.offsets)
+        if out is None:
+            out = np.empty((corpus.n_texts, len(powers) * self.width), np.float32)
+        if weights is None:
+            weights = np.ones(len(corpus.ids), np.float32)
+        self._rows.reduce(corpus, self._made, weights, powers, out, first)
+        return out
