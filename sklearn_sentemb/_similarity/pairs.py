@@ -22,10 +22,8 @@ from .._utils.typing import Array
 
 class _PairEstimator(Estimator):
     _rules = {"embedder": offering("a transformer", "transform")}
-    _format = Format(
-        partial(declare, is_angular="_angular_", features="_features_", width="_width_")
-    )
-    _stored = {"is_angular": "_angular_", "features": "_features_", "width": "_width_"}
+    _format = Format(partial(declare, angular="_angular_", features="_features_", width="_width_"))
+    _stored = {"angular": "_angular_", "features": "_features_", "width": "_width_"}
     embedder: Any
 
     def _fit_embedder(self, texts: list[Text], y: Any) -> None:
