@@ -76,6 +76,7 @@ def test_entailment_labels(server, tmp_path):
     assert np.bincount(bunch.target).tolist() == [74, 144, 282]
 
 
+@pytest.mark.filterwarnings("ignore:SHA256 checksum of existing")
 def test_downloads_once_and_again_if_damaged(server, tmp_path):
     for n_requests in (1, 2):
         for _ in range(2):
@@ -89,8 +90,8 @@ def test_downloads_once_and_again_if_damaged(server, tmp_path):
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        ({"damage": lambda content: content[:100]}, "cut short"),
-        ({"damage": bytes.upper}, "wrong checksum"),
+        ({"damage": lambda content: content[:100]}, "retrieval incomplete"),
+        ({"damage": bytes.upper}, "checksum .* differs"),
         ({"status": 404}, "Cannot download .*404"),
     ],
 )

@@ -28,10 +28,6 @@ def _read(args: Namespace, columns: list[str], *more: str) -> tuple[Table, dict[
     return table, {name: table.texts(name) for name in columns}
 
 
-def _as_rows(texts: dict[str, list[str]]) -> list[Any]:
-    return list(zip(*texts.values(), strict=True))
-
-
 def _columns(args: Namespace, model: Any) -> list[str]:
     if not (columns := args.text or getattr(model, "text_columns_", None)):
         raise ValueError("Name the column of texts with --text.")
@@ -42,7 +38,8 @@ def compare(args: Namespace) -> None:
     check_target(args.plot, [args.file, args.vectors, args.save], _PLOT_SUFFIXES)
     check_target(args.save, [args.file, args.vectors])
     table, texts = _read(args, args.text, args.label)
-    X, y = _as_rows(texts), table.targets(args.label, for_pairs=len(texts) == 2)
+    X = list(zip(*texts.values(), strict=True))
+    y = table.targets(args.label, for_pairs=len(texts) == 2)
     result = evaluation.compare(
         X,
         y,
@@ -71,7 +68,7 @@ def predict(args: Namespace) -> None:
     if not hasattr(model, "predict"):
         raise ValueError(f"{args.model} holds no model that predicts. Try sentemb embed --model.")
     texts = _read(args, _columns(args, model))[1]
-    rows = _as_rows(texts) if len(texts) == 2 else next(iter(texts.values()))
+    rows = [row if len(row) == 2 else row[0] for row in zip(*texts.values(), strict=True)]
     write_rows(args.output, texts, model.predict(rows), ["prediction"])
 
 
@@ -110,10 +107,8 @@ def train(args: Namespace) -> None:
     model.set_params(**{name: given[name] for name in given.keys() & model.get_params().keys()})
     table = model.fit(corpus).word_vectors_
     table.save(args.output)
-    print(
-        f"Saved {len(table):,} words of {model.vector_size} dimensions to {args.output}.",
-        file=sys.stderr,
-    )
+    summary = f"{len(table):,} words of {model.vector_size} dimensions"
+    print(f"Saved {summary} to {args.output}.", file=sys.stderr)
 
 
 def neighbors(args: Namespace) -> None:

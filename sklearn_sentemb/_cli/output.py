@@ -30,10 +30,9 @@ def check_target(path: str | None, sources: list[Any], suffixes: tuple[str, ...]
 
 
 def _inert(value: Any) -> Any:
-    is_risky = (
-        isinstance(value, str) and _FORMULA.match(value) and not _PLAIN_NUMBER.fullmatch(value)
-    )
-    return f"'{value}" if is_risky else value
+    if isinstance(value, str) and _FORMULA.match(value) and not _PLAIN_NUMBER.fullmatch(value):
+        return f"'{value}"
+    return value
 
 
 def _write_csv(frame: Any, file: Any) -> None:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, stats
 from sklearn import config_context
 from sklearn.base import RegressorMixin, TransformerMixin, clone
 from sklearn.frozen import FrozenEstimator
@@ -117,12 +117,10 @@ class PairSimilarity(RegressorMixin, _PairEstimator):
 
     def score(self, X: Any, y: Any) -> float:
         """Return Spearman's correlation of the raw similarities with ``y``; 0 if either is flat."""
-        from scipy.stats import spearmanr  # Slow to import.
-
         raw, scores = self.similarity(X), read_scores(y)
         if len(raw) != len(scores):
             raise ValueError(f"There are {len(raw)} pairs, but y has {len(scores)} values.")
-        return float(spearmanr(raw, scores).statistic) if np.ptp(raw) and np.ptp(scores) else 0.0
+        return float(stats.spearmanr(raw, scores)[0]) if np.ptp(raw) and np.ptp(scores) else 0.0
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -136,7 +134,8 @@ class PairFeatures(TransformerMixin, _PairEstimator):
     Parameters
     ----------
     embedder : transformer of texts
-        As for :class:`PairSimilarity`. Sparse vectors stay sparse.
+        It is cloned and fitted: on the pairs and ``y`` if it learns from pairs, else on all the
+        texts. A ``FrozenEstimator`` is used as it is. Sparse vectors stay sparse.
     features : sequence of str, default=("u", "v", "abs_difference", "product")
         The blocks to concatenate, where u and v are the two texts' vectors.
 

@@ -1,15 +1,13 @@
 """Where the data sets' files are, and how they reach the disk whole."""
 
 import hashlib
-from http.client import HTTPException
 from pathlib import Path
-from urllib.request import urlopen
 
-from .._utils.files import PathLike, replacing
+from sklearn.datasets import fetch_file, get_data_home
+
+from .._utils.files import PathLike
 
 HOST = "https://raw.githubusercontent.com"
-_TIMEOUT_SECONDS = 60
-_MOST_BYTES = 2**24
 # Each folder is a repository, a commit and a path; each file has its SHA-256.
 FOLDERS = {
     "PhilipMay/stsb-multi-mt/30de0dec4ee199b7f42351d3f1a0b19592955385/data": {
@@ -40,30 +38,18 @@ FOLDERS = {
 }
 
 
-def _download(url: str, checksum: str, path: Path) -> None:
-    try:
-        with urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
-            content = response.read(_MOST_BYTES)
-    except (HTTPException, OSError) as error:
-        raise OSError(
-            f"Cannot download {url}: {error}. You can also put the file at {path} yourself."
-        ) from error
-    if hashlib.sha256(content).hexdigest() != checksum:
-        raise OSError(f"{url} has the wrong checksum: it was cut short, or has changed.")
-    path.parent.mkdir(exist_ok=True)
-    with replacing(path) as draft:
-        draft.write_bytes(content)
-
-
 def fetch(dataset: str, name: str, data_home: PathLike | None, download: bool) -> bytes:
     """A file's checked content. A damaged copy is downloaded again."""
-    from sklearn.datasets import get_data_home  # Slow to import.
-
     folder = next(folder for folder, files in FOLDERS.items() if name in files)
     checksum, path = FOLDERS[folder][name], Path(get_data_home(data_home), dataset, name)
-    if not path.exists() or hashlib.sha256(path.read_bytes()).hexdigest() != checksum:
-        if not download:
-            fault = "has the wrong checksum" if path.exists() else "is missing"
-            raise OSError(f"{path} {fault}, and download_if_missing is False.")
-        _download(f"{HOST}/{folder}/{name}", checksum, path)
+    if download:
+        url = f"{HOST}/{folder}/{name}"
+        path.parent.mkdir(exist_ok=True)
+        try:
+            fetch_file(url, path.parent, name, checksum, n_retries=0)
+        except OSError as error:
+            raise OSError(f"Cannot download {url}: {error}. Or put the file at {path}.") from error
+    elif not path.exists() or hashlib.sha256(path.read_bytes()).hexdigest() != checksum:
+        fault = "has the wrong checksum" if path.exists() else "is missing"
+        raise OSError(f"{path} {fault}, and download_if_missing is False.")
     return path.read_bytes()

@@ -16,6 +16,7 @@ from .._utils.params import options
 from ._files import fetch
 
 _TREE_ESCAPES = {"-LRB-": "(", "-RRB-": ")", "\\/": "/", "\\*": "*"}
+_POLARITY = {"0": "negative", "1": "negative", "3": "positive", "4": "positive"}
 _SICK_FILES = {"train": "train", "dev": "trial", "test": "test_annotated"}
 
 
@@ -41,8 +42,23 @@ def fetch_stsb(
 ) -> Any:
     """The STS Benchmark (Cer et al., 2017): pairs of sentences, scored from 0 to 5.
 
-    ``subset`` is "train" (5,749 pairs), "dev" (1,500) or "test" (1,379). The scores are under
-    CC BY-SA 4.0; each source of the texts has its own terms.
+    The scores are under CC BY-SA 4.0; each source of the texts has its own terms.
+
+    Parameters
+    ----------
+    subset : {"train", "dev", "test"}, default="train"
+        They have 5,749, 1,500 and 1,379 pairs.
+    data_home : path, default=None
+        Where downloads are kept. None is scikit-learn's folder, ``~/scikit_learn_data``.
+    download_if_missing : bool, default=True
+        If False, a missing or damaged file is an error.
+    return_X_y : bool, default=False
+        Return ``(data, target)`` instead of a Bunch.
+
+    Returns
+    -------
+    Bunch
+        ``data``, ``target`` and ``DESCR``.
     """
     options("train", "dev", "test").check(subset, "subset")
     content = fetch("stsb", f"stsb-en-{subset}.csv", data_home, download_if_missing)
@@ -61,20 +77,31 @@ def fetch_sick(
 ) -> Any:
     """SICK (Marelli et al., 2014; CC BY-NC-SA 3.0): pairs of sentences.
 
-    ``subset`` is "train" (4,500 pairs), "dev" (the trial set, 500) or "test" (4,927). ``target``
-    is "relatedness", from 1 to 5, or "entailment", in three classes.
+    Parameters
+    ----------
+    subset : {"train", "dev", "test"}, default="train"
+        They have 4,500, 500 and 4,927 pairs. "dev" is the trial set.
+    target : {"relatedness", "entailment"}, default="relatedness"
+        A score from 1 to 5, or one of three classes.
+    data_home : path, default=None
+        Where downloads are kept. None is scikit-learn's folder, ``~/scikit_learn_data``.
+    download_if_missing : bool, default=True
+        If False, a missing or damaged file is an error.
+    return_X_y : bool, default=False
+        Return ``(data, target)`` instead of a Bunch.
+
+    Returns
+    -------
+    Bunch
+        ``data``, ``target`` and ``DESCR``. Classes are numbers into ``target_names``.
     """
     options(*_SICK_FILES).check(subset, "subset")
     options("relatedness", "entailment").check(target, "target")
     content = fetch("sick", f"SICK_{_SICK_FILES[subset]}.txt", data_home, download_if_missing)
-    records = (line.split("\t") for line in _lines(content)[1:])
-    rows = (
-        (
-            (first.strip(), second.strip()),
-            float(score) if target == "relatedness" else label.lower(),
-        )
-        for _, first, second, score, label in records
-    )
+    rows = []
+    for line in _lines(content)[1:]:
+        _, first, second, score, label = map(str.strip, line.split("\t"))
+        rows.append(((first, second), float(score) if target == "relatedness" else label.lower()))
     return _result(rows, fetch_sick.__doc__, return_X_y)
 
 
@@ -87,7 +114,21 @@ def fetch_trec(
 ) -> Any:
     """TREC (Li and Roth, 2002): questions, in 6 classes by the kind of answer they ask for.
 
-    ``subset`` is "train" (5,452 questions) or "test" (500).
+    Parameters
+    ----------
+    subset : {"train", "test"}, default="train"
+        They have 5,452 and 500 questions.
+    data_home : path, default=None
+        Where downloads are kept. None is scikit-learn's folder, ``~/scikit_learn_data``.
+    download_if_missing : bool, default=True
+        If False, a missing or damaged file is an error.
+    return_X_y : bool, default=False
+        Return ``(data, target)`` instead of a Bunch.
+
+    Returns
+    -------
+    Bunch
+        ``data``, ``target`` (numbers into ``target_names``) and ``DESCR``.
     """
     options("train", "test").check(subset, "subset")
     content = fetch("trec", f"TREC.{subset}", data_home, download_if_missing)
@@ -112,22 +153,47 @@ def fetch_sst2(
 ) -> Any:
     """The Stanford Sentiment Treebank (Socher et al., 2013): whole sentences, none neutral.
 
-    ``subset`` is "train" (6,920 sentences), "dev" (872) or "test" (1,821).
+    Parameters
+    ----------
+    subset : {"train", "dev", "test"}, default="train"
+        They have 6,920, 872 and 1,821 sentences.
+    data_home : path, default=None
+        Where downloads are kept. None is scikit-learn's folder, ``~/scikit_learn_data``.
+    download_if_missing : bool, default=True
+        If False, a missing or damaged file is an error.
+    return_X_y : bool, default=False
+        Return ``(data, target)`` instead of a Bunch.
+
+    Returns
+    -------
+    Bunch
+        ``data``, ``target`` (numbers into ``target_names``) and ``DESCR``.
     """
     options("train", "dev", "test").check(subset, "subset")
     trees = _lines(fetch("sst", f"{subset}.txt", data_home, download_if_missing))
-    rows = (
-        (_leaves(tree), "positive" if tree[1] > "2" else "negative")
-        for tree in trees
-        if tree[1] != "2"
-    )
+    rows = ((_leaves(tree), _POLARITY[tree[1]]) for tree in trees if tree[1] in _POLARITY)
     return _result(rows, fetch_sst2.__doc__, return_X_y)
 
 
 def fetch_mr(
     *, data_home: PathLike | None = None, download_if_missing: bool = True, return_X_y: bool = False
 ) -> Any:
-    """Movie reviews (Pang and Lee, 2005): 10,662 positive or negative snippets, with no split."""
+    """Movie reviews (Pang and Lee, 2005): 10,662 positive or negative snippets, with no split.
+
+    Parameters
+    ----------
+    data_home : path, default=None
+        Where downloads are kept. None is scikit-learn's folder, ``~/scikit_learn_data``.
+    download_if_missing : bool, default=True
+        If False, a missing or damaged file is an error.
+    return_X_y : bool, default=False
+        Return ``(data, target)`` instead of a Bunch.
+
+    Returns
+    -------
+    Bunch
+        ``data``, ``target`` (numbers into ``target_names``) and ``DESCR``.
+    """
     rows = []
     for label in ("negative", "positive"):
         content = fetch("mr", f"rt-polarity.{label[:3]}", data_home, download_if_missing)
@@ -144,8 +210,23 @@ def fetch_snli(
 ) -> Any:
     """SNLI (Bowman et al., 2015; CC BY-SA 4.0): premises and hypotheses, in three classes.
 
-    ``subset`` is "dev" (9,842 pairs) or "test" (9,824). Of each set's 10,000 pairs, those on
-    which the annotators had no majority are left out.
+    Of each set's 10,000 pairs, those on which the annotators had no majority are left out.
+
+    Parameters
+    ----------
+    subset : {"dev", "test"}, default="dev"
+        They have 9,842 and 9,824 pairs.
+    data_home : path, default=None
+        Where downloads are kept. None is scikit-learn's folder, ``~/scikit_learn_data``.
+    download_if_missing : bool, default=True
+        If False, a missing or damaged file is an error.
+    return_X_y : bool, default=False
+        Return ``(data, target)`` instead of a Bunch.
+
+    Returns
+    -------
+    Bunch
+        ``data``, ``target`` (numbers into ``target_names``) and ``DESCR``.
     """
     options("dev", "test").check(subset, "subset")
     content = fetch("snli", f"snli_1.0_{subset}.jsonl.gz", data_home, download_if_missing)

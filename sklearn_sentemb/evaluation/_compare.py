@@ -10,8 +10,10 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from sklearn import model_selection as selection
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import check_scoring
 from tqdm.auto import tqdm
 
 from .._utils.extras import require
@@ -41,12 +43,11 @@ def _by_name(embedders: Any) -> dict[str, Any]:
 
 
 def _folds(cv: Any, data: Data, groups: Any, seed: int) -> list[Any]:
-    from sklearn import model_selection as selection  # Slow to import.
-
     if isinstance(cv, Integral):
-        plain = selection.KFold, selection.StratifiedKFold
-        grouped = selection.GroupKFold, selection.StratifiedGroupKFold
-        kind = (plain if groups is None else grouped)[not data.is_scored]
+        if groups is None:
+            kind = selection.KFold if data.is_scored else selection.StratifiedKFold
+        else:
+            kind = selection.GroupKFold if data.is_scored else selection.StratifiedGroupKFold
         cv = kind(cv, shuffle=True, random_state=seed)
     return list(selection.check_cv(cv).split(data.y, data.y, groups))
 
@@ -72,8 +73,6 @@ def _evaluate(
     model: Any, data: Data, folds: list[Any], scoring: Any, cache: str | None, bar: Any
 ) -> dict[str, float]:
     """The first fold is timed. The others may share word vectors and encodings in `cache`."""
-    from sklearn.metrics import check_scoring  # Slow to import.
-
     caches = {name: cache for name in model.get_params() if name.endswith("__memory")}
     scorer, result = check_scoring(model, scoring), {}
     scores: list[float] = []
@@ -122,8 +121,9 @@ def compare(
         "doc2vec", "dan", "self-attentive", "infersent", "skip-thought", "quick-thoughts", "use"
         and "sbert". None is the four poolings, "doc2vec", "dan" for single texts, and "sbert" if
         it is installed. "sbert" downloads its model: a multilingual one if the texts need it.
-    vectors : as for :class:`~sklearn_sentemb.MeanEmbedder`, default=None
-        Word vectors for the named methods. "sif" and "tfidf-mean" then hash unknown tokens.
+    vectors : WordVectors, path, dict or estimator, default=None
+        Word vectors for the named methods, which otherwise learn their own from the training
+        rows. "sif" and "tfidf-mean" then hash unknown tokens.
     cv : int or splitter, default=5
         A number of folds is shuffled, and stratified for labels.
     groups : array-like, default=None
@@ -139,6 +139,7 @@ def compare(
     random_state : int, generator or None, default=0
         Seeds the folds and the named methods.
     verbose : bool, default=False
+        Show a progress bar.
 
     Returns
     -------
@@ -197,4 +198,4 @@ def compare(
     if not return_best:
         return table
     with _warning_once(table.index[0]):
-        return table, clone(models[table.index[0]]).fit(data.rows(range(len(data.y))), data.y)
+        return table, clone(models[table.index[0]]).fit(data.X, data.y)

@@ -12,15 +12,14 @@ from .._utils.typing import Array
 
 
 class Data(NamedTuple):
+    X: list[Any]  # Texts, or pairs of them.
     texts: list[Text]  # Row by row.
     width: int  # 1 for single texts, 2 for pairs.
     y: Array
     is_scored: bool
 
     def rows(self, numbers: Any) -> list[Any]:
-        if self.width == 1:
-            return [self.texts[i] for i in numbers]
-        return [(self.texts[2 * i], self.texts[2 * i + 1]) for i in numbers]
+        return [self.X[i] for i in numbers]
 
 
 def read_data(X: Any, y: Any, is_scored: bool | None = None) -> Data:
@@ -37,7 +36,8 @@ def read_data(X: Any, y: Any, is_scored: bool | None = None) -> Data:
     values = [row[0] if isinstance(row, tuple) and len(row) == 1 else row for row in values]
     if is_scored is None:
         is_scored = width == 2 and all(map(is_number, values))
+    rows = texts if width == 1 else list(zip(texts[::2], texts[1::2], strict=True))
     if is_scored:
-        return Data(texts, width, read_scores(values), True)
+        return Data(rows, texts, width, read_scores(values), True)
     labels = read_labels(values)
-    return Data(texts, width, np.array(labels, classes_of(labels).dtype), False)
+    return Data(rows, texts, width, np.array(labels, classes_of(labels).dtype), False)

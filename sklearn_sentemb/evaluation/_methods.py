@@ -5,7 +5,12 @@ from importlib.util import find_spec
 from typing import Any
 
 from sklearn.base import is_classifier, is_regressor
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
 
 from .._base.embedder import TextEmbedder
 from .._dan.classifier import DANClassifier
@@ -54,6 +59,7 @@ def default_names(data: Data, offline: bool = False) -> list[str]:
 
 
 def _is_multilingual(texts: list[Text]) -> bool:
+    """Whether over a fifth of a sample's letters lie outside ASCII."""
     sample = "".join("".join(text)[:200] for text in texts[:: len(texts) // 500 + 1])
     return 5 * len(re.findall(r"[^\W\x00-\x7f]", sample)) > len(re.findall(r"\w", sample))
 
@@ -71,11 +77,6 @@ def named_embedder(name: str, texts: list[Text], **settings: Any) -> Any:
 
 def baseline(data: Data) -> Any:
     """TF-IDF: its cosine for scores, else words and bigrams into a linear SVM."""
-    # Here and below: importing the package should not cost these imports.
-    from sklearn.feature_extraction.text import TfidfVectorizer
-    from sklearn.pipeline import make_pipeline
-    from sklearn.svm import LinearSVC
-
     tfidf = TfidfVectorizer(token_pattern=_BASELINE_TOKEN, sublinear_tf=True)
     if not isinstance(data.texts[0], str):
         tfidf.set_params(preprocessor=list, tokenizer=list, token_pattern=None, lowercase=False)
@@ -89,10 +90,6 @@ def baseline(data: Data) -> Any:
 
 def as_model(embedder: Any, data: Data) -> Any:
     """Something that predicts y. What already does stays as it is, unless it is frozen."""
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-
     if data.is_scored:
         return embedder if is_regressor(embedder) else PairSimilarity(embedder)
     is_frozen = isinstance(embedder, FrozenEstimator)

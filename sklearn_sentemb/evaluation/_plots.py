@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import cycle
+from math import ceil
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.decomposition import PCA
+from sklearn.manifold import TSNE
 from sklearn.preprocessing import normalize
 
 from .._text.containers import as_rows
@@ -45,7 +48,7 @@ def _legend(axes: Any, handles: list[Any], names: Any) -> None:
         loc="upper left",
         bbox_to_anchor=(1, 1),
         frameon=False,
-        ncols=-(-len(handles) // _MOST_LEGEND_ROWS),
+        ncols=ceil(len(handles) / _MOST_LEGEND_ROWS),
         prop={"family": ["sans-serif", *filter(installed.__contains__, _CHINESE_FONTS)], "size": 9},
     )
     legend.set_in_layout(len(handles) <= 2 * _MOST_LEGEND_ROWS)
@@ -81,9 +84,6 @@ def plot_texts(
     ``labels`` colour the points. ``method`` is "tsne", which keeps neighbours together, or "pca",
     which is quicker and keeps large distances. Both see the vectors at length 1.
     """
-    from sklearn.decomposition import PCA  # Slow to import.
-    from sklearn.manifold import TSNE
-
     options("tsne", "pca").check(method, "method")
     rows = embedder.transform(X)
     rows = normalize(rows if sparse.issparse(rows) else np.asarray(rows))

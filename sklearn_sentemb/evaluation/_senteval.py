@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
 
 from .. import datasets
 from .._base.pair_features import PAIR_FEATURES
@@ -14,7 +16,7 @@ from .._utils.extras import require
 from .._utils.files import PathLike
 from .._utils.params import options
 from .._utils.typing import Array
-from ._data import Data, read_data
+from ._data import read_data
 
 _SEED, _FOLDS = 1111, 10
 _STRENGTHS = 2.0 ** np.arange(-2, 4)
@@ -28,13 +30,9 @@ _TASKS: dict[str, tuple[Any, tuple[str, ...]]] = {
     "stsb": (datasets.fetch_stsb, _THREE),
 }
 
+_probe = partial(LogisticRegression, max_iter=1000, random_state=_SEED)
+
 Split = tuple[Any, Array]  # Features, and y.
-
-
-def _probe(strength: float = 1) -> Any:
-    from sklearn.linear_model import LogisticRegression  # Slow to import.
-
-    return LogisticRegression(C=strength, max_iter=1000, random_state=_SEED)
 
 
 def _fit_scores(strength: float, train: Split) -> Any:
@@ -43,7 +41,7 @@ def _fit_scores(strength: float, train: Split) -> Any:
     below, rows = np.floor(scores), np.tile(np.arange(len(scores)), 2)
     weights = np.append(below + 1 - scores, scores - below)
     classes, kept = np.append(below, below + 1).astype(int), weights > 0
-    return _probe(strength).fit(features[rows[kept]], classes[kept], sample_weight=weights[kept])
+    return _probe(C=strength).fit(features[rows[kept]], classes[kept], sample_weight=weights[kept])
 
 
 def _pearson(model: Any, split: Split) -> float:
@@ -54,13 +52,11 @@ def _on_dev(splits: dict[str, Split], is_scored: bool) -> float:
     if is_scored:
         models = [_fit_scores(strength, splits["train"]) for strength in _STRENGTHS]
         return _pearson(max(models, key=lambda m: _pearson(m, splits["dev"])), splits["test"])
-    models = [_probe(strength).fit(*splits["train"]) for strength in _STRENGTHS]
+    models = [_probe(C=strength).fit(*splits["train"]) for strength in _STRENGTHS]
     return float(max(models, key=lambda m: m.score(*splits["dev"])).score(*splits["test"]))
 
 
 def _by_cross_validation(splits: dict[str, Split]) -> float:
-    from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
-
     folds = StratifiedKFold(_FOLDS, shuffle=True, random_state=_SEED)
     strengths = 2.0 ** np.arange(-1, 6) if "test" in splits else _STRENGTHS
     search = GridSearchCV(_probe(), {"C": strengths}, cv=folds, error_score="raise")
@@ -85,18 +81,13 @@ def _run(frozen: Any, given: Any) -> tuple[str, float]:
     if "train" not in data:
         if not is_scored:
             raise ValueError('A task with labels needs "train".')
-        pairs = _all_rows(first)
-        return "Spearman", PairSimilarity(frozen).fit(pairs[:1]).score(pairs, first.y)
+        return "Spearman", PairSimilarity(frozen).fit(first.X[:1]).score(first.X, first.y)
     if first.width == 2:
         features = ["abs_difference", "product"] if is_scored else list(PAIR_FEATURES)
-        frozen = PairFeatures(frozen, features=features).fit(first.rows([0]))
-    splits = {name: (frozen.transform(_all_rows(one)), one.y) for name, one in data.items()}
+        frozen = PairFeatures(frozen, features=features).fit(first.X[:1])
+    splits = {name: (frozen.transform(one.X), one.y) for name, one in data.items()}
     score = _on_dev(splits, is_scored) if "dev" in splits else _by_cross_validation(splits)
     return "Pearson" if is_scored else "accuracy", score
-
-
-def _all_rows(data: Data) -> list[Any]:
-    return data.rows(range(len(data.y)))
 
 
 def senteval(embedder: Any, tasks: Any = None, *, data_home: PathLike | None = None) -> Any:
@@ -115,6 +106,7 @@ def senteval(embedder: Any, tasks: Any = None, *, data_home: PathLike | None = N
         are downloaded; None is all of them. Or your own, where floats in ``y`` are scores:
         ``{"name": {"train": (X, y), "dev": (X, y), "test": (X, y)}}``.
     data_home : path, default=None
+        Where downloads are kept. None is scikit-learn's folder, ``~/scikit_learn_data``.
 
     Returns
     -------

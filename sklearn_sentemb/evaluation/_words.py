@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy.stats import pearsonr, spearmanr
 
 from .._text.characters import normalise
 from .._text.containers import as_rows
@@ -109,8 +110,6 @@ def word_similarity(vectors: Any, pairs: Any) -> dict[str, float]:
         "spearman" and "pearson" over the pairs whose words the table has, and their share of all
         pairs as "coverage".
     """
-    from scipy.stats import pearsonr, spearmanr  # Slow to import.
-
     table, scored = _table(vectors), []
     rows = _first_rows(table.words)
     for number, (place, fields) in enumerate(_records(pairs)):

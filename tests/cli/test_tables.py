@@ -1,6 +1,7 @@
 """Each way to save a table gives the clean file's columns, or an error that names the cause."""
 
 import gzip
+import os
 
 import pandas as pd
 import pytest
@@ -53,10 +54,39 @@ def test_workbooks(tmp_path):
     assert (table.texts("text"), table.targets("score", for_pairs=True)) == (TEXTS, SCORES)
 
 
-def test_gb18030(tmp_path):
-    with pytest.warns(UserWarning, match="read as gb18030"):
-        table = read(tmp_path, "评论,分\n很好吃,1\n送餐太慢了,0\n".encode("gb18030"), ["评论"])
-    assert table.texts("评论") == ["很好吃", "送餐太慢了"]
+@pytest.mark.parametrize("n_plain", [0, 30_000])
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("utf-8", "café"),
+        ("utf-16-le", "plain"),
+        ("cp1252", "très bien, s’il vous plaît"),
+        ("gb18030", "送餐太慢了"),
+        ("cp1251", "очень хорошо"),
+        ("cp949", "배송이 빨라요"),
+        ("euc_jis_2004", "とても良い映画です"),
+        ("cp1250", "Świetna książka"),
+    ],
+)
+@pytest.mark.filterwarnings("always")
+def test_encodings_wherever_the_first_accent_lies(tmp_path, recwarn, encoding, text, n_plain):
+    content = "text\tscore\n" + "a fine film\t1\n" * n_plain + f"{text}\t1\n"
+    assert read(tmp_path, content.encode(encoding)).texts("text")[-1] == text
+    guesses = [str(one.message).split(";")[0].split()[-1] for one in recwarn]
+    assert guesses == ([] if "utf" in encoding else [encoding])
+
+
+def test_a_wrong_encoding_is_named(tmp_path):
+    with pytest.raises(ValueError, match=r"not utf-8 text.*--encoding"):
+        read(tmp_path, FORMS["cp1252"], encoding="utf-8")
+
+
+def test_a_pipe():
+    reading, writing = os.pipe()
+    os.write(writing, FORMS["tsv"])
+    os.close(writing)
+    assert Table(f"/dev/fd/{reading}", ["text"]).texts("text") == TEXTS
+    os.close(reading)
 
 
 @pytest.mark.parametrize("texts", [['"Open', "middle", 'shut"'], ['"Hi" he said', '5" nail', "x"]])
@@ -92,8 +122,6 @@ def test_empty_texts_are_kept_and_counted(tmp_path):
         ("text;score\na;1,234\nb;2.5\n", "may or may not be a decimal mark"),
         ('{"text": "a", "score": 1}\n{"text": \n', "line 2 is not valid JSON"),
         ('{"text": ["a"], "score": 1}\n', "row 1 has a list"),
-        ("text,score\nочень хорошо,1\n".encode("cp1251"), "--encoding"),
-        ("text,score\na,1\n".encode("utf-16-le"), "--encoding utf-16-le"),
     ],
 )
 def test_refusals(tmp_path, content, message):
