@@ -6,7 +6,7 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from functools import partial
-from itertools import filterfalse, islice
+from itertools import islice
 from typing import Any
 
 from .._utils.extras import require
@@ -22,7 +22,7 @@ def _detect_encoding(path: str) -> str:
     with open_decompressed(path) as file:
         # Plain ASCII hints at the language, but much of it drowns the bytes that tell.
         sample = b"".join(islice(file, _FIRST_LINES))
-        sample += b"".join(islice(filterfalse(bytes.isascii, file), _LATER_LINES))
+        sample += b"".join(islice((line for line in file if not line.isascii()), _LATER_LINES))
     found = chardet.detect(
         sample,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
