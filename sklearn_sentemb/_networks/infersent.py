@@ -5,28 +5,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._base.classifier import TextClassifier
 from .._base.embedder import check_has_texts
 from .._base.estimator import parameters
-from .._base.pair_features import PAIR_FEATURES
-from .._base.targets import class_numbers, classes_of, read_labels
-from .._base.weights import apply_class_weight
-from .._text.containers import read_columns, read_texts, read_texts_or_columns
+from .._text.containers import read_texts_or_columns
 from .._utils.params import options
-from .._utils.typing import Array
-from .word_network import Config, WordNetwork
+from .word_network import NetworkClassifier
 
-_RECURRENT = {
-    "bilstm-max": ("lstm", 2, "max"),
-    "bilstm-mean": ("lstm", 2, "mean"),
-    "bigru-last": ("gru", 2, "last"),
-    "lstm": ("lstm", 1, "last"),
-    "gru": ("gru", 1, "last"),
-}
+_ENCODERS = "bilstm-max", "bilstm-mean", "bigru-last", "lstm", "gru", "attention", "convnet"
 
 
 @parameters
-class InferSentEmbedder(TextClassifier, WordNetwork):
+class InferSentEmbedder(NetworkClassifier):
     """Embed texts with an encoder trained on labelled pairs (Conneau et al., 2017).
 
     It trains from scratch and ships no weights; it needs the ``neural`` extra. Both texts of a
@@ -101,8 +90,9 @@ class InferSentEmbedder(TextClassifier, WordNetwork):
     (1, 16)
     """
 
-    _rules = {"encoder": options(*_RECURRENT, "attention", "convnet")}
+    _rules = {"encoder": options(*_ENCODERS)}
     _learns_from_pairs = True
+    _architecture = "infersent"
 
     _: KW_ONLY
     encoder: str = "bilstm-max"
@@ -111,42 +101,15 @@ class InferSentEmbedder(TextClassifier, WordNetwork):
     freeze_vectors: bool = True
     class_weight: Any = None
 
-    @staticmethod
-    def _build(config: Config) -> Any:
-        from torch import nn
-
-        from .nets.encoders.convnet import ConvNet
-        from .nets.encoders.inner_attention import InnerAttention
-        from .nets.encoders.recurrent import Recurrent
-        from .nets.objectives.classification import Head
-
-        words, name, size = WordNetwork._words(config), config["encoder"], config["hidden_size"]
-        encoder: Any
-        if name in _RECURRENT:
-            cell, directions, pooling = _RECURRENT[name]
-            encoder = Recurrent(words, cell, size, directions, pooling)
-        else:
-            encoder = (InnerAttention if name == "attention" else ConvNet)(words, size)
-        features = list(PAIR_FEATURES) if config["width"] == 2 else []
-        head = Head(encoder.size, config["n_classes"], features, hidden=512)
-        return nn.ModuleDict({"encoder": encoder, "head": head})
-
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from pairs of shape (n_pairs, 2), or from single texts, and their labels."""
         with self._fitting():
             texts, width = read_texts_or_columns(X)
             check_has_texts(texts)
             if width > 2:
-                raise ValueError(
-                    f"Expected single texts or pairs, but the rows have {width} texts."
-                )
+                raise ValueError(f"Expected single texts or pairs, not rows of {width} texts.")
             columns = np.arange(len(texts)).reshape(-1, width)
-            labels = read_labels(y, len(columns))
-            self.classes_ = classes_of(labels)
-            targets = class_numbers(labels, self.classes_)
-            weights = apply_class_weight(
-                self.class_weight, self.classes_, targets, np.ones(len(targets))
-            )
+            targets, weights = self._learn_classes(y, len(columns))
 
             def objectives(network: Any, sentences: Any) -> Any:
                 from .nets.objectives.classification import Classification
@@ -163,8 +126,3 @@ class InferSentEmbedder(TextClassifier, WordNetwork):
             }
             self._learn(texts, config, objectives, self.freeze_vectors)
         return self
-
-    def _logits(self, X: Any) -> Array:
-        width = self._config_["width"]
-        texts = read_columns(X, 2) if width == 2 else read_texts(X)
-        return self._head_logits(texts, width, len(self.classes_))

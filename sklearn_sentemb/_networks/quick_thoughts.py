@@ -7,7 +7,7 @@ from .._base.estimator import parameters
 from .._text.containers import Texts
 from .._utils.params import integer
 from .context import CONTEXT, running_text
-from .word_network import Config, WordNetwork
+from .word_network import WordNetwork
 
 
 @parameters
@@ -81,6 +81,7 @@ class QuickThoughtsEmbedder(WordNetwork):
 
     _rules = {"context": CONTEXT, "batch_size": integer(3)}
     _auto_steps = 1000, 20
+    _architecture = "quick_thoughts"
 
     _: KW_ONLY
     hidden_size: int = 256
@@ -88,17 +89,6 @@ class QuickThoughtsEmbedder(WordNetwork):
     max_length: int = 100
     batch_size: int = 256
     learning_rate: float = 4e-3
-
-    @staticmethod
-    def _build(config: Config) -> Any:
-        from torch import nn
-
-        from .nets.encoders.recurrent import Recurrent
-        from .nets.encoders.side_by_side import SideBySide
-
-        size = -(-config["hidden_size"] // 2)
-        f, g = (Recurrent(WordNetwork._words(config), "gru", size, directions=2) for _ in range(2))
-        return nn.ModuleDict({"encoder": SideBySide([f, g])})
 
     def _fit(self, texts: Texts, y: Any) -> None:
         text = running_text(texts, self.context)

@@ -5,19 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from .._base.classifier import TextClassifier
 from .._base.estimator import parameters
 from .._base.heat_map import Attention, HeatMap
-from .._base.targets import class_numbers, classes_of, read_labels
-from .._base.weights import apply_class_weight
 from .._text.containers import Texts, read_texts
 from .._utils.params import NOT_NEGATIVE, SIZE
-from .._utils.typing import Array
-from .word_network import Config, WordNetwork
+from .word_network import NetworkClassifier
 
 
 @parameters
-class SelfAttentiveClassifier(TextClassifier, WordNetwork):
+class SelfAttentiveClassifier(NetworkClassifier):
     """Classify texts by several hops of attention over a BiLSTM (Lin et al., 2017).
 
     It trains from scratch and ships no weights; it needs the ``neural`` extra. ``transform``
@@ -106,6 +102,7 @@ class SelfAttentiveClassifier(TextClassifier, WordNetwork):
         "attention_penalty": NOT_NEGATIVE,
     }
     _auto_steps = 1000, 30
+    _architecture = "self_attentive"
 
     _: KW_ONLY
     hidden_size: int = 128
@@ -117,23 +114,9 @@ class SelfAttentiveClassifier(TextClassifier, WordNetwork):
     class_weight: Any = None
     batch_size: int = 50
 
-    @staticmethod
-    def _build(config: Config) -> Any:
-        from torch import nn
-
-        from .nets.encoders.self_attention import SelfAttention
-        from .nets.objectives.classification import Head
-
-        encoder = SelfAttention(WordNetwork._words(config), *config["sizes"])
-        head = Head(encoder.size, config["n_classes"], hidden=128, dropout=config["dropout"])
-        return nn.ModuleDict({"encoder": encoder, "head": head})
-
     def _fit(self, texts: Texts, y: Any) -> None:
         texts = list(texts)
-        labels = read_labels(y, len(texts))
-        self.classes_ = classes_of(labels)
-        targets = class_numbers(labels, self.classes_)
-        weights = apply_class_weight(self.class_weight, self.classes_, targets, np.ones(len(texts)))
+        targets, weights = self._learn_classes(y, len(texts))
 
         def objectives(network: Any, sentences: Any) -> Any:
             from .nets.objectives.classification import AttentiveClassification
@@ -148,9 +131,6 @@ class SelfAttentiveClassifier(TextClassifier, WordNetwork):
         sizes = [int(self.hidden_size), int(self.attention_size), int(self.n_hops)]
         config = {"sizes": sizes, "n_classes": len(self.classes_), "dropout": float(self.dropout)}
         self._learn(texts, config, objectives, self.freeze_vectors)
-
-    def _logits(self, X: Any) -> Array:
-        return self._head_logits(read_texts(X), 1, len(self.classes_))
 
     def attention(self, X: Any) -> HeatMap:
         """Return ``(tokens, weights)`` for each text, with weights of shape (n_hops, n_tokens).

@@ -1,6 +1,5 @@
 """Skip-Thought vectors."""
 
-import math
 from dataclasses import KW_ONLY
 from typing import Any
 
@@ -10,9 +9,7 @@ from .._base.estimator import parameters
 from .._text.containers import Texts
 from .._utils.params import options
 from .context import CONTEXT, running_text
-from .word_network import Config, WordNetwork
-
-_DIRECTIONS = {"uni": [1], "bi": [2], "combine": [1, 2]}
+from .word_network import WordNetwork
 
 
 @parameters
@@ -89,8 +86,9 @@ class SkipThoughtEmbedder(WordNetwork):
     (1, 8)
     """
 
-    _rules = {"encoder": options(*_DIRECTIONS), "context": CONTEXT}
+    _rules = {"encoder": options("uni", "bi", "combine"), "context": CONTEXT}
     _auto_steps = 1000, 20
+    _architecture = "skip_thought"
 
     _: KW_ONLY
     encoder: str = "uni"
@@ -99,21 +97,6 @@ class SkipThoughtEmbedder(WordNetwork):
     max_length: int = 100
     batch_size: int = 128
     learning_rate: float = 4e-3
-
-    @staticmethod
-    def _build(config: Config) -> Any:
-        from torch import nn
-
-        from .nets.encoders.recurrent import Recurrent
-        from .nets.encoders.side_by_side import SideBySide
-        from .nets.words import ExpandedWords
-
-        word_sizes = config["n_learnt"], config["vector_size"], config["size"]
-        parts = [
-            Recurrent(ExpandedWords(*word_sizes), "gru", math.ceil(config["hidden_size"] / n), n)
-            for n in _DIRECTIONS[config["encoder"]]
-        ]
-        return nn.ModuleDict({"encoder": SideBySide([*parts], len(parts) > 1)})
 
     def _fit(self, texts: Texts, y: Any) -> None:
         text = running_text(texts, self.context)

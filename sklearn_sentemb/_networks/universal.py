@@ -17,7 +17,7 @@ from .._utils.typing import Array
 from .._utils.warn import warn
 from ..exceptions import UnusedRowsWarning
 from .context import CONTEXT, RunningText, running_text
-from .word_network import Config, WordNetwork
+from .word_network import WordNetwork
 
 _TASKS_FORM = 'tasks must be a dict with "nli": (pairs, labels), "responses": pairs, or both.'
 
@@ -155,6 +155,7 @@ class UniversalSentenceEmbedder(WordNetwork):
         "context": CONTEXT,
         "batch_size": integer(3),
     }
+    _architecture = "universal"
 
     _: KW_ONLY
     encoder: str = "dan"
@@ -162,18 +163,6 @@ class UniversalSentenceEmbedder(WordNetwork):
     n_layers: int | str = "auto"
     context: str = "auto"
     batch_size: int = 128
-
-    @staticmethod
-    def _build(config: Config) -> Any:
-        from torch import nn
-
-        from .nets.encoders.averaging import Averaging
-        from .nets.encoders.transformer import Transformer
-
-        shape = WordNetwork._words(config), config["hidden_size"], config["n_layers"]
-        is_dan = config["encoder"] == "dan"
-        encoder = Averaging(*shape, config["n_learnt"]) if is_dan else Transformer(*shape)
-        return nn.ModuleDict({"encoder": encoder})
 
     def fit(self, X: Any, y: Any = None, tasks: Mapping[str, Any] | None = None) -> Self:
         """Learn from every task that is given.

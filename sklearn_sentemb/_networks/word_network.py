@@ -3,13 +3,16 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import KW_ONLY
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from .._base.classifier import TextClassifier
 from .._base.estimator import parameters
 from .._base.table_or_words import TableOrWords
-from .._text.containers import Text, Texts, count_texts
+from .._base.targets import class_numbers, classes_of, read_labels
+from .._base.weights import apply_class_weight
+from .._text.containers import Text, Texts, count_texts, read_columns, read_texts
 from .._text.counting import WordCounter
 from .._text.lookups.base import Match, warn_if_mostly_unknown
 from .._text.tokenizer import AnyTokenizer, resolve_tokenizer
@@ -21,7 +24,7 @@ from .stored import FORMAT
 
 if TYPE_CHECKING:
     from .nets.objectives.base import Objective
-    from .nets.words import Words, WordSentences
+    from .nets.words import WordSentences
 
 Config = dict[str, Any]  # Plain values from which `_build` makes the same network again.
 MOST_WORDS = 20_000
@@ -29,8 +32,9 @@ MOST_WORDS = 20_000
 
 @parameters
 class WordNetwork(NeuralEmbedder, TableOrWords):
-    """Subclasses give `_build`, whose result has an "encoder", and call `_learn` in `_fit`."""
+    """Subclasses name their `_architecture`, and call `_learn` in `_fit`."""
 
+    _architecture: ClassVar[str]  # A function of nets/architectures.py.
     _format = FORMAT
     _stored = {
         "learnt_ids": "_learnt_",
@@ -47,9 +51,10 @@ class WordNetwork(NeuralEmbedder, TableOrWords):
     max_length: int = 200
     tokenizer: AnyTokenizer = None
 
-    @staticmethod
-    def _build(config: Config) -> Any:
-        raise NotImplementedError
+    def _build(self) -> Any:
+        from .nets import architectures
+
+        return getattr(architectures, self._architecture)(self._config_)
 
     def _learn(
         self,
@@ -63,7 +68,7 @@ class WordNetwork(NeuralEmbedder, TableOrWords):
 
             match = self._learn_words(texts, freeze_vectors)
             self._config_ = config | self._word_config()
-            network = self._build(self._config_).to(device)
+            network = self._build().to(device)
             sentences = self._sentences(match, device)
             self._train(objectives(network, sentences), device, rng)
             self._finish(network)
@@ -110,12 +115,6 @@ class WordNetwork(NeuralEmbedder, TableOrWords):
             config |= {"size": rows.width, "scale": 1 / (rows.spread or 1)}
         return config
 
-    @staticmethod
-    def _words(config: Config) -> "Words":
-        from .nets.words import Words
-
-        return Words(config["n_learnt"], config["size"], config["scale"], config.get("dropout", 0))
-
     def _sentences(self, match: Match, device: Any) -> "WordSentences":
         from .nets.words import WordSentences
 
@@ -136,9 +135,7 @@ class WordNetwork(NeuralEmbedder, TableOrWords):
 
             from .nets import runtime
 
-            network = runtime.from_arrays(
-                lambda: self._build(self._config_), self._weights_, device
-            )
+            network = runtime.from_arrays(self._build, self._weights_, device)
             match = self._lookup.match(texts, self.tokenizer_)
             with torch.no_grad():
                 yield network, self._sentences(match, device)
@@ -147,21 +144,37 @@ class WordNetwork(NeuralEmbedder, TableOrWords):
     def _n_features(self) -> int:
         return self._width_
 
-    def _embed(self, texts: Texts, out: Array) -> None:
-        with self._inference(texts) as (network, sentences):
-            from .nets.batching import inference_batches
-
-            for rows in inference_batches(sentences.lengths):
-                out[rows] = network["encoder"](sentences.take(rows)).cpu().numpy()
-
-    def _head_logits(self, texts: Texts, width: int, n_classes: int) -> Array:
-        """The logits of a network that has a "head", for rows of `width` texts."""
-        columns = np.arange(count_texts(texts)).reshape(-1, width)
-        logits = np.empty((len(columns), n_classes), np.float32)
+    def _encode(self, texts: Texts, width: int, out: Array, layer: str | None = None) -> Array:
+        """Fill `out` with the vectors of rows of `width` texts, after a last `layer` if named."""
+        columns = np.arange(len(out) * width).reshape(-1, width)
         with self._inference(texts) as (network, sentences):
             from .nets.batching import inference_batches
 
             for rows in inference_batches(sentences.lengths[columns].max(axis=1)):
                 vectors = [network["encoder"](sentences.take(column)) for column in columns[rows].T]
-                logits[rows] = network["head"](*vectors).cpu().numpy()
-        return logits
+                out[rows] = (network[layer](*vectors) if layer else vectors[0]).cpu().numpy()
+        return out
+
+    def _embed(self, texts: Texts, out: Array) -> None:
+        self._encode(texts, 1, out)
+
+
+class NetworkClassifier(TextClassifier, WordNetwork):
+    """A network with a "head" for the labels of single texts, or of pairs."""
+
+    class_weight: Any
+
+    def _learn_classes(self, y: Any, n_rows: int) -> tuple[Array, Array]:
+        """Return each row's class number and weight."""
+        labels = read_labels(y, n_rows)
+        self.classes_ = classes_of(labels)
+        targets = class_numbers(labels, self.classes_)
+        return targets, apply_class_weight(
+            self.class_weight, self.classes_, targets, np.ones(n_rows)
+        )
+
+    def _logits(self, X: Any) -> Array:
+        width = self._config_.get("width", 1)
+        texts = read_columns(X, 2) if width == 2 else read_texts(X)
+        logits = np.empty((count_texts(texts) // width, len(self.classes_)), np.float32)
+        return self._encode(texts, width, logits, "head")

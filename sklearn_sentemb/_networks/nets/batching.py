@@ -1,5 +1,6 @@
 """Group texts of similar length, so that little work goes into padding."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
@@ -23,7 +24,7 @@ class Sentences(Protocol):
 
 def chunks(rows: Array, size: int) -> list[Array]:
     """Split evenly, so that the last chunk is no stub."""
-    return np.array_split(rows, -(-len(rows) // size)) if len(rows) else []
+    return np.array_split(rows, math.ceil(len(rows) / size)) if len(rows) else []
 
 
 def bucketed(rows: Array, lengths: Array, size: int, rng: np.random.Generator) -> list[Array]:

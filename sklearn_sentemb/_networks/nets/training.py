@@ -41,9 +41,14 @@ def _optimiser(model: nn.Module, rate: float) -> torch.optim.Optimizer:
         {"params": [p for p in model.parameters() if p.ndim > 1], "weight_decay": _WEIGHT_DECAY},
         {"params": [p for p in model.parameters() if p.ndim <= 1], "weight_decay": 0.0},
     ]
-    return torch.optim.AdamW(
-        groups, rate, fused=next(model.parameters()).device.type in ("cpu", "cuda")
-    )
+    can_fuse = next(model.parameters()).device.type in ("cpu", "cuda")
+    return torch.optim.AdamW(groups, rate, fused=can_fuse)
+
+
+def _rate_share(step: int, n_steps: int) -> float:
+    rise = (step + 1) / (_WARM_UP * n_steps)
+    fall = (1 - step / n_steps) / (1 - _WARM_UP)
+    return min(rise, fall, 1)
 
 
 @torch.no_grad()
@@ -86,11 +91,7 @@ def train(
             epoch, losses = batches(kept), []
             for objective, rows in (epoch[i] for i in rng.permutation(len(epoch))):
                 for group in optimiser.param_groups:
-                    rise, fall = (
-                        (step + 1) / (_WARM_UP * n_steps),
-                        (1 - step / n_steps) / (1 - _WARM_UP),
-                    )
-                    group["lr"] = rate * min(rise, fall, 1)
+                    group["lr"] = rate * _rate_share(step, n_steps)
                 optimiser.zero_grad()
                 loss = objective(rows)
                 losses.append(loss.item())

@@ -129,8 +129,6 @@ def load(source: Source) -> SentenceTransformer:
     """The process's one copy, on the CPU. Nobody may change it."""
     with lock:
         if (model := _models.get(source["key"])) is None:
-            stored = "files" in source
-            model = (
-                _restore(source["files"]) if stored else _open(source["name"], source["revision"])
-            )
+            files = source.get("files")
+            model = _restore(files) if files else _open(source["name"], source["revision"])
         return _remember(source["key"], model)

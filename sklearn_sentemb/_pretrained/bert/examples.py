@@ -58,9 +58,8 @@ def make_objective(
     """`columns` numbers the distinct texts of each row."""
     name, (n_rows, width) = estimator.objective, columns.shape
     widths = {"triplet": (1, 3), "contrastive": (1, 2, 3)}.get(name, (1, 2))
-    if width not in widths or (
-        y is None and (width == 1 or name in ("classification", "regression"))
-    ):
+    needs_y = width == 1 or name in ("classification", "regression")
+    if width not in widths or (needs_y and y is None):
         given = f"{width} texts in a row" + (", and y is None" if y is None else "")
         raise ValueError(f"objective={name!r} takes {_TAKES[name]}. X has {given}.")
     groups, scores = np.arange(len(sentences.lengths)), None
@@ -73,10 +72,8 @@ def make_objective(
         groups[columns[:, 0]] = targets
         columns = columns[triplets_from_labels(targets, rng), 0]
         if name == "regression":
-            columns, scores = (
-                np.vstack([columns[:, :2], columns[:, ::2]]),
-                np.repeat([1.0, 0.0], n_rows),
-            )
+            columns = np.vstack([columns[:, [0, 1]], columns[:, [0, 2]]])
+            scores = np.repeat([1.0, 0.0], n_rows)
     elif width == 2 and y is not None:
         scores = _unit_scores(y, n_rows, estimator.y_range)
     if name == "triplet":

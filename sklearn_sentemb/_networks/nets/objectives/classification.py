@@ -57,9 +57,8 @@ class Classification(Objective):
 
     def cross_entropy(self, rows: Array, *vectors: Tensor) -> Tensor:
         logits = self.head(*vectors)
-        losses = nn.functional.cross_entropy(
-            logits, beside(self.targets[rows], logits), reduction="none"
-        )
+        targets = beside(self.targets[rows], logits)
+        losses = nn.functional.cross_entropy(logits, targets, reduction="none")
         return (losses * beside(self.weights[rows], losses)).mean()
 
     def forward(self, rows: Array) -> Tensor:
