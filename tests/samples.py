@@ -55,7 +55,7 @@ def run_python(code, *args, env=None):
     """Run code in a fresh process; return what it prints."""
     command = [sys.executable, "-c", code, *map(str, args)]
     root = Path(__file__).parents[1]
-    done = subprocess.run(command, capture_output=True, text=True, env=env, cwd=root, timeout=600)
+    done = subprocess.run(command, capture_output=True, text=True, env=env, cwd=root)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 

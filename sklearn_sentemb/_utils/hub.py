@@ -2,18 +2,25 @@
 
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from tqdm.auto import tqdm
 
 from .extras import require
 
+_SILENT_SECONDS = 10
+
 
 class _LateBar(tqdm):
     """A progress bar that stays silent when the files are cached, or small."""
 
-    def __init__(self, *args: object, **settings: object) -> None:
+    def __init__(self, *args: Any, **settings: Any) -> None:
         settings.pop("name", None)  # The hub's own bars take one.
-        super().__init__(*args, **{**settings, "delay": 30, "leave": False})
+        super().__init__(*args, **{**settings, "delay": _SILENT_SECONDS})
+
+    def refresh(self, *args: Any, **settings: Any) -> None:
+        if self.format_dict["elapsed"] >= _SILENT_SECONDS:
+            super().refresh(*args, **settings)
 
 
 def _was_refused(error: BaseException | None) -> bool:
