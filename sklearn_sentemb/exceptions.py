@@ -1,6 +1,7 @@
 """Warnings that the library gives, so that each kind can be filtered on its own."""
 
 __all__ = [
+    "CopiedTextsWarning",
     "MethodFailedWarning",
     "MissingTextWarning",
     "RowOrderWarning",
@@ -39,6 +40,10 @@ class UnusedRowsWarning(SentembWarning):
 
 class SmallSampleWarning(SentembWarning):
     """There are too few texts for what was asked of them."""
+
+
+class CopiedTextsWarning(SentembWarning):
+    """A comparison tests on copies of texts that it trained on."""
 
 
 class MethodFailedWarning(SentembWarning):
