@@ -9,6 +9,8 @@ from sklearn.base import ClassifierMixin
 from .._utils.typing import Array
 from .embedder import TextEmbedder
 
+_ROWS_AT_ONCE = 2**10
+
 
 class TextClassifier(ClassifierMixin, TextEmbedder):
     """A classifier whose `transform` gives its inner representation. Subclasses give `_logits`."""
@@ -21,11 +23,15 @@ class TextClassifier(ClassifierMixin, TextEmbedder):
     def predict_proba(self, X: Any) -> Array:
         """Return each text's probability for each of ``classes_``."""
         self._check_fitted()
-        probabilities: Array = softmax(self._logits(X).astype(np.float64), axis=1)
+        logits = self._logits(X)
+        probabilities = np.empty(logits.shape)
+        for start in range(0, len(logits), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            probabilities[rows] = softmax(logits[rows].astype(np.float64), axis=1)
         return probabilities
 
     def predict(self, X: Any) -> Array:
         """Return each text's most probable label."""
-        best = self.predict_proba(X).argmax(axis=1)
-        labels: Array = self.classes_[best]
+        self._check_fitted()
+        labels: Array = self.classes_[self._logits(X).argmax(axis=1)]
         return labels

@@ -25,7 +25,9 @@ def apply_class_weight(class_weight: Any, classes: Array, targets: Array, weight
     if class_weight == "balanced":
         weighted: Array = weights / np.bincount(targets, weights)[targets]
     else:
-        if strays := [label for label in class_weight if label not in classes.tolist()]:
+        strays = [label for label in class_weight if label not in classes.tolist()]
+        # A fold may lack a class. As in scikit-learn, that is a typo only if another goes unnamed.
+        if strays and len(class_weight) - len(strays) < len(classes):
             raise ValueError(f"class_weight names {strays}, which are not among {classes}.")
         factors = np.array([class_weight.get(label, 1) for label in classes.tolist()], np.float64)
         weighted = weights * factors[targets]

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._utils.typing import Array
+from .bags import ABSENT, LEARNT, PRETRAINED, Bags, list_features
 from .jit import inline, kernel
+from .losses import descend
 from .plan import BLOCK
 from .random import high_fraction, random_bits
 from .reduce import add_scaled
@@ -14,7 +16,6 @@ from .rows import add_row, clear_row, prefetch_row
 from .simd import LANES, fma, load, splat, store, total
 from .step import dot_products, exchange
 
-ABSENT = -1
 _LOOK_AHEAD = 8
 
 
@@ -26,22 +27,31 @@ class Network(NamedTuple):
     sizes: Array  # The input's size, then each layer's.
 
 
-class Features(NamedTuple):
-    rows: Array  # (features, 2): a row of the embeddings and one of the table; either ABSENT.
-    offsets: Array
+@inline
+def _drop(chosen: Array, count: int, dropout: float, seed: Any) -> int:
+    """Leave each feature out by chance, unless all would go. Return how many stay."""
+    kept, first = 0, chosen[0]
+    for i in range(count):
+        chosen[kept] = chosen[i]
+        kept += high_fraction(random_bits(seed, i)) >= dropout
+    if kept == 0:  # Only the first place was written to.
+        chosen[0] = first
+    return kept or count
 
 
 @inline
-def _pool(net: Network, rows: Array, chosen: Array, count: int, values: Array) -> Any:
+def _pool(net: Network, places: Array, chosen: Array, count: int, values: Array) -> Any:
     """Put the chosen features' sum, over the root of their number, in `values[0]`."""
     scale = np.float32(1 / math.sqrt(max(count, 1)))
     clear_row(values, 0)
     for i in range(count):
-        if i + _LOOK_AHEAD < count and rows[chosen[i + _LOOK_AHEAD], 0] != ABSENT:
-            prefetch_row(net.embeddings, rows[chosen[i + _LOOK_AHEAD], 0])
-        learnt, pretrained = rows[chosen[i], 0], rows[chosen[i], 1]
+        if i + _LOOK_AHEAD < count and places[chosen[i + _LOOK_AHEAD], LEARNT] != ABSENT:
+            prefetch_row(net.embeddings, places[chosen[i + _LOOK_AHEAD], LEARNT])
+        learnt, pretrained = places[chosen[i], LEARNT], places[chosen[i], PRETRAINED]
         if learnt != ABSENT:
-            add_scaled(values, 0, net.embeddings, learnt, scale)
+            for column in range(0, net.embeddings.shape[1], LANES):
+                row = load(net.embeddings, learnt, column)
+                store(values, 0, column, fma(scale, row, load(values, 0, column)))
         if pretrained != ABSENT:
             add_scaled(values, 0, net.table, pretrained, scale)
     return scale
@@ -81,21 +91,6 @@ def _adagrad(history: Array, row: int, square: float, rate: float) -> Any:
 
 
 @inline
-def _cross_entropy(values: Array, errors: Array, size: int, label: int, smoothing: float) -> Any:
-    """Return the last layer's loss, and put its direction of descent in `errors`."""
-    peak, normaliser = values[-1, label], 0.0
-    for unit in range(size):
-        peak = max(peak, values[-1, unit])
-    for unit in range(size):
-        errors[-1, unit] = math.exp(values[-1, unit] - peak)
-        normaliser += errors[-1, unit]
-    for unit in range(size):
-        errors[-1, unit] = smoothing / size - errors[-1, unit] / normaliser
-    errors[-1, label] += 1 - smoothing
-    return math.log(normaliser) + peak - values[-1, label]
-
-
-@inline
 def _backward(net: Network, history: Array, values: Array, errors: Array, rate: float) -> None:
     """Update every layer, and leave the input's direction of descent in `errors[0]`."""
     first, depth = len(net.weights), len(net.sizes) - 1
@@ -121,58 +116,49 @@ def _backward(net: Network, history: Array, values: Array, errors: Array, rate: 
 def train(
     net: Network,
     histories: tuple[Array, Array],
-    features: Features,
+    bags: Bags,
     texts: Array,
-    labels: Array,
-    settings: tuple[float, float, float, float],
+    targets: Array,
+    loss: int,
+    settings: tuple[float, float, float],
     seed: int,
     scratch: tuple[Array, Array, Array],
 ) -> float:
-    """Take one step for each of `texts`; return their summed loss."""
+    """Take one step for each of `texts`, towards its row of `targets`. Return the summed loss."""
     embedding_history, unit_history = histories
-    embedding_rate, unit_rate, dropout, smoothing = settings
+    embedding_rate, unit_rate, dropout = settings
     chosen, values, errors = scratch
-    loss, draws = 0.0, 0
-    for text in texts:
-        start, stop, count = features.offsets[text], features.offsets[text + 1], 0
-        for feature in range(start, stop):
-            chosen[count] = feature
-            count += high_fraction(random_bits(seed, draws)) >= dropout
-            draws += 1
-        if count == 0:
-            count = stop - start
-            for i in range(count):
-                chosen[i] = start + i
-        scale = _pool(net, features.rows, chosen, count, values)
+    summed = 0.0
+    for turn in range(len(texts)):
+        _, count = list_features(bags, texts[turn], chosen)
+        count = _drop(chosen, count, dropout, random_bits(seed, turn))
+        scale = _pool(net, bags.places, chosen, count, values)
         _forward(net, values)
-        loss += _cross_entropy(values, errors, net.sizes[-1], labels[text], smoothing)
+        summed += descend(loss, values, errors, targets, turn)
         _backward(net, unit_history, values, errors, unit_rate)
         square = _mean_square(errors, 0, net.sizes[0]) * scale * scale
         for i in range(count):
-            row = features.rows[chosen[i], 0]
+            row = bags.places[chosen[i], LEARNT]
             if row != ABSENT:
                 step = scale * _adagrad(embedding_history, row, square, embedding_rate)
                 add_row(net.embeddings, row, errors, 0, step)
-    return loss
+    return summed
 
 
 @kernel
 def predict(
     net: Network,
-    features: Features,
+    bags: Bags,
+    texts: Array,
+    layer: int,
     scratch: tuple[Array, Array, Array],
-    hidden: Array,
-    logits: Array,
+    out: Array,
 ) -> None:
-    """Write each text's last hidden layer and its logits."""
-    chosen, values, _ = scratch
-    for text in range(len(logits)):
-        count = features.offsets[text + 1] - features.offsets[text]
-        for i in range(count):
-            chosen[i] = features.offsets[text] + i
-        _pool(net, features.rows, chosen, count, values)
+    """Write one layer's values for each of `texts`."""
+    chosen, values = scratch[0], scratch[1]
+    for turn in range(len(texts)):
+        _, count = list_features(bags, texts[turn], chosen)
+        _pool(net, bags.places, chosen, count, values)
         _forward(net, values)
-        for unit in range(hidden.shape[1]):
-            hidden[text, unit] = values[-2, unit]
-        for unit in range(logits.shape[1]):
-            logits[text, unit] = values[-1, unit]
+        for unit in range(out.shape[1]):
+            out[turn, unit] = values[layer, unit]

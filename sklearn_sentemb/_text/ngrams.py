@@ -1,4 +1,4 @@
-"""N-grams of token ids. Each is a "word" whose characters are ids, so one hash table serves."""
+"""N-grams of token ids or of characters. Each is kept as a "word", so one hash table serves."""
 
 import numpy as np
 
@@ -24,3 +24,17 @@ def single_words(grams: Tokens) -> Array:
     """The id of each n-gram that is one known word, else -1."""
     ids = grams.chars.view(np.int32)[grams.spans[:, 0]]
     return np.where(grams.spans[:, 1] - grams.spans[:, 0] == 1, np.maximum(ids, -1), -1)
+
+
+def char_ngrams(words: Tokens, ngram_range: tuple[int, int]) -> Tokens:
+    """Each word's n-grams of characters, with a space at either end of the word.
+
+    A word of one character has none: they would only repeat it.
+    """
+    starts, ends = words.spans.T
+    widths = np.where(ends - starts > 1, ends - starts + 2, 0)
+    bounds = offsets_of(widths)
+    sources = np.arange(bounds[-1]) + np.repeat(starts - 1 - bounds[:-1], widths)
+    chars = words.folded.take(sources, mode="clip")
+    chars[bounds[:-1][widths > 0]] = chars[bounds[1:][widths > 0] - 1] = ord(" ")
+    return ngrams(Corpus(chars, bounds), ngram_range)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import VotingClassifier
@@ -67,7 +68,62 @@ def test_class_weight_shifts_the_odds():
         dan(class_weight=weight, epochs=30).fit(texts, labels).predict_proba(["same"])[0, 1]
         for weight in (None, "balanced", {"rare": 81})
     ]
-    assert_allclose(rare, [0.14, 0.5, 0.86], atol=0.07)  # Smoothing pulls 0.1 and 0.9 inward.
+    assert_allclose(rare, [0.1, 0.5, 0.9], atol=0.07)
+
+
+def test_class_weight_may_name_a_class_that_a_fold_lacks():
+    weights = {"a": 1, "b": 2}
+    texts, labels = ["one", "two", "one two"], ["a", "b", "a"]
+    expected = dan(class_weight=weights).fit(texts, labels).predict_proba(texts)
+    model = dan(class_weight=weights | {"c": 5}).fit(texts, labels)
+    assert_array_equal(model.predict_proba(texts), expected)
+
+
+def test_a_class_of_no_weight_is_never_predicted():
+    model = dan(class_weight={"pets": 0}).fit(TEXTS, LABELS)
+    assert set(model.predict(HELD_OUT[0])) == set(TOPICS) - {"pets"}
+
+
+@pytest.mark.parametrize("wrap", [torch.tensor, lambda y: list(torch.tensor(y))])
+def test_tensors_are_labels_like_any_others(wrap):
+    numbers = np.unique(LABELS, return_inverse=True)[1].tolist()
+    model = dan().fit(TEXTS, wrap(numbers))
+    assert model.classes_.tolist() == [0, 1, 2]
+    assert_array_equal(model.predict_proba(TEXTS), dan().fit(TEXTS, numbers).predict_proba(TEXTS))
+
+
+@pytest.mark.filterwarnings("ignore::sklearn_sentemb.exceptions.UnknownTokensWarning")
+@pytest.mark.parametrize("linear_path", [True, False])
+def test_only_character_ngrams_see_through_typos(linear_path):
+    texts, labels = ["wonderful", "terrible"], ["good", "bad"]
+    typos = ["wonderfull", "terible"]
+    assert dan(linear_path=linear_path).fit(texts, labels).predict(typos).tolist() == labels
+    blind = dan(linear_path=linear_path, char_ngram_range=None).fit(texts, labels)
+    assert_array_equal(*blind.predict_proba(typos))
+
+
+@pytest.mark.parametrize("linear_path", [True, False])
+@pytest.mark.parametrize("noise", [0, 0.4])
+def test_confidence_matches_accuracy(noise, linear_path):
+    texts, labels = topic_texts(2000)
+    rng = np.random.default_rng(0)
+    labels = np.where(rng.random(2000) < noise, rng.permutation(labels), labels)
+    model = dan(linear_path=linear_path).fit(texts[:1000], labels[:1000])
+    confidence = model.predict_proba(texts[1000:]).max(axis=1).mean()
+    assert confidence == pytest.approx(model.score(texts[1000:], labels[1000:]), abs=0.04)
+
+
+def test_a_useless_table_does_no_harm():
+    noise = WordVectors(WORDS, np.random.default_rng(0).normal(100, 1, (len(WORDS), 2)))
+    assert dan(vectors=noise).fit(TEXTS, LABELS).score(*HELD_OUT) > 0.95
+
+
+def test_word_vectors_are_what_a_word_adds_to_the_pool():
+    model = dan(hidden_layer_sizes=(), char_ngram_range=(3, 3)).fit(TEXTS, LABELS)
+    model.partial_fit(["hamster"], ["pets"])
+    for word in ("cat", "hamster"):  # A word has a row, and one trigram for each letter.
+        expected = model.transform([word])[0] * np.sqrt(1 + len(word))
+        assert_allclose(model.word_vectors_[word], expected, atol=1e-5)
 
 
 def test_early_stopping_keeps_the_best_epoch():

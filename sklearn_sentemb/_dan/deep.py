@@ -1,0 +1,188 @@
+"""The deep path: pooled vectors pass through ReLU layers."""
+
+from itertools import pairwise
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from .._base.early_stopping import should_stop
+from .._kernels import dan
+from .._kernels.bags import ABSENT
+from .._kernels.rows import aligned_zeros, pad
+from .._kernels.simd import LANES
+from .._utils.arrays import read_only, within
+from .._utils.divergence import check_converged
+from .._utils.stored import State
+from .._utils.typing import Array
+from .path import Lesson, Path, checked, damaged
+from .sample import Sample
+
+Curves = tuple[list[float], list[float]]
+
+UNIT_RATE = 0.1  # The layers' learning rate, as a share of the embeddings'.
+_FIRST_HISTORY = 1e-2
+_TASK_WORK = 2**27
+
+
+class Schedule(NamedTuple):
+    epochs: int
+    learning_rate: float
+    dropout: float
+    bar: Any  # It counts epochs.
+
+
+class DeepPath(Path):
+    """Its arrays are those of the kernels' `Network`, and AdaGrad's two histories."""
+
+    # Embeddings start at zero, so a rare feature adds no noise.
+    fresh: ClassVar[dict[str, float]] = {"embeddings": 0, "embedding_history": _FIRST_HISTORY}
+
+    @classmethod
+    def new(cls, sizes: list[int], rng: np.random.Generator) -> Self:
+        """He's initialisation, for the input's size and then each layer's."""
+        weights = aligned_zeros(sum(sizes[1:]), max(sizes[:-1]))
+        for layer in _layers(weights, sizes):
+            layer[:] = rng.normal(0, np.sqrt(2 / layer.shape[1]), layer.shape)
+        arrays = {
+            "sizes": np.array(sizes, np.int64),
+            "weights": weights,
+            "biases": np.full(len(weights), 0.01, np.float32),  # Above 0: units start alive.
+            "unit_history": np.full(len(weights), _FIRST_HISTORY, np.float32),
+            "embeddings": aligned_zeros(0, sizes[0]),
+            "embedding_history": np.empty(0, np.float32),
+        }
+        return cls(arrays)
+
+    @property
+    def sizes(self) -> list[int]:
+        return list(self.arrays["sizes"].tolist())
+
+    def layer(self, sample: Sample, texts: Array, number: int) -> Array:
+        """One layer's values for some texts. Layer 0 is the pooled vectors."""
+        out = np.empty((len(texts), self.sizes[number]), np.float32)
+        dan.predict(self._network(sample), sample.bags, texts, number, self._scratch(sample), out)
+        return out
+
+    def scores(self, sample: Sample, texts: Array) -> Array:
+        return self.layer(sample, texts, -1)
+
+    def vectors(self, sample: Sample) -> Array:
+        """Each feature's vector; zeros for one that has none."""
+        vectors = np.zeros((len(sample.rows), self.sizes[0]), np.float32)
+        is_learnt, is_pretrained = sample.rows != ABSENT, sample.table_rows != ABSENT
+        vectors[is_learnt] = self.arrays["embeddings"][sample.rows[is_learnt], : self.sizes[0]]
+        if is_pretrained.any():
+            vectors[is_pretrained] += sample.vectors[sample.table_rows[is_pretrained]]
+        return vectors
+
+    def effects(self, sample: Sample) -> Array:
+        """Exact, since ReLU layers are linear as long as the same units are active."""
+        *hidden, slopes = _layers(self.arrays["weights"], self.sizes)
+        for number, weights in reversed(list(enumerate(hidden, start=1))):
+            slopes = (slopes * (self.layer(sample, np.arange(1), number) > 0)) @ weights
+        counts = sample.count(np.ones(1))[0] * (sample.bags.places.max(axis=1) != ABSENT)
+        shares = counts / np.sqrt(max(counts.sum(), 1))
+        effects: Array = shares[:, None] * (self.vectors(sample) @ slopes.T)
+        return effects
+
+    def train(
+        self,
+        sample: Sample,
+        lesson: Lesson,
+        held: Array,
+        schedule: Schedule,
+        rng: np.random.Generator,
+    ) -> Curves:
+        """Return each epoch's loss, and that of the `held` texts, whose best epoch is kept."""
+        taught = lesson._replace(weights=lesson.weights * ~held)
+        losses, held_losses, best = [], [], self.arrays
+        for _ in range(schedule.epochs):
+            losses.append(self._train_epoch(sample, taught, schedule, rng))
+            check_converged(schedule.learning_rate, self.arrays["weights"], self.arrays["biases"])
+            if held.any():
+                held_losses.append(self._loss(sample, lesson, np.flatnonzero(held)))
+                if held_losses[-1] == min(held_losses):
+                    best = {name: array.copy() for name, array in self.arrays.items()}
+                if should_stop(held_losses):
+                    break
+        check_converged(schedule.learning_rate, best["embeddings"])
+        self.arrays = best
+        return losses, held_losses
+
+    def _loss(self, sample: Sample, lesson: Lesson, texts: Array) -> float:
+        losses, _ = lesson.task.measure(self.scores(sample, texts), lesson.targets[texts].toarray())
+        return float(np.average(losses, weights=lesson.weights[texts]))
+
+    def _train_epoch(
+        self, sample: Sample, lesson: Lesson, schedule: Schedule, rng: np.random.Generator
+    ) -> float:
+        """Work comes in short tasks, so that Ctrl-C responds."""
+        net, scratch, loss = self._network(sample), self._scratch(sample), 0.0
+        if lesson.targets.shape[1] != net.sizes[-1]:
+            raise damaged()
+        histories = self.arrays["embedding_history"], self.arrays["unit_history"]
+        settings = schedule.learning_rate, schedule.learning_rate * UNIT_RATE, schedule.dropout
+        order = _draw_epoch(lesson.weights, rng)
+        work = sample.sizes[order].sum() * net.sizes[0] + len(order) * net.weights.size
+        for texts in np.array_split(order, work // _TASK_WORK + 1):
+            steps = sample.bags, texts, lesson.targets[texts].toarray(), lesson.task.loss
+            loss += dan.train(net, histories, *steps, settings, int(rng.integers(2**63)), scratch)
+            schedule.bar.update(len(texts) / len(order))
+        return loss / len(order)
+
+    def _network(self, sample: Sample) -> dan.Network:
+        """Check that the sample suits the arrays, since the kernels trust both."""
+        arrays, vectors = self.arrays, sample.vectors
+        fits = len(vectors) == 0 or vectors.shape[1] == arrays["sizes"][0]
+        if not (fits and within(sample.rows, ABSENT, len(arrays["embeddings"]))):
+            raise damaged()
+        learnt = arrays["embeddings"], arrays["weights"], arrays["biases"]
+        return dan.Network(vectors, *learnt, read_only(arrays["sizes"], np.int64))
+
+    def _scratch(self, sample: Sample) -> tuple[Array, Array, Array]:
+        chosen = np.empty(sample.sizes.max(initial=0) + 1, np.uint32)
+        shape = len(self.sizes), max(self.sizes) + LANES
+        return chosen, aligned_zeros(*shape), aligned_zeros(*shape)
+
+    def to_state(self, n_rows: int) -> State:
+        return without_padding(super().to_state(n_rows))
+
+    @classmethod
+    def from_state(cls, state: State, n_rows: int) -> Self:
+        sizes = np.array(state["sizes"], np.int64)
+        if not (sizes.ndim == 1 and len(sizes) > 1 and sizes.min() > 0):
+            raise damaged()
+        n_units = sizes[1:].sum()
+        shapes = {
+            "embeddings": (n_rows, sizes[0]),
+            "embedding_history": (n_rows,),
+            "weights": (n_units, sizes[:-1].max()),
+            "biases": (n_units,),
+            "unit_history": (n_units,),
+        }
+        arrays = checked(state, shapes)
+        padded_ones = {name: pad(arrays[name]) for name in ("embeddings", "weights")}
+        return cls({**arrays, **padded_ones, "sizes": sizes})
+
+
+def without_padding(arrays: dict[str, Array]) -> State:
+    size, widest = arrays["sizes"][0], arrays["sizes"][:-1].max()
+    embeddings, weights = arrays["embeddings"][:, :size], arrays["weights"][:, :widest]
+    return {**arrays, "embeddings": embeddings.copy(), "weights": weights.copy()}
+
+
+def _layers(weights: Array, sizes: list[int]) -> list[Array]:
+    """A view of each layer's weights."""
+    ends = np.cumsum(sizes[1:])
+    return [
+        weights[end - size : end, :fan_in]
+        for end, (fan_in, size) in zip(ends, pairwise(sizes), strict=True)
+    ]
+
+
+def _draw_epoch(weights: Array, rng: np.random.Generator) -> Array:
+    """Repeat each text by its weight, in random order. AdaGrad would undo a scaled gradient."""
+    ends = weights.cumsum()
+    length = max(round(ends[-1]), 1)
+    marks = (np.arange(length) + rng.uniform(1e-6, 1 - 1e-6)) * (ends[-1] / length)
+    return rng.permutation(np.searchsorted(ends, marks))

@@ -1,0 +1,160 @@
+"""The deep averaging network for numbers."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import RegressorMixin
+
+from .._base.embedder import read_training_texts
+from .._base.estimator import parameters
+from .._base.heat_map import Explanation
+from .._base.targets import read_numbers
+from .._base.weights import read_weights
+from .._utils.stored import Field
+from .._utils.typing import Array
+from .base import DAN
+from .path import Lesson
+from .tasks import NUMBERS
+
+
+@parameters
+class DANRegressor(RegressorMixin, DAN):
+    """Predict one number from a text, or several, with a deep averaging network and a linear path.
+
+    The features are n-grams of words and of characters. The deep path (Iyyer et al., 2015) pools
+    their vectors and passes them through ReLU layers. The linear path is a ridge regression. They
+    are trained apart on standardised targets, so the scale of ``y`` does not matter, and are added
+    with the factors that do best on held-out rows.
+
+    Parameters
+    ----------
+    vectors : path, WordVectors, KeyedVectors, mapping, estimator or None, default=None
+        Pretrained vectors, which the deep path starts from and a second linear path reads. An
+        estimator that yields ``word_vectors_``, such as ``StaticEmbedder``, is cloned and fitted
+        on the same texts, unless it is frozen. None learns everything from the rows.
+    vector_size : int, default=32
+        The size of the deep path's vectors. Used only without ``vectors``.
+    hidden_layer_sizes : sequence of int, default=(100,)
+        The units of each ReLU layer. ``transform`` gives the last one.
+    word_dropout : float, default=0.3
+        The chance that a word or n-gram sits a step of the deep path out. If all would, none does.
+    ngram_range : (int, int), default=(1, 2)
+        The shortest and longest run of words that is a feature.
+    char_ngram_range : (int, int) or None, default=(2, 5)
+        The shortest and longest run of a word's characters that is a feature, counting a space at
+        either end. They see through typos and inflection. A deep path with ``vectors`` has none.
+    linear_path : bool, default=True
+        Add the linear paths. False leaves the deep network alone.
+    freeze_vectors : bool, default=False
+        Leave the vectors of ``vectors`` as they are.
+    min_count : int or "auto", default="auto"
+        Rarer words and n-grams are not learnt. "auto" is 1, plus 1 for each million tokens up to
+        5, or more if the model would pass about 80 MB.
+    epochs : int or "auto", default="auto"
+        The deep path's passes over the rows. "auto" is 4, and up to 50 on few rows; without
+        ``linear_path`` about 100,000 steps, in 5 to 50 epochs; 1 in ``partial_fit``.
+    learning_rate : float, default=0.05
+        The deep path's AdaGrad rate.
+    early_stopping : bool, default=False
+        Keep the deep path's epoch with the best validation loss, and stop after three worse ones.
+    validation_fraction : float, default=0.1
+        The share of the rows that ``early_stopping`` sets aside.
+    tokenizer : "whitespace", "jieba", Tokenizer, callable or None, default=None
+        What cuts a text. None takes the settings that ``vectors`` were trained with, else a default
+        ``Tokenizer``.
+    normalize : bool, default=False
+        Scale each row of ``transform`` to length 1.
+    memory : path or joblib.Memory, default=None
+        Keep the table that an estimator in ``vectors`` trains here, for other fits on the same
+        texts.
+    n_jobs : int, default=None
+        Threads for tokenising and predicting. The model does not depend on it.
+    random_state : int, generator or None, default=None
+        Seeds the first weights, the order of the texts, the dropout and the held-out rows.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    n_outputs_ : int
+    loss_curve_, validation_loss_curve_ : list of float
+        The deep path's mean loss in each epoch.
+    epochs_, min_count_ : int
+    tokenizer_ : callable
+
+    Examples
+    --------
+    >>> model = DANRegressor(random_state=0).fit(["a good film", "a bad film"], [5, 1])
+    >>> good, bad = model.predict(["good", "bad"])
+    >>> bool(good > 3 > bad)
+    True
+    """
+
+    _stored = {
+        "centres": Field("_centres_"),
+        "scales": Field("_scales_"),
+        "target_names": Field("_names_"),
+    }
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from texts and their numbers.
+
+        Parameters
+        ----------
+        X : iterable of str, or of lists of tokens
+        y : array-like of shape (n_texts,) or (n_texts, n_outputs)
+        sample_weight : array-like of shape (n_texts,), default=None
+            A weight of 2 equals two copies of a row.
+        """
+        with self._fitting():
+            self._fit_rows(X, y, sample_weight, is_partial=False)
+        return self
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train further, admitting new words. The first rows set the scale of each target."""
+        with self._fitting(resume=True):
+            self._fit_rows(X, y, sample_weight, is_partial=True)
+        return self
+
+    def _fit_rows(self, X: Any, y: Any, sample_weight: Any, is_partial: bool) -> None:
+        texts = list(read_training_texts(X))
+        weights = read_weights(sample_weight, len(texts))
+        rows = np.flatnonzero(weights)
+        numbers, weights = read_numbers(y, len(texts))[rows], weights[rows]
+        if not hasattr(self, "n_outputs_"):
+            self.n_outputs_ = numbers.shape[1]
+            self._names_ = list(getattr(y, "columns", range(self.n_outputs_)))
+            self._centres_ = numbers[0] + np.average(numbers - numbers[0], 0, weights)
+            self._scales_ = np.zeros(self.n_outputs_)
+        elif numbers.shape[1] != self.n_outputs_:
+            raise ValueError(f"y must keep {self.n_outputs_} columns between calls of partial_fit.")
+        deviations = numbers - self._centres_
+        # A target's scale is 0, and its prediction constant, until it has varied.
+        self._scales_ = np.where(self._scales_, self._scales_, _spreads(deviations, weights))
+        standardised = deviations / np.where(self._scales_, self._scales_, 1)
+        lesson = Lesson(NUMBERS, sparse.csr_array(standardised, dtype=np.float32), weights)
+        y = numbers[:, 0] if self.n_outputs_ == 1 else numbers
+        self._learn([texts[row] for row in rows], y, lesson, is_partial)
+
+    def predict(self, X: Any) -> Array:
+        """Return a number for each text, or a row of them if there are several targets."""
+        self._check_fitted()
+        numbers = self._predict(X, lambda scores: self._centres_ + self._scales_ * scores)
+        return numbers[:, 0] if self.n_outputs_ == 1 else numbers
+
+    def _explanation(self, words: list[str], weights: Array, scores: Array) -> Explanation:
+        return Explanation.of(words, (weights * self._scales_).T, self._names_, 0)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+
+def _spreads(deviations: Array, weights: Array) -> Array:
+    """Each column's root mean square. Dividing by the largest first keeps the squares in range."""
+    largest = np.abs(deviations).max(axis=0)
+    shares = deviations / np.where(largest, largest, 1)
+    spreads: Array = largest * np.sqrt(np.average(shares**2, 0, weights))
+    return spreads

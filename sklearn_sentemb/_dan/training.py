@@ -1,0 +1,98 @@
+"""Train a model's paths on copies of their rows, and only then write those back."""
+
+from collections.abc import Hashable
+
+import numpy as np
+from scipy import sparse
+
+from .._kernels.bags import ABSENT
+from .._text.containers import Text
+from .._utils.typing import Array
+from .deep import Curves, DeepPath, Schedule
+from .linear import LinearPath
+from .model import Model
+from .path import Lesson, Path
+from .sample import Sample
+
+_MOST_REPEATS = 20
+_MOST_FLOATS = 2**24  # The default `min_count` keeps a reader's rows within so many,
+_FEWEST_FEATURES = 2**16  # unless that leaves fewer features than this.
+
+
+def merge_copies(texts: list[Text], lesson: Lesson) -> tuple[list[Text], Lesson]:
+    """Keep each text once, with its copies' summed weight and mean target.
+
+    So no text is held out while its copy is trained on, and a weight of 2 is just two copies.
+    The weights are scaled, if need be, so that the average row counts from once to 20 times.
+    """
+    rows = np.flatnonzero(lesson.weights)
+    numbers: dict[Hashable, int] = {}
+    kept = [texts[row] for row in rows]
+    keys = (text if isinstance(text, str) else tuple(text) for text in kept)
+    places = [numbers.setdefault(key, len(numbers)) for key in keys]
+    weights = lesson.weights[rows]
+    totals = np.bincount(places, weights)
+    means = sparse.csr_array((weights / totals[places], (places, rows)), (len(totals), len(texts)))
+    targets = (means @ lesson.targets).astype(np.float32)
+    totals *= np.clip(weights.mean(), 1, _MOST_REPEATS) / weights.mean()
+    _, firsts = np.unique(places, return_index=True)
+    return [kept[first] for first in firsts], Lesson(lesson.task, targets, totals)
+
+
+def automatic_min_count(model: Model, samples: list[Sample], weights: Array) -> int:
+    n_tokens = np.diff(samples[0].bags.word_offsets) @ weights or samples[0].tally[1]
+    min_count = min(1 + int(n_tokens) // 10**6, 5)
+    for number, sample in enumerate(samples):
+        width = sum(path.floats_per_feature for path in model.paths_of(number).values())
+        most = max(_MOST_FLOATS // width, _FEWEST_FEATURES)
+        if len(sample.rows) > most:
+            counts, _ = sample.count(np.maximum(weights, 1))
+            min_count = max(min_count, int(-np.partition(-counts, most)[most]) + 1)
+    return min_count
+
+
+class Draft:
+    """The part of a model that some weighted texts train."""
+
+    def __init__(self, model: Model, samples: list[Sample], lesson: Lesson, min_count: int) -> None:
+        self._model, self._samples, self._lesson = model, samples, lesson
+        self._counting = np.maximum(lesson.weights, lesson.weights > 0), min_count
+        self._chosen: list[Array] = []  # For each reader, the features that have rows here.
+        self._parts: dict[str, tuple[Path, Sample]] = {}
+        for number, (reader, sample) in enumerate(zip(model.readers, samples, strict=True)):
+            chosen, rows = reader.choose(sample, *self._counting), np.full(len(sample.rows), ABSENT)
+            rows[chosen] = np.arange(len(chosen))
+            self._chosen.append(chosen)
+            renumbered = sample.with_rows(rows)
+            for name, path in model.paths_of(number).items():
+                self._parts[name] = path.part(sample.rows[chosen]), renumbered
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(map(len, self._chosen)) and not len(self._samples[-1].vectors)
+
+    def train(self, held: Array, schedule: Schedule, rng: np.random.Generator) -> Curves:
+        """`held` texts only tell the deep path when to stop."""
+        (linear_rng,) = rng.spawn(1)
+        for path, sample in self._parts.values():
+            if isinstance(path, LinearPath):
+                path.train(sample, self._lesson, linear_rng)
+        deep, sample = self._parts["deep"]
+        assert isinstance(deep, DeepPath)
+        return deep.train(sample, self._lesson, held, schedule, rng)
+
+    def scores(self, texts: Array) -> Array:
+        """Each path's, in the model's order."""
+        parts = (self._parts[name] for name in self._model.paths)
+        return np.stack([path.scores(sample, texts) for path, sample in parts])
+
+    def commit(self) -> None:
+        for number, reader in enumerate(self._model.readers):
+            sample, chosen = self._samples[number], self._chosen[number]
+            rows = sample.rows[chosen]
+            is_new, n_known = rows == ABSENT, reader.features.size
+            rows[is_new] = n_known + np.arange(is_new.sum())
+            for name, path in self._model.paths_of(number).items():
+                path.reserve(n_known + int(is_new.sum()))
+                path.absorb(self._parts[name][0], rows)
+            reader.admit(sample, chosen, *self._counting)
