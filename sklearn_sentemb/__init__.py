@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import exceptions as exceptions
 from ._dan.classifier import DANClassifier
+from ._dan.regressor import DANRegressor
 from ._dask import embed_dask
 from ._networks.infersent import InferSentEmbedder
 from ._networks.quick_thoughts import QuickThoughtsEmbedder
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "DANClassifier",
+    "DANRegressor",
     "Doc2VecTransformer",
     "InferSentEmbedder",
     "MeanEmbedder",

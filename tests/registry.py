@@ -59,6 +59,22 @@ FREEZING = {"freeze_vectors": {"vectors": table()}}
 TUNING = {"objective": "classification", "epochs": 2, "learning_rate": 1e-2}
 
 
+def dan(kind):
+    return Case(
+        kind(vector_size=9, hidden_layer_sizes=(7,), epochs=4, random_state=0),
+        {
+            "hidden_layer_sizes": (7, 7),
+            "word_dropout": 0.1,
+            "ngram_range": (1, 1),
+            "char_ngram_range": None,
+            "linear_path": False,
+            "freeze_vectors": True,
+        },
+        FREEZING | VALIDATING | {"linear_path": {"vectors": table()}},
+        zero_when_empty=False,
+    )
+
+
 def network(kind, changes, needs=None, **params):
     estimator = kind(
         vector_size=12, hidden_size=10, epochs=3, batch_size=30, random_state=0, **params
@@ -91,17 +107,7 @@ CASES = [
         {"architecture": "dm", "train_words": True, "infer_epochs": 3},
         {"window": {"architecture": "dm"}},
     ),
-    Case(
-        sentemb.DANClassifier(vector_size=9, hidden_layer_sizes=(7,), epochs=4, random_state=0),
-        {
-            "hidden_layer_sizes": (7, 7),
-            "word_dropout": 0.1,
-            "ngram_range": (1, 1),
-            "freeze_vectors": True,
-        },
-        FREEZING | VALIDATING,
-        zero_when_empty=False,
-    ),
+    dan(sentemb.DANClassifier),
     network(
         sentemb.SelfAttentiveClassifier,
         {"attention_size": 3, "n_hops": 2, "attention_penalty": 1, "freeze_vectors": True},

@@ -69,6 +69,7 @@ def test_every_estimator_has_joined():
         kind for kind in classes if isinstance(kind, type) and issubclass(kind, BaseEstimator)
     }
     others = {sentemb.Tokenizer, sentemb.PairFeatures, sentemb.PairSimilarity}
+    others |= {sentemb.DANRegressor}  # It needs numbers, and shares the rest with DANClassifier.
     assert classes - others == {type(case.estimator) for case in CASES}
 
 
@@ -358,7 +359,7 @@ def test_labels_of_any_type(classifier, names):
         (["a"] * 60, "at least 2 classes"),
         (np.linspace(0, 1, 60), "continuous"),
         ([None, *LABELS[1:]], "row 0 is missing"),
-        (np.eye(60), "several labels"),
+        (2 * np.eye(60), "several labels"),
     ],
 )
 def test_refused_labels(classifier, y, message):

@@ -51,7 +51,7 @@ def test_every_estimator_reads_them(case):
     assert_allclose(
         model.transform(TEXTS), case.new(vectors=table()).fit_transform(TEXTS, LABELS), atol=1e-5
     )
-    if not case.name.startswith(("DAN", "Word2Vec")):
+    if not case.name.startswith("Word2Vec"):
         assert not np.allclose(*model.transform(["the cat_dog", "the tax_rain"]), atol=1e-3)
 
 
