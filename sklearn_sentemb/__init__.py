@@ -17,6 +17,7 @@ from ._pooling.power_mean import PowerMeanEmbedder
 from ._pooling.sif import SIFSentenceEmbedder
 from ._pooling.tfidf import TfidfEmbedder
 from ._pretrained.sentence_bert import SentenceBERTEmbedder
+from ._pretrained.static import StaticEmbedder
 from ._similarity.pairs import PairFeatures, PairSimilarity
 from ._text.files import TextFiles
 from ._text.tokenizer import Tokenizer
@@ -43,6 +44,7 @@ __all__ = [
     "SelfAttentiveClassifier",
     "SentenceBERTEmbedder",
     "SkipThoughtEmbedder",
+    "StaticEmbedder",
     "TextFiles",
     "TfidfEmbedder",
     "Tokenizer",

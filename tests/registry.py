@@ -128,6 +128,8 @@ CASES = [
             "pooling": "max",
             "objective": "triplet",
             "backend": "onnx-int8",
+            "prompt": "good ",
+            "long_texts": "chunk",
             "y_range": (-5, 5),
             "pair_features": ["product"],
         },
@@ -135,6 +137,7 @@ CASES = [
             **dict.fromkeys(
                 ["epochs", "batch_size", "learning_rate", "early_stopping", "random_state"], TUNING
             ),
+            "long_texts": {"max_length": 5},
             "validation_fraction": TUNING | {"early_stopping": True},
             "y_range": TUNING | {"objective": "regression", "data": topic_pairs()},
             "pair_features": TUNING | {"data": topic_pairs()},
@@ -142,6 +145,17 @@ CASES = [
         tolerance=1e-5,
         zero_when_empty=False,
         cuts_texts=True,
+        refused=("revision",),
+    ),
+    Case(
+        sentemb.StaticEmbedder(tiny_bert(), random_state=0),
+        {
+            "model": tiny_bert(seed=1),
+            "revision": "no-such-revision",
+            "corpus": ["good film", "bad cat"],
+            "dtype": "int8",
+            "normalize": False,
+        },
         refused=("revision",),
     ),
 ]

@@ -75,7 +75,7 @@ def of_one_topic(texts, start, count):
 
 
 @functools.cache
-def tiny_bert():
+def tiny_bert(seed=0):
     """The folder of a real BERT with random weights, which knows the words above."""
     import torch
     from transformers import BertConfig, BertModel, BertTokenizer
@@ -85,7 +85,7 @@ def tiny_bert():
     words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "!", *WORDS, "good", "bad", "film"]
     sizes = {"hidden_size": 16, "intermediate_size": 32, "max_position_embeddings": 64}
     with torch.random.fork_rng([]):
-        torch.manual_seed(0)
+        torch.manual_seed(seed)
         model = BertModel(
             BertConfig(vocab_size=len(words), num_hidden_layers=1, num_attention_heads=2, **sizes)
         )

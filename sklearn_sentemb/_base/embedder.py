@@ -16,7 +16,7 @@ _ROWS_AT_ONCE = 2**10
 class TextEmbedder(TransformerMixin, Estimator):
     """Turns each text into a float32 row. Subclasses give `_fit`, `_embed` and `_n_features`."""
 
-    normalize: bool
+    normalize: bool | None
 
     def _fit(self, texts: Texts, y: Any) -> None:
         raise NotImplementedError

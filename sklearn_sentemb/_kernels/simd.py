@@ -15,6 +15,13 @@ Vector = Any
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)
+_INTS = ir.VectorType(_INT, LANES)
+# What a matrix may hold. Numba has no float16, so int16 stands for its bits.
+_ELEMENTS = {
+    types.float32: _FLOATS,
+    types.int16: ir.VectorType(ir.IntType(16), LANES),
+    types.int8: ir.VectorType(ir.IntType(8), LANES),
+}
 _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 
@@ -33,7 +40,7 @@ _vector = _VectorType()
 
 
 def _shuffle(builder: Any, left: Any, right: Any, lanes: list[int]) -> Any:
-    return builder.shuffle_vector(left, right, ir.Constant(ir.VectorType(_INT, LANES), lanes))
+    return builder.shuffle_vector(left, right, ir.Constant(_INTS, lanes))
 
 
 def _as_vector(context: Any, builder: Any, value: Any, value_type: Any) -> Any:
@@ -52,8 +59,8 @@ def _call(builder: Any, name: str, returns: Any, *args: Any) -> Any:
 def _address(context: Any, builder: Any, signature: Any, args: Any, lanes: int = LANES) -> Any:
     """Point at `matrix[row, column]`; under NUMBA_BOUNDSCHECK, check the first and last lane."""
     matrix_type = signature.args[0]
-    if (matrix_type.dtype, matrix_type.ndim, matrix_type.layout) != (types.float32, 2, "C"):
-        raise TypeError(f"Expected a C-contiguous float32 matrix, got {matrix_type}.")
+    if matrix_type.dtype not in _ELEMENTS or (matrix_type.ndim, matrix_type.layout) != (2, "C"):
+        raise TypeError(f"Expected a C-contiguous matrix of float32, int16 or int8: {matrix_type}.")
     # This emits nothing, but keeps LLVM from unrolling the loop around it. Loops over a row are
     # short and use every register, so unrolled they spill and are mostly remainder.
     _call(builder, "llvm.sideeffect", ir.VoidType()).attributes.add("convergent")
@@ -65,15 +72,27 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, lanes: int =
         for index, size in ((row, height), (column, width), (last, width)):
             cgutils.do_boundscheck(context, builder, index, size)
     pointer = cgutils.get_item_pointer(context, builder, matrix_type, matrix, [row, column])
-    return builder.bitcast(pointer, _FLOATS.as_pointer())
+    return builder.bitcast(pointer, _ELEMENTS[matrix_type.dtype].as_pointer())
+
+
+def _from_half(builder: Any, bits: Any) -> Any:
+    """Finite float16 values. LLVM's own conversion needs a run-time library on some CPUs."""
+    moved = builder.shl(builder.sext(bits, _INTS), ir.Constant(_INTS, [13] * LANES))
+    without_sign_copies = builder.and_(moved, ir.Constant(_INTS, [~0x70000000] * LANES))
+    exponent_bias = ir.Constant(_FLOATS, [2.0 ** (127 - 15)] * LANES)
+    return builder.fmul(builder.bitcast(without_sign_copies, _FLOATS), exponent_bias)
 
 
 @_intrinsic
 def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
-    """Read `matrix[row, column : column + LANES]`."""
+    """Read `matrix[row, column : column + LANES]`, as floats."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args), align=4, typ=_FLOATS)
+        dtype, address = matrix.dtype, _address(context, builder, signature, args)
+        values = builder.load(address, align=dtype.bitwidth // 8, typ=_ELEMENTS[dtype])
+        if dtype == types.int16:
+            return _from_half(builder, values)
+        return builder.sitofp(values, _FLOATS) if dtype == types.int8 else values
 
     return _vector(matrix, row, column), generate
 

@@ -1,7 +1,6 @@
 """Sentence-BERT: pretrained transformers, frozen or fine-tuned."""
 
 import os
-import tempfile
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
 from functools import partial
@@ -17,7 +16,7 @@ from .._base.pair_features import FEATURE_NAMES
 from .._networks.base import NeuralEmbedder, warn_if_cut
 from .._text.containers import Text, Texts, number_distinct, read_texts, read_texts_or_columns
 from .._utils.extras import require
-from .._utils.files import PathLike
+from .._utils.files import PathLike, new_folder
 from .._utils.params import NONE, PATH, Rule, instance, integer, is_number, options, sequence
 from .._utils.stored import Format, declare
 from .._utils.typing import Array
@@ -63,8 +62,14 @@ class SentenceBERTEmbedder(NeuralEmbedder):
     backend : {"torch", "onnx", "onnx-int8"}, default="torch"
         What runs ``transform``. The last two need the ``onnx`` extra and use the CPU.
         "onnx-int8" quantises each text alone, so that no row depends on its batch.
+    prompt : str, default=None
+        Put before each text, for models that need one, such as ``"query: "`` for e5. None takes
+        the checkpoint's default prompt, if it has one.
     max_length : int, default=None
-        Longer texts are cut, with a warning. None takes the checkpoint's own.
+        The most tokens that the model reads at once. None takes the checkpoint's own.
+    long_texts : {"cut", "chunk"}, default="cut"
+        "cut" keeps a longer text's start, with a warning. "chunk" reads it in consecutive
+        windows, and takes their mean, weighted by length. Fine-tuning always cuts.
     memory : path or joblib.Memory, default=None
         Keep each text's vector here, for every later call, process and run.
     epochs : int or "auto", default="auto"
@@ -111,7 +116,9 @@ class SentenceBERTEmbedder(NeuralEmbedder):
         "y_range": NONE | _Y_RANGE,
         "pair_features": FEATURE_NAMES,
         "backend": options("torch", "onnx", "onnx-int8"),
+        "prompt": NONE | instance("a string", str),
         "max_length": NONE | integer(3),
+        "long_texts": options("cut", "chunk"),
     }
     _format = Format(partial(declare, checkpoint="_source_", settings="_settings_"))
     _stored = {"checkpoint": "_source_", "settings": "_settings_"}
@@ -127,7 +134,9 @@ class SentenceBERTEmbedder(NeuralEmbedder):
     y_range: tuple[float, float] | None = None
     pair_features: Sequence[str] = ("u", "v", "abs_difference")
     backend: str = "torch"
+    prompt: str | None = None
     max_length: int | None = None
+    long_texts: str = "cut"
     batch_size: int = 16
     learning_rate: float = 2e-5
 
@@ -152,7 +161,9 @@ class SentenceBERTEmbedder(NeuralEmbedder):
             self._settings_ = {
                 "pooling": self.pooling,
                 "backend": self.backend,
+                "prompt": self.prompt,
                 "max_length": self.max_length_,
+                "long_texts": self.long_texts,
                 "width": model.get_embedding_dimension(),
             }
             if self.objective:
@@ -164,8 +175,8 @@ class SentenceBERTEmbedder(NeuralEmbedder):
 
         distinct, places = number_distinct(texts)
         with self._training() as (device, rng):
-            sentences = encoder.Prompted(model, distinct, self.max_length_, device)
-            self._warn(sentences.tallies[places])
+            sentences = encoder.Prompted(model, distinct, self._settings_, device)
+            self._warn(sentences.tallies[places], is_cutting=True)
             shape = self._n_features, sentences, places.reshape(-1, width)
             self._train(
                 [examples.make_objective(self, encoder.Encoder(model), *shape, y, rng)], device, rng
@@ -174,9 +185,10 @@ class SentenceBERTEmbedder(NeuralEmbedder):
         self._source_ = checkpoints.snapshot(model.cpu().eval())
         self._settings_["pooling"] = None  # It is now the checkpoint's own.
 
-    def _warn(self, tallies: Array) -> None:
+    def _warn(self, tallies: Array, is_cutting: bool) -> None:
         lengths, tokens, unknown = tallies.T
-        warn_if_cut((lengths > self.max_length_).sum(), len(tallies), self.max_length_)
+        if is_cutting:
+            warn_if_cut((lengths > self.max_length_).sum(), len(tallies), self.max_length_)
         if (foreign := 2 * unknown > tokens).any():
             warn(
                 f"In {foreign.sum()} of {len(tallies)} texts, most tokens are unknown to the model "
@@ -192,6 +204,11 @@ class SentenceBERTEmbedder(NeuralEmbedder):
 
     def _embed(self, texts: Texts, out: Array) -> None:
         distinct, places = number_distinct(texts)
+        vectors, tallies = self._embed_distinct(distinct)
+        np.take(vectors, places, axis=0, out=out, mode="clip")
+        self._warn(tallies[places], is_cutting=self._settings_.get("long_texts") != "chunk")
+
+    def _embed_distinct(self, distinct: list[str]) -> tuple[Array, Array]:
         folder = getattr(self.memory, "location", self.memory)
         with (
             self._running() as device,
@@ -200,7 +217,7 @@ class SentenceBERTEmbedder(NeuralEmbedder):
             from .bert import cache, inference
 
             def embed(texts: list[str]) -> tuple[Array, Array]:
-                return inference.embed(self._source_, self._settings_, texts, device, bar)
+                return inference.Inference(self._source_, self._settings_, device).embed(texts, bar)
 
             if folder is None:
                 vectors, tallies = embed(distinct)
@@ -209,8 +226,7 @@ class SentenceBERTEmbedder(NeuralEmbedder):
                 root = Path(folder).expanduser()
                 vectors, tallies = cache.cached(root, identity, self._n_features, distinct, embed)
                 bar.update(len(distinct) - bar.n)
-        np.take(vectors, places, axis=0, out=out, mode="clip")
-        self._warn(tallies[places])
+        return vectors, tallies
 
     def save_pretrained(self, folder: PathLike) -> None:
         """Write a new folder that sentence-transformers or ``model=`` opens, with equal vectors.
@@ -221,13 +237,10 @@ class SentenceBERTEmbedder(NeuralEmbedder):
         require(*self._extra)
         from .bert import checkpoints, encoder
 
-        target = Path(folder).expanduser().resolve()
-        if target.exists() and (not target.is_dir() or any(target.iterdir())):
-            raise FileExistsError(f"{folder} exists and is not an empty folder. Remove it first.")
         shared = encoder.with_pooling(checkpoints.load(self._source_), self._settings_["pooling"])
         model = encoder.private_copy(shared)
         model.max_seq_length = self.max_length_
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as scratch:
-            checkpoints.save(model, draft := os.path.join(scratch, "model"))
-            os.replace(draft, target)
+        if (prompt := self._settings_.get("prompt")) is not None:
+            model.prompts, model.default_prompt_name = {**model.prompts, "text": prompt}, "text"
+        with new_folder(folder) as draft:
+            checkpoints.save(model, os.fspath(draft))

@@ -7,6 +7,7 @@ import lzma
 import os
 import secrets
 import shutil
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -104,3 +105,19 @@ def replacing(path: PathLike) -> Iterator[Path]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_folder(path: PathLike) -> Iterator[Path]:
+    """Yield a folder to fill. It becomes `path`, which must hold nothing, only once it is whole."""
+    target = Path(path).expanduser().resolve()
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise FileExistsError(f"{path} exists and is not an empty folder. Remove it first.")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as scratch:
+        draft = Path(scratch, "draft")
+        draft.mkdir()
+        yield draft
+        if target.exists():
+            target.rmdir()
+        draft.replace(target)

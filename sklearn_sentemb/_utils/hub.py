@@ -1,5 +1,6 @@
 """Download from the Hugging Face Hub, and say plainly why when that fails."""
 
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -34,7 +35,7 @@ def _was_refused(error: BaseException | None) -> bool:
 @cache
 def download(name: str, revision: str | None, *patterns: str) -> Path:
     """A folder of the matching files, named after its commit. Offline, the cache answers."""
-    hub = require("huggingface_hub", "sbert")
+    hub = require("huggingface_hub", "static")
     try:
         return Path(
             hub.snapshot_download(
@@ -54,3 +55,11 @@ def download(name: str, revision: str | None, *patterns: str) -> Path:
                 "Check the network, or pass a folder that holds the model."
             ) from error
         raise
+
+
+def pin(name: str, revision: str | None) -> tuple[str, str]:
+    """A model's full name, and its commit."""
+    if "/" not in name:  # sentence-transformers lets its own models go by a short name.
+        with suppress(ValueError, ConnectionError):
+            return pin(f"sentence-transformers/{name}", revision)
+    return name, download(name, revision, "config.json").name

@@ -15,6 +15,7 @@ from pathlib import Path
 from joblib.externals.loky.backend import resource_tracker
 
 from .._utils.files import PathLike, file_version, locked
+from .addresses import local_path
 from .word_vectors import WordVectors
 
 SMALLEST_SHARED_FILE = 2**23
@@ -49,7 +50,9 @@ def _load_large(file: Path, copy: Path) -> WordVectors:
 
 
 def load_shared(path: PathLike) -> WordVectors:
-    file = Path(path).expanduser().resolve()
+    file = local_path(path)
+    if file.is_dir():  # A static model is small, and has no one version.
+        return WordVectors.load(file)
     version = file_version(file)
     if file not in _pinned or _pinned[file][0] != version:
         if version is None or file.stat().st_size < SMALLEST_SHARED_FILE:

@@ -52,12 +52,12 @@ def _from_estimator(source: Any, outer: Any, texts: Texts, y: Any) -> tuple[Word
         return _table_of(source), getattr(source, "tokenizer_", None)
     estimator = clone(source)
     own = estimator.get_params(deep=False)
-    for name in ("random_state", "n_jobs", "tokenizer", "verbose"):
+    for name in ("random_state", "n_jobs", "tokenizer", "verbose", "memory"):
         if name in own and (own[name] is None or own[name] is False):
-            estimator.set_params(**{name: getattr(outer, name)})
+            estimator.set_params(**{name: getattr(outer, name, None)})
     if (memory := getattr(outer, "memory", None)) is None:
         return _train(estimator, texts, y), getattr(estimator, "tokenizer", None)
-    quiet = clone(estimator).set_params(**dict.fromkeys({"verbose"} & own.keys()))
+    quiet = clone(estimator).set_params(**dict.fromkeys({"verbose", "memory"} & own.keys()))
     labels = y if estimator.__sklearn_tags__().target_tags.required else None
     memory = check_memory(os.fspath(memory) if isinstance(memory, os.PathLike) else memory)
     train = memory.cache(_train, ignore=["estimator", "texts", "y"])

@@ -8,7 +8,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from .._text.lookups.base import Lookup
 from .._text.lookups.words import WordLookup
@@ -20,10 +20,13 @@ from .._utils.files import COMPRESSORS, PathLike, file_version, open_decompresse
 from .._utils.params import NONE, integer
 from .._utils.stored import State
 from .._utils.typing import Array
+from .addresses import local_path
 from .formats.gensim import read_keyed_vectors, write_keyed_vectors
 from .formats.native import SIGNATURE, read_native, write_native
+from .formats.static_model import read_static_model
 from .formats.word2vec import read_table, write_word2vec
 from .rows import Rows
+from .scaled_rows import DTYPE, convert
 from .stored import FORMAT
 from .token_vectors import TokenVectors
 
@@ -151,6 +154,16 @@ class WordVectors:
         """Negative for an unknown word."""
         return int(self._lookup.vocabulary.find(Tokens.listed([[word]]))[0])
 
+    def astype(self, dtype: DTypeLike) -> "WordVectors":
+        """Return the table with rows of "float32", "float16" or "int8".
+
+        The last two take a half and a quarter of the memory, in files too. Each row keeps a scale
+        of its own, and what you read from the table is still float32.
+        """
+        DTYPE.check(dtype, "dtype")
+        rows = convert(self._rows, np.dtype(dtype).name)
+        return self._adopt(self._lookup, rows, self._counts, self._tokenizer)
+
     def most_similar(self, word: str | ArrayLike, n: int = 10) -> list[tuple[str, float]]:
         """Return the `n` other words nearest to a word or a vector, with their cosines."""
         if isinstance(word, str):
@@ -195,6 +208,9 @@ class WordVectors:
         Parameters
         ----------
         path : str or path
+            A file, or the folder of a model2vec or sentence-transformers static model.
+            ``"hf://owner/name"`` downloads such a folder from the Hugging Face Hub, and
+            ``"hf://owner/name/file"`` a file. Folders and addresses need the ``static`` extra.
         limit : int, default=None
             Read only the first rows.
         encoding : str, default=None
@@ -203,13 +219,17 @@ class WordVectors:
             The file to read from a zip that holds several.
         """
         (NONE | integer(1)).check(limit, "limit")
-        file = Path(path).expanduser().resolve()
+        file = local_path(path)
+        if file.is_dir():
+            lookup, rows, _ = read_static_model(file)
+            table = cls._adopt(lookup, rows)
+            return table if limit is None else table._head(limit)
         if (version := file_version(file)) is None:
             raise FileNotFoundError(f"There is no vector file at {str(path)!r}.")
         key = file, version, limit, encoding, member
-        if (table := _loaded.get(key)) is None:
-            table = _loaded[key] = cls._read(file, limit, encoding, member)
-        return table
+        if (loaded := _loaded.get(key)) is None:
+            loaded = _loaded[key] = cls._read(file, limit, encoding, member)
+        return loaded
 
     @classmethod
     def _read(

@@ -5,7 +5,7 @@ import json
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ import torch
 from sentence_transformers import SentenceTransformer
 from transformers.utils import logging
 
-from ..._utils.hub import download
+from ..._utils.hub import pin
 
 # Plain data: {"name", "revision"} for a hub model, else {"files"}. Both have a "key".
 Source = dict[str, Any]
@@ -93,18 +93,10 @@ def _folder_source(folder: Path, version: tuple[Any, ...]) -> Source:
     return snapshot(_open(str(folder)))
 
 
-def _pin(name: str, revision: str | None) -> tuple[str, str]:
-    """A hub model's full name, and its commit."""
-    if "/" not in name:  # sentence-transformers lets its own models go by a short name.
-        with suppress(ValueError, ConnectionError):
-            return _pin(f"sentence-transformers/{name}", revision)
-    return name, download(name, revision, "config.json").name
-
-
 def locate(model: str | Path, revision: str | None) -> Source:
     folder = Path(model).expanduser()
     if not folder.is_dir():
-        name, commit = _pin(str(model), revision)
+        name, commit = pin(str(model), revision)
         return {"key": f"{name}@{commit}", "name": name, "revision": commit}
     if revision is not None:
         raise ValueError(f"revision={revision!r} applies to hub models, but {model} is a folder.")

@@ -1,6 +1,5 @@
 """Run a sentence-transformers model on texts."""
 
-import re
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from typing import Any
@@ -12,12 +11,14 @@ from sentence_transformers.sentence_transformer.modules import Pooling
 from torch import Tensor, nn
 
 from ..._networks.nets.batching import chunks
+from ..._utils.strings import without_surrogates
 from ..._utils.typing import Array
 from .checkpoints import lock
 
 Features = dict[str, Any]
-_BATCH_TOKENS = 2**10  # Small enough for the CPU's cache, and for Ctrl-C.
-_SURROGATE = re.compile("[\ud800-\udfff]")
+Settings = dict[str, Any]  # What a fitted estimator keeps of its parameters.
+BATCH_TOKENS = 2**10  # Small enough for the CPU's cache, and for Ctrl-C.
+_CHARACTERS_PER_TOKEN = 16  # More than real text has.
 
 
 def with_pooling(model: SentenceTransformer, pooling: str | None) -> SentenceTransformer:
@@ -63,15 +64,20 @@ def private_copy(model: SentenceTransformer) -> SentenceTransformer:
         return deepcopy(model)
 
 
+def prompt_of(model: SentenceTransformer, settings: Settings) -> str:
+    own = model.prompts.get(model.default_prompt_name or "") or ""
+    return own if settings.get("prompt") is None else str(settings["prompt"])
+
+
 class Prompted:
     """Texts as the model reads them: after its prompt, and cut at `max_length`."""
 
     def __init__(
-        self, model: SentenceTransformer, texts: list[str], max_length: int, device: Any
+        self, model: SentenceTransformer, texts: list[str], settings: Settings, device: Any
     ) -> None:
-        self._model, self._max_length, self._device = model, max_length, device
-        self._texts = [_SURROGATE.sub("\ufffd", text) for text in texts]
-        self._prompt = model.prompts.get(model.default_prompt_name or "") or ""
+        self._model, self._max_length, self._device = model, settings["max_length"], device
+        self._texts = [without_surrogates(self._enough_of(text)) for text in texts]
+        self._prompt = prompt_of(model, settings)
         self.tallies = np.empty((len(texts), 3), np.int64)  # All tokens, the text's own, unknown.
         tokenizer = model.tokenizer
         n_special = tokenizer.num_special_tokens_to_add()
@@ -82,7 +88,18 @@ class Prompted:
                 (len(ids), len(ids) - n_special, ids.count(tokenizer.unk_token_id))
                 for ids in found["input_ids"]
             ]
-        self.lengths: Array = np.minimum(self.tallies[:, 0], max_length)
+        self.lengths: Array = np.minimum(self.tallies[:, 0], self._max_length)
+
+    def _enough_of(self, text: str) -> str:
+        """A start that has far more tokens than are kept, so that the cost follows the limit."""
+        tokenizer, size = self._model.tokenizer, _CHARACTERS_PER_TOKEN * self._max_length
+        while size < len(text) and tokenizer.truncation_side == "right":
+            with lock:
+                ids = tokenizer(without_surrogates(text[:size]), verbose=False)["input_ids"]
+            if len(ids) > 2 * self._max_length + _CHARACTERS_PER_TOKEN:
+                return text[:size]
+            size *= 4
+        return text
 
     def take(self, rows: Array) -> Features:
         texts, limit = [self._texts[i] for i in rows], {"text": {"max_length": self._max_length}}
@@ -90,11 +107,11 @@ class Prompted:
             features = self._model.preprocess(texts, self._prompt or None, processing_kwargs=limit)
         return {k: v.to(self._device) if torch.is_tensor(v) else v for k, v in features.items()}
 
-    def equal_batches(self, scale: int = 1) -> Iterator[tuple[Array, Features]]:
-        """Batches of one length each, which have no padding to compute."""
-        for length in np.unique(self.lengths):
-            size = max(scale * _BATCH_TOKENS // max(length, 1), 1)
-            for rows in chunks(np.flatnonzero(self.lengths == length), size):
+    def equal_batches(self, wanted: Array, scale: int = 1) -> Iterator[tuple[Array, Features]]:
+        """The marked texts in batches of one length each, which have no padding to compute."""
+        for length in np.unique(self.lengths[wanted]):
+            size = max(scale * BATCH_TOKENS // max(length, 1), 1)
+            for rows in chunks(np.flatnonzero(wanted & (self.lengths == length)), size):
                 yield rows, self.take(rows)
 
 

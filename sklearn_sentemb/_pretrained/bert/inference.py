@@ -1,15 +1,17 @@
 """Embed distinct texts with a stored model on the chosen back end."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import torch
 
+from ..._utils.strings import without_surrogates
 from ..._utils.threads import thread_map
 from ..._utils.typing import Array
 from . import checkpoints
-from .encoder import Features, Prompted, torch_runner, with_pooling
+from .encoder import Features, Prompted, Settings, prompt_of, torch_runner, with_pooling
+from .frames import Frame
 
 _MOST_RUNNERS = 4
 _GPU_BATCH_SCALE = 16
@@ -35,22 +37,45 @@ def _runner(
         return _runners[key]
 
 
-def embed(
-    source: checkpoints.Source,
-    settings: dict[str, Any],
-    texts: list[str],
-    device: torch.device,
-    bar: Any,
-) -> tuple[Array, Array]:
-    """Return the vectors, and each text's tally of tokens."""
-    backend = settings["backend"]
-    device = device if backend == "torch" else torch.device("cpu")
-    run = _runner(source, settings["pooling"], backend, device)
-    prompted = Prompted(checkpoints.load(source), texts, settings["max_length"], device)
-    batches = prompted.equal_batches(1 if device.type == "cpu" else _GPU_BATCH_SCALE)
-    n_threads = None if backend == "torch" else torch.get_num_threads()
-    vectors = np.empty((len(texts), settings["width"]), np.float32)
-    for rows, result in thread_map(lambda batch: (batch[0], run(batch[1])), batches, n_threads):
-        vectors[rows] = result
-        bar.update(len(rows))
-    return vectors, prompted.tallies
+class Inference:
+    """A stored model, ready to run on the chosen back end."""
+
+    def __init__(
+        self, source: checkpoints.Source, settings: Settings, device: torch.device
+    ) -> None:
+        is_torch = settings["backend"] == "torch"
+        self._settings, self._model = settings, checkpoints.load(source)
+        self._device = device if is_torch else torch.device("cpu")
+        self._run = _runner(source, settings["pooling"], settings["backend"], self._device)
+        self._n_threads = None if is_torch else torch.get_num_threads()
+
+    def embed(self, texts: list[str], bar: Any) -> tuple[Array, Array]:
+        """Return the vectors, and each text's tally of tokens."""
+        prompted = Prompted(self._model, texts, self._settings, self._device)
+        is_long = prompted.tallies[:, 0] > self._settings["max_length"]
+        in_windows = is_long & (self._settings.get("long_texts") == "chunk")
+        scale = 1 if self._device.type == "cpu" else _GPU_BATCH_SCALE
+        batches = prompted.equal_batches(~in_windows, scale)
+        results = thread_map(lambda task: (task[0], self._run(task[1])), batches, self._n_threads)
+        vectors = np.empty((len(texts), self._settings["width"]), np.float32)
+        for rows, result in results:
+            vectors[rows] = result
+            bar.update(len(rows))
+        for row in np.flatnonzero(in_windows):
+            vectors[row] = self._mean_of_windows(texts[row])
+            bar.update()
+        return vectors, prompted.tallies
+
+    def _mean_of_windows(self, text: str) -> Array:
+        frame = Frame(self._model, prompt_of(self._model, self._settings), self._device)
+        total, n_tokens = np.zeros(self._settings["width"]), 0
+        for windows in frame.windows(without_surrogates(text), self._settings["max_length"]):
+            for vectors in thread_map(self._run, frame.batches(windows), self._n_threads):
+                total += vectors.sum(axis=0) * windows.shape[1]
+            n_tokens += windows.size
+        return total / n_tokens
+
+    def embed_tokens(self, n_tokens: int) -> Iterator[Array]:
+        """The vector of each id alone between the special tokens, a batch at a time."""
+        batches = Frame(self._model, "", self._device).batches(np.arange(n_tokens)[:, None])
+        return thread_map(self._run, batches, self._n_threads)

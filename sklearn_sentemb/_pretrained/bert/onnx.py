@@ -5,6 +5,7 @@ import tempfile
 import warnings
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -14,7 +15,10 @@ from sentence_transformers import SentenceTransformer
 from torch import Tensor, nn
 
 from ..._utils.typing import Array
-from .encoder import Encoder, Features, Prompted, private_copy
+from .encoder import Encoder, Features, Prompted, private_copy, torch_runner
+
+_MOST_BYTES = 2**31  # Of an ONNX file.
+_CHECKED_LENGTH = 512
 
 
 class _Unpadded(nn.Module):
@@ -43,9 +47,33 @@ def _quantise(path: Path) -> None:
         logging.root.removeHandler(quiet)
 
 
+def _example(model: SentenceTransformer, n_texts: int, n_words: int) -> Features:
+    texts = [" ".join(map(str, range(n_words)))] * n_texts
+    settings = {"max_length": min(model.max_seq_length or _CHECKED_LENGTH, _CHECKED_LENGTH)}
+    return Prompted(model, texts, settings, "cpu").take(np.arange(n_texts))
+
+
+def _open(path: Path) -> Any:
+    options = onnxruntime.SessionOptions()
+    # Whole batches on separate threads scale better than one batch on all, and survive a fork.
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+
+
+def _check(session: Any, model: SentenceTransformer) -> None:
+    """A trace records one short text, and may miss what a model does only on long ones."""
+    example = _example(model, 1, _CHECKED_LENGTH)
+    expected = torch_runner(model, torch.device("cpu"))(example)
+    found = session.run(None, {"ids": example["input_ids"].numpy()})[0]
+    if not np.linalg.norm(found - expected) <= 1e-3 * np.linalg.norm(expected):
+        raise ValueError('This model gives other vectors once exported. Use backend="torch".')
+
+
 def onnx_runner(model: SentenceTransformer, int8: bool) -> Callable[[Features], Array]:
-    texts = ["one two three four five"] * 2
-    _, example = next(Prompted(model, texts, model.max_seq_length or 512, "cpu").equal_batches())
+    if sum(weights.nbytes for weights in model.parameters()) >= _MOST_BYTES:
+        raise ValueError('The model has 2 GiB of weights or more. Use backend="torch".')
+    example = _example(model, 2, 5)
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Tracing warns of each branch that it records.
         path = Path(folder, "model.onnx")
@@ -57,13 +85,10 @@ def onnx_runner(model: SentenceTransformer, int8: bool) -> Callable[[Features], 
             dynamic_axes={"ids": {0: "texts", 1: "tokens"}},
             dynamo=False,
         )
+        _check(session := _open(path), model)
         if int8:
             _quantise(path)
-        options = onnxruntime.SessionOptions()
-        # Whole batches on separate threads scale better than one batch on all, and survive a fork.
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 3
-        session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+            session = _open(path)
 
     def run(features: Features) -> Array:
         ids = features["input_ids"].numpy()

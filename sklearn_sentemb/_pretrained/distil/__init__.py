@@ -1,0 +1,1 @@
+"""Distil a transformer into a table. Only the teacher needs PyTorch."""

@@ -1,0 +1,82 @@
+"""The transformer that a table learns from."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import huggingface_hub
+import numpy as np
+from tqdm.auto import tqdm
+
+from ..._text.lookups.pieces import PieceLookup, Reading
+from ..._utils.files import locked, replacing
+from ..._utils.typing import Array
+from ..bert import checkpoints
+from ..bert.inference import Inference
+from ..sentence_bert import SentenceBERTEmbedder
+
+
+class Teacher:
+    """`settings` are those of a `SentenceBERTEmbedder`."""
+
+    def __init__(self, **settings: Any) -> None:
+        self._embedder = SentenceBERTEmbedder(long_texts="chunk", **settings).fit([""])
+        tokenizer = checkpoints.load(self._embedder._source_).tokenizer
+        if not hasattr(tokenizer, "backend_tokenizer"):
+            raise ValueError(f"{settings['model']} has no tokenizer.json, which a table needs.")
+        with checkpoints.lock:
+            definition = json.loads(tokenizer.backend_tokenizer.to_str())
+        definition |= {"padding": None, "truncation": None}
+        self.lookup = PieceLookup(json.dumps(definition).encode(), Reading())
+        self.width = self._embedder._n_features
+        with self._embedder._running() as device:
+            if device.type == "cpu" and find_spec("onnx") and find_spec("onnxruntime"):
+                self._embedder.set_params(backend="onnx").fit([""])
+
+    def _run(self, work: Callable[[], Array]) -> Array:
+        if self._embedder.backend == "onnx":
+            # An architecture that cannot be exported fails in many ways. Any other error recurs.
+            with suppress(Exception):
+                return work()
+            self._embedder.set_params(backend="torch").fit([""])
+        return work()
+
+    def embed(self, distinct: list[str]) -> Array:
+        return self._run(lambda: self._embedder._embed_distinct(distinct)[0])
+
+    def token_rows(self) -> Array:
+        """Each token's vector alone. They are kept beside the hub's downloads, if there is room."""
+        name = hashlib.sha256(self._embedder._source_["key"].encode()).hexdigest()[:32]
+        try:
+            folder = Path(huggingface_hub.cached_assets_path("sklearn-sentemb", "token-rows"))
+        except OSError:
+            return self._run(self._embed_tokens)
+        path = folder / f"{name}.npz"
+        with locked(path.with_suffix(".lock")):
+            with (
+                suppress(OSError, EOFError, KeyError, ValueError, BadZipFile),
+                np.load(path) as kept,
+            ):
+                if (rows := kept["rows"]).shape == (self.lookup.n_rows, self.width):
+                    return np.asarray(rows)
+            rows = self._run(self._embed_tokens)
+            with suppress(OSError), replacing(path) as draft:
+                np.savez(draft, rows=rows)  # Its checksum tells of damage.
+        return rows
+
+    def _embed_tokens(self) -> Array:
+        embedder, n_tokens = self._embedder, self.lookup.n_rows
+        rows, done = np.empty((n_tokens, self.width), np.float32), 0
+        bar = tqdm(total=n_tokens, unit="token", disable=not embedder.verbose)
+        with bar, embedder._running() as device:
+            inference = Inference(embedder._source_, embedder._settings_, device)
+            for batch in inference.embed_tokens(n_tokens):
+                rows[done : done + len(batch)] = batch
+                done += len(batch)
+                bar.update(len(batch))
+        return rows

@@ -1,0 +1,84 @@
+"""The look-up of word pieces: the rows that a model's own `tokenizer.json` gives."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from ..._utils.arrays import offsets_of
+from ..._utils.stored import State
+from ..._utils.warn import warn
+from ...exceptions import TruncatedTextWarning
+from ..containers import Text
+from ..corpus import Corpus
+from ..tokenizer import Segmenter, call_tokenizer, compiled_rules
+from ..word_pieces import word_pieces
+from .base import Lookup, Match
+
+_UNKNOWN = -2  # In place of a hash. The networks keep -1 for padding.
+
+
+class Reading(NamedTuple):
+    """What a model does with a text, beyond cutting it into pieces."""
+
+    skips_unknown: bool = True
+    most_characters: int | None = None
+    most_pieces: int | None = None
+    keeps_end: bool = False  # Of a text with more pieces.
+
+
+class PieceLookup(Lookup):
+    kind = "word pieces"
+
+    def __init__(self, definition: bytes, reading: Reading) -> None:
+        self.pieces, self.reading = word_pieces(definition), reading
+        super().__init__(self.pieces.vocabulary)
+
+    def prepare(self, texts: list[Text], tokenizer: Segmenter) -> Callable[[], Match]:
+        strings = _as_strings(texts, tokenizer)
+        most = self.reading.most_characters
+        if is_cut := most is not None and max(map(len, strings)) > most:
+            strings = [text[:most] for text in strings]
+        return partial(self._match, self.pieces.prepare(strings), is_cut)
+
+    def _match(self, encode: Callable[[], Corpus], is_cut: bool) -> Match:
+        corpus, most = encode(), self.reading.most_pieces
+        if most is not None and corpus.lengths.max() > most:
+            corpus, is_cut = _truncated(corpus, most, self.reading.keeps_end), True
+        if is_cut:
+            warn(
+                f"Some texts were cut, because the model's files set a limit of {most} tokens. "
+                "Split the texts, or remove the limit from those files.",
+                TruncatedTextWarning,
+            )
+        if self.reading.skips_unknown and self.pieces.unknown_id is not None:
+            corpus.ids[corpus.ids == self.pieces.unknown_id] = _UNKNOWN
+        return Match(corpus)
+
+    def to_state(self) -> State:
+        definition = np.frombuffer(self.pieces.definition, np.uint8)
+        return {"tokenizer_json": definition, "reading": self.reading._asdict()}
+
+    @classmethod
+    def from_state(cls, state: State) -> Lookup:
+        return cls(state["tokenizer_json"].tobytes(), Reading(**state["reading"]))
+
+
+def _as_strings(texts: list[Text], tokenizer: Segmenter) -> list[str]:
+    """A tokenizer that drops stop words, or has a user's code, goes first. Others add nothing."""
+    if not isinstance(texts[0], str):
+        return list(map(" ".join, texts))
+    strings = cast(list[str], texts)
+    rules = compiled_rules(tokenizer)
+    if rules and rules.stop_words is None and not callable(rules.segmenter):
+        return strings
+    return [" ".join(call_tokenizer(tokenizer, text)) if text else "" for text in strings]
+
+
+def _truncated(corpus: Corpus, most: int, keeps_end: bool) -> Corpus:
+    lengths = np.minimum(corpus.lengths, most)
+    starts = corpus.offsets[1:] - lengths if keeps_end else corpus.offsets[:-1]
+    offsets = offsets_of(lengths)
+    places = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+    return Corpus(corpus.ids[places], offsets)

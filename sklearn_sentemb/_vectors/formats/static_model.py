@@ -1,0 +1,173 @@
+"""The folders of model2vec, and of sentence-transformers' StaticEmbedding."""
+
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._text.lookups.pieces import PieceLookup, Reading
+from ..._utils.arrays import within
+from ..._utils.extras import require
+from ..._utils.params import BOOLEAN, NONE, integer
+from ..._utils.typing import Array
+from ..rows import Rows
+from ..scaled_rows import ScaledRows
+
+HUB_FILES = "*.json", "*.safetensors"
+_DEFAULT_LENGTH = 512  # model2vec's.
+
+
+class StaticModel(NamedTuple):
+    lookup: PieceLookup
+    rows: Rows
+    normalizes: bool
+
+
+def _existing(path: Path) -> Path:
+    if not path.is_file():
+        raise ValueError(
+            f"it lacks {path.name}. Copy the model's whole folder, or save it again as "
+            "safetensors: pickled weights are never opened."
+        )
+    return path
+
+
+def _json(path: Path, kind: type) -> Any:
+    """An absent file is empty."""
+    try:
+        content = json.loads(path.read_bytes()) if path.is_file() else kind()
+    except ValueError as error:
+        raise ValueError(f"{path} is damaged: {error}") from error
+    if not isinstance(content, kind):
+        raise ValueError(f"{path} is damaged: it holds no {kind.__name__}.")
+    return content
+
+
+def _modules(folder: Path) -> list[tuple[str, str]]:
+    """The class and the path of each sentence-transformers module."""
+    listed = _json(folder / "modules.json", list)
+    if not all(isinstance(module, dict) and "type" in module for module in listed):
+        raise ValueError(f"{folder / 'modules.json'} is damaged: a module has no type.")
+    return [(str(one["type"]).rpartition(".")[2], str(one.get("path", ""))) for one in listed]
+
+
+def is_static(folder: Path) -> bool:
+    """Whether the folder is meant to hold a table, and not a transformer."""
+    if modules := _modules(folder):
+        return modules[0][0] == "StaticEmbedding"
+    return bool(_json(folder / "config.json", dict).get("model_type", "model2vec") == "model2vec")
+
+
+def read_static_model(folder: Path) -> StaticModel:
+    try:
+        return _read(folder)
+    except ValueError as error:
+        raise ValueError(f"Cannot read the static model in {folder}: {error}") from error
+
+
+def _read(folder: Path) -> StaticModel:
+    if not is_static(folder):
+        raise ValueError("it is a transformer. StaticEmbedder(model) distils one into a table.")
+    (_, inner), *later = _modules(folder) or [("StaticEmbedding", "")]
+    if others := [name for name, _ in later if name != "Normalize"]:
+        raise ValueError(f"its {others[0]} module is no table. Use sentence-transformers for it.")
+    definition = _existing(folder / inner / "tokenizer.json").read_bytes()
+    tensors = _tensors(_existing(folder / inner / "model.safetensors"))
+    plain = PieceLookup(definition, Reading())
+    config = folder / inner / "config.json"
+    # Each library has its own rules for long texts, unknown tokens and normalising.
+    if "embeddings" in tensors:
+        reading, normalizes = _model2vec_rules(_json(_existing(config), dict), plain)
+    else:
+        reading, normalizes = _sentence_transformers_rules(folder, definition), bool(later)
+    return StaticModel(PieceLookup(definition, reading), _rows(tensors, plain.n_rows), normalizes)
+
+
+def _model2vec_rules(config: dict[str, Any], lookup: PieceLookup) -> tuple[Reading, bool]:
+    most, normalizes = config.get("max_length", _DEFAULT_LENGTH), config.get("normalize") or False
+    (NONE | integer(1)).check(most, "max_length in config.json")
+    BOOLEAN.check(normalizes, "normalize in config.json")
+    usual_length = int(np.median(np.diff(lookup.vocabulary.index.offsets)))
+    return Reading(most_characters=most and most * usual_length, most_pieces=most), normalizes
+
+
+def _sentence_transformers_rules(folder: Path, definition: bytes) -> Reading:
+    config = _json(folder / "config_sentence_transformers.json", dict)
+    has_prompt = (config.get("prompts") or {}).get(config.get("default_prompt_name"))
+    if has_prompt or config.get("truncate_dim"):
+        raise ValueError(
+            "it sets a default prompt or truncate_dim. Use sentence-transformers for it."
+        )
+    truncation = json.loads(definition).get("truncation") or {}
+    return Reading(False, None, truncation.get("max_length"), truncation.get("direction") == "Left")
+
+
+def _tensors(path: Path) -> dict[str, Array]:
+    safetensors = require("safetensors", "static")
+    try:
+        return dict(require("safetensors.numpy", "static").load_file(path))
+    except (safetensors.SafetensorError, TypeError) as error:
+        raise ValueError(
+            f"{path.name} is damaged, or its numbers are not float16, float32, float64 or int8 "
+            f"({error}). Download or save it again."
+        ) from error
+
+
+def _rows(tensors: dict[str, Array], n_tokens: int) -> Rows:
+    values = tensors.get("embeddings", tensors.get("embedding.weight"))
+    if values is None or values.ndim != 2 or not values.size or "embeddings.indices" in tensors:
+        raise ValueError(f"model.safetensors holds no dense table, but {sorted(tensors)[:5]}.")
+    mapping, weights = tensors.get("mapping"), tensors.get("weights", np.ones(n_tokens))
+    if mapping is not None:
+        if (
+            mapping.ndim != 1
+            or mapping.dtype.kind not in "iu"
+            or not within(mapping, 0, len(values))
+        ):
+            raise ValueError("its mapping names rows that the table lacks. Save the model again.")
+        values = values[mapping]
+    if len(values) != n_tokens or weights.shape != (n_tokens,):
+        raise ValueError(
+            f"its table has {len(values):,} rows and {weights.size:,} weights, but tokenizer.json "
+            f"has {n_tokens:,} tokens. Both files must come from one model."
+        )
+    if not (np.isfinite(values).all() and np.isfinite(weights).all()):
+        raise ValueError("its table has values that are not finite. Save the model again.")
+    if values.dtype in (np.float16, np.int8):
+        return ScaledRows(values, weights)
+    return Rows(values * weights[:, None].astype(np.float32) if "weights" in tensors else values)
+
+
+def write_static_model(folder: Path, model: StaticModel) -> None:
+    """As float32, which both libraries read and sum alike."""
+    pieces, reading = model.lookup.pieces, model.lookup.reading
+    values = model.rows.take(slice(None)).copy()
+    if reading.skips_unknown and pieces.unknown_id is not None:
+        values[pieces.unknown_id] = 0  # sentence-transformers would add it.
+    require("safetensors.numpy", "static").save_file(
+        {"embeddings": values}, folder / "model.safetensors"
+    )
+    truncation = reading.most_pieces and {
+        "direction": "Left" if reading.keeps_end else "Right",
+        "max_length": reading.most_pieces,
+        "strategy": "LongestFirst",
+        "stride": 0,
+    }
+    paths = {"StaticEmbedding": ".", **({"Normalize": "1_Normalize"} if model.normalizes else {})}
+    files = {
+        "tokenizer.json": json.loads(pieces.definition)
+        | {"padding": None, "truncation": truncation},
+        "config.json": {
+            "model_type": "model2vec",
+            "hidden_dim": model.rows.width,
+            "normalize": model.normalizes,
+            "max_length": reading.most_pieces,
+        },
+        "modules.json": [
+            {"idx": i, "name": str(i), "path": path, "type": f"sentence_transformers.models.{name}"}
+            for i, (name, path) in enumerate(paths.items())
+        ],
+    }
+    for name, content in files.items():
+        (folder / name).write_text(json.dumps(content), "utf-8")
