@@ -16,9 +16,11 @@ KERNEL_TESTS = [
     "tests/kernels/test_training.py",
     "tests/kernels/test_dan.py",
     "tests/pooling/test_formulas.py",
+    "tests/vectors/test_scaled_rows.py",
 ]
 MORE_INDEXING = [
     "tests/text/test_tokenizer.py",
+    "tests/text/test_word_pieces.py",
     "tests/vectors/test_fuzz.py",
     "tests/word2vec/test_extremes.py",
 ]

@@ -25,7 +25,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from sklearn_sentemb import PairSimilarity, SentenceBERTEmbedder
-from sklearn_sentemb._pretrained.bert import cache, checkpoints, inference
+from sklearn_sentemb._pretrained.bert import cache, checkpoints, inference, onnx
 from sklearn_sentemb._pretrained.bert.examples import triplets_from_labels
 from sklearn_sentemb.exceptions import TruncatedTextWarning, UnknownTokensWarning, UnusedRowsWarning
 from tests.samples import run_python, tiny_bert, topic_pairs, topic_texts
@@ -40,8 +40,10 @@ TUNING = {"epochs": 6, "learning_rate": 1e-2, "random_state": 0}
 @pytest.fixture
 def encoded(monkeypatch):
     """Every text that reaches the model."""
-    texts, embed = [], inference.embed
-    monkeypatch.setattr(inference, "embed", lambda *args: texts.extend(args[2]) or embed(*args))
+    texts, embed = [], inference.Inference.embed
+    monkeypatch.setattr(
+        inference.Inference, "embed", lambda *args: texts.extend(args[1]) or embed(*args)
+    )
     return texts
 
 
@@ -264,3 +266,53 @@ def test_a_models_own_code_is_never_run(tmp_path, name, content):
     with pytest.raises(ValueError, match="never run"):
         SentenceBERTEmbedder(folder).fit(TEXTS)
     assert not (tmp_path / "ran").exists()
+
+
+def test_prompt_goes_before_each_text_and_into_the_cache_key(tmp_path):
+    plain = SentenceBERTEmbedder(tiny_bert(), memory=tmp_path / "cache").fit(TEXTS)
+    assert not np.allclose(plain.transform(["film"]), plain.transform(["good film"]))
+    prompted = SentenceBERTEmbedder(tiny_bert(), prompt="good ", memory=tmp_path / "cache").fit(
+        TEXTS
+    )
+    assert_allclose(prompted.transform(["film"]), plain.transform(["good film"]), atol=1e-6)
+    prompted.save_pretrained(tmp_path / "saved")
+    saved = SentenceTransformer(str(tmp_path / "saved")).encode(["film"])
+    assert_allclose(saved, plain.transform(["good film"]), atol=1e-6)
+
+
+@pytest.mark.parametrize("backend", ["torch", "onnx"])
+@pytest.mark.parametrize("prompt", ["", "good "])
+def test_chunks_are_weighted_by_their_length(backend, prompt):
+    length = 5 + len(prompt.split())
+    model = SentenceBERTEmbedder(tiny_bert(), backend=backend, prompt=prompt, max_length=length)
+    windows = ["cat dog tax", "rain sun fur", "bank"]
+    *parts, whole = model.set_params(long_texts="chunk").fit_transform(
+        [*windows, " ".join(windows)]
+    )
+    assert_allclose(whole, np.average(parts, axis=0, weights=[3, 3, 1]), atol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn_sentemb.exceptions.TruncatedTextWarning")
+def test_only_the_start_of_a_cut_text_is_tokenised(monkeypatch):
+    model = SentenceBERTEmbedder(tiny_bert(), max_length=6).fit(TEXTS)
+    kind, lengths = type(checkpoints.load(model._source_).tokenizer), []
+    call = kind.__call__
+
+    def measuring(self, text, *args, **settings):
+        lengths.append(len("".join(text)))
+        return call(self, text, *args, **settings)
+
+    monkeypatch.setattr(kind, "__call__", measuring)
+    rows = model.transform([" " * 500 + "good film " * 100_000, "good film good film"])
+    assert_allclose(*rows, atol=1e-6)
+    assert max(lengths) < 5000
+
+
+def test_an_export_that_is_wrong_on_long_texts_is_refused(monkeypatch):
+    class Forgetful(onnx._Unpadded):
+        def forward(self, input_ids):
+            return super().forward(input_ids[:, :20])
+
+    monkeypatch.setattr(onnx, "_Unpadded", Forgetful)
+    with pytest.raises(ValueError, match="other vectors once exported"):
+        SentenceBERTEmbedder(tiny_bert(seed=3), backend="onnx").fit_transform(TEXTS)

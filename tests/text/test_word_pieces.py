@@ -1,0 +1,100 @@
+"""The cached, compiled path gives exactly the ids of the `tokenizers` library."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+import numpy as np
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+from tokenizers import AddedToken, Tokenizer
+
+from sklearn_sentemb._text import chunk_cache
+from sklearn_sentemb._text.word_pieces import WordPieces
+from sklearn_sentemb._utils.hub import download
+
+MODELS = {
+    "WordPiece": "sentence-transformers/all-MiniLM-L6-v2",
+    "Unigram": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    "BPE": "FacebookAI/roberta-base",
+}
+ODD = [
+    *" \t\n\r\x00\x0b\x0c\x1c\x85\xa0\xad\u200b\u200c\u200d\ufeff\u3000\u0301\ufe0f\u0e33\u0600",
+    *"aZ9.,'-_[]<>#▁中文䷀㐀鿿，。ｱﾞΣİßﷺ😀🏽한",
+    *["[CLS]", "<mask>", "<s>", "New York", "c++", "unbelievable", "xunbelievable", "x" * 101],
+]
+ODD_TEXT = st.lists(st.sampled_from(ODD) | st.characters(codec="utf-8"), max_size=25).map("".join)
+
+
+@cache
+def both(kind, added=None):
+    path = download(MODELS[kind], None, "tokenizer.json") / "tokenizer.json"
+    library = Tokenizer.from_file(str(path))
+    if added:
+        library.add_tokens([AddedToken(added, single_word=added == "z")])
+    ours = WordPieces(library.to_str().encode())
+    library.no_padding()
+    library.no_truncation()
+    return ours, library
+
+
+def assert_same_ids(ours, library, texts):
+    ids, offsets = ours.prepare(texts)()
+    expected = [library.encode(text, add_special_tokens=False).ids for text in texts]
+    assert [part.tolist() for part in np.split(ids, offsets[1:-1])] == expected
+
+
+@pytest.mark.parametrize(
+    ("kind", "added"),
+    [
+        *((kind, None) for kind in MODELS),
+        *(("WordPiece", added) for added in ("New York", "c++", "中文", "z")),
+    ],
+)
+@given(texts=st.lists(ODD_TEXT, min_size=1, max_size=4))
+@example(texts=["a \u200d\u0301b", "ﷺ" * 9, "in New York, c++ 中文 _z_"])
+@example(texts=["ﷺ" * 9])
+def test_ids_on_odd_unicode(kind, added, texts):
+    assert_same_ids(*both(kind, added), texts)
+
+
+@pytest.mark.parametrize("kind", ["WordPiece", "Unigram"])
+def test_the_library_is_asked_only_about_new_chunks(kind, monkeypatch):
+    ours, asked = both(kind)[0], []
+    ours.prepare(["the cat 猫"])()
+    ask = ours._ask
+    monkeypatch.setattr(ours, "_ask", lambda texts: asked.extend(texts) or ask(texts))
+    ours.prepare(["猫 cat the", "the quokkas"])()
+    assert asked == ["quokkas"]
+
+
+@pytest.mark.parametrize("kind", ["WordPiece", "Unigram"])
+def test_real_english_and_chinese(kind, data):
+    import pandas as pd
+
+    for name in ("sms_spam", "zh_waimai_10k"):
+        rows = pd.read_csv(data / f"classification/{name}.tsv.gz", sep="\t", quoting=3, nrows=1500)
+        assert_same_ids(*both(kind), list(rows.text))
+
+
+def test_threads_share_a_cache_that_keeps_overflowing(monkeypatch):
+    monkeypatch.setattr(chunk_cache, "RECORD_ROOM", 256)
+    shared, library = both("WordPiece")
+    ours = WordPieces(shared.definition)
+    numbers = np.random.default_rng(0).zipf(1.1, (40, 5, 30)) % 10**12
+    batches = [[" ".join(map(str, text)) for text in batch] for batch in numbers]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda texts: assert_same_ids(ours, library, texts), batches))
+
+
+def test_lone_surrogates_count_as_replacement_characters():
+    ours = both("WordPiece")[0]
+    assert ours.prepare(["a \ud83d b"])().ids.tolist() == ours.prepare(["a b"])().ids.tolist()
+
+
+def test_other_pipelines_go_to_the_library_whole():
+    settings = json.loads(both("WordPiece")[0].definition)
+    settings["pre_tokenizer"] = {"type": "Metaspace", "replacement": "a", "prepend_scheme": "first"}
+    library = Tokenizer.from_str(json.dumps(settings | {"padding": None}))
+    assert_same_ids(WordPieces(json.dumps(settings).encode()), library, ["b  c d "])
