@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._utils.typing import Array
+from .fold import has_loose_form, write_key
 from .jit import inline, kernel
 from .memo import MISS, memo_key, recall, remember
 from .split import APOSTROPHE, IDEOGRAPH
@@ -31,6 +32,8 @@ class Lexicon(NamedTuple):
     longest_run: int  # The longest word that starts with an ideograph.
     splits_negation: bool  # Whether "n't" is a word.
     memo: Array
+    loose: Array  # Each character's loose form.
+    joints: Array  # The filter for words that span tokens.
 
 
 @inline
@@ -92,15 +95,36 @@ def find(index: Index, chars: Array, spans: Array, ids: Array) -> None:
 
 
 @inline
-def _find_any_spelling(lexicon: Lexicon, chars: Array, folded: Array, start: int, end: int) -> Any:
-    words, variants = lexicon.words, lexicon.variants
-    word = words.slots[_slot(words, chars, start, end)]
+def _find_folded(lexicon: Lexicon, folded: Array, start: int, end: int) -> Any:
+    word = lexicon.words.slots[_slot(lexicon.words, folded, start, end)]
     if word == EMPTY:
-        word = words.slots[_slot(words, folded, start, end)]
-    if word == EMPTY:
-        variant = variants.slots[_slot(variants, folded, start, end)]
+        variant = lexicon.variants.slots[_slot(lexicon.variants, folded, start, end)]
         if variant != EMPTY:
             word = lexicon.variant_rows[variant]
+    return word
+
+
+@kernel
+def _find_loosely(lexicon: Lexicon, folded: Array, start: int, end: int, key: Array) -> Any:
+    """First without the dropped characters, then in the loose form."""
+    for n_forms in (0, len(lexicon.loose)):
+        length = write_key(folded, start, end, lexicon.loose[:n_forms], key, 0)
+        word = _find_folded(lexicon, key, 0, length) if length else EMPTY
+        if word != EMPTY:
+            break
+    return word
+
+
+@inline
+def find_any_spelling(
+    lexicon: Lexicon, chars: Array, folded: Array, start: int, end: int, is_loose: bool, key: Array
+) -> Any:
+    """The closest spelling wins. `key` is scratch for the loose form, if the token has one."""
+    word = lexicon.words.slots[_slot(lexicon.words, chars, start, end)]
+    if word == EMPTY:
+        word = _find_folded(lexicon, folded, start, end)
+    if word == EMPTY and is_loose:
+        word = _find_loosely(lexicon, folded, start, end, key)
     return word
 
 
@@ -137,11 +161,13 @@ def _longest_word(
     start: int,
     stop: int,
     divisible: bool,
+    is_loose: bool,
+    key: Array,
 ) -> tuple[int, int]:
     """The word that a token begins with, or EMPTY, and where that part of it ends."""
     end = _furthest_end(folded, kinds, start, stop, lexicon.longest_run) if divisible else stop
     while True:
-        word = _find_any_spelling(lexicon, chars, folded, start, end)
+        word = find_any_spelling(lexicon, chars, folded, start, end, is_loose, key)
         if word != EMPTY or not divisible:
             return word, end
         cut = _cut_before(folded, kinds, start, end, stop, lexicon.splits_negation)
@@ -159,6 +185,7 @@ def match(
     offsets: Array,
     kinds: Array,
     divisible: bool,
+    key: Array,
     ids: Array,
     out_spans: Array,
     out_offsets: Array,
@@ -171,16 +198,26 @@ def match(
     for text in range(len(offsets) - 1):
         for token in range(offsets[text], offsets[text + 1]):
             start, stop = spans[token, 0], spans[token, 1]
-            key = memo_key(chars, start, stop)
-            while start < stop:
-                word, end = recall(lexicon.memo, key), stop
-                if word == MISS:
-                    word, end = _longest_word(lexicon, chars, folded, kinds, start, stop, divisible)
-                    if end == stop and (divisible or word != EMPTY):  # True for any tokenizer.
-                        remember(lexicon.memo, key, word)
-                    key = np.uint64(0)  # It does not stand for the token's later parts.
-                ids[count] = word if word != EMPTY else -1 - _hash(folded, start, end)
-                out_spans[count, 0], out_spans[count, 1] = start, end
+            short = memo_key(chars, start, stop)
+            word = recall(lexicon.memo, short)
+            if word != MISS:
+                ids[count] = word if word != EMPTY else -1 - _hash(folded, start, stop)
+                out_spans[count, 0], out_spans[count, 1] = start, stop
                 count += 1
+                continue
+            is_loose = not short and has_loose_form(folded, start, stop, lexicon.loose)
+            while start < stop:
+                word, end = _longest_word(
+                    lexicon, chars, folded, kinds, start, stop, divisible, is_loose, key
+                )
+                if end == stop and (divisible or word != EMPTY):  # True for any tokenizer.
+                    remember(lexicon.memo, short, word)
+                short = np.uint64(0)  # It does not stand for the token's later parts.
+                length = end - start
+                if word == EMPTY:
+                    length = write_key(folded, start, end, lexicon.loose[:0], key, 0)
+                    word = -1 - _hash(key, 0, length)
+                ids[count], out_spans[count, 0], out_spans[count, 1] = word, start, end
+                count += length > 0  # A stray joiner is no token.
                 start = end
         out_offsets[text + 1] = count

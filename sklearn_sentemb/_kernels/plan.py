@@ -28,6 +28,7 @@ class Plan(NamedTuple):
     """One example for each token that survives subsampling."""
 
     words: Array
+    sources: Array  # Each word's row among the inputs.
     windows: Array  # (examples, 2): the range of examples that is the context, centre included.
     documents: Array
     rates: Array
@@ -125,3 +126,10 @@ def build_aliases(odds: Array, aliases: Array) -> None:
             aliases[small] = large
             odds[large] -= 1 - odds[small]
             small = large
+
+
+@kernel
+def measure_depths(links: Array, node_depths: Array, depths: Array) -> None:
+    """One more than each link's node has. For the nodes themselves, the two arrays are one."""
+    for child, link in enumerate(links):
+        depths[child] = node_depths[link >> 1] + 1 if link >= 0 else 0

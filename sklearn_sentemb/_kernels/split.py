@@ -5,13 +5,12 @@ import numpy as np
 from .._utils.typing import Array
 from .jit import inline, kernel
 
-SPACE, LETTER, MARK, IDEOGRAPH, SYMBOL, FLAG_HALF = range(6)
+SPACE, LETTER, MARK, IDEOGRAPH, SYMBOL, FLAG_HALF, QUOTE = range(7)
 # Whether ideographs stand alone, stay in runs, or nothing but white space separates tokens.
 CHARACTERS, RUNS, WHITESPACE = range(3)
 
 APOSTROPHE = ord("'")
 _JOINER = 0x200D
-_CAPITAL_SIGMA, _FINAL_SIGMA = ord("Σ"), ord("ς")
 
 
 @inline
@@ -25,13 +24,13 @@ def _token_end(chars: Array, start: int, stop: int, kinds: Array, mode: int) -> 
         if (following == LETTER and kind == LETTER) or following == MARK or mode == WHITESPACE:
             joins = True
         elif kind == LETTER:
-            joins = chars[end] == APOSTROPHE and end + 1 < stop and kinds[chars[end + 1]] == LETTER
+            joins = following == QUOTE and end + 1 < stop and kinds[chars[end + 1]] == LETTER
         elif kind == IDEOGRAPH:
             joins = following == IDEOGRAPH and mode == RUNS
         elif kind == FLAG_HALF:
             joins = following == FLAG_HALF and end == start + 1
         else:
-            joins = following == SYMBOL and chars[end - 1] == _JOINER
+            joins = following in (SYMBOL, QUOTE) and chars[end - 1] == _JOINER
         if not joins:
             break
         end += 1
@@ -67,14 +66,3 @@ def substitute(chars: Array, bounds: Array, forms: Array, out: Array, failed: Ar
             out[position] = form = forms[min(chars[position], last)]
             lacks_form |= form == 0
         failed[text] = lacks_form
-
-
-@kernel
-def lower_case(chars: Array, spans: Array, lower: Array, out: Array) -> None:
-    """Lower each character by table; a capital sigma that ends a word takes its final form."""
-    for position in range(len(chars)):
-        out[position] = lower[chars[position]]
-    for token in range(len(spans)):
-        last = spans[token, 1] - 1
-        if last > spans[token, 0] and chars[last] == _CAPITAL_SIGMA:
-            out[last] = _FINAL_SIGMA

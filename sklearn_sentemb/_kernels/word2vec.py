@@ -23,19 +23,25 @@ class Scratch(NamedTuple):
 
 @kernel
 def train_skip_gram(
-    plan: Plan, count: int, inputs: Array, outputs: Array, scratch: Scratch, softmax: bool
+    plan: Plan,
+    first: int,
+    last: int,
+    inputs: Array,
+    outputs: Array,
+    scratch: Scratch,
+    softmax: bool,
 ) -> tuple[float, int]:
     """Each context word predicts the centre. A window shares its noise words."""
     loss, predictions = 0.0, 0
     rows, steps = scratch.rows, scratch.steps
-    for example in range(count):
-        prefetch_row(inputs, plan.words[min(example + _WORDS_AHEAD, count - 1)])
-        prefetch_targets(plan, min(example + 1, count - 1), outputs)
+    for example in range(first, last):
+        prefetch_row(inputs, plan.sources[min(example + _WORDS_AHEAD, last - 1)])
+        prefetch_targets(plan, min(example + 1, last - 1), outputs)
         other, right = plan.windows[example, 0], plan.windows[example, 1]
         while other < right:
             n_rows = 0
             while other < right and n_rows < len(rows):
-                rows[n_rows] = plan.words[other]
+                rows[n_rows] = plan.sources[other]
                 n_rows += other != example
                 other += 1
             loss += descend(
@@ -61,7 +67,8 @@ def _scatter(error: Array, at: int, table: Array, row: int) -> None:
 @kernel
 def train_bag(
     plan: Plan,
-    count: int,
+    first: int,
+    last: int,
     inputs: Array,
     documents: Array,
     outputs: Array,
@@ -80,9 +87,9 @@ def train_bag(
     radius = outputs.shape[1] // inputs.shape[1] // 2
     stride = inputs.shape[1] if radius else 0
     has_document = len(documents) > 0
-    for example in range(count):
-        prefetch_row(inputs, plan.words[min(example + _WORDS_AHEAD, count - 1)])
-        prefetch_targets(plan, min(example + 1, count - 1), outputs)
+    for example in range(first, last):
+        prefetch_row(inputs, plan.sources[min(example + _WORDS_AHEAD, last - 1)])
+        prefetch_targets(plan, min(example + 1, last - 1), outputs)
         left, right = plan.windows[example, 0], plan.windows[example, 1]
         n_inputs = right - left - 1 + has_document
         if n_inputs == 0:
@@ -93,13 +100,13 @@ def train_bag(
         if has_document:
             _gather(hidden, 0, documents, plan.documents[example], share)
         for i in range(left, right - 1):  # It steps over the centre without a branch.
-            word, place = plan.words[i + (i >= example)], i - example + radius + 1
+            word, place = plan.sources[i + (i >= example)], i - example + radius + 1
             _gather(hidden, place * stride, inputs, word, share)
         loss += descend(plan, example, hidden, error, rows, 1, outputs, steps, softmax, frozen)
         predictions += 1
         if has_document:
             _scatter(error, 0, documents, plan.documents[example])
         for i in range(left, left if frozen else right - 1):
-            word, place = plan.words[i + (i >= example)], i - example + radius + 1
+            word, place = plan.sources[i + (i >= example)], i - example + radius + 1
             _scatter(error, place * stride, inputs, word)
     return loss, predictions

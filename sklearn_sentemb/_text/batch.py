@@ -25,8 +25,12 @@ class Batch:
             texts = [call_tokenizer(tokenizer, text) if text else [] for text in texts]
         self._given = Tokens.listed(texts)
 
-    def tokens(self, keep_runs: bool = False) -> Tokens:
-        return self.rules._split(*self._packed, keep_runs) if self.rules else self._given
+    def tokens(self) -> Tokens:
+        return self.rules._words(*self._packed) if self.rules else self._given
+
+    def tokens_to_match(self) -> Tokens:
+        """Runs of ideographs and stop words are left to a look-up."""
+        return self.rules._to_match(*self._packed) if self.rules else self._given
 
 
 def tokenize(texts: Texts, tokenizer: Segmenter, n_jobs: int | None) -> Iterator[Tokens]:

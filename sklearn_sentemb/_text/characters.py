@@ -1,14 +1,20 @@
-"""What each character is to the tokenizer. These rules belong to the stored format."""
+"""What each character is to each version of the tokenizer's rules. Stored models rely on it."""
 
+import re
 import sys
 import unicodedata
+from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
 
-from .._kernels.split import FLAG_HALF, IDEOGRAPH, LETTER, MARK, SPACE, SYMBOL
+from .._kernels import fold
+from .._kernels.split import FLAG_HALF, IDEOGRAPH, LETTER, MARK, QUOTE, SPACE, SYMBOL
 from .._utils.arrays import read_only
 from .._utils.typing import Array
+
+# How texts are cut and matched. A stored tokenizer keeps the version that it was made with.
+RULES_VERSION = 2
 
 _LISTED = 0x20000  # The planes above hold only ideographs, tags and private use.
 _BY_CATEGORY = {"L": LETTER, "N": LETTER, "M": MARK, "Z": SPACE, "Cc": SPACE, "Cf": SPACE}
@@ -17,14 +23,54 @@ _KANA = [(0x3005, 0x3007), (0x3041, 0x3096), (0x309D, 0x309F), (0x30A1, 0x30FA),
 _EXCEPTIONS = {
     IDEOGRAPH: [*HAN, *_KANA, (0x31F0, 0x31FF)],
     LETTER: [(ord("_"), ord("_"))],
+    QUOTE: [(ord("'"), ord("'"))],
     # Joiners, skin tones, tags and variation selectors stay with what they modify.
     MARK: [(0x200C, 0x200D), (0x1F3FB, 0x1F3FF), (0xE0020, 0xE007F), (0xE0100, 0xE01EF)],
     FLAG_HALF: [(0x1F1E6, 0x1F1FF)],
 }
 
 
+def _span(*ranges: tuple[int, int]) -> str:
+    return "".join(chr(code) for first, last in ranges for code in range(first, last + 1))
+
+
+# The rest is new in version 2.
+# Written without spaces: Thai, Lao, Myanmar, Khmer, the Tai scripts, Balinese, Javanese and Yi.
+_UNSPACED = _span(
+    (0x0E00, 0x0EFF), (0x1000, 0x109F), (0x1780, 0x17FF), (0x1950, 0x19DF), (0x1A20, 0x1AAF),
+    (0x1B00, 0x1B7F), (0xA000, 0xA48F), (0xA980, 0xA9FF), (0xAA60, 0xAADF),
+)  # fmt: skip
+_TRAILING_VOWELS = "ะาๅະາ"  # Letters to Unicode, but no word begins with one.
+_QUOTES = "`´‘‛′"  # Typed for an apostrophe.
+_JOINERS = "\u200c\u200d"
+# Tatweel and its likes, the grapheme joiner, and variation selectors.
+_IGNORABLE = "\u0640\u07fa\u180a\u034f\u180f" + _span(
+    (0x180B, 0x180D), (0xFE00, 0xFE0F), (0xE0100, 0xE01EF)
+)
+# Marks that writers may leave out: stress, and the vowels of Hebrew, Arabic and Syriac.
+_OPTIONAL_MARKS = _span((0x0300, 0x0301), (0x0591, 0x05C7), (0x0610, 0x074A), (0x08CA, 0x08FF))
+# NFKC would make these letters or digits, which run into their neighbours: "Kindletm", "102".
+_SIGNS = "™℠№℡℻℀℁℅℆₨🅪🅫🅬"
+_RAISED, _LOWERED = "²³¹⁰" + _span((0x2074, 0x2079)), _span((0x2080, 0x2089))
+_NUMERALS = _RAISED + _LOWERED + _span(
+    (0xBC, 0xBE), (0x2150, 0x215F), (0x2189, 0x2189), (0x2460, 0x249B), (0x24EA, 0x24EA),
+    (0x3251, 0x325F), (0x32B1, 0x32BF), (0x1F100, 0x1F10A),
+)  # fmt: skip
+_KEPT = re.compile(f"([´{_SIGNS}{_NUMERALS}])")
+# In "CO₂" and "km²" the digit belongs to the word. After a longer word, it marks a footnote.
+_A_LETTER = rf"[^\W\d_{_NUMERALS}]"
+_INDEX = re.compile(
+    rf"((?<={_A_LETTER})[{_LOWERED}]+|(?<!{_A_LETTER}){_A_LETTER}{{1,2}}[{_RAISED}]+)"
+    rf"(?![\d{_NUMERALS}])"
+)
+
+
+def _codes(characters: Iterable[str]) -> list[int]:
+    return list(map(ord, characters))
+
+
 @cache
-def kinds() -> Array:
+def kinds(version: int) -> Array:
     categories = list(map(unicodedata.category, map(chr, range(_LISTED))))
     kind = {
         name: _BY_CATEGORY.get(name, _BY_CATEGORY.get(name[0], SYMBOL)) for name in {*categories}
@@ -34,6 +80,11 @@ def kinds() -> Array:
     for exception, ranges in _EXCEPTIONS.items():
         for first, last in ranges:
             table[first : last + 1] = exception
+    if version > 1:
+        table[_codes(filter(str.isalpha, _UNSPACED))] = IDEOGRAPH
+        table[_codes(_TRAILING_VOWELS)] = MARK
+        table[_codes(_QUOTES)] = QUOTE
+        table[_codes(_SIGNS + _NUMERALS)] = SYMBOL
     return read_only(table, np.uint8)
 
 
@@ -45,15 +96,64 @@ def lower_cases() -> Array:
     return read_only(table, np.uint32)
 
 
-def normalise(text: str) -> str:
-    """NFKC, with straight apostrophes and without soft hyphens."""
-    if text.isascii():
-        return text
-    return unicodedata.normalize("NFKC", text.replace("’", "'").replace("\xad", ""))
+@cache
+def folded_forms(version: int, lowercase: bool) -> Array:
+    """Each character as it counts in a token, or its role where that depends on the token."""
+    table = lower_cases().copy() if lowercase else np.arange(sys.maxunicode + 1, dtype=np.uint32)
+    if lowercase:
+        table[ord("Σ")] = fold.SIGMA
+    if version > 1:
+        table[_codes(_QUOTES + "ʼ")] = fold.QUOTE_LIKE
+        table[0x0307] = fold.DOT_ABOVE  # Python lower-cases İ to i and this.
+        table[_codes(_JOINERS)] = fold.JOINER
+        table[_codes(_IGNORABLE)] = fold.IGNORABLE
+    return read_only(table, np.uint32)
+
+
+NO_LOOSE_FORMS = read_only(np.zeros((0, fold.LONGEST_FORM)), np.uint16)
 
 
 @cache
-def simple_forms() -> Array:
+def loose_forms(lowercase: bool) -> Array:
+    """What is left of each character when a table has a word in no closer spelling."""
+    forms = {mark: "" for mark in _OPTIONAL_MARKS if unicodedata.category(mark) == "Mn"}
+    forms |= dict.fromkeys(_JOINERS + chr(fold.DROPPED), "") | {" ": "_"}
+    if lowercase:  # Capitals hide these differences: STRASSE, KIRMIZI, and Greek accents.
+        letters = filter(str.islower, map(chr, range(2**16)))
+        forms |= {one: one.casefold() for one in letters if one.casefold() != one} | {"ı": "i"}
+        for letter in filter(str.islower, _span((0x390, 0x3CE), (0x1F00, 0x1FFF))):
+            parts = unicodedata.normalize("NFD", letter).casefold()
+            forms[letter] = "".join(filter(str.isalpha, parts))
+    table = np.zeros((2**16, fold.LONGEST_FORM), np.uint16)
+    table[:, 0] = np.arange(2**16)
+    for character, form in forms.items():
+        table[ord(character)] = _codes(form.ljust(fold.LONGEST_FORM, "\0"))
+    return read_only(table, np.uint16)
+
+
+def _nfkc(text: str) -> str:
+    return unicodedata.normalize("NFKC", text)
+
+
+def normalise(text: str, version: int = RULES_VERSION) -> str:
+    """NFKC, but for what it would garble, with straight apostrophes and without soft hyphens."""
+    if text.isascii():
+        return text
+    text = text.replace("’", "'").replace("\xad", "")
+    if version == 1:
+        return _nfkc(text)
+    text = text.replace("\u2060", "")  # The word joiner.
+    if not _KEPT.search(text):
+        return _nfkc(text)
+    # Composed first, so that accents cannot change what counts as a letter.
+    text = _INDEX.sub(lambda index: _nfkc(index[0]), unicodedata.normalize("NFC", text))
+    parts = _KEPT.split(text)
+    parts[::2] = map(_nfkc, parts[::2])
+    return "".join(parts)
+
+
+@cache
+def simple_forms(version: int) -> Array:
     """What `normalise` makes of each character, or 0 where that depends on its neighbours."""
     characters = list(map(chr, range(_LISTED)))
     parts = {one: unicodedata.normalize("NFD", one) for one in characters}
@@ -61,9 +161,12 @@ def simple_forms() -> Array:
     joiners.update(filter(unicodedata.combining, characters))
     forms = [
         ord(form) if form in parts and parts[form][0] not in joiners else 0
-        for form in map(normalise, characters)
+        for form in (normalise(one, 1) for one in characters)
     ]
-    return read_only([*forms, 0], np.uint32)
+    table = np.array([*forms, 0], np.uint32)
+    if version > 1:
+        table[_codes("´\u1ffd\u2060" + _SIGNS + _NUMERALS)] = 0
+    return read_only(table, np.uint32)
 
 
 def to_code_points(text: str) -> Array:

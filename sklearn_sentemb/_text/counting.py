@@ -2,7 +2,7 @@
 
 import io
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from functools import partial
 from typing import IO, Any, NamedTuple
@@ -71,16 +71,18 @@ class Counted(NamedTuple):
     corpus: Corpus  # Without the tokens that the vocabulary lacks.
 
 
-class WordCounter:
-    """Reads the texts once and counts their tokens."""
+class TokenCounter:
+    """Counts the tokens that `read` yields. Only a corpus of very many words is read again."""
 
-    def __init__(self, texts: Texts, tokenizer: Segmenter, n_jobs: int | None) -> None:
-        self._source = texts, tokenizer, n_jobs
+    def __init__(self, read: Callable[[], Iterator[Tokens]], n_jobs: int | None = None) -> None:
+        self._read, self._n_jobs = read, n_jobs
         self._builder = VocabularyBuilder()
         self._counts = np.zeros(0, np.int64)
         self._has_forgotten = False
-        self._corpus = spool(map(self._count, tokenize(*self._source)))
+        self._corpus = spool(map(self._count, read()))
         self.n_tokens = len(self._corpus.ids)
+
+    def check_has_tokens(self) -> None:
         if not self.n_tokens:
             raise ValueError("There is nothing to learn from: no text has any token.")
 
@@ -106,6 +108,11 @@ class WordCounter:
         self._builder.add(words)
         self._counts, self._has_forgotten = self._counts[kept], True
 
+    def ranked(self) -> tuple[Tokens, Array]:
+        """The distinct tokens, the most frequent first, and their counts."""
+        order = self._by_frequency()
+        return self._words(order), self._counts[order]
+
     def select(
         self, min_count: int, known: Vocabulary | None = None, most: int | None = None
     ) -> Counted:
@@ -120,17 +127,28 @@ class WordCounter:
                 f"No word reaches min_count={min_count}: the most frequent one occurs "
                 f'{self._counts.max()} times. Lower min_count, or leave it at "auto".'
             )
+        return self.keep(vocabulary)
+
+    def keep(self, vocabulary: Vocabulary) -> Counted:
         counts = np.zeros(len(vocabulary), np.int64)
         if self._has_forgotten:  # The ids and counts from before a pruning mean nothing now.
             return Counted(vocabulary, counts, spool(self._read_again(vocabulary, counts)))
         numbers = vocabulary.find(self._builder.words())
         counts[numbers[numbers >= 0]] = self._counts[: len(numbers)][numbers >= 0]
         starts = range(0, self._corpus.n_texts, _TEXTS_AT_ONCE)
-        parts = thread_map(partial(_renumbered, self._corpus, numbers), starts, self._source[2])
+        parts = thread_map(partial(_renumbered, self._corpus, numbers), starts, self._n_jobs)
         return Counted(vocabulary, counts, spool(parts))
 
     def _read_again(self, vocabulary: Vocabulary, counts: Array) -> Iterator[Corpus]:
-        for tokens in tokenize(*self._source):
+        for tokens in self._read():
             part = Corpus(vocabulary.find(tokens), tokens.offsets).known()
             np.add.at(counts, part.ids, 1)
             yield part
+
+
+class WordCounter(TokenCounter):
+    """Counts a tokenizer's tokens."""
+
+    def __init__(self, texts: Texts, tokenizer: Segmenter, n_jobs: int | None) -> None:
+        super().__init__(partial(tokenize, texts, tokenizer, n_jobs), n_jobs)
+        self.check_has_tokens()

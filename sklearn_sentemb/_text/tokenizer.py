@@ -2,11 +2,11 @@
 
 import copy
 import logging
-import re
 from collections.abc import Callable, Collection, Iterable
 from functools import cache, lru_cache
 from typing import Any, Self
 
+import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from .._kernels.split import CHARACTERS, RUNS, WHITESPACE
@@ -14,8 +14,10 @@ from .._utils.extras import require
 from .._utils.params import BOOLEAN, CALLABLE, NONE, Rule, check_params, options
 from .._utils.stored import Field, Format, State, StoredEstimator, declare
 from .._utils.typing import Array
-from .characters import HAN, normalise
+from .characters import RULES_VERSION
+from .spelling import HAN_RUN, Spelling, simplifier
 from .tokens import Tokens, pack, pack_normalised
+from .variants import normalised
 from .vocabulary import Vocabulary
 
 Segmenter = Callable[[str], Iterable[str]]
@@ -34,20 +36,17 @@ _RULES = {
     "lowercase": BOOLEAN,
     "stop_words": NONE | options("english") | _WORDS,
     "segmenter": TOKENIZER,
+    "simplify_chinese": BOOLEAN,
 }
 _NEGATIONS = frozenset(
     {"cannot", "cant", "couldnt", "hasnt", "neither", "never", "no", "nobody", "none", "noone"}
     | {"nor", "not", "nothing", "nowhere", "without"}
 )
 _ENGLISH = tuple(ENGLISH_STOP_WORDS - _NEGATIONS)
-_HAN_RUN = re.compile("[" + "".join(f"{chr(first)}-{chr(last)}" for first, last in HAN) + "]+")
-
-# How texts are cut and matched. A stored tokenizer keeps the version that it was made with.
-RULES_VERSION = 2
 
 
 def _from_1(state: State) -> State:
-    return declare({**state, "rules": 1}, rules="rules")
+    return declare({**state, "simplify_chinese": False, "rules": 1}, rules="rules")
 
 
 def _known_rules(version: int) -> int:
@@ -59,21 +58,25 @@ def _known_rules(version: int) -> int:
 
 
 class Tokenizer(StoredEstimator):
-    """Cut a text into words, punctuation marks, emoji and Chinese or Japanese characters.
+    """Cut a text into words, punctuation marks, emoji, and characters of unspaced scripts.
 
     Text is normalised with NFKC. One-letter words, contractions and combining marks are kept.
-    An estimator with a table of word vectors also follows that table's case, contractions and
-    Chinese words.
+    An estimator with a table of word vectors also follows that table's case, contractions,
+    compounds, phrases, and words of unspaced scripts such as Chinese and Thai.
 
     Parameters
     ----------
     lowercase : bool, default=True
         If False, a table is searched only for a token's own case.
     stop_words : "english", collection of str or None, default=None
-        Tokens to drop. "english" is scikit-learn's list without its negations.
+        Words to drop, even where they span several tokens, as "e.g." and "我们" do.
+        "english" is scikit-learn's list without its negations.
     segmenter : "whitespace", "jieba", callable or None, default=None
         "whitespace" cuts nowhere else. "jieba" cuts Chinese into words, and needs the ``zh``
         extra. A callable cuts the normalised text; its tokens are also cut at white space.
+    simplify_chinese : bool, default=False
+        Count traditional Chinese characters as simplified ones, in texts, stop words and a
+        table's words. It needs the ``zh`` extra.
 
     Examples
     --------
@@ -84,16 +87,20 @@ class Tokenizer(StoredEstimator):
     _format = Format(_from_1)
     _stored = {"rules": Field("_rules_version", load=_known_rules)}
     _rules_version = RULES_VERSION
+    simplify_chinese = False  # For a subclass whose constructor does not know it.
 
     def __init__(
         self,
         lowercase: bool = True,
         stop_words: str | Collection[str] | None = None,
         segmenter: AnyTokenizer = None,
+        *,
+        simplify_chinese: bool = False,
     ) -> None:
         self.lowercase = lowercase
         self.stop_words = stop_words
         self.segmenter = segmenter
+        self.simplify_chinese = simplify_chinese
         self._rules_version = RULES_VERSION
 
     def __sklearn_clone__(self) -> Self:
@@ -106,32 +113,56 @@ class Tokenizer(StoredEstimator):
         if not isinstance(text, str):
             raise ValueError(f"A Tokenizer takes one string, got {type(text).__name__}.")
         check_params(self, _RULES)
-        return self._split(*self._pack([text]), keep_runs=False).strings()
+        return self._words(*self._pack([text])).strings()
 
-    def _pack(self, texts: list[str]) -> tuple[Array, Array]:
-        """The steps that need Python."""
-        normal = map(normalise, texts)
-        if self.segmenter == "jieba":
-            return pack([_HAN_RUN.sub(lambda run: _jieba_words(run[0]), text) for text in normal])
-        if callable(self.segmenter):
-            return pack([" ".join(call_tokenizer(self.segmenter, text)) for text in normal])
-        return pack_normalised(texts)
+    @property
+    def _spelling(self) -> Spelling:
+        return Spelling(self._rules_version, bool(self.lowercase), bool(self.simplify_chinese))
 
     @property
     def _has_own_cuts(self) -> bool:
         return self.segmenter in (None, "jieba")
 
-    def _split(self, chars: Array, bounds: Array, keep_runs: bool) -> Tokens:
-        """The compiled steps. With `keep_runs`, ideographs are left for a table to cut."""
-        mode = RUNS if keep_runs or self.segmenter == "jieba" else CHARACTERS
-        tokens = Tokens.split(chars, bounds, mode if self._has_own_cuts else WHITESPACE)
-        tokens = tokens.lowered() if self.lowercase else tokens
-        return tokens if self.stop_words is None else tokens.select(self._is_wanted(tokens))
+    def _pack(self, texts: list[str]) -> tuple[Array, Array]:
+        """The steps that need Python."""
+        normal = map(self._spelling.normalise, texts)
+        if self.segmenter == "jieba":
+            return pack([HAN_RUN.sub(lambda run: _jieba_words(run[0]), text) for text in normal])
+        if callable(self.segmenter):
+            return pack([" ".join(call_tokenizer(self.segmenter, text)) for text in normal])
+        if self.simplify_chinese:
+            return pack(list(normal))
+        return pack_normalised(texts, self._rules_version)
 
-    def _is_wanted(self, tokens: Tokens) -> Any:
+    def _split(self, chars: Array, bounds: Array, keep_runs: bool) -> Tokens:
+        mode = RUNS if keep_runs or self.segmenter == "jieba" else CHARACTERS
+        spelling, mode = self._spelling, mode if self._has_own_cuts else WHITESPACE
+        return spelling.fold(Tokens.split(chars, bounds, spelling.kinds, mode))
+
+    def _words(self, chars: Array, bounds: Array) -> Tokens:
+        """The compiled steps, where there is no table."""
+        tokens = self._split(chars, bounds, keep_runs=False)
+        if self.stop_words is not None:
+            tokens = tokens.select(self._is_wanted(tokens))
+        return tokens.without_dropped()
+
+    def _to_match(self, chars: Array, bounds: Array) -> Tokens:
+        """The steps before a look-up, which cuts runs of ideographs and drops stop words."""
+        tokens = self._split(chars, bounds, keep_runs=True)
+        if self.stop_words is not None and self._rules_version == 1:
+            return tokens.select(self._is_wanted(tokens))
+        return tokens
+
+    def _is_wanted(self, tokens: Tokens) -> Array:
+        """Whether each token is no stop word, nor a part of one."""
         assert self.stop_words is not None
         words = _ENGLISH if isinstance(self.stop_words, str) else tuple(self.stop_words)
-        return _stop_vocabulary(words, self.lowercase).find(tokens) < 0
+        stops = _stop_vocabulary(words, self._spelling)
+        spare = tokens._replace(spans=tokens.spans.copy(), offsets=tokens.offsets.copy())
+        joined, ids = stops.join(spare, stops.find(tokens.keys()), self._spelling)
+        if len(ids) < len(tokens.spans):
+            ids = ids[np.searchsorted(joined.spans[:, 0], tokens.spans[:, 0], "right") - 1]
+        return ids < 0
 
 
 def compiled_rules(tokenizer: Segmenter | None) -> Tokenizer | None:
@@ -152,6 +183,8 @@ def resolve_tokenizer(tokenizer: AnyTokenizer) -> Segmenter:
     check_params(rules, _RULES)
     if rules.segmenter == "jieba":
         _jieba()
+    if rules.simplify_chinese:
+        simplifier()
     rules = copy.copy(rules)
     if (words := rules.stop_words) is not None:
         # Spelled out, so that a change to scikit-learn's list cannot alter a stored model.
@@ -178,9 +211,8 @@ def call_tokenizer(tokenizer: Segmenter, text: str) -> list[str]:
 
 
 @lru_cache(maxsize=16)
-def _stop_vocabulary(words: tuple[str, ...], lowercase: bool) -> Vocabulary:
-    tokens = Tokens.listed([map(normalise, words)])
-    return Vocabulary.of((tokens.lowered() if lowercase else tokens).strings())
+def _stop_vocabulary(words: tuple[str, ...], spelling: Spelling) -> Vocabulary:
+    return Vocabulary.of(normalised(Tokens.listed([words]), spelling).keys().strings())
 
 
 @cache

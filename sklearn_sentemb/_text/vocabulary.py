@@ -3,16 +3,20 @@
 import sys
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
+from .._kernels.compounds import LONGEST_COMPOUND, join
+from .._kernels.fold import LONGEST_FORM
 from .._kernels.lookup import EMPTY, Index, Lexicon, find, intern
 from .._kernels.memo import new_memo
-from .._kernels.split import IDEOGRAPH
 from .._utils.arrays import read_only, within
 from .._utils.typing import Array
-from .characters import from_code_points, kinds, normalise
+from .characters import RULES_VERSION, from_code_points
+from .spelling import Spelling
 from .tokens import Tokens, pack
+from .variants import NO_JOINTS, joints_of, longest_run, spellings
 
 _LONGEST_RUN = 32
 
@@ -34,7 +38,7 @@ class VocabularyBuilder:
 
     def add(self, tokens: Tokens) -> Array:
         """Return the tokens' numbers."""
-        self._reserve(len(tokens.spans), int((tokens.spans[:, 1] - tokens.spans[:, 0]).sum()))
+        self._reserve(len(tokens.spans), int(tokens.lengths.sum()))
         return self._intern(tokens)
 
     def _intern(self, tokens: Tokens) -> Array:
@@ -59,10 +63,14 @@ class VocabularyBuilder:
         chars, offsets, _ = self._index
         return Tokens.packed(read_only(chars, np.uint32), offsets[: self.size + 1])
 
+    def find(self, tokens: Tokens) -> Array:
+        """Each token's number so far, or for an unknown one a negative hash."""
+        return Vocabulary(_sealed(*self._index)).find(tokens)
+
     def build(self) -> "Vocabulary":
         chars, offsets, slots = self._index
         offsets = offsets[: self.size + 1].copy()
-        return Vocabulary(_sealed(chars[: offsets[-1]].copy(), offsets, slots))
+        return Vocabulary(_sealed(chars[: offsets[-1]].copy(), offsets, slots.copy()))
 
 
 def distinct(tokens: Tokens) -> tuple["Vocabulary", Array]:
@@ -73,12 +81,23 @@ def distinct(tokens: Tokens) -> tuple["Vocabulary", Array]:
     return builder.build(), np.flatnonzero(is_first)
 
 
+class _Variants(NamedTuple):
+    """What a vocabulary knows of its words under one `Spelling`."""
+
+    spellings: Index
+    rows: Array
+    longest_run: int
+    joints: Array
+
+
 class Vocabulary:
     """An immutable sequence of distinct words."""
 
     def __init__(self, index: Index) -> None:
         self.index = index
-        self._lexicons: dict[bool, Lexicon] = {}
+        self._variants: dict[Spelling, _Variants] = {}
+        self._lexicons: dict[Spelling, Lexicon] = {}
+        self._stored_spelling = Spelling(RULES_VERSION)
 
     @classmethod
     def of(cls, words: Sequence[str]) -> "Vocabulary":
@@ -90,6 +109,9 @@ class Vocabulary:
 
     def tokens(self) -> Tokens:
         return Tokens.packed(self.index.chars, self.index.offsets)
+
+    def head(self, n_words: int) -> "Vocabulary":
+        return distinct(Tokens.packed(self.index.chars, self.index.offsets[: n_words + 1]))[0]
 
     def word(self, number: int) -> str:
         chars, offsets, _ = self.index
@@ -105,26 +127,47 @@ class Vocabulary:
         find(self.index, tokens.folded, tokens.spans, ids)
         return ids
 
-    def lexicon(self, lowercase: bool) -> Lexicon:
-        """Add the spellings that normalised, and perhaps lower-cased, text would have."""
-        if lowercase not in self._lexicons:
-            spellings = Tokens.packed(*pack(list(map(normalise, self.words()))))
-            spellings = spellings.lowered() if lowercase else spellings
-            is_new = self.find(spellings) < 0
-            variants, first = distinct(spellings.select(is_new))
-            chars, offsets, _ = self.index
-            lengths = np.diff(offsets)
-            is_run = kinds()[chars[offsets[:-1][lengths > 0]]] == IDEOGRAPH
-            longest = lengths[lengths > 0][is_run].max(initial=1)
-            self._keep_lexicon(lowercase, variants.index, np.flatnonzero(is_new)[first], longest)
-        return self._lexicons[lowercase]
+    def _variants_in(self, spelling: Spelling) -> _Variants:
+        if spelling not in self._variants:
+            keys, rows = spellings(self.tokens(), spelling)
+            is_new = self.find(keys) < 0
+            variants, first = distinct(keys.select(is_new))
+            longest = longest_run(self.tokens(), spelling)
+            if spelling.version > 1:
+                longest = max(longest, longest_run(keys, spelling))
+            joints = joints_of(keys, spelling)
+            self._variants[spelling] = _Variants(
+                variants.index, rows[is_new][first], longest, joints
+            )
+        return self._variants[spelling]
 
-    def _keep_lexicon(self, lowercase: bool, variants: Index, rows: Array, longest: int) -> None:
-        negation = Tokens.listed([["n't"]])
-        splits = any(Vocabulary(index).find(negation)[0] >= 0 for index in (self.index, variants))
-        longest = min(max(int(longest), 1), _LONGEST_RUN)
-        rows = read_only(rows, np.int32)
-        self._lexicons[lowercase] = Lexicon(self.index, variants, rows, longest, splits, new_memo())
+    def lexicon(self, spelling: Spelling) -> Lexicon:
+        """The words, with the spellings that they would have in a text."""
+        if spelling not in self._lexicons:
+            variants, rows, longest, joints = self._variants_in(spelling)
+            negation = Tokens.listed([["n't"]])
+            self._lexicons[spelling] = Lexicon(
+                self.index,
+                variants,
+                read_only(rows, np.int32),
+                min(max(longest, 1), _LONGEST_RUN),
+                any(Vocabulary(index).find(negation)[0] >= 0 for index in (self.index, variants)),
+                new_memo(),
+                spelling.loose_forms,
+                joints,
+            )
+        return self._lexicons[spelling]
+
+    def join(
+        self, tokens: Tokens, ids: Array, spelling: Spelling, across_gaps: bool = True
+    ) -> tuple[Tokens, Array]:
+        """Join the tokens that spell a word together. It uses up their arrays, and `ids`."""
+        lexicon = self.lexicon(spelling)
+        if len(lexicon.joints):
+            scratch = np.empty((3, LONGEST_FORM * (LONGEST_COMPOUND + 1)), np.uint32)
+            join(lexicon, *tokens, spelling.kinds, across_gaps, ids, scratch)
+        count = tokens.offsets[-1]
+        return tokens._replace(spans=tokens.spans[:count]), ids[:count]
 
     def to_plain(self) -> dict[str, Array]:
         """The words alone, for a vocabulary that is quick to hash again."""
@@ -137,12 +180,14 @@ class Vocabulary:
 
     def to_arrays(self) -> dict[str, Array]:
         """Everything that a reader would otherwise have to hash again."""
-        lexicon = self.lexicon(lowercase=True)
+        variants = self._variants_in(self._stored_spelling)
         return {
             **self.index._asdict(),
-            **{f"variant_{name}": array for name, array in lexicon.variants._asdict().items()},
-            "variant_rows": lexicon.variant_rows,
-            "longest_run": np.array([lexicon.longest_run], np.int32),
+            **{f"variant_{name}": array for name, array in variants.spellings._asdict().items()},
+            "variant_rows": variants.rows.astype(np.int32, copy=False),
+            "variant_rules": np.array([self._stored_spelling.version], np.int32),
+            "longest_run": np.array([variants.longest_run], np.int32),
+            "joints": variants.joints,
         }
 
     @classmethod
@@ -150,14 +195,18 @@ class Vocabulary:
         """Check stored arrays, since the kernels trust them."""
         vocabulary, variants = cls(checked_index(arrays)), checked_index(arrays, "variant_")
         rows, longest = arrays["variant_rows"], arrays["longest_run"]
+        version = arrays.get("variant_rules", np.ones(1))
+        joints = read_only(arrays.get("joints", NO_JOINTS), np.uint8)
         if not (
             vocabulary.index.chars.max(initial=0) <= sys.maxunicode
             and rows.shape == (len(variants.offsets) - 1,)
             and within(rows, 0, len(vocabulary))
-            and longest.shape == (1,)
+            and longest.shape == version.shape == (1,)
+            and joints.ndim == 1
         ):
             raise ValueError("The stored vocabulary is damaged.")
-        vocabulary._keep_lexicon(True, variants, rows, longest[0])
+        spelling = vocabulary._stored_spelling = Spelling(int(version[0]))
+        vocabulary._variants[spelling] = _Variants(variants, rows, int(longest[0]), joints)
         return vocabulary
 
 

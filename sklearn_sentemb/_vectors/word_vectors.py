@@ -1,7 +1,8 @@
 """The public table of word vectors."""
 
+import copy
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from .._text.lookups.base import Lookup
+from .._text.lookups.subwords import SubwordLookup
 from .._text.lookups.words import WordLookup
 from .._text.tokenizer import Segmenter, Tokenizer, without_code
 from .._text.tokens import Tokens
@@ -20,8 +22,11 @@ from .._utils.files import COMPRESSORS, PathLike, file_version, open_decompresse
 from .._utils.params import NONE, integer
 from .._utils.stored import State
 from .._utils.typing import Array
+from .._utils.warn import warn
+from ..exceptions import VectorFileWarning
 from .addresses import local_path
-from .formats.gensim import read_keyed_vectors, write_keyed_vectors
+from .formats.fasttext import is_fasttext, read_fasttext
+from .formats.gensim import read_keyed_vectors, read_ngrams, write_keyed_vectors
 from .formats.native import SIGNATURE, read_native, write_native
 from .formats.static_model import read_static_model
 from .formats.word2vec import read_table, write_word2vec
@@ -33,10 +38,24 @@ from .token_vectors import TokenVectors
 _loaded: WeakValueDictionary[tuple[Any, ...], "WordVectors"] = WeakValueDictionary()
 
 
+def _listed(terms: Any) -> list[Any]:
+    """One word or vector, or several, as a list."""
+    if isinstance(terms, str) or not isinstance(terms, Iterable):
+        return [terms]
+    terms = list(terms)
+    return (
+        [terms]
+        if terms and all(np.ndim(one) == 0 and not isinstance(one, str) for one in terms)
+        else terms
+    )
+
+
 class WordVectors:
     """An immutable table of words and their vectors.
 
-    ``clone`` shares it instead of copying it, so it is cheap in a grid search.
+    ``in``, ``len`` and ``words`` go by the words exactly as written. So does ``table[word]``,
+    but a table with subwords has a vector for any word. ``clone`` shares a table instead of
+    copying it, so it is cheap in a grid search.
 
     Parameters
     ----------
@@ -164,32 +183,71 @@ class WordVectors:
         rows = convert(self._rows, np.dtype(dtype).name)
         return self._adopt(self._lookup, rows, self._counts, self._tokenizer)
 
-    def most_similar(self, word: str | ArrayLike, n: int = 10) -> list[tuple[str, float]]:
-        """Return the `n` other words nearest to a word or a vector, with their cosines."""
-        if isinstance(word, str):
-            return self._nearest(self[word], [word], n)
-        vector = np.asarray(word)
-        if vector.shape != self._vectors.shape[1:] or vector.dtype.kind not in "fiu":
-            raise ValueError(f"Expected a word or a vector of {self._vectors.shape[1]} numbers.")
-        return self._nearest(vector, [], n)
+    def _as_in_a_text(self, word: str) -> tuple[Array, int]:
+        """The vector that a text of this word would find, and its row, or -1 if it has none."""
+        if not isinstance(word, str):
+            raise ValueError(f"Expected a word, got {type(word).__name__}.")
+        if word not in self:
+            tokenizer = copy.copy(self._tokenizer or Tokenizer()).set_params(stop_words=None)
+            match = self._lookup.match([word], tokenizer)
+            tokens = TokenVectors(match, self._rows)
+            if tokens.has_vector.tolist() == [True]:
+                return tokens.pool()[0], int(match.corpus.ids[0])
+            if tokens.has_vector.any() and not isinstance(self._lookup, WordLookup):
+                return tokens.pool()[0], -1  # The mean of its word pieces.
+        return self[word], self._row(word)
+
+    def similarity(self, a: str, b: str) -> float:
+        """Return the cosine of two words, which are found as in a text: "paris" finds "Paris"."""
+        first, second = (unit_rows(self._as_in_a_text(word)[0]) for word in (a, b))
+        return float(np.clip(first @ second, -1, 1))
+
+    def most_similar(
+        self, word: str | Sequence[Any] | ArrayLike, n: int = 10, *, negative: Any = ()
+    ) -> list[tuple[str, float]]:
+        """Return the nearest other words, with their cosines.
+
+        Parameters
+        ----------
+        word : str, vector, or list of those
+            What to be near to. Words are found as in a text, so "paris" finds "Paris". Each
+            counts with length 1, and a vector as it is.
+        n : int, default=10
+            How many words to return.
+        negative : str, vector, or list of those, default=()
+            What to subtract.
+        """
+        integer(1).check(n, "n")
+        terms = [(1, term) for term in _listed(word)] + [(-1, term) for term in _listed(negative)]
+        if not terms:
+            raise ValueError("Expected at least one word or vector.")
+        query, skipped = np.zeros(self._rows.width), set()
+        for sign, term in terms:
+            if isinstance(term, str):
+                vector, row = self._as_in_a_text(term)
+                query += sign * unit_rows(vector)
+                skipped.add(row)
+            else:
+                query += sign * self._checked_vector(term)
+        cosines = self._vectors @ unit_rows(query) / self._norms
+        best = np.argsort(-cosines, kind="stable")[: n + len(skipped)]
+        rows = [row for row in best.tolist() if row not in skipped][:n]
+        return [(self._lookup.vocabulary.word(row), float(cosines[row])) for row in rows]
+
+    def _checked_vector(self, values: Any) -> Array:
+        vector, width = np.asarray(values), self._rows.width
+        if vector.shape != (width,) or vector.dtype.kind not in "fiu":
+            raise ValueError(f"Expected a word or a vector of {width} numbers.")
+        return vector.astype(np.float64)
 
     def analogy(self, a: str, b: str, c: str, n: int = 10) -> list[tuple[str, float]]:
         """Return the best `n` answers to "`a` is to `b` as `c` is to what?", with cosines."""
-        query = unit_rows(self[b]) - unit_rows(self[a]) + unit_rows(self[c])
-        return self._nearest(query, [a, b, c], n)
+        return self.most_similar([b, c], n, negative=[a])
 
     @cached_property
     def _norms(self) -> Array:
         norms = np.sqrt(np.einsum("ij,ij->i", self._vectors, self._vectors))
         return np.where(norms > 0, norms, 1)
-
-    def _nearest(self, query: Array, excluded: list[str], n: int) -> list[tuple[str, float]]:
-        integer(1).check(n, "n")
-        cosines = self._vectors @ unit_rows(query) / self._norms
-        skipped = set(map(self._row, excluded))
-        best = np.argsort(-cosines, kind="stable")[: n + len(skipped)]
-        rows = [row for row in best.tolist() if row not in skipped][:n]
-        return [(self._lookup.vocabulary.word(row), float(cosines[row])) for row in rows]
 
     @classmethod
     def load(
@@ -200,7 +258,7 @@ class WordVectors:
         encoding: str | None = None,
         member: str | None = None,
     ) -> "WordVectors":
-        """Read word2vec text or binary, GloVe, fastText ``.vec`` or the native format.
+        """Read word2vec text or binary, GloVe, fastText ``.vec`` or ``.bin``, or the native format.
 
         The format and any compression are recognised from the content. An unchanged file is
         not read again while its table is in use.
@@ -212,7 +270,7 @@ class WordVectors:
             ``"hf://owner/name"`` downloads such a folder from the Hugging Face Hub, and
             ``"hf://owner/name/file"`` a file. Folders and addresses need the ``static`` extra.
         limit : int, default=None
-            Read only the first rows.
+            Read only the first words. A table with subwords keeps all its n-grams.
         encoding : str, default=None
             Needed unless the words are in UTF-8, or the file has a byte order mark.
         member : str, default=None
@@ -237,7 +295,9 @@ class WordVectors:
     ) -> "WordVectors":
         with open_decompressed(path, member) as stream:
             try:
-                if not stream.peek(len(SIGNATURE)).startswith(SIGNATURE):
+                if is_fasttext(head := stream.peek(64)):
+                    return cls._adopt(*read_fasttext(stream, path.stat().st_size, limit, encoding))
+                if not head.startswith(SIGNATURE):
                     words, vectors = read_table(stream, path.stat().st_size, limit, encoding)
                     return cls._adopt(WordLookup(words), Rows(vectors))
                 table = cls.__new__(cls)
@@ -259,7 +319,7 @@ class WordVectors:
 
         ``.txt`` and ``.vec`` are word2vec text and ``.bin`` is word2vec binary; ``.gz``, ``.bz2``
         or ``.xz`` may follow. Any other name, by custom ``.sentemb``, gets the native format,
-        which keeps counts and tokenizer settings and opens memory-mapped.
+        which keeps subwords, counts and tokenizer settings, and opens memory-mapped.
         """
         name = Path(Path(path).name.lower())
         compress = COMPRESSORS.get(name.suffix)
@@ -270,6 +330,12 @@ class WordVectors:
                 f"Cannot write {path}: only .txt, .vec and .bin files can be compressed, as .gz, "
                 ".bz2 or .xz."
             )
+        if not is_native and isinstance(self._lookup, SubwordLookup):
+            warn(
+                f"{path} gets only the known words' vectors. To keep the subwords, which give any "
+                "other word one, save to a .sentemb file.",
+                VectorFileWarning,
+            )
         with replacing(path) as draft, (compress or open)(draft, "wb") as file:
             if is_native:
                 write_native(file, self.__getstate__())
@@ -278,12 +344,20 @@ class WordVectors:
 
     @classmethod
     def from_gensim(cls, keyed_vectors: Any) -> "WordVectors":
-        """Copy gensim's ``KeyedVectors``, or a gensim model's, with their counts if real."""
-        return cls(*read_keyed_vectors(keyed_vectors))
+        """Copy gensim's ``KeyedVectors``, or a gensim model's, with subwords and real counts."""
+        source = getattr(keyed_vectors, "wv", keyed_vectors)
+        table = cls(*read_keyed_vectors(source))
+        if subwords := read_ngrams(source):
+            lookup = SubwordLookup(table._lookup.vocabulary, subwords[0])
+            return cls._adopt(lookup, Rows(np.vstack([table.vectors, subwords[1]])), table.counts)
+        return table
 
     def to_gensim(self) -> Any:
-        """Return a copy as gensim's ``KeyedVectors``. It needs gensim installed."""
-        return write_keyed_vectors(list(self.words), self._vectors, self._counts)
+        """Return a copy as gensim's ``KeyedVectors``, or with subwords ``FastTextKeyedVectors``.
+
+        It needs gensim installed.
+        """
+        return write_keyed_vectors(self._lookup, self._rows, self._counts)
 
     def __sklearn_clone__(self) -> "WordVectors":
         return self

@@ -26,7 +26,7 @@ from .._utils.threads import thread_count, thread_team
 from .._utils.typing import Array, Seed
 from .._vectors.rows import Rows
 from .._vectors.word_vectors import WordVectors
-from .huffman import build_tree
+from .huffman import build_tree, checked_tree
 from .model import Model, random_rows
 from .objective import PREDICTION_RULES, Objective, auto_min_count
 from .replicas import Replicas
@@ -106,7 +106,11 @@ class Doc2VecTransformer(TextEmbedder):
         "infer_epochs": AUTO | integer(1, 10_000),
     }
     _format = FORMAT
-    _stored = {"objective": "_objective_", "models": "_models_"}
+    _stored = {
+        "objective": "_objective_",
+        "models": "_models_",
+        "reads_every_text": "_reads_every_text_",
+    }
 
     vector_size: int = 200
     _: KW_ONLY
@@ -134,10 +138,12 @@ class Doc2VecTransformer(TextEmbedder):
         self.infer_epochs_ = auto(self.infer_epochs, self.epochs_)
         self.learning_rate_ = auto(self.learning_rate, 0.025)
         vocabulary, counts, corpus = counter.select(self.min_count_)
+        self._reads_every_text_ = True  # The first release did not.
         self._objective_: dict[str, Any] = {
             "loss": self.loss,
             "negative": int(self.negative),
-            "subsample": float(self.subsample),
+            # Below one token's share, even words that occur once would be dropped.
+            "subsample": float(self.subsample and max(self.subsample, 1 / len(corpus.ids))),
             "tree": build_tree(counts) if self.loss == "hierarchical" else None,
         }
         objective, rng = Objective(counts=counts, **self._objective_), generator(self.random_state)
@@ -156,7 +162,7 @@ class Doc2VecTransformer(TextEmbedder):
             shape = len(counts), corpus.n_texts
             words = sparse.csc_array((shares, *corpus), shape) @ self.document_vectors_
         self.word_vectors_ = WordVectors._adopt(
-            WordLookup(vocabulary), Rows(words), counts, self.tokenizer_
+            WordLookup(vocabulary, "none"), Rows(words), counts, self.tokenizer_
         )
         self._models_: list[dict[str, Any]] = [
             {
@@ -187,7 +193,10 @@ class Doc2VecTransformer(TextEmbedder):
     def _frozen_models_(self) -> list[Model]:
         table = self.word_vectors_
         assert table.counts is not None
-        objective = Objective(counts=table.counts, **self._objective_)
+        settings = dict(self._objective_)
+        if settings["loss"] == "hierarchical":
+            settings["tree"] = checked_tree(settings["tree"], len(table))
+        objective = Objective(counts=table.counts, **settings)
         models, size = [], table._rows.width
         for stored in self._models_:
             window, outputs = stored["window"], stored["outputs"]
@@ -203,10 +212,22 @@ class Doc2VecTransformer(TextEmbedder):
     def _embed(self, texts: Texts, out: Array) -> None:
         def infer(match: Match, rows: Array) -> None:
             corpus, size = match.corpus.known(), self.word_vectors_._rows.width
-            rows[:] = np.hstack([self._infer(m, corpus)[:, :size] for m in self._frozen_models_])
+            rows[:] = np.hstack(
+                [self._infer_all(m, corpus)[:, :size] for m in self._frozen_models_]
+            )
 
         # Inference has threads of its own.
         fill_rows(infer, self.word_vectors_._lookup, texts, self.tokenizer_, out, n_jobs=None)
+
+    def _infer_all(self, model: Model, corpus: Corpus) -> Array:
+        """A text that subsampling has emptied in every epoch is read again, whole."""
+        documents = self._infer(model, corpus)
+        is_emptied = ~documents.any(axis=1) & (corpus.lengths > 0)
+        if self._reads_every_text_ and is_emptied.any():
+            whole = replace(model, objective=model.objective.without_subsampling())
+            emptied = corpus.select(np.repeat(is_emptied, corpus.lengths))
+            documents[is_emptied] = self._infer(whole, emptied)[is_emptied]
+        return documents
 
     def _infer(self, model: Model, corpus: Corpus) -> Array:
         ids = read_only(corpus.ids, np.int32)

@@ -4,12 +4,14 @@ Leaves and inner nodes each have a link, 2 * parent + code bit, or ROOT. A paren
 always below its children's, so the busiest nodes come first and every path ends.
 """
 
+import heapq
+import math
 from collections import deque
 from collections.abc import Iterator
 
 import numpy as np
 
-from .._kernels.plan import BLOCK, Paths
+from .._kernels.plan import BLOCK, Paths, measure_depths
 from .._utils.arrays import offsets_of, within
 from .._utils.typing import Array
 
@@ -35,28 +37,73 @@ def build_tree(counts: Array) -> Tree:
     return np.array(links[:n_words], np.int32), np.array(links[n_words:], np.int32)
 
 
-def grow_tree(tree: Tree, counts: Array) -> Tree:
-    """Admit new words by forking the rarest leaves, so that trained nodes keep their meaning."""
-    leaf_links, node_links = tree[0].tolist(), tree[1].tolist()
-    hosts = deque(np.argsort(counts[: len(leaf_links)], kind="stable").tolist())
-    for word in range(len(leaf_links), len(counts)):
-        host, node = hosts.popleft(), len(node_links)
-        node_links.append(leaf_links[host])
-        leaf_links[host] = 2 * node
-        leaf_links.append(2 * node + 1)
-        hosts.extend([word, host])
-    return np.array(leaf_links, np.int32), np.array(node_links, np.int32)
-
-
-def trace_paths(tree: Tree) -> Paths:
-    """Follow the links from every leaf. It checks them too, since a stored tree may be damaged."""
-    leaf_links, node_links = tree
+def checked_tree(tree: Tree | None, n_words: int) -> Tree:
+    """For a stored tree, which may be damaged."""
+    if tree is None or tuple(map(np.shape, tree)) != ((n_words,), (n_words - 1,)):
+        raise ValueError("The stored Huffman tree does not fit the vocabulary.")
+    leaf_links, node_links = (np.array(links, np.int32) for links in tree)
     if not (
         within(leaf_links, ROOT, 2 * len(node_links))
         and within(node_links, ROOT, 2 * len(node_links))
         and (node_links >> 1 < np.arange(len(node_links))).all()
     ):
         raise ValueError("The stored Huffman tree is damaged.")
+    return leaf_links, node_links
+
+
+def leaf_depths(tree: Tree) -> Array:
+    depths, node_depths = (np.empty(len(links), np.int32) for links in tree)
+    measure_depths(tree[1], node_depths, node_depths)
+    measure_depths(tree[0], node_depths, depths)
+    return depths
+
+
+def grow_tree(tree: Tree, counts: Array) -> Tree:
+    """Admit new words by forking leaves, so that trained nodes keep their meaning.
+
+    The leaf to fork is the one that stands highest for its count: count * 2**depth is least.
+    That is never above the sum of all counts, so no path gets much longer than its logarithm.
+    """
+    n_old, n_new = len(tree[0]), len(counts) - len(tree[0])
+    if not n_new:
+        return tree
+    depths = np.pad(leaf_depths(tree), (0, n_new))
+    leaf_links, node_links = (np.pad(links, (0, n_new)) for links in tree)
+    costs = np.log2(counts[:n_old] + 1) + depths[:n_old]
+    cheapest = np.argpartition(costs, min(n_new, n_old) - 1)[:n_new]
+    hosts = sorted(zip(costs[cheapest].tolist(), cheapest.tolist(), strict=True))
+    for word in range(n_old, len(counts)):
+        (cost, host), node = heapq.heappop(hosts), word - 1
+        node_links[node], leaf_links[host], leaf_links[word] = (
+            leaf_links[host],
+            2 * node,
+            2 * node + 1,
+        )
+        depths[host] = depths[word] = depths[host] + 1
+        heapq.heappush(hosts, (cost + 1, host))
+        heapq.heappush(hosts, (math.log2(counts[word] + 1) + int(depths[word]), word))
+    return leaf_links, node_links
+
+
+def subtree(tree: Tree, words: Array) -> tuple[Tree, Array]:
+    """The paths of some words as a tree of their own, and the nodes that it has."""
+    leaf_links, node_links = tree
+    is_used, links = np.zeros(len(node_links), bool), leaf_links[words]
+    while len(parents := links[links != ROOT] >> 1):
+        parents = np.unique(parents[~is_used[parents]])
+        is_used[parents], links = True, node_links[parents]
+    nodes = np.flatnonzero(is_used)
+
+    def renumbered(links: Array) -> Array:
+        numbers = 2 * np.searchsorted(nodes, links >> 1) + (links & 1)
+        return np.where(links == ROOT, ROOT, numbers).astype(np.int32)
+
+    return (renumbered(leaf_links[words]), renumbered(node_links[nodes])), nodes
+
+
+def trace_paths(tree: Tree) -> Paths:
+    """Follow the links from every leaf."""
+    leaf_links, node_links = tree
 
     def levels() -> Iterator[tuple[Array, Array]]:
         words, links = np.arange(len(leaf_links)), leaf_links
@@ -64,10 +111,7 @@ def trace_paths(tree: Tree) -> Paths:
             yield words, (links := links[links != ROOT])
             links = node_links[links >> 1]
 
-    depths = np.zeros(len(leaf_links), np.int64)
-    for words, _ in levels():
-        depths[words] += 1
-    starts = offsets_of(-(-depths // BLOCK))
+    starts = offsets_of(-(-leaf_depths(tree) // BLOCK))
     targets, signs = (np.zeros(starts[-1] * BLOCK, dtype) for dtype in (np.int32, np.int8))
     for level, (words, links) in enumerate(levels()):
         places = starts[words] * BLOCK + level

@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 from tqdm.auto import tqdm
 
-from .._kernels.plan import Pieces
+from .._kernels.compose import SHARER_SLOTS, Parts, Stretch, train_composed
+from .._kernels.plan import Pieces, Plan
 from .._kernels.rows import aligned_zeros
 from .._kernels.simd import LANES
 from .._kernels.word2vec import Scratch, train_bag, train_skip_gram
@@ -25,6 +26,8 @@ _TASK_TOKENS = (32, 2**15)
 _NOISE_REUSE = 4
 # Context words that are scored together add up their steps. Beyond this sum, they overshoot.
 _SUMMED_RATE, _ROWS_AT_ONCE = 0.25, 10
+# Words that share n-grams see each other's steps after so many examples.
+STRETCH = 64
 
 
 def random_rows(n_rows: int, size: int, rng: np.random.Generator) -> Array:
@@ -41,6 +44,7 @@ class Model:
     window: int
     skip_gram: bool  # Whether each context word predicts the centre.
     bag_window: int | None  # The window that predicts it jointly, with the document, if any does.
+    parts: Parts | None = None  # None if word i is simply input row i.
 
     @property
     def task_tokens(self) -> int:
@@ -57,32 +61,60 @@ class Model:
         frozen: bool = False,
     ) -> tuple[float, int]:
         """Train on some pieces; return the summed loss and the number of predictions."""
-        inputs, outputs, softmax = (
-            replicas.inputs,
-            replicas.outputs,
-            self.objective.loss == "softmax",
-        )
+        inputs, outputs = replicas.inputs.matrix, replicas.outputs.matrix
+        softmax = self.objective.loss == "softmax"
         skip_gram, width = self.skip_gram and not frozen, outputs.shape[1]
         window = self.window if skip_gram or self.bag_window else 0
         shrink = width == inputs.shape[1]  # Concatenation needs the whole window.
         reuse = _NOISE_REUSE if self.bag_window and not frozen else 1
         plan, count = self.objective.plan(tokens, pieces, window, shrink, reuse)
-        replicas.redirect(plan, count, thread)
+        if not count:
+            return 0.0, 0
+        for rows in (plan.words[:count], plan.targets[: plan.blocks[count - 1, 1]].ravel()):
+            replicas.outputs.redirect(rows, thread)
         n_rows = round(np.clip(_SUMMED_RATE / (float(pieces.rates[0]) + 1e-9), 1, _ROWS_AT_ONCE))
         steps = aligned_zeros(n_rows, self.objective.most_blocks * LANES)
         hidden, error = aligned_zeros(1, width), aligned_zeros(1, width)
+        if self.parts:
+            scratch = Scratch(np.zeros(n_rows, np.int64), steps, hidden, error)
+            return self._step_composed(self.parts, plan, count, replicas, thread, scratch)
+        replicas.inputs.redirect(plan.sources[:count], thread)
         result = 0.0, 0
         if skip_gram:
             scratch = Scratch(np.zeros(n_rows, np.int64), steps, hidden, error)
-            result = train_skip_gram(plan, count, inputs, outputs, scratch, softmax)
+            result = train_skip_gram(plan, 0, count, inputs, outputs, scratch, softmax)
         if self.bag_window is not None:
             if window != self.bag_window:
                 plan.windows[:count] = np.arange(count)[:, None] + [0, 1]
             scratch = Scratch(np.zeros(1, np.int64), steps, hidden, error)
             result = train_bag(
-                plan, count, inputs, self.documents, outputs, scratch, softmax, frozen
+                plan, 0, count, inputs, self.documents, outputs, scratch, softmax, frozen
             )
         return result
+
+    def _step_composed(
+        self,
+        parts: Parts,
+        plan: Plan,
+        count: int,
+        replicas: Replicas,
+        thread: int,
+        scratch: Scratch,
+    ) -> tuple[float, int]:
+        inputs, sizes = replicas.inputs, np.diff(parts.offsets)
+        n_words = min(STRETCH + 2 * self.window, len(sizes))
+        stretch = Stretch(
+            means=aligned_zeros(n_words, self.inputs.shape[1]),
+            before=aligned_zeros(n_words, self.inputs.shape[1]),
+            words=np.empty(n_words, np.int32),
+            places=np.full(len(sizes), -1, np.int32),
+            rows=np.empty(min(n_words * sizes.max(), len(parts.rows)), np.int64),
+            sharers=np.zeros(SHARER_SLOTS, np.int32),
+        )
+        source = inputs.matrix, inputs.n_copied, inputs.starts[thread]
+        settings = STRETCH, self.skip_gram, self.objective.loss == "softmax"
+        outputs = replicas.outputs.matrix
+        return train_composed(plan, count, parts, *source, outputs, scratch, stretch, *settings)
 
     def train(
         self,
@@ -96,7 +128,10 @@ class Model:
         """Return each epoch's mean loss for one prediction."""
         n_threads, n_tokens = thread_count(n_jobs), len(corpus.ids)
         # The softmax finds a word by its place among the rows, so they must be copied together.
-        replicas = Replicas(self.inputs, self.outputs, n_threads, self.objective.loss == "softmax")
+        all_or_none = self.objective.loss == "softmax"
+        rows_per_token = len(self.parts.rows) // len(self.parts.moves) if self.parts else 1
+        replicas = Replicas(self.inputs, self.outputs, n_threads, all_or_none, rows_per_token)
+        self.inputs, self.outputs = replicas.inputs.merged(), replicas.outputs.merged()
         size = self.task_tokens
         rounds = training_rounds(corpus.offsets, epochs, rate, n_threads * size, size, rng)
         totals: dict[int, Array] = {}
@@ -104,8 +139,8 @@ class Model:
         with bar, thread_team(n_threads) as run:
 
             def merge(n_rounds: int) -> None:
-                if n_rows := replicas.rows_due(n_rounds):
-                    run([partial(replicas.merge, n_rows, thread) for thread in range(n_threads)])
+                if n_threads > 1:
+                    run([partial(replicas.merge, n_rounds, thread) for thread in range(n_threads)])
 
             for n_rounds, (epoch, pieces) in enumerate(rounds, 1):
                 tasks = enumerate(deal(pieces, n_threads, whole_documents=len(self.documents) > 0))
@@ -118,7 +153,6 @@ class Model:
                 merge(n_rounds)
                 bar.update(count_tokens(pieces))
             merge(0)
-        self.inputs, self.outputs = replicas.merged()
         check_converged(rate, self.inputs, self.outputs, self.documents)
         # On a tiny corpus, subsampling may leave an epoch empty: it gets its neighbours' loss.
         measured = {epoch: loss / count for epoch, (loss, count) in totals.items() if count}

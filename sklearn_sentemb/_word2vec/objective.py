@@ -1,5 +1,7 @@
 """What a word2vec model predicts for each token: the plan that the training kernels follow."""
 
+import copy
+
 import numpy as np
 
 from .._kernels.plan import (
@@ -18,7 +20,6 @@ from .huffman import Tree, trace_paths
 from .schedule import count_tokens
 
 MOST_SOFTMAX_WORDS = 10_000
-_NOISE_POWER = 0.75
 PREDICTION_RULES = {
     "loss": options("negative", "hierarchical", "softmax"),
     "window": integer(1, 10_000),
@@ -31,36 +32,49 @@ def auto_min_count(n_tokens: int) -> int:
     return 1 if n_tokens < 20_000 else 2 if n_tokens < 2_000_000 else 5
 
 
-def keep_probabilities(counts: Array, subsample: float) -> Array:
+def keep_probabilities(counts: Array, subsample: float, n_tokens: int | None = None) -> Array:
     if not subsample:
         return np.ones(len(counts), np.float32)
-    rarity = subsample * counts.sum() / np.maximum(counts, 1)
+    rarity = subsample * (n_tokens or counts.sum()) / np.maximum(counts, 1)
     keep: Array = np.minimum(np.sqrt(rarity) + rarity, 1).astype(np.float32)
     return keep
 
 
-def alias_table(counts: Array) -> tuple[Array, Array]:
-    odds = counts.astype(np.float64) ** _NOISE_POWER
-    odds *= len(odds) / odds.sum()
+def noise_weights(counts: Array) -> Array:
+    weights: Array = counts.astype(np.float64) ** 0.75
+    return weights
+
+
+def alias_table(weights: Array) -> tuple[Array, Array]:
+    odds = weights * (len(weights) / weights.sum())
     aliases = np.arange(len(odds), dtype=np.int32)
     build_aliases(odds, aliases)
     return odds.astype(np.float32), aliases
 
 
 class Objective:
-    """The output matrix has one row for each word, even where a tree needs one fewer."""
+    """The outputs have a row for each word, or for each of the tree's nodes.
+
+    For a part of a vocabulary, `noise` has the words' weights and `n_tokens` the whole's count.
+    """
 
     def __init__(
-        self, loss: str, counts: Array, negative: int, subsample: float, tree: Tree | None
+        self,
+        loss: str,
+        counts: Array,
+        negative: int,
+        subsample: float,
+        tree: Tree | None,
+        noise: Array | None = None,
+        n_tokens: int | None = None,
     ) -> None:
         self.loss, self.n_words, self._negative = loss, len(counts), int(negative)
-        self._keep = keep_probabilities(counts, subsample)
+        self._keep = keep_probabilities(counts, subsample, n_tokens)
         if loss == "negative":
-            self._noise = alias_table(counts)
+            self._noise = alias_table(noise_weights(counts) if noise is None else noise)
             n_targets = negative + 1
         elif loss == "hierarchical":
-            if tree is None or tuple(map(np.shape, tree)) != (counts.shape, (len(counts) - 1,)):
-                raise ValueError("The stored Huffman tree does not fit the vocabulary.")
+            assert tree is not None
             self._paths = trace_paths(tree)
             n_targets = np.diff(self._paths.starts).max() * BLOCK
         elif (n_targets := self.n_words) > MOST_SOFTMAX_WORDS:
@@ -71,6 +85,11 @@ class Objective:
             )
         self.most_blocks = max(-(-int(n_targets) // BLOCK), 1)
 
+    def without_subsampling(self) -> "Objective":
+        whole = copy.copy(self)
+        whole._keep = np.ones_like(self._keep)
+        return whole
+
     def plan(
         self, tokens: Array, pieces: Pieces, window: int, shrink: bool, reuse: int = 1
     ) -> tuple[Plan, int]:
@@ -79,6 +98,7 @@ class Objective:
         n_blocks = self.most_blocks * (1 if self.loss == "softmax" else most)
         plan = Plan(
             words=np.empty(most, np.int32),
+            sources=np.empty(most, np.int32),
             windows=np.empty((most, 2), np.int32),
             documents=np.empty(most, np.int64),
             rates=np.empty(most, np.float32),
@@ -88,6 +108,7 @@ class Objective:
             signs=np.zeros((n_blocks, LANES), np.float32),
         )
         count = sample_windows(tokens, pieces, self._keep, window, shrink, plan)
+        plan.sources[:count] = plan.words[:count]
         if self.loss == "negative":
             draw_noise(plan, count, self._negative, reuse, *self._noise)
         elif self.loss == "hierarchical":

@@ -8,7 +8,6 @@ makes their result repeatable.
 import numpy as np
 
 from .._kernels.merge import merge, redirect
-from .._kernels.plan import Plan
 from .._kernels.rows import aligned_zeros
 from .._utils.typing import Array
 
@@ -21,39 +20,52 @@ _BUSIEST_ROWS = 512
 _CONTESTED_ROWS = 64
 
 
+class Copies:
+    """A matrix with the merged rows first, and below them one copy for each thread."""
+
+    def __init__(self, matrix: Array, n_threads: int, n_copied: int, n_busiest: int) -> None:
+        self.matrix, self.n_copied = matrix, min(n_copied, len(matrix))
+        self.starts = len(matrix) + self.n_copied * np.arange(n_threads)
+        self._n_busiest = n_busiest
+        if self.n_copied:
+            stacked = aligned_zeros(self.starts[-1] + self.n_copied, matrix.shape[1])
+            self.matrix = np.concatenate([matrix, *[matrix[:n_copied]] * n_threads], out=stacked)
+
+    def redirect(self, rows: Array, thread: int) -> None:
+        if self.n_copied:
+            redirect(rows, self.n_copied, self.starts[thread])
+
+    def merge(self, n_rounds: int, thread: int) -> None:
+        """Do one thread's part of what is due after so many rounds; 0 stands for the end."""
+        n_rows = min(self._n_busiest * (n_rounds & -n_rounds) or self.n_copied, self.n_copied)
+        first, last = (n_rows * part // len(self.starts) for part in (thread, thread + 1))
+        merge(self.matrix, self.starts, first, last)
+
+    def merged(self) -> Array:
+        return self.matrix[: self.starts[0]]
+
+
 class Replicas:
-    """Each matrix has the merged rows first, and below them one copy for each thread."""
+    """A token moves `rows_per_token` of the inputs, which makes as many more of them busy."""
 
     def __init__(
-        self, inputs: Array, outputs: Array, n_threads: int, all_or_none: bool = False
+        self,
+        inputs: Array,
+        outputs: Array,
+        n_threads: int,
+        all_or_none: bool = False,
+        rows_per_token: int = 1,
     ) -> None:
-        self.n_threads, self._n_rows = n_threads, len(inputs)
-        row_bytes = inputs[0].nbytes + outputs[0].nbytes
-        most = {1: 0, 2: MOST_BYTES // (2 * row_bytes)}.get(n_threads, _CONTESTED_ROWS)
-        self._n_copied = self._n_rows if self._n_rows <= most else 0 if all_or_none else most
-        self._starts = self._n_rows + self._n_copied * np.arange(n_threads)
-        self.inputs, self.outputs = self._replicate(inputs), self._replicate(outputs)
+        def n_copied(matrix: Array, busyness: int) -> int:
+            share = MOST_BYTES / (2 * (inputs.nbytes + outputs.nbytes))
+            return {1: 0, 2: int(share * len(matrix))}.get(n_threads, _CONTESTED_ROWS * busyness)
 
-    def _replicate(self, matrix: Array) -> Array:
-        if not self._n_copied:
-            return matrix
-        stacked = aligned_zeros(self._starts[-1] + self._n_copied, matrix.shape[1])
-        return np.concatenate([matrix, *[matrix[: self._n_copied]] * self.n_threads], out=stacked)
+        n_inputs, n_outputs = n_copied(inputs, rows_per_token), n_copied(outputs, 1)
+        if all_or_none and n_outputs < len(outputs):
+            n_outputs = 0
+        self.inputs = Copies(inputs, n_threads, n_inputs, _BUSIEST_ROWS * rows_per_token)
+        self.outputs = Copies(outputs, n_threads, n_outputs, _BUSIEST_ROWS)
 
-    def redirect(self, plan: Plan, count: int, thread: int) -> None:
-        if self._n_copied and count:
-            for rows in (plan.words[:count], plan.targets[: plan.blocks[count - 1, 1]].ravel()):
-                redirect(rows, self._n_copied, self._starts[thread])
-
-    def rows_due(self, n_rounds: int) -> int:
-        """How many rows to merge after so many rounds; 0 rounds stands for the end."""
-        return min(_BUSIEST_ROWS * (n_rounds & -n_rounds) or self._n_copied, self._n_copied)
-
-    def merge(self, n_rows: int, thread: int) -> None:
-        """Do one thread's part of merging the first rows."""
-        first, last = (n_rows * part // self.n_threads for part in (thread, thread + 1))
-        for matrix in (self.inputs, self.outputs):
-            merge(matrix, self._starts, first, last)
-
-    def merged(self) -> tuple[Array, Array]:
-        return self.inputs[: self._n_rows], self.outputs[: self._n_rows]
+    def merge(self, n_rounds: int, thread: int) -> None:
+        self.inputs.merge(n_rounds, thread)
+        self.outputs.merge(n_rounds, thread)

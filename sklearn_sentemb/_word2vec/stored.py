@@ -15,13 +15,29 @@ def _from_1(state: State) -> State:
             }
             for model in state["_models_"]
         ]
+        state["_reads_every_text_"] = False
+    if "output_vectors_" in state:
+        state["_weights_"] = {
+            "table": state.pop("word_vectors_"),
+            "outputs": state.pop("output_vectors_"),
+            "tree": state.pop("_tree_"),
+            "origin": None,
+        }
+    if "architecture" in state and "train_words" not in state:
+        state |= {
+            "char_ngram_range": None,
+            "phrases": False,
+            "vectors": None,
+            "freeze_known": False,
+        }
     return declare(
         state,
         loss="_loss_",
-        tree="_tree_",
+        weights="_weights_",
         tokens_read="_n_tokens_",
         objective="_objective_",
         models="_models_",
+        reads_every_text="_reads_every_text_",
     )
 
 

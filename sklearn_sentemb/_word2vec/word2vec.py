@@ -1,6 +1,7 @@
 """word2vec as a transformer."""
 
 from dataclasses import KW_ONLY
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -8,21 +9,32 @@ import numpy as np
 from .._base.embedder import TextEmbedder, read_training_texts
 from .._base.estimator import parameters
 from .._base.pooling_loop import fill_rows
-from .._kernels.rows import aligned_zeros, pad
+from .._text.char_ngrams import LONGEST_NGRAM
 from .._text.containers import Texts
-from .._text.counting import WordCounter
+from .._text.counting import Counted, TokenCounter
 from .._text.lookups.base import Match
-from .._text.lookups.words import WordLookup
+from .._text.lookups.words import Phrases
 from .._text.tokenizer import AnyTokenizer, resolve_tokenizer
-from .._utils.params import auto, generator, options
+from .._text.vocabulary import Vocabulary, distinct
+from .._utils.params import BOOLEAN, NONE, Rule, auto, generator, integer, options, sequence
+from .._utils.stored import Field
 from .._utils.typing import Array, Seed
-from .._vectors.rows import Rows
+from .._vectors.sources import resolve_vectors
 from .._vectors.token_vectors import TokenVectors
 from .._vectors.word_vectors import WordVectors
-from .huffman import Tree, build_tree, grow_tree
-from .model import Model, random_rows
-from .objective import PREDICTION_RULES, Objective, auto_min_count
+from .model import Model
+from .objective import PREDICTION_RULES, auto_min_count
+from .reading import learn_phrases, phrase_reader, token_reader
 from .stored import FORMAT
+from .subwords import add_ngrams
+from .update import Update
+from .weights import Weights
+
+_LENGTHS = sequence(integer(1, LONGEST_NGRAM), 2)
+_NGRAM_RANGE = Rule(
+    f"a pair (shortest, longest) of lengths from 1 to {LONGEST_NGRAM}",
+    lambda pair: _LENGTHS.accepts(pair) and len(pair) == 2 and pair[0] <= pair[1],
+)
 
 
 @parameters
@@ -35,7 +47,7 @@ class Word2VecVectorizer(TextEmbedder):
     Parameters
     ----------
     vector_size : int, default=200
-        The length of each word's vector.
+        The length of each word's vector. A table in ``vectors`` has its own.
     architecture : {"skipgram", "cbow"}, default="skipgram"
         Whether each context word predicts the centre word alone, or their mean does.
     loss : {"negative", "hierarchical", "softmax"}, default="negative"
@@ -53,8 +65,22 @@ class Word2VecVectorizer(TextEmbedder):
         "auto" reads about 10 million tokens, in 5 to 100 epochs.
     learning_rate : float or "auto", default="auto"
         The first rate, which falls linearly. "auto" is 0.025 for skip-gram, 0.05 for CBOW.
+    char_ngram_range : (int, int) or None, default=None
+        The shortest and longest character n-grams of fastText's subword model (Bojanowski et
+        al., 2017); its own are (3, 6). Any word then has a vector. None learns whole words only,
+        unless the table in ``vectors`` has n-grams.
+    phrases : bool, default=False
+        Learn which pairs of words are phrases, and make each one word, such as "new_york".
+    vectors : path, WordVectors, KeyedVectors, mapping, estimator or None, default=None
+        A table to start from. The result has its width and all of its words, and then the new
+        ones. An estimator that yields ``word_vectors_`` is cloned and fitted on the same texts,
+        unless it is frozen.
+    freeze_known : bool, default=False
+        Train only new words. Those of ``vectors`` and of earlier calls of ``partial_fit`` keep
+        their vectors exactly, and so do the n-grams.
     tokenizer : "whitespace", "jieba", Tokenizer, callable or None, default=None
-        What cuts a text. None is a default ``Tokenizer``.
+        What cuts a text. None takes the settings that ``vectors`` were trained with, else a default
+        ``Tokenizer``.
     normalize : bool, default=False
         Scale each output row to length 1.
     n_jobs : int, default=None
@@ -88,9 +114,16 @@ class Word2VecVectorizer(TextEmbedder):
     _rules = {
         **PREDICTION_RULES,
         "architecture": options("skipgram", "cbow"),
+        "char_ngram_range": NONE | _NGRAM_RANGE,
+        "phrases": BOOLEAN,
+        "freeze_known": BOOLEAN,
     }
     _format = FORMAT
-    _stored = {"loss": "_loss_", "tree": "_tree_", "tokens_read": "_n_tokens_"}
+    _stored = {
+        "loss": "_loss_",
+        "tokens_read": "_n_tokens_",
+        "weights": Field("_weights_", Weights.to_state, Weights.from_state),
+    }
 
     vector_size: int = 200
     _: KW_ONLY
@@ -102,6 +135,10 @@ class Word2VecVectorizer(TextEmbedder):
     min_count: int | str = "auto"
     epochs: int | str = "auto"
     learning_rate: float | str = "auto"
+    char_ngram_range: tuple[int, int] | None = None
+    phrases: bool = False
+    vectors: Any = None
+    freeze_known: bool = False
     tokenizer: AnyTokenizer = None
     normalize: bool = False
     n_jobs: int | None = None
@@ -119,52 +156,110 @@ class Word2VecVectorizer(TextEmbedder):
         return self
 
     def _fit(self, texts: Texts, y: Any) -> None:
-        old = getattr(self, "word_vectors_", None)
-        if old is None:
-            self.tokenizer_, self._loss_ = resolve_tokenizer(self.tokenizer), self.loss
-            self.loss_curve_: list[float] = []
-            self._tree_: Tree | None = None
-        elif (self.vector_size, self.loss) != (old.vectors.shape[1], self._loss_):
-            raise ValueError("vector_size and loss cannot change between calls of partial_fit.")
-        counter = WordCounter(texts, self.tokenizer_, self.n_jobs)
-        # Later calls continue a corpus, so "auto" goes by all the text so far.
-        self._n_tokens_: int = getattr(self, "_n_tokens_", 0) + counter.n_tokens
-        self.min_count_ = auto(self.min_count, auto_min_count(counter.n_tokens))
+        self._weights_: Weights
+        self._n_tokens_: int
+        self.loss_curve_: list[float]
+        rng = generator(self.random_state)
+        if hasattr(self, "_weights_"):
+            self._check_unchanged()
+            # With the seed alone, each call's new words would start from the same vectors.
+            rng = np.random.default_rng([int(rng.integers(2**63)), self._n_tokens_])
+        else:
+            self._start(texts, y, rng)
+        phrases = self._phrase_rule(texts)
+        batch = self._read(texts, phrases)
         self.epochs_ = auto(self.epochs, int(np.clip(1e7 // self._n_tokens_, 5, 100)))
-        skip_gram = self.architecture == "skipgram"
+        skip_gram, window = self.architecture == "skipgram", int(self.window)
         self.learning_rate_ = auto(self.learning_rate, 0.025 if skip_gram else 0.05)
-        vocabulary, counts, corpus = counter.select(self.min_count_, old and old._lookup.vocabulary)
-        del counter
+        if not len(batch.vocabulary):
+            self.loss_curve_ = self.loss_curve_ + [0.0] * self.epochs_
+            return
 
-        rng, size = generator(self.random_state), self.vector_size
-        inputs = pad(random_rows(len(counts), size, rng))
-        outputs = aligned_zeros(len(counts), size)
-        if old is not None:
-            counts[: len(old)] += old.counts
-            inputs[: len(old), :size] = old.vectors
-            outputs[: len(self.output_vectors_), :size] = self.output_vectors_
-        if self.loss == "hierarchical":
-            self._tree_ = grow_tree(self._tree_, counts) if self._tree_ else build_tree(counts)
-        objective = Objective(self.loss, counts, self.negative, self.subsample, self._tree_)
-        window = int(self.window)
-        bag_window = None if skip_gram else window
-        model = Model(objective, inputs, outputs, inputs[:0], window, skip_gram, bag_window)
-        losses = model.train(
-            corpus, self.epochs_, self.learning_rate_, rng, self.n_jobs, self.verbose
+        update = Update(self._weights_, batch, self.freeze_known, rng)
+        objective, outputs = update.objective(self.loss, self.negative, self.subsample)
+        inputs, parts = update.inputs()
+        bag_window, no_documents = None if skip_gram else window, inputs[:0].copy()
+        model = Model(
+            objective, inputs, outputs, no_documents, window, skip_gram, bag_window, parts
+        )
+        del inputs, outputs  # Threads work on copies, which take their place.
+        self.loss_curve_ = self.loss_curve_ + model.train(
+            batch.corpus, self.epochs_, self.learning_rate_, rng, self.n_jobs, self.verbose
+        )
+        update.apply(model, phrases)
+
+    def _start(self, texts: Texts, y: Any, rng: np.random.Generator) -> None:
+        self._loss_, self._n_tokens_ = self.loss, 0
+        self.loss_curve_ = []
+        if self.vectors is None:
+            self.tokenizer_ = resolve_tokenizer(self.tokenizer)
+            self._weights_ = Weights(int(self.vector_size), self.tokenizer_)
+        else:
+            table, self.tokenizer_ = resolve_vectors(self.vectors, self, texts, y)
+            self._weights_ = Weights.of(table, self.tokenizer_)
+        if self.char_ngram_range is not None:
+            shortest, longest = map(int, self.char_ngram_range)
+            add_ngrams(self._weights_, shortest, longest, rng)
+
+    def _check_unchanged(self) -> None:
+        weights, wanted = self._weights_, self.char_ngram_range
+        lengths = weights.ngrams and weights.ngrams[:2]
+        if (
+            self.loss != self._loss_
+            or (self.vector_size != weights.width and not weights.origin)
+            or (lengths and not weights.origin if wanted is None else tuple(wanted) != lengths)
+        ):
+            raise ValueError(
+                "vector_size, loss and char_ngram_range cannot change between calls of partial_fit."
+            )
+
+    def _phrase_rule(self, texts: Texts) -> Phrases:
+        if self.phrases:
+            return "learnt"
+        # Users who bring their own tokens may have joined phrases themselves.
+        is_tokenised = isinstance(next(iter(texts)), list)
+        return (
+            "given" if is_tokenised and not len(self._weights_.counts) else self._weights_.phrases
         )
 
-        self.loss_curve_ = self.loss_curve_ + losses
-        self.word_vectors_ = WordVectors._adopt(
-            WordLookup(vocabulary), Rows(model.inputs[:, :size].copy()), counts, self.tokenizer_
+    def _read(self, texts: Texts, phrases: Phrases) -> Counted:
+        """The texts' words that the model knows or that reach `min_count_`."""
+        weights = self._weights_
+        read = token_reader(texts, self.tokenizer_, weights, self.n_jobs)
+        counter = TokenCounter(read, self.n_jobs)
+        counter.check_has_tokens()
+        # Later calls continue a corpus, so "auto" epochs go by all the text so far.
+        self._n_tokens_ += counter.n_tokens
+        self.min_count_ = auto(self.min_count, auto_min_count(counter.n_tokens))
+        if phrases == "learnt":
+            new = (
+                learn_phrases(read, counter, self.min_count_) if self.phrases else Vocabulary.of([])
+            )
+            counter = TokenCounter(phrase_reader(read, new, weights), self.n_jobs)
+        if not len(weights.counts):
+            return counter.select(self.min_count_)
+        words, counts = counter.ranked()
+        is_wanted = (counts >= self.min_count_) | (weights.words.find(words) >= 0)
+        return counter.keep(distinct(words.select(is_wanted))[0])
+
+    @cached_property
+    def word_vectors_(self) -> WordVectors:
+        return self._weights_.table()
+
+    @cached_property
+    def output_vectors_(self) -> Array:
+        return self._weights_.outputs.take(
+            np.arange(len(self._weights_.counts) - (self._loss_ == "hierarchical"))
         )
-        self.output_vectors_: Array = model.outputs[: len(counts) - bool(self._tree_), :size].copy()
 
     @property
     def _n_features(self) -> int:
-        return self.word_vectors_._rows.width
+        return self._weights_.width
 
     def _embed(self, texts: Texts, out: Array) -> None:
-        def mean(match: Match, rows: Array) -> None:
-            TokenVectors(match, self.word_vectors_._rows).pool(rows)
+        lookup, table_rows = self._weights_.lookup, self._weights_.rows
 
-        fill_rows(mean, self.word_vectors_._lookup, texts, self.tokenizer_, out, self.n_jobs)
+        def mean(match: Match, rows: Array) -> None:
+            TokenVectors(match, table_rows).pool(rows)
+
+        fill_rows(mean, lookup, texts, self.tokenizer_, out, self.n_jobs)

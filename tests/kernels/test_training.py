@@ -5,13 +5,19 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, log_softmax
 
+from sklearn_sentemb._kernels.compose import Parts
 from sklearn_sentemb._kernels.merge import merge
 from sklearn_sentemb._kernels.plan import BLOCK, Pieces
-from sklearn_sentemb._kernels.rows import padded
+from sklearn_sentemb._kernels.rows import pad, padded
 from sklearn_sentemb._utils.arrays import read_only
 from sklearn_sentemb._word2vec.huffman import ROOT, build_tree, grow_tree, trace_paths
-from sklearn_sentemb._word2vec.model import Model, pad
-from sklearn_sentemb._word2vec.objective import Objective, alias_table, keep_probabilities
+from sklearn_sentemb._word2vec.model import Model
+from sklearn_sentemb._word2vec.objective import (
+    Objective,
+    alias_table,
+    keep_probabilities,
+    noise_weights,
+)
 from sklearn_sentemb._word2vec.replicas import Replicas
 
 COUNTS = np.array([90, 50, 30, 20, 20, 10, 8, 5, 3, 2, 1, 1, 1])
@@ -203,7 +209,7 @@ def test_plan_follows_the_tree():
 @pytest.mark.parametrize("seed", range(5))
 def test_alias_table_is_exact(seed):
     counts = np.random.default_rng(seed).zipf(1.5, 200)
-    odds, aliases = alias_table(counts)
+    odds, aliases = alias_table(noise_weights(counts))
     shares = (odds + np.bincount(aliases, 1 - odds, 200)) / 200
     assert_allclose(shares, counts**0.75 / (counts**0.75).sum(), rtol=1e-4)
 
@@ -245,3 +251,20 @@ def test_merge_adds_changes_unless_they_agree():
     matrix[6:9, :2] += [[0, 1], [1, 1], [0, 0]]
     merge(matrix, np.array([3, 6]), 0, 3)
     assert matrix[:, :2].tolist() == [[2, 2], [2.5, 2.5], [1, 1]] * 3
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("kind", KINDS[:2])
+def test_each_part_of_a_word_gains_what_a_plain_row_would(kind, loss):
+    plain, composed = Bench(kind, loss), Bench(kind, loss)
+    start, n_words = plain.matrices()[0], len(COUNTS)
+    noise = pad(np.random.default_rng(1).normal(size=(n_words, 11)))
+    rows = np.arange(2 * n_words, dtype=np.int32).reshape(2, -1).T.ravel()
+    moves = np.arange(n_words) != plain.tokens[0]
+    composed.model.inputs = pad(np.vstack([start + noise, start - noise]))
+    composed.model.parts = Parts(rows, 2 * np.arange(n_words + 1), moves)
+    before = composed.matrices()[0]
+    assert composed.run() == pytest.approx(plain.run(), rel=1e-5)
+    gains = (plain.matrices()[0] - start) * moves[:, None]
+    assert_allclose(composed.matrices()[0] - before, np.tile(gains, (2, 1)), atol=1e-6)
+    assert_allclose(composed.model.outputs, plain.model.outputs, atol=1e-6)

@@ -38,8 +38,14 @@ def kind(char):
     return "S"
 
 
+def first_rules(**settings):
+    tokenizer = Tokenizer(**settings)
+    tokenizer._rules_version = 1
+    return tokenizer
+
+
 def plain_tokens(text):
-    """The kernel's twin: a regular expression over the characters' kinds."""
+    """The first rules' twin: a regular expression over the characters' kinds."""
     text = unicodedata.normalize("NFKC", text.replace("’", "'").replace("\xad", ""))
     tokens = [text[slice(*found.span())] for found in TOKEN.finditer("".join(map(kind, text)))]
     tokens = [re.sub("(?<=.)Σ$", "ς", token) for token in tokens]
@@ -52,7 +58,7 @@ ANY_TEXT = st.text(st.sampled_from(AWKWARD) | st.characters(exclude_categories=[
 
 @given(st.lists(ANY_TEXT, min_size=1, max_size=4))
 def test_equals_the_plain_tokenizer_on_any_text(texts):
-    tokens = Batch(texts, Tokenizer()).tokens()
+    tokens = Batch(texts, first_rules()).tokens()
     expected = [plain_tokens(text) for text in texts]
     assert tokens.strings() == [token for text in expected for token in text]
     assert np.diff(tokens.offsets).tolist() == list(map(len, expected))
@@ -71,10 +77,11 @@ def look_up(words, text, **settings):
 @given(ANY_TEXT, st.lists(ANY_TEXT))
 def test_matching_any_table_loses_no_character(text, words):
     vocabulary = Vocabulary.of([*words, *plain_tokens(text)[::2], "n't"])
-    match = WordLookup(vocabulary).prepare([text], Tokenizer())()
-    tokens, ids = match.tokens, match.corpus.ids
-    assert "".join(tokens.strings()) == "".join(plain_tokens(text))
-    assert (ids < len(vocabulary)).all()
+    for tokenizer in (first_rules(), Tokenizer()):
+        match = WordLookup(vocabulary).prepare([text], tokenizer)()
+        spelt = "".join(match.tokens.keys().strings())
+        assert "".join(spelt.split()) == "".join(tokenizer(text))
+        assert (match.corpus.ids < len(vocabulary)).all()
 
 
 @given(st.lists(ANY_TEXT), st.lists(ANY_TEXT))
@@ -140,7 +147,7 @@ def test_jieba_clones_and_pickles():
     assert pickle.loads(pickle.dumps(model)).transform(["喜欢"]).any()
 
 
-@pytest.mark.parametrize("name", ["lowercase", "stop_words", "segmenter"])
+@pytest.mark.parametrize("name", ["lowercase", "stop_words", "segmenter", "simplify_chinese"])
 def test_bad_settings_are_named(name):
     with pytest.raises(ValueError, match=name):
         Word2VecVectorizer(tokenizer=Tokenizer(**{name: "french"})).fit(["a"])
@@ -180,22 +187,27 @@ def test_token_lists_are_used_as_they_are():
     assert set(model.word_vectors_) == {"New York", "new york", "A!"}
 
 
-TRICKY = "e\u0301\u0323é，ｶﾞ\u1100\u1161\u11a8가\u0b47\u0b3e\u0f73ﬁ’\xad\x00Å\u212b\U0002f800"
+TRICKY = (
+    "e\u0301\u0323é，ｶﾞ\u1100\u1161\u11a8가\u0b47\u0b3e\u0f73ﬁ’\xad\x00Å\u212b\U0002f800´™²₂½1\u2060"
+)
 
 
 @given(st.lists(st.text(st.sampled_from(TRICKY) | st.characters(), max_size=5), max_size=20))
 def test_normalising_by_table_equals_unicodedata(texts):
     texts += ["plain"] * 100
-    for ours, expected in zip(pack_normalised(texts), pack([*map(normalise, texts)]), strict=True):
-        assert ours.tolist() == expected.tolist()
+    for version in (1, 2):
+        expected = pack([normalise(text, version) for text in texts])
+        for ours, theirs in zip(pack_normalised(texts, version), expected, strict=True):
+            assert ours.tolist() == theirs.tolist()
 
 
-def test_every_simple_form_is_final_beside_its_neighbours():
-    forms = simple_forms()
+@pytest.mark.parametrize("version", [1, 2])
+def test_every_simple_form_is_final_beside_its_neighbours(version):
+    forms = simple_forms(version)
     simple = np.flatnonzero(forms)
     for before in ("a", "\u1100", "가", "\u0b47", "\u09c7", "か"):
         text = "".join(before + chr(code) for code in simple)
-        assert normalise(text) == "".join(before + chr(form) for form in forms[simple])
+        assert normalise(text, version) == "".join(before + chr(form) for form in forms[simple])
 
 
 @given(st.lists(st.text("ab\x00\x01\x7f\x80áA", min_size=1, max_size=11), max_size=40))

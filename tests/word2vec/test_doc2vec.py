@@ -52,3 +52,14 @@ def test_two_threads_repeat_their_result_on_long_texts():
 def test_divergence_names_the_learning_rate():
     with pytest.raises(ValueError, match="learning_rate"):
         Doc2VecTransformer(learning_rate=1e3, subsample=0).fit(TEXTS)
+
+
+@pytest.mark.parametrize("subsample", [1e-3, 1e-12])
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_a_text_with_a_known_token_has_a_vector(architecture, subsample):
+    model = Doc2VecTransformer(8, architecture=architecture, epochs=5, subsample=subsample)
+    model.set_params(random_state=0).fit(["good film", "bad film"] * 10)
+    texts = ["good film", "", "bad film", "film", "good", "bad"]
+    rows = model.transform(texts)
+    assert rows.any(axis=1).tolist() == list(map(bool, texts))
+    assert_array_equal(rows, np.vstack([model.transform([text]) for text in texts]))

@@ -25,7 +25,13 @@ PREDICTORS = {
 }
 MODELS = st.one_of(
     st.builds(
-        sentemb.Word2VecVectorizer, architecture=st.sampled_from(["skipgram", "cbow"]), **PREDICTORS
+        sentemb.Word2VecVectorizer,
+        architecture=st.sampled_from(["skipgram", "cbow"]),
+        char_ngram_range=st.sampled_from([None, (1, 3), (9, 9)]),
+        phrases=st.booleans(),
+        vectors=st.sampled_from([None, {"a": [1, 0], "b_c": [0, 1]}]),
+        freeze_known=st.booleans(),
+        **PREDICTORS,
     ),
     st.builds(
         sentemb.Doc2VecTransformer,
@@ -65,7 +71,7 @@ DAMAGES = [
     lambda array: array[: len(array) // 2],
     lambda array: array[..., :1],
     lambda array: np.concatenate([array, array]),
-    lambda array: array + 10**6 if array.dtype.kind in "iu" else array[:0],
+    lambda array: array + np.int32(10**6) if array.dtype.kind in "iu" else array[:0],
     lambda array: np.zeros_like(array),
     lambda array: np.full_like(array, -5) if array.dtype.kind == "i" else array[::-1],
 ]

@@ -14,9 +14,6 @@ _USE_ARRAYS = "Load it yourself, and pass WordVectors(words, vectors)"
 _FOREIGN = {
     rb"\x80[\x02-\x05]|\(dp\d|c(copy_reg|gensim)\S*\n": "a pickle, which is never opened here. "
     f"If you trust it and gensim wrote it, load it with gensim {_USE_GENSIM}",
-    rb"\xba\x16\x4f\x2f|(..\0\0){6}([\x01-\x04]\0\0\0){2}": "a native fastText model. Use its "
-    ".vec file, or load it with "
-    f"gensim.models.fasttext.load_facebook_vectors {_USE_GENSIM}",
     rb"\x93NUMPY": f"a NumPy array, which has no words. {_USE_ARRAYS}",
     rb"\x89HDF": f"an HDF5 file. {_USE_ARRAYS}",
     rb"PAR1[\x00-\x1f]": f"a Parquet file. {_USE_ARRAYS}",

@@ -36,8 +36,12 @@ _BLOCK = 2**18
 Rows = tuple[list[bytes], Array]
 
 
+def most_unpacked(stored_bytes: int) -> int:
+    return min(max(MOST_EXPANSION * stored_bytes, _ALWAYS_ALLOWED), MOST_BYTES)
+
+
 def _bounded(blocks: Iterable[bytes], stored_bytes: int) -> Iterator[bytes]:
-    seen, most = 0, min(max(MOST_EXPANSION * stored_bytes, _ALWAYS_ALLOWED), MOST_BYTES)
+    seen, most = 0, most_unpacked(stored_bytes)
     for block in blocks:
         seen += len(block)
         if seen > most:

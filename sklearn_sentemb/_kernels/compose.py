@@ -1,0 +1,144 @@
+"""Train words that are the mean of several rows, or that must not move.
+
+For a short stretch of examples, each distinct word gets one row of a small matrix, on which the
+plain kernels run. What the row has gained then goes to each of the word's parts. So a word's
+parts are read and written once, and not once for each of its neighbours.
+"""
+
+from typing import NamedTuple
+
+from .._utils.typing import Array
+from .jit import inline, kernel
+from .plan import Plan
+from .reduce import add_scaled
+from .rows import add_row, clear_row, prefetch_row
+from .simd import LANES, load, multiply, store, subtract
+from .word2vec import Scratch, train_bag, train_skip_gram
+
+_PARTS_AHEAD = 6
+# A part that many words of a stretch share takes only so many gains' worth. Each word has made
+# up for their common error on its own, so the whole sum would overshoot.
+_MOST_GAINS = 2
+SHARER_SLOTS = 2**14
+_ROWS_COMPARED = 64  # A sample, which keeps very long words linear.
+
+
+class Parts(NamedTuple):
+    """Word i is the mean of the input rows `rows[offsets[i] : offsets[i + 1]]`."""
+
+    rows: Array
+    offsets: Array
+    moves: Array  # Whether each word may change them.
+
+
+class Stretch(NamedTuple):
+    """A thread's working memory, with room for a stretch and the context around it."""
+
+    means: Array
+    before: Array  # The means before training.
+    words: Array  # The word of each of those rows.
+    places: Array  # Each word's row, or -1.
+    rows: Array  # The parts of all those words, in this thread's copy of the inputs.
+    sharers: Array  # How often each of those stands there, by its last bits. Zeros at first.
+
+
+@inline
+def _compose(parts: Parts, inputs: Array, stretch: Stretch, n_words: int, n_parts: int) -> None:
+    means, at = stretch.means, 0
+    for place in range(n_words):
+        word = stretch.words[place]
+        size = parts.offsets[word + 1] - parts.offsets[word]
+        clear_row(means, place)
+        for part in range(at, at + size):
+            prefetch_row(inputs, stretch.rows[min(part + _PARTS_AHEAD, n_parts - 1)])
+            add_row(means, place, inputs, stretch.rows[part], 1.0)
+            stretch.sharers[stretch.rows[part] & SHARER_SLOTS - 1] += 1
+        at += size
+        for column in range(0, means.shape[1], LANES):
+            mean = multiply(load(means, place, column), 1 / size)
+            store(means, place, column, mean)
+            store(stretch.before, place, column, mean)
+
+
+@inline
+def _distribute(parts: Parts, inputs: Array, stretch: Stretch, n_words: int) -> None:
+    """Each part takes the whole gain, as in fastText, so that their mean moves by as much."""
+    means, at = stretch.means, 0
+    for place in range(n_words):
+        word = stretch.words[place]
+        size = parts.offsets[word + 1] - parts.offsets[word]
+        for column in range(0, means.shape[1], LANES):
+            gain = subtract(load(means, place, column), load(stretch.before, place, column))
+            store(means, place, column, gain)
+        for part in range(at, at + size * parts.moves[word]):
+            n_sharers = stretch.sharers[stretch.rows[part] & SHARER_SLOTS - 1]
+            share = _MOST_GAINS / max(n_sharers, _MOST_GAINS)
+            add_row(inputs, stretch.rows[part], means, place, share)
+        at += size
+        stretch.places[word] = -1
+    for part in range(at):
+        stretch.sharers[stretch.rows[part] & SHARER_SLOTS - 1] = 0
+
+
+@kernel
+def train_composed(
+    plan: Plan,
+    count: int,
+    parts: Parts,
+    inputs: Array,
+    n_copied: int,
+    copy_start: int,
+    outputs: Array,
+    scratch: Scratch,
+    stretch: Stretch,
+    length: int,
+    skip_gram: bool,
+    softmax: bool,
+) -> tuple[float, int]:
+    """Follow a plan whose `sources` are words, `length` examples at a time."""
+    loss, predictions, means = 0.0, 0, stretch.means
+    for first in range(0, count, length):
+        last = min(first + length, count)
+        left, right = first, last
+        for example in range(first, last):
+            left = min(left, plan.windows[example, 0])
+            right = max(right, plan.windows[example, 1])
+        n_words = n_parts = 0
+        for example in range(left, right):
+            word = plan.sources[example]
+            if stretch.places[word] < 0:
+                stretch.places[word], stretch.words[n_words] = n_words, word
+                n_words += 1
+                for row in parts.rows[parts.offsets[word] : parts.offsets[word + 1]]:
+                    stretch.rows[n_parts] = row + copy_start * (row < n_copied)
+                    n_parts += 1
+            plan.sources[example] = stretch.places[word]
+        _compose(parts, inputs, stretch, n_words, n_parts)
+        if skip_gram:
+            more = train_skip_gram(plan, first, last, means, outputs, scratch, softmax)
+        else:
+            more = train_bag(plan, first, last, means, means[:0], outputs, scratch, softmax, False)
+        loss, predictions = loss + more[0], predictions + more[1]
+        _distribute(parts, inputs, stretch, n_words)
+        for example in range(left, right):
+            plan.sources[example] = stretch.words[plan.sources[example]]
+    return loss, predictions
+
+
+@kernel
+def approach(
+    targets: Array, rows: Array, offsets: Array, rate: float, matrix: Array, gap: Array
+) -> None:
+    """Move the mean of each target's rows of the matrix towards it (Kaczmarz's method)."""
+    for target in range(len(targets)):
+        own = rows[offsets[target] : offsets[target + 1]]
+        for column in range(targets.shape[1]):
+            gap[0, column] = targets[target, column]
+        for row in own:
+            add_scaled(gap, 0, matrix, row, -1 / len(own))
+        repeats = 0  # A row that stands k times moves the mean k * k times as far.
+        for row in own[:_ROWS_COMPARED]:
+            for other in own:
+                repeats += row == other
+        for row in own:
+            add_scaled(matrix, row, gap, 0, rate * min(len(own), _ROWS_COMPARED) / repeats)

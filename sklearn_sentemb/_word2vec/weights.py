@@ -1,0 +1,146 @@
+"""All that word2vec has learnt, in a form that a small batch can change at a small cost."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from .._text.char_ngrams import CharNgrams
+from .._text.lookups.subwords import SubwordLookup
+from .._text.lookups.words import Phrases, WordLookup
+from .._text.tokenizer import Segmenter
+from .._text.vocabulary import Vocabulary, VocabularyBuilder
+from .._utils.arrays import read_only
+from .._utils.stored import State
+from .._utils.typing import Array
+from .._vectors.rows import Rows
+from .._vectors.word_vectors import WordVectors
+from .huffman import Tree, checked_tree
+
+
+class Growing:
+    """A matrix with room for more rows. It copies itself before it changes what others hold."""
+
+    def __init__(self, values: Array, is_shared: bool = True) -> None:
+        self.values, self._room = values, values[:0] if is_shared else values
+
+    def share(self) -> Array:
+        self._room = self.values[:0]
+        return read_only(self.values, np.float32)
+
+    def reserve(self, n_rows: int) -> None:
+        if n_rows > len(self._room):
+            room = np.zeros((n_rows + n_rows // 8, self.values.shape[1]), np.float32)
+            room[: len(self.values)] = self.values
+            self.values, self._room = room[: len(self.values)], room
+
+    def put(self, n_rows: int, rows: Array, values: Array) -> None:
+        """Grow to `n_rows`, which are reserved, and set some of them."""
+        self.values = self._room[:n_rows]
+        self.values[rows] = values
+
+    def take(self, rows: Array) -> Array:
+        """Rows beyond the end are zeros."""
+        taken = np.zeros((len(rows), self.values.shape[1]), np.float32)
+        taken[rows < len(self.values)] = self.values[rows[rows < len(self.values)]]
+        return taken
+
+
+class Origin(NamedTuple):
+    """What remains of the table that training started from, whose words come first."""
+
+    n_words: int
+    counts: Array | None
+    phrases: Phrases
+
+
+class Weights:
+    """It starts empty, or from a table. An `Update` changes it."""
+
+    def __init__(self, width: int, tokenizer: Segmenter | None) -> None:
+        self.width, self.tokenizer = width, tokenizer
+        empty = np.zeros((0, width), np.float32)
+        self.vectors, self.buckets, self.outputs = Growing(empty), Growing(empty), Growing(empty)
+        self.counts: Array = np.zeros(0, np.int64)  # In the texts that it was trained on.
+        self.tree: Tree | None = None
+        self.ngrams: CharNgrams | None = None
+        self.phrases: Phrases = "none"
+        self.origin: Origin | None = None
+        self.lookup = WordLookup(Vocabulary.of([]))
+
+    @classmethod
+    def of(cls, table: WordVectors, tokenizer: Segmenter | None) -> "Weights":
+        lookup, weights = table._lookup, cls(table._rows.width, tokenizer)
+        if not isinstance(lookup, WordLookup):
+            raise ValueError(f"word2vec cannot start from a table of {lookup.kind}, only of words.")
+        weights.lookup, weights.phrases = lookup, lookup.phrases
+        weights.vectors, weights.counts = Growing(table.vectors), np.zeros(len(table), np.int64)
+        weights.origin = Origin(len(table), table.counts, lookup.phrases)
+        weights.origin_lookup = WordLookup(lookup.vocabulary, lookup.phrases)
+        if isinstance(lookup, SubwordLookup):
+            weights.ngrams = lookup.ngrams
+            weights.buckets = Growing(table._rows.take(slice(len(table), None)))
+        return weights
+
+    @cached_property
+    def words(self) -> VocabularyBuilder:
+        words = VocabularyBuilder()
+        words.add(self.lookup.vocabulary.tokens())
+        return words
+
+    @cached_property
+    def lookup(self) -> WordLookup:
+        if self.ngrams:
+            return SubwordLookup(self.words.build(), self.ngrams, self.phrases)
+        return WordLookup(self.words.build(), self.phrases)
+
+    @cached_property
+    def origin_lookup(self) -> WordLookup:
+        assert self.origin is not None
+        return WordLookup(self.lookup.vocabulary.head(self.origin.n_words), self.origin.phrases)
+
+    @cached_property
+    def rows(self) -> Rows:
+        """For use before the next update only."""
+        if not self.ngrams:
+            return Rows(self.vectors.values)
+        rows, n_words = (
+            Rows(np.vstack([self.vectors.values, self.buckets.values])),
+            len(self.counts),
+        )
+        self.vectors, self.buckets = Growing(rows.values[:n_words]), Growing(rows.values[n_words:])
+        return rows
+
+    def forget_views(self, has_new_lookup: bool) -> None:
+        vars(self).pop("rows", None)
+        if has_new_lookup:
+            vars(self).pop("lookup", None)
+
+    def table(self) -> WordVectors:
+        """A table that no update will change."""
+        rows, counts = self.rows, self.counts.copy()
+        self.vectors.share()
+        if self.origin and self.origin.counts is not None:
+            counts[: self.origin.n_words] += self.origin.counts
+        return WordVectors._adopt(self.lookup, rows, counts, self.tokenizer)
+
+    def to_state(self) -> State:
+        return {
+            "table": self.table(),
+            "outputs": self.outputs.share(),
+            "tree": self.tree,
+            "origin": self.origin and self.origin._asdict(),
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> "Weights":
+        table = state["table"]
+        weights = cls.of(table, table._tokenizer)
+        del weights.origin_lookup
+        weights.rows, weights.counts = table._rows, table.counts.copy()
+        weights.outputs = Growing(state["outputs"])
+        weights.tree = state["tree"] and checked_tree(state["tree"], len(table))
+        weights.origin = origin = state["origin"] and Origin(**state["origin"])
+        if origin and origin.counts is not None:
+            weights.counts[: origin.n_words] -= origin.counts
+        return weights

@@ -1,0 +1,118 @@
+"""Training that goes on from a table, or from earlier calls."""
+
+import copy
+import pickle
+import tracemalloc
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from sklearn_sentemb import Tokenizer, Word2VecVectorizer, WordVectors
+from sklearn_sentemb._word2vec.huffman import build_tree, grow_tree, leaf_depths
+from tests.samples import TOPICS, topic_texts
+
+TEXTS, LABELS = topic_texts(300)
+LOSSES = ["negative", "hierarchical", "softmax"]
+RENAMED = [text.replace("cat", "feline") for text in TEXTS]
+
+
+def new_model(**settings):
+    return Word2VecVectorizer(12, **{"subsample": 0, "epochs": 10, "random_state": 0} | settings)
+
+
+@pytest.mark.parametrize("char_ngram_range", [None, (3, 6)])
+@pytest.mark.parametrize("n_jobs", [None, 2])
+@pytest.mark.parametrize("architecture", ["skipgram", "cbow"])
+@pytest.mark.parametrize("loss", LOSSES)
+def test_frozen_words_stay_and_new_ones_join_them(loss, architecture, n_jobs, char_ngram_range):
+    model = new_model(loss=loss, architecture=architecture, n_jobs=n_jobs, freeze_known=True)
+    old = model.set_params(char_ngram_range=char_ngram_range).fit(TEXTS).word_vectors_
+    resumed = copy.copy(model).partial_fit(RENAMED).word_vectors_
+    started = model.set_params(vectors=old, vector_size=200).fit(RENAMED).word_vectors_
+    for table in (resumed, started):
+        assert table.words == (*old.words, "feline")
+        assert_array_equal(table.vectors[:-1], old.vectors)
+        assert table.most_similar("feline")[0][0] in TOPICS["pets"]
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_a_table_s_words_are_trained_in_the_table_s_spelling(loss):
+    words = ["Paris", "unused", "New_York", "e-mail"]
+    table = WordVectors(words, np.eye(4), counts=[10, 20, 30, 40])
+    model = new_model(vectors=table, loss=loss, min_count=2)
+    model.fit(["paris is not new york", "PARIS is e-mail"])
+    for counts in ([12, 20, 31, 41, 2], [13, 20, 31, 41, 3]):
+        trained = model.word_vectors_
+        assert (trained.words, trained.counts.tolist()) == ((*words, "is"), counts)
+        assert (trained.vectors[:4] == table.vectors).all(axis=1).tolist() == [0, 1, 0, 0]
+        model = pickle.loads(pickle.dumps(model)).partial_fit(["Paris is"])
+    assert_array_equal(table.vectors, np.eye(4))
+
+
+def test_a_table_brings_its_tokenizer_and_subwords():
+    first = new_model(tokenizer=Tokenizer(lowercase=False), char_ngram_range=(2, 3)).fit(["Ab cd"])
+    model = new_model(vectors=first.word_vectors_).fit(["Ef cd"]).partial_fit(["Gh cd"])
+    assert model.word_vectors_.words == ("Ab", "cd", "Ef", "Gh")
+    assert model.word_vectors_["other"].any()
+
+
+def test_texts_without_a_frequent_or_known_word_change_nothing():
+    model = new_model(vectors={"a": [1, 2]}, min_count=5).fit(["b c"]).partial_fit(["d"])
+    assert pickle.loads(pickle.dumps(model)).word_vectors_.vectors.tolist() == [[1, 2]]
+
+
+@pytest.mark.parametrize("char_ngram_range", [None, (3, 6)])
+def test_tables_and_copies_that_were_handed_out_never_change(char_ngram_range):
+    model = new_model(char_ngram_range=char_ngram_range, epochs=1).fit(TEXTS)
+    for _ in range(2):
+        rows, table, twin = model.transform(TEXTS), model.word_vectors_, copy.copy(model)
+        vectors, outputs = table._rows.values.copy(), model.output_vectors_
+        assert not np.allclose(model.partial_fit(RENAMED).transform(TEXTS), rows)
+        assert_array_equal(table._rows.values, vectors)
+        assert_array_equal(twin.transform(TEXTS), rows)
+        assert_array_equal(twin.output_vectors_, outputs)
+
+
+def test_new_words_of_different_calls_start_apart():
+    model = new_model().fit(["a b"]).partial_fit(["c"]).partial_fit(["d"])
+    assert not np.allclose(model.word_vectors_["c"], model.word_vectors_["d"])
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"loss": "hierarchical"}, {"char_ngram_range": (5, 5)}], ids=str
+)
+def test_a_small_batch_copies_no_matrix(settings):
+    words = [f"w{i}" for i in range(20_000)]
+    model = Word2VecVectorizer(200, epochs=1, window=1, min_count=1, **settings).fit([words])
+    model.partial_fit([["w1", "first"]])
+    tracemalloc.start()
+    model.partial_fit([["w1", "w2", "second"]])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < model.word_vectors_.vectors.nbytes / 4
+
+
+def test_a_stream_of_small_batches_learns_beside_a_large_vocabulary():
+    model = new_model(epochs=1, min_count=1).fit([" ".join(map(str, range(3000)))])
+    for start in range(0, 300, 10):
+        model.set_params(epochs=20).partial_fit(TEXTS[start : start + 10])
+    assert model.word_vectors_.most_similar("cat")[0][0] in TOPICS["pets"]
+
+
+def test_new_words_do_not_make_the_tree_a_chain():
+    model = new_model(loss="hierarchical", epochs=1)
+    for i in range(300):
+        model.partial_fit([f"the cat sat on the new{i}"])
+    counts, depths = model.word_vectors_.counts, leaf_depths(model._weights_.tree)
+    best = leaf_depths(build_tree(counts))
+    assert depths.max() <= best.max() + 2
+    assert depths @ counts < 1.25 * (best @ counts)
+
+
+@pytest.mark.parametrize("n_first", [1, 5, 1000])
+def test_a_grown_tree_is_nearly_as_shallow_as_a_new_one(n_first):
+    counts = 100_000 // np.arange(1, 5001)
+    tree = grow_tree(build_tree(counts[:n_first]), counts)
+    assert_allclose(np.exp2(-leaf_depths(tree).astype(float)).sum(), 1)
+    assert leaf_depths(tree) @ counts < 1.25 * (leaf_depths(build_tree(counts)) @ counts)
