@@ -91,7 +91,11 @@ def network(kind, changes, needs=None, **params):
 
 
 CASES = [
-    Case(sentemb.Word2VecVectorizer(9, epochs=8, random_state=0), {"architecture": "cbow"}),
+    Case(
+        sentemb.Word2VecVectorizer(9, epochs=8, random_state=0),
+        {"architecture": "cbow", "char_ngram_range": (3, 6), "phrases": True, "freeze_known": True},
+        {"freeze_known": {"vectors": table()}, "phrases": {"data": (["the cat", "dog"] * 20,)}},
+    ),
     pooling(sentemb.MeanEmbedder),
     pooling(sentemb.TfidfEmbedder),
     pooling(

@@ -20,7 +20,7 @@ class TableOrWords(StoredEstimator):
 
     @property
     def _lookup(self) -> Lookup:
-        return self._table_._lookup if self._table_ else WordLookup(self._words_)
+        return self._table_._lookup if self._table_ else WordLookup(self._words_, "none")
 
     def _pretrained(self, match: Match) -> TokenVectors | None:
         return TokenVectors(match, self._table_._rows) if self._table_ else None

@@ -27,4 +27,4 @@ def word_vectors(model: Model, tokenizer: Segmenter) -> WordVectors:
     vectors = sample.spellings() @ of_features
     if len(sample.bags.ngrams):  # Unless `ngram_range` leaves single words out.
         vectors += of_features[sample.bags.ngrams]
-    return WordVectors._adopt(WordLookup(words), Rows(vectors), None, tokenizer)
+    return WordVectors._adopt(WordLookup(words, "none"), Rows(vectors), None, tokenizer)

@@ -148,7 +148,7 @@ def test_first_of_a_repeated_word_wins(load):
         (pickle.dumps(PLAIN), "pickle"),
         (pickle.dumps(PLAIN, 0), "pickle"),
         ("a 0:0.5 1:0.1\n", "sparse"),
-        (b"\xba\x16\x4f\x2f\x0c\0\0\0", "native fastText"),
+        (b"\xba\x16\x4f\x2f\x0c\0\0\0", "cut short in its header"),
         ("version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
         ('{"a": [1, 2]}', "JSON"),
         ("1 100000000\na 1 2", "65,536 dimensions"),
@@ -230,10 +230,7 @@ def test_real_files_equal_gensims_reading(data, name, theirs, ours):
     assert_array_equal(table.vectors, expected.vectors)
 
 
-@pytest.mark.parametrize(
-    ("name", "message"),
-    [("lee_fasttext.bin", "native fastText"), ("pang_lee_polarity_fasttext.vec", "encoding=")],
-)
-def test_real_files_that_need_a_word_from_the_user(data, name, message):
-    with pytest.raises(ValueError, match=message):
+@pytest.mark.parametrize("name", ["pang_lee_polarity_fasttext.vec"])
+def test_real_files_that_need_a_word_from_the_user(data, name):
+    with pytest.raises(ValueError, match="encoding="):
         WordVectors.load(data / "vectors/formats" / name)
