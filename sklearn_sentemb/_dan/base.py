@@ -40,9 +40,10 @@ from .path import Lesson
 from .reader import Reader, as_range
 from .sample import Sample
 from .stored import FORMAT
-from .training import Draft, automatic_min_count, merge_copies
+from .training import Draft, automatic_min_count, merge_copies, without_rare_features
 from .word_vectors import word_vectors
 
+_SCORES_AT_ONCE = 2**18
 _RANGE = Rule(
     "a pair (shortest, longest) with 1 <= shortest <= longest <= 10",
     lambda pair: sequence(integer(1, 10)).accepts(pair) and len(pair) == 2 and pair[0] <= pair[1],
@@ -68,14 +69,14 @@ class DAN(TextEmbedder):
     _: KW_ONLY
     vector_size: int = 32
     hidden_layer_sizes: Sequence[int] = (100,)
-    word_dropout: float = 0.3
+    word_dropout: float = 0.5
     ngram_range: tuple[int, int] = (1, 2)
     char_ngram_range: tuple[int, int] | None = (2, 5)
     linear_path: bool = True
     freeze_vectors: bool = False
     min_count: int | str = "auto"
     epochs: int | str = "auto"
-    learning_rate: float = 0.05
+    learning_rate: float = 0.1
     early_stopping: bool = False
     validation_fraction: float = 0.1
     tokenizer: AnyTokenizer = None
@@ -95,6 +96,7 @@ class DAN(TextEmbedder):
         texts, lesson = merge_copies(texts, lesson)
         samples, weights = self._read(texts), lesson.weights
         self.min_count_ = auto(self.min_count, automatic_min_count(self._model_, samples, weights))
+        samples = [without_rare_features(sample, weights, self.min_count_) for sample in samples]
         self.epochs_ = auto(self.epochs, 1 if is_partial else self._usual_epochs(weights.sum()))
         groups = lesson.groups()
         folds = [] if is_partial else draw_folds(lesson, groups, rng)
@@ -148,7 +150,7 @@ class DAN(TextEmbedder):
         return samples
 
     def _usual_epochs(self, n_rows: float) -> int:
-        steps, fewest = (5_000, 4) if self.linear_path else (100_000, 5)
+        steps, fewest = (5_000, 3) if self.linear_path else (40_000, 5)
         return int(np.clip(steps // n_rows, fewest, 50))
 
     def _rehearse(
@@ -196,7 +198,13 @@ class DAN(TextEmbedder):
         model, texts = self._model_, read_texts(X)
         like = decide(np.zeros((1, model.deep.sizes[-1])))
         out = np.empty((count_texts(texts), *like.shape[1:]), like.dtype)
-        self._fill(out, texts, model.readers, lambda samples: decide(model.scores(samples)))
+
+        def predict(samples: list[Sample]) -> Array:
+            rows = np.arange(len(samples[0].sizes))
+            parts = np.array_split(rows, len(rows) * model.deep.sizes[-1] // _SCORES_AT_ONCE + 1)
+            return np.concatenate([decide(model.scores(samples, part)) for part in parts])
+
+        self._fill(out, texts, model.readers, predict)
         return out
 
     def _embed(self, texts: Texts, out: Array) -> None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import softmax
 
 from .._utils.typing import Array
 from .path import Lesson
@@ -12,6 +13,8 @@ _ENOUGH_TEXTS = 500
 _MOST_SCORES = 2**18  # Of each path. A few factors need no more.
 # How far from the usual the factors' logarithms are expected to be: all together, and each alone.
 _COMMON_SPREAD, _OWN_SPREAD = 0.5, 0.5
+# For right probabilities, the best threshold is half the best F1.
+_THRESHOLDS = np.linspace(0.02, 0.5, 25)
 
 
 def draw_folds(lesson: Lesson, groups: Array, rng: np.random.Generator) -> list[Array]:
@@ -50,11 +53,11 @@ def calibrate(
 
 
 def f1_threshold(probabilities: Array, tags: Array, weights: Array) -> float:
-    """Half the best micro-averaged F1, the best threshold for calibrated probabilities.
-
-    It varies far less from sample to sample than the threshold that reaches that F1.
-    """
-    order = np.argsort(-probabilities, axis=None)
-    chosen = np.repeat(weights, tags.shape[1])[order]
-    hits = np.cumsum(tags.ravel()[order] * chosen)
-    return float(np.clip((hits / (chosen.cumsum() + hits[-1])).max(), 0.1, 0.5))
+    """The threshold for the best micro-averaged F1, or the mean of those about as good."""
+    n_tags = weights @ tags.sum(axis=1)
+    f1 = np.empty(len(_THRESHOLDS))
+    for place, threshold in enumerate(_THRESHOLDS):
+        chosen = (probabilities >= threshold) * weights[:, None]
+        f1[place] = 2 * (chosen * tags).sum() / max(chosen.sum() + n_tags, 1)
+    noise = 0.25 / np.sqrt(n_tags + 1)
+    return float(softmax(f1 / noise) @ _THRESHOLDS)

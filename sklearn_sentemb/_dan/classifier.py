@@ -32,8 +32,8 @@ class DANClassifier(ClassifierMixin, DAN):
     factors that make the probabilities right on held-out rows.
 
     The paper's network is ``linear_path=False``, with GloVe as ``vectors``, and
-    ``hidden_layer_sizes=(300, 300, 300), ngram_range=(1, 1)``. It takes a plain mean where this
-    divides by the root of the count.
+    ``hidden_layer_sizes=(300, 300, 300), ngram_range=(1, 1), word_dropout=0.3``. It takes a plain
+    mean where this divides by the root of the count.
 
     Parameters
     ----------
@@ -45,7 +45,7 @@ class DANClassifier(ClassifierMixin, DAN):
         The size of the deep path's vectors. Used only without ``vectors``.
     hidden_layer_sizes : sequence of int, default=(100,)
         The units of each ReLU layer. ``transform`` gives the last one.
-    word_dropout : float, default=0.3
+    word_dropout : float, default=0.5
         The chance that a word or n-gram sits a step of the deep path out. If all would, none does.
     ngram_range : (int, int), default=(1, 2)
         The shortest and longest run of words that is a feature.
@@ -58,11 +58,11 @@ class DANClassifier(ClassifierMixin, DAN):
         Leave the vectors of ``vectors`` as they are.
     min_count : int or "auto", default="auto"
         Rarer words and n-grams are not learnt. "auto" is 1, plus 1 for each million tokens up to
-        5, or more if the model would pass about 80 MB.
+        5, or more if the model would pass about 85 MB.
     epochs : int or "auto", default="auto"
-        The deep path's passes over the rows. "auto" is 4, and up to 50 on few rows; without
-        ``linear_path`` about 100,000 steps, in 5 to 50 epochs; 1 in ``partial_fit``.
-    learning_rate : float, default=0.05
+        The deep path's passes over the rows. "auto" is 3, and up to 50 on few rows; without
+        ``linear_path`` about 40,000 steps, in 5 to 50 epochs; 1 in ``partial_fit``.
+    learning_rate : float, default=0.1
         The deep path's AdaGrad rate.
     early_stopping : bool, default=False
         Keep the deep path's epoch with the best validation loss, and stop after three worse ones.

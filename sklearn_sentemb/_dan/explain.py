@@ -30,7 +30,7 @@ def explain(model: Model, text: Text, tokenizer: Segmenter) -> tuple[list[str], 
             effects = sum(model.factors[name] * path.effects(sample) for name, path in paths)
             by_token = _shares(sample, match, reader) @ effects
             weights += _regroup(by_token, _word_ends(words, written, match, reader, tokenizer))
-    return written, weights, model.scores(samples)[0]
+    return written, weights, model.scores(samples, np.arange(1))[0]
 
 
 def _shares(sample: Sample, match: Match, reader: Reader) -> sparse.csr_array:

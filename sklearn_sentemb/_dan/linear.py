@@ -16,7 +16,7 @@ from .path import Lesson, Path, checked, damaged
 from .sample import Sample
 
 _PASSES = 6
-_BLOCK_VALUES = 2**23
+_MOST_VALUES = 2**24
 _SHARES = 0.5, 0.5  # Of word n-grams and of character n-grams, in a row's squared length.
 _BAYES_SHARE = 0.7  # Of a weight's rate. The rest is the same for all.
 _BAYES_SMOOTHING = 0.5
@@ -73,10 +73,11 @@ class LinearPath(Path):
 
 
 def _blocks(lesson: Lesson, sizes: Array | int, rng: np.random.Generator) -> list[Array]:
-    """Deal the texts into as few random blocks as keep each one's matrices small."""
+    """The texts, in small random blocks if their matrices would be too large at once."""
     texts = rng.permutation(np.flatnonzero(lesson.weights))
     n_values = ((sizes + lesson.targets.shape[1]) * (lesson.weights > 0)).sum()
-    return np.array_split(texts, min(n_values // _BLOCK_VALUES + 1, len(texts)))
+    n_blocks = 1 if n_values <= _MOST_VALUES else 8 * n_values // _MOST_VALUES
+    return np.array_split(texts, min(n_blocks, len(texts)))
 
 
 class NgramPath(LinearPath):

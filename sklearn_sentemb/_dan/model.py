@@ -62,8 +62,7 @@ class Model:
     def paths_of(self, reader: int) -> dict[str, Path]:
         return {name: path for name, path in self.paths.items() if self.reader_of(name) == reader}
 
-    def scores(self, samples: list[Sample]) -> Array:
-        texts = np.arange(len(samples[0].sizes))
+    def scores(self, samples: list[Sample], texts: Array) -> Array:
         scores = np.full((len(texts), self.deep.sizes[-1]), self.offset)
         for name, path in self.paths.items():
             scores += self.factors[name] * path.scores(samples[self.reader_of(name)], texts)

@@ -2,12 +2,22 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from .._kernels.bags import ABSENT, LEARNT, PRETRAINED, Bags, add_counts, add_pretrained
+from .._kernels.bags import (
+    ABSENT,
+    LEARNT,
+    PRETRAINED,
+    Bags,
+    add_counts,
+    add_pretrained,
+    measure,
+    renumber,
+)
 from .._text.corpus import Corpus
 from .._text.lookups.base import Match
 from .._text.ngrams import char_ngrams, ngrams
@@ -31,8 +41,14 @@ class Sample:
     features: Tokens  # The key of each feature.
     words: Tokens  # The distinct words; none if a table has cut the texts.
     vectors: Array  # The pretrained rows that `bags.places` names.
-    sizes: Array  # Each text's number of features.
     tally: Array  # The number of tokens that a table lacks, and of all tokens.
+
+    @cached_property
+    def sizes(self) -> Array:
+        """Each text's number of features."""
+        sizes = np.empty(len(self.bags.ngram_offsets) - 1, np.int64)
+        measure(self.bags, sizes)
+        return sizes
 
     @property
     def rows(self) -> Array:
@@ -46,6 +62,15 @@ class Sample:
     def with_rows(self, rows: Array) -> Self:
         places = np.column_stack([rows, self.table_rows]).astype(np.int32, copy=False)
         return replace(self, bags=self.bags._replace(places=places))
+
+    def shrink(self, keep: Array) -> Self:
+        """The sample with only the marked features. It takes over the arrays of this one."""
+        bags, numbers = self.bags, np.where(keep, keep.cumsum(dtype=np.int32) - 1, ABSENT)
+        renumber(bags.ngrams, bags.ngram_offsets, numbers)
+        renumber(bags.spellings, bags.spelling_offsets, numbers)
+        keys = VocabularyBuilder()  # A copy, which lets the others' keys go.
+        keys.add(self.features._replace(spans=self.features.spans[keep]))
+        return replace(self, bags=bags._replace(places=bags.places[keep]), features=keys.words())
 
     def count(self, weights: Array) -> tuple[Array, Array]:
         """How often each feature occurs, and each word, with a weight for each text."""
@@ -69,21 +94,35 @@ class Sample:
         return sparse.csr_array((np.ones(len(features), np.float32), features, offsets), shape)
 
 
+class _Pile:
+    """A corpus that grows in place. To join the parts at the end would take twice the memory."""
+
+    def __init__(self) -> None:
+        self._ids, self._lengths = bytearray(), [np.empty(0, np.int64)]
+
+    def add(self, ids: Array, offsets: Array) -> None:
+        self._ids += ids.data
+        self._lengths.append(np.diff(offsets))
+
+    def corpus(self) -> Corpus:
+        return Corpus(np.frombuffer(self._ids, np.int32), offsets_of(np.concatenate(self._lengths)))
+
+
 def collect(
     matches: Iterable[Match], ngram_range: Range, char_range: Range | None, table: Rows | None
 ) -> Sample:
     """Make a sample of some batches. Their tokens have rows in `table`, or else are spelled."""
     features, words = VocabularyBuilder(), VocabularyBuilder()
-    grams, tokens, pretrained, tally = [], [], [], np.zeros(2, int)
+    grams, tokens, pretrained, tally = _Pile(), _Pile(), [], np.zeros(2, int)
     for match in matches:
         keys, n_known = ngrams(match.corpus, ngram_range), features.size
-        grams.append(Corpus(features.add(keys), keys.offsets))
+        grams.add(numbers := features.add(keys), keys.offsets)
         if table is None:
             assert match.tokens is not None
-            tokens.append(Corpus(words.add(match.tokens), match.corpus.offsets))
+            tokens.add(words.add(match.tokens), match.corpus.offsets)
         else:
-            tokens.append(Corpus(np.empty(0, np.int32), np.zeros_like(keys.offsets)))
-            pretrained.append(_new_vectors(match, table, keys, grams[-1].ids, n_known))
+            tokens.add(numbers[:0], np.zeros_like(keys.offsets))
+            pretrained.append(_new_vectors(match, table, keys, numbers, n_known))
             tally += match.tally()
     spelled = _spell(words.words(), char_range, features)
     places = np.full((features.size, 2), ABSENT, np.int32)
@@ -91,11 +130,8 @@ def collect(
     if pretrained:
         owners, vectors = map(np.concatenate, zip(*pretrained, strict=True))
         places[owners, PRETRAINED] = np.arange(len(owners))
-    bags = Bags(*Corpus.concatenate(grams), *Corpus.concatenate(tokens), *spelled, places)
-    spelled_so_far = offsets_of(spelled.lengths.astype(np.int32)[bags.words])
-    sizes = np.diff(bags.ngram_offsets) + np.diff(spelled_so_far[bags.word_offsets])
-    vectors = read_only(vectors, np.float32)
-    return Sample(bags, features.words(), words.words(), vectors, sizes, tally)
+    bags = Bags(*grams.corpus(), *tokens.corpus(), *spelled, places)
+    return Sample(bags, features.words(), words.words(), read_only(vectors, np.float32), tally)
 
 
 def _new_vectors(
@@ -114,9 +150,9 @@ def _spell(words: Tokens, char_range: Range | None, features: VocabularyBuilder)
     """Number each word's character n-grams."""
     if char_range is None:
         return Corpus(np.empty(0, np.int32), np.zeros(len(words.spans) + 1, np.int64))
-    parts = []
+    spellings = _Pile()
     for start in range(0, len(words.spans), _WORDS_AT_ONCE):
         some = words._replace(spans=words.spans[start : start + _WORDS_AT_ONCE])
         keys = char_ngrams(some, char_range)
-        parts.append(Corpus(features.add(keys), keys.offsets))
-    return Corpus.concatenate(parts)
+        spellings.add(features.add(keys), keys.offsets)
+    return spellings.corpus()

@@ -15,8 +15,9 @@ from .path import Lesson, Path
 from .sample import Sample
 
 _MOST_REPEATS = 20
-_MOST_FLOATS = 2**24  # The default `min_count` keeps a reader's rows within so many,
-_FEWEST_FEATURES = 2**16  # unless that leaves fewer features than this.
+_KEY_BYTES = 24  # About what a feature's key takes.
+_MOST_BYTES = 85 * 10**6  # The default `min_count` keeps a reader's features within so many,
+_FEWEST_FEATURES = 2**16  # or up to four times that, if it would leave fewer features than this.
 
 
 def merge_copies(texts: list[Text], lesson: Lesson) -> tuple[list[Text], Lesson]:
@@ -29,7 +30,7 @@ def merge_copies(texts: list[Text], lesson: Lesson) -> tuple[list[Text], Lesson]
     numbers: dict[Hashable, int] = {}
     kept = [texts[row] for row in rows]
     keys = (text if isinstance(text, str) else tuple(text) for text in kept)
-    places = [numbers.setdefault(key, len(numbers)) for key in keys]
+    places = np.fromiter((numbers.setdefault(key, len(numbers)) for key in keys), int)
     weights = lesson.weights[rows]
     totals = np.bincount(places, weights)
     means = sparse.csr_array((weights / totals[places], (places, rows)), (len(totals), len(texts)))
@@ -44,11 +45,20 @@ def automatic_min_count(model: Model, samples: list[Sample], weights: Array) -> 
     min_count = min(1 + int(n_tokens) // 10**6, 5)
     for number, sample in enumerate(samples):
         width = sum(path.floats_per_feature for path in model.paths_of(number).values())
-        most = max(_MOST_FLOATS // width, _FEWEST_FEATURES)
+        affordable = _MOST_BYTES // (4 * width + _KEY_BYTES)
+        most = int(np.clip(_FEWEST_FEATURES, affordable, 4 * affordable))
         if len(sample.rows) > most:
             counts, _ = sample.count(np.maximum(weights, 1))
             min_count = max(min_count, int(-np.partition(-counts, most)[most]) + 1)
     return min_count
+
+
+def without_rare_features(sample: Sample, weights: Array, min_count: int) -> Sample:
+    """In many texts most features are too rare to learn, and would only take memory and time."""
+    if min_count == 1:
+        return sample
+    counts, _ = sample.count(np.maximum(weights, 1))
+    return sample.shrink((counts >= min_count) | (sample.bags.places.max(axis=1) != ABSENT))
 
 
 class Draft:

@@ -55,6 +55,26 @@ def add_counts(ids: Array, offsets: Array, weights: Array, counts: Array) -> Non
 
 
 @kernel
+def measure(bags: Bags, sizes: Array) -> None:
+    """Write each text's number of features."""
+    for text in range(len(sizes)):
+        sizes[text] = bags.ngram_offsets[text + 1] - bags.ngram_offsets[text]
+        for word in bags.words[bags.word_offsets[text] : bags.word_offsets[text + 1]]:
+            sizes[text] += bags.spelling_offsets[word + 1] - bags.spelling_offsets[word]
+
+
+@kernel
+def renumber(ids: Array, offsets: Array, numbers: Array) -> None:
+    """Replace the ids of some stretches in place, closing up over those that become ABSENT."""
+    start = end = 0
+    for stretch in range(1, len(offsets)):
+        for position in range(start, offsets[stretch]):
+            ids[end] = numbers[ids[position]]
+            end += ids[end] != ABSENT
+        start, offsets[stretch] = offsets[stretch], end
+
+
+@kernel
 def add_pretrained(bags: Bags, texts: Array, vectors: Array, out: Array) -> None:
     """Add each text's pretrained vectors to its row of `out`."""
     for row, text in enumerate(texts):

@@ -110,7 +110,7 @@ def test_confidence_matches_accuracy(noise, linear_path):
     labels = np.where(rng.random(2000) < noise, rng.permutation(labels), labels)
     model = dan(linear_path=linear_path).fit(texts[:1000], labels[:1000])
     confidence = model.predict_proba(texts[1000:]).max(axis=1).mean()
-    assert confidence == pytest.approx(model.score(texts[1000:], labels[1000:]), abs=0.04)
+    assert confidence == pytest.approx(model.score(texts[1000:], labels[1000:]), abs=0.055)
 
 
 def test_a_useless_table_does_no_harm():

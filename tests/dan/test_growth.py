@@ -40,11 +40,11 @@ def test_size_does_not_follow_the_tokens():
 
 
 def test_the_default_min_count_bounds_the_size(monkeypatch):
-    monkeypatch.setattr(training, "_MOST_FLOATS", 40_000)
+    monkeypatch.setattr(training, "_MOST_BYTES", 200_000)
     monkeypatch.setattr(training, "_FEWEST_FEATURES", 10)
     bounded, whole = wordy(2000), wordy(2000, min_count=1)
     assert bounded.min_count_ > 1
-    assert len(pickle.dumps(bounded)) < 6 * 40_000 < len(pickle.dumps(whole)) / 5
+    assert len(pickle.dumps(bounded)) < 240_000 < len(pickle.dumps(whole)) / 5
 
 
 def test_predict_holds_no_matrix_of_all_scores():
@@ -52,7 +52,7 @@ def test_predict_holds_no_matrix_of_all_scores():
     model = DANClassifier(epochs=1).fit(texts, np.arange(200))
     few, many = (peak_bytes(model.predict, texts * times) for times in (15, 150))
     assert many < 1.2 * few
-    assert peak_bytes(model.predict_proba, texts * 150) < 30_000 * 200 * 8 + 2 * few
+    assert peak_bytes(model.predict_proba, texts * 150) < 1.3 * 30_000 * 200 * 8
 
 
 def test_partial_fit_copies_nothing_of_the_vocabularys_size():
@@ -66,7 +66,7 @@ def test_rows_in_several_blocks_give_the_same_model(monkeypatch):
         return model.predict_proba(topic_texts(30, seed=1)[0])
 
     expected = probabilities()
-    monkeypatch.setattr(linear, "_BLOCK_VALUES", 1000)
+    monkeypatch.setattr(linear, "_MOST_VALUES", 4000)
     assert_allclose(probabilities(), expected, atol=0.02)
 
 

@@ -30,7 +30,7 @@ def dan(**params):
 
 
 @pytest.mark.parametrize(
-    "settings", [{}, {"vectors": table()}, {"linear_path": False, "early_stopping": True}]
+    "settings", [{}, {"vectors": table()}, {"early_stopping": True}, {"linear_path": False}]
 )
 def test_learns_any_number_of_tags(settings):
     model = dan(**settings).fit(TEXTS, TAGS)

@@ -40,7 +40,7 @@ def build(sizes):
     path.arrays["embeddings"][:, : sizes[0]] = rng.normal(size=(3, sizes[0]))
     path.arrays["biases"][:] = rng.uniform(0, 0.5, len(path.arrays["biases"]))
     table, words = read_only(rng.normal(size=(2, sizes[0])), np.float32), Tokens.listed([["a"]])
-    return path, Sample(BAGS, None, words, table, np.array([6, 0]), None)
+    return path, Sample(BAGS, None, words, table, None)
 
 
 def twin(arrays, table):
