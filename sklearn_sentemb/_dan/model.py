@@ -15,10 +15,11 @@ from .._utils.stored import State
 from .._utils.threads import thread_map
 from .._utils.typing import Array
 from .deep import DeepPath
-from .linear import NgramPath, TablePath
+from .linear import NgramPath
 from .path import Path
 from .reader import Reader
 from .sample import Sample
+from .table import TablePath
 from .tasks import TASKS, Task
 
 Result = TypeVar("Result")
@@ -46,9 +47,10 @@ class Model:
             return cls(task, readers, paths, {"deep": 1.0})
         width, n_outputs = deep.sizes[0], deep.sizes[-1]
         paths["linear"] = NgramPath.new(n_outputs)
-        if readers[-1].table:
-            paths["table"] = TablePath.new(width, n_outputs)
-        return cls(task, readers, paths, task.usual_factors(list(paths)))
+        if not readers[-1].table:
+            return cls(task, readers, paths, task.factors)
+        paths["table"] = TablePath.new(width, n_outputs)
+        return cls(task, readers, paths, task.factors_with_table)
 
     @property
     def deep(self) -> DeepPath:

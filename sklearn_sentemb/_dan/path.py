@@ -11,6 +11,8 @@ from .._utils.typing import Array
 from .sample import Sample
 from .tasks import CLASSES, Task
 
+_MOST_VALUES = 2**24
+
 
 class Lesson(NamedTuple):
     """What to learn of a sample's texts."""
@@ -26,9 +28,20 @@ class Lesson(NamedTuple):
         classes: Array = self.targets.indices[self.targets.indptr[:-1]]
         return classes
 
+    def blocks(self, sizes: Array | int, rng: np.random.Generator) -> list[Array]:
+        """The texts that count, in small random blocks if all their inputs would be too many."""
+        texts = rng.permutation(np.flatnonzero(self.weights))
+        n_values = ((sizes + self.targets.shape[1]) * (self.weights > 0)).sum()
+        n_blocks = 1 if n_values <= _MOST_VALUES else 8 * n_values // _MOST_VALUES
+        return np.array_split(texts, min(n_blocks, len(texts)))
+
 
 def damaged() -> ValueError:
     return ValueError("The stored network is damaged.")
+
+
+def zeros(shapes: dict[str, tuple[int, ...]]) -> dict[str, Array]:
+    return {name: np.zeros(shape, np.float32) for name, shape in shapes.items()}
 
 
 def checked(state: State, shapes: dict[str, tuple[int, ...]]) -> dict[str, Array]:
@@ -96,6 +109,12 @@ class Path:
 
     @classmethod
     def from_state(cls, state: State, n_rows: int) -> Self:
+        raise NotImplementedError
+
+
+class LinearPath(Path):
+    def train(self, sample: Sample, lesson: Lesson, rng: np.random.Generator) -> None:
+        """Fit the texts, at a penalty for moving the weights from where they are."""
         raise NotImplementedError
 
 

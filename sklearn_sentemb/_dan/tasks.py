@@ -27,20 +27,42 @@ class Task(NamedTuple):
     name: str
     loss: int  # The kernels' name for `measure`.
     measure: Callable[[Array, Array], tuple[Array, Array]]  # Each row's loss, and its gradient.
-    cost: float  # A linear path's C: what errors cost, against the size of the weights.
-    shares: dict[str, float]  # Each path's usual factor, which calibration starts from.
+    cost: float  # The linear path's C: what errors cost, against the size of the weights.
+    table_cost: float  # The table path's.
+    # Each path's usual factor, which calibration starts from.
+    factors: dict[str, float]
+    factors_with_table: dict[str, float]
 
     @property
     def is_discrete(self) -> bool:
         return self.loss != SQUARED
 
-    def usual_factors(self, paths: list[str]) -> dict[str, float]:
-        """More paths share the same total."""
-        scale = (self.shares["deep"] + self.shares["linear"]) / sum(self.shares[p] for p in paths)
-        return {name: self.shares[name] * scale for name in paths}
 
-
-CLASSES = Task("classes", SOFTMAX, _softmax, 1.0, {"deep": 0.35, "linear": 1.7, "table": 1.0})
-TAGS = Task("tags", LOGISTIC, _logistic, 0.3, {"deep": 0.5, "linear": 1.7, "table": 0.7})
-NUMBERS = Task("numbers", SQUARED, _squared, 0.6, {"deep": 0.2, "linear": 0.7, "table": 0.4})
+CLASSES = Task(
+    "classes",
+    SOFTMAX,
+    _softmax,
+    cost=1,
+    table_cost=8,
+    factors={"deep": 0.35, "linear": 1.7},
+    factors_with_table={"deep": 0.05, "linear": 0.8, "table": 0.6},
+)
+TAGS = Task(
+    "tags",
+    LOGISTIC,
+    _logistic,
+    cost=0.3,
+    table_cost=5,
+    factors={"deep": 0.45, "linear": 2.0},
+    factors_with_table={"deep": 0.15, "linear": 1.3, "table": 0.5},
+)
+NUMBERS = Task(
+    "numbers",
+    SQUARED,
+    _squared,
+    cost=0.6,
+    table_cost=0.5,
+    factors={"deep": 0.2, "linear": 0.8},
+    factors_with_table={"deep": 0.1, "linear": 0.45, "table": 0.55},
+)
 TASKS = {task.name: task for task in (CLASSES, TAGS, NUMBERS)}

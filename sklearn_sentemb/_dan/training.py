@@ -9,9 +9,8 @@ from .._kernels.bags import ABSENT
 from .._text.containers import Text
 from .._utils.typing import Array
 from .deep import Curves, DeepPath, Schedule
-from .linear import LinearPath
 from .model import Model
-from .path import Lesson, Path
+from .path import Lesson, LinearPath, Path
 from .sample import Sample
 
 _MOST_REPEATS = 20

@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_sentemb import DANClassifier
-from sklearn_sentemb._dan import linear, training
+from sklearn_sentemb._dan import path, training
 from tests.samples import table, topic_texts
 
 TEXTS, LABELS = topic_texts(150)
@@ -66,7 +66,7 @@ def test_rows_in_several_blocks_give_the_same_model(monkeypatch):
         return model.predict_proba(topic_texts(30, seed=1)[0])
 
     expected = probabilities()
-    monkeypatch.setattr(linear, "_MOST_VALUES", 4000)
+    monkeypatch.setattr(path, "_MOST_VALUES", 4000)
     assert_allclose(probabilities(), expected, atol=0.02)
 
 
@@ -90,8 +90,8 @@ def test_a_copy_goes_on_alike_and_alone(vectors):
 
 @pytest.mark.parametrize("number", [0, 1])
 def test_models_of_format_1_go_on_learning(number):
-    path = Path(__file__).parents[1] / f"stored/format_1/DANClassifier-{number}.pickle.xz"
-    model = pickle.loads(lzma.decompress(path.read_bytes())).set_params(epochs=30)
+    file = Path(__file__).parents[1] / f"stored/format_1/DANClassifier-{number}.pickle.xz"
+    model = pickle.loads(lzma.decompress(file.read_bytes())).set_params(epochs=30)
     texts = [*TEXTS, *["the hamster"] * 9, *["the drizzle"] * 9]
     model.partial_fit(texts, [*LABELS, *["pets"] * 9, *["sky"] * 9])
     model = pickle.loads(pickle.dumps(model))
@@ -101,10 +101,10 @@ def test_models_of_format_1_go_on_learning(number):
     assert ("hamster" in model.word_vectors_) == (model.vectors is None)
 
 
-@pytest.mark.parametrize("path", ["deep", "linear", "table"])
-def test_damaged_arrays_are_refused(path):
+@pytest.mark.parametrize("name", ["deep", "linear", "table"])
+def test_damaged_arrays_are_refused(name):
     state = DANClassifier(table(), epochs=1).fit(TEXTS, LABELS).__getstate__()
-    arrays = state["_declared"]["model"]["paths"][path]
+    arrays = state["_declared"]["model"]["paths"][name]
     arrays["weights"] = arrays["weights"][:-1]
     with pytest.raises(ValueError, match="damaged"):
         DANClassifier().__setstate__(state)

@@ -1,0 +1,96 @@
+"""The table path: logistic or ridge regression on the direction of a text's pretrained vectors."""
+
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import minimize
+
+from .._kernels.bags import ABSENT
+from .._utils.arrays import unit_rows
+from .._utils.stored import State
+from .._utils.typing import Array
+from .path import Lesson, LinearPath, checked, zeros
+from .sample import Sample
+
+_STEPS = 30
+_BIAS_INPUT = 0.3  # The biases are the weights of a constant input, so they too are penalised.
+
+
+class TablePath(LinearPath):
+    """The directions are centred and scaled by the first texts, so that any table suits."""
+
+    @staticmethod
+    def _shapes(width: int, n_outputs: int) -> dict[str, tuple[int, ...]]:
+        return {
+            "weights": (width + 1, n_outputs),
+            "centre": (width,),
+            "scale": (1,),  # 0 until the first texts set it.
+        }
+
+    @classmethod
+    def new(cls, width: int, n_outputs: int) -> Self:
+        return cls(zeros(cls._shapes(width, n_outputs)))
+
+    @classmethod
+    def from_state(cls, state: State, n_rows: int) -> Self:
+        return cls(checked(state, cls._shapes(len(state["centre"]), state["weights"].shape[-1])))
+
+    def _inputs(self, sample: Sample, texts: Array) -> Array:
+        rows = (unit_rows(sample.summed(texts)) - self.arrays["centre"]) * self.arrays["scale"]
+        return np.column_stack([rows, np.full(len(rows), _BIAS_INPUT, np.float32)])
+
+    def scores(self, sample: Sample, texts: Array) -> Array:
+        # A sparse product rounds each row alike in any batch, which BLAS does not.
+        inputs = self._inputs(sample, texts)
+        n_texts, width = inputs.shape
+        columns, offsets = np.tile(np.arange(width), n_texts), np.arange(n_texts + 1) * width
+        rows = sparse.csr_array((inputs.ravel(), columns, offsets), inputs.shape)
+        scores: Array = rows @ self.arrays["weights"]
+        return scores
+
+    def effects(self, sample: Sample) -> Array:
+        weights = self.arrays["weights"][:-1] * self.arrays["scale"]
+        has_vector, summed = sample.table_rows != ABSENT, sample.summed(np.arange(1))[0]
+        counts = sample.count(np.ones(1))[0][has_vector]
+        parts = sample.vectors[sample.table_rows[has_vector]] * counts[:, None]
+        parts /= np.linalg.norm(summed) or 1
+        # Each token takes the share of the centre that it has in the text's direction.
+        parts -= np.outer(parts @ unit_rows(summed), self.arrays["centre"])
+        effects = np.zeros((len(sample.rows), weights.shape[1]))
+        effects[has_vector] = parts @ weights
+        return effects
+
+    def train(self, sample: Sample, lesson: Lesson, rng: np.random.Generator) -> None:
+        task, start = lesson.task, self.arrays["weights"]
+        blocks = lesson.blocks(len(start), rng)
+        if not self.arrays["scale"].any():
+            self._standardise(unit_rows(sample.summed(blocks[0])), lesson.weights[blocks[0]])
+
+        @lru_cache(maxsize=1)  # Usually there is only one block.
+        def block(number: int) -> tuple[Array, Array, Array]:
+            texts = blocks[number]
+            costs = task.table_cost * lesson.weights[texts].astype(np.float32)
+            return self._inputs(sample, texts), lesson.targets[texts].toarray(), costs
+
+        def objective(move: Array) -> tuple[float, Array]:
+            weights = (start + move.reshape(start.shape)).astype(np.float32)
+            loss, gradient = move @ move / 2, move.copy()
+            for inputs, targets, costs in map(block, range(len(blocks))):
+                losses, slopes = task.measure(inputs @ weights, targets)
+                loss += (losses * costs).sum(dtype=np.float64)
+                gradient += (inputs.T @ (slopes * costs[:, None])).ravel()
+            return loss, gradient
+
+        options = {"maxiter": _STEPS, "ftol": 1e-4}
+        best = minimize(
+            objective, np.zeros(start.size), method="L-BFGS-B", jac=True, options=options
+        )
+        self.arrays["weights"] += best.x.reshape(start.shape)
+
+    def _standardise(self, directions: Array, weights: Array) -> None:
+        # With one more text of zeros, even a single text is not its own centre.
+        centre = weights @ directions / (weights.sum() + 1)
+        self.arrays["centre"][:] = centre
+        self.arrays["scale"][:] = max(1 - centre @ centre, 1e-3) ** -0.5
