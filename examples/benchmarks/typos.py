@@ -29,7 +29,9 @@ def main():
     for name, lengths in {"words": None, "subwords": (3, 6)}.items():
         model = probe(Word2VecVectorizer(char_ngram_range=lengths, random_state=0))
         model.fit(texts, labels)
-        clean, typos = (100 * model.score(X, test_labels) for X in (test_texts, misspelt(test_texts)))
+        clean, typos = (
+            100 * model.score(X, test_labels) for X in (test_texts, misspelt(test_texts))
+        )
         rows[name] = {"clean": clean, "typos": typos, "loss": clean - typos}
     show(rows)
 
