@@ -2,10 +2,13 @@
 
 import io
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from .._utils.files import PathLike, open_decompressed, unicode_codec
+
+TAR_SIGNATURE = re.compile(rb".{257}ustar(\x0000|  \x00)", re.DOTALL)
 
 
 class TextFiles:
@@ -37,7 +40,9 @@ class TextFiles:
     def __iter__(self) -> Iterator[str]:
         for file in self.files:
             with open_decompressed(file) as stream:
-                encoding = self.encoding or unicode_codec(stream.peek(4)) or "utf-8-sig"
+                if TAR_SIGNATURE.match(head := stream.peek(512)):
+                    raise ValueError(f"{file} is a tar archive. Unpack it first.")
+                encoding = self.encoding or unicode_codec(head) or "utf-8-sig"
                 try:
                     for line in io.TextIOWrapper(stream, encoding):
                         yield line.removesuffix("\n")
