@@ -18,6 +18,7 @@ from ._pooling.sif import SIFSentenceEmbedder
 from ._pooling.tfidf import TfidfEmbedder
 from ._pretrained.sentence_bert import SentenceBERTEmbedder
 from ._pretrained.static import StaticEmbedder
+from ._similarity.nearest import NearestTexts
 from ._similarity.pairs import PairFeatures, PairSimilarity
 from ._text.files import TextFiles
 from ._text.tokenizer import Tokenizer
@@ -36,6 +37,7 @@ __all__ = [
     "Doc2VecTransformer",
     "InferSentEmbedder",
     "MeanEmbedder",
+    "NearestTexts",
     "PairFeatures",
     "PairSimilarity",
     "PowerMeanEmbedder",

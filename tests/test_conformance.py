@@ -68,7 +68,7 @@ def test_every_estimator_has_joined():
     classes = {
         kind for kind in classes if isinstance(kind, type) and issubclass(kind, BaseEstimator)
     }
-    others = {sentemb.Tokenizer, sentemb.PairFeatures, sentemb.PairSimilarity}
+    others = {sentemb.Tokenizer, sentemb.PairFeatures, sentemb.PairSimilarity, sentemb.NearestTexts}
     others |= {sentemb.DANRegressor}  # It needs numbers, and shares the rest with DANClassifier.
     assert classes - others == {type(case.estimator) for case in CASES}
 

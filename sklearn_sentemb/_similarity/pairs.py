@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse
 from sklearn import config_context
 from sklearn.base import RegressorMixin, TransformerMixin, clone
 from sklearn.frozen import FrozenEstimator
@@ -18,6 +18,14 @@ from .._text.containers import Text, read_columns
 from .._utils.params import offering, options
 from .._utils.stored import Format, declare
 from .._utils.typing import Array
+
+
+def _ranks(values: Array, weights: Array) -> Array:
+    """The weight below each value, and half of that of its equals."""
+    places = np.unique(values, return_inverse=True)[1]
+    totals = np.bincount(places, weights)
+    ranks: Array = (totals.cumsum() - totals / 2)[places]
+    return ranks
 
 
 class _PairEstimator(Estimator):
@@ -115,12 +123,22 @@ class PairSimilarity(RegressorMixin, _PairEstimator):
         """Return each pair's similarity on the scale of the fitted scores."""
         return self.similarity(X) * self.slope_ + self.intercept_
 
-    def score(self, X: Any, y: Any) -> float:
-        """Return Spearman's correlation of the raw similarities with ``y``; 0 if either is flat."""
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return Spearman's correlation of the raw similarities with ``y``; 0 if either is flat.
+
+        A pair with a ``sample_weight`` of 2 counts as two such pairs would.
+        """
         raw, scores = self.similarity(X), read_scores(y)
         if len(raw) != len(scores):
             raise ValueError(f"There are {len(raw)} pairs, but y has {len(scores)} values.")
-        return float(stats.spearmanr(raw, scores)[0]) if np.ptp(raw) and np.ptp(scores) else 0.0
+        weights = np.ones(len(raw)) if sample_weight is None else np.asarray(sample_weight, float)
+        if weights.shape != raw.shape or not (np.isfinite(weights) & (weights >= 0)).all():
+            raise ValueError("sample_weight must have a finite number from 0 for each pair.")
+        if any(len(np.unique(values[weights > 0])) < 2 for values in (raw, scores)):
+            return 0.0
+        ranks = _ranks(raw, weights), _ranks(scores, weights)
+        covariance = np.cov(ranks, aweights=weights, bias=True)
+        return float(covariance[0, 1] / np.sqrt(covariance[0, 0] * covariance[1, 1]))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

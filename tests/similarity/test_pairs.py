@@ -160,3 +160,12 @@ def test_refused_input_leaves_it_unfitted(kind, X, y, message):
 def test_errors_name_their_cause(model, y, message):
     with pytest.raises(ValueError, match=message):
         model.fit(BEARINGS, y)
+
+
+def test_a_weight_counts_as_so_many_pairs():
+    model = PairSimilarity(MeanEmbedder(table())).fit(PAIRS)
+    weights = np.arange(len(PAIRS)) % 4
+    expected = spearmanr(np.repeat(model.similarity(PAIRS), weights), np.repeat(SAME, weights))
+    assert model.score(PAIRS, SAME, sample_weight=weights) == pytest.approx(expected.statistic)
+    with pytest.raises(ValueError, match="sample_weight"):
+        model.score(PAIRS, SAME, sample_weight=-weights)
