@@ -19,18 +19,53 @@ def is_blank(cell: Any) -> bool:
 
 
 def n_filled(cells: list[Any]) -> int:
-    return sum(not is_blank(cell) for cell in cells)
+    return len(cells) - sum(map(is_blank, cells))
 
 
-def find_header(candidates: list[list[Any]], columns: list[str]) -> int:
-    """The place of the widest candidate that has the columns. What is above it is a title."""
-    if not any(map(n_filled, candidates)):
-        raise ValueError("it is empty.")
+def numbered_header(width: int) -> Row:
+    """For a file without a header."""
+    return 0, [str(number) for number in range(1, width + 1)]
+
+
+def _could_be_a_title(cells: list[Any]) -> bool:
+    """A lone name after an unnamed column is no title: pandas writes its index so."""
+    return n_filled(cells) == 1 and (len(cells) == 1 or is_blank(cells[-1]))
+
+
+def _heads_a_table(rows: list[list[Any]]) -> bool:
+    header, *below = filter(n_filled, rows)
+    n_fitting = sum(len(cells) == len(header) for cells in below)
+    return n_filled(header) > 1 and 2 * n_fitting > len(below)
+
+
+def _missing_column(readings: list[list[list[Any]]], columns: list[str]) -> ValueError:
+    rows = [cells for same_row in zip(*readings, strict=True) for cells in same_row]
+    if not any(map(n_filled, rows)):
+        return ValueError("it is empty.")
     wanted = set(map(fold, columns))
-    merits = [(len(wanted & set(map(fold, cells))), n_filled(cells)) for cells in candidates]
-    best = merits.index(max(merits))
-    for name in columns:
-        if fold(name) not in map(fold, candidates[best]):
-            names = ", ".join(f"{cell!r:.30}" for cell in candidates[best][:20] if cell)
-            raise ValueError(f"it has no column {name!r}. Its header seems to be: {names}.")
-    return best
+    likely = max(rows, key=lambda row: (len(wanted & set(map(fold, row))), min(n_filled(row), 2)))
+    absent = next(name for name in columns if fold(name) not in map(fold, likely))
+    names = ", ".join(f"{cell!r:.30}" for cell in likely[:20] if not is_blank(cell))
+    return ValueError(f"it has no column {absent!r}. Its header seems to be: {names}.")
+
+
+def find_header(readings: list[list[list[Any]]], columns: list[str]) -> tuple[int, int]:
+    """The first row that has the columns, as the number of a reading and the row's place in it.
+
+    Each reading is the file's first rows under one separator. Of one row's, the widest wins.
+    """
+    wanted = set(map(fold, columns))
+    found = sorted(
+        (place, -n_filled(cells), reading)
+        for reading, rows in enumerate(readings)
+        for place, cells in enumerate(rows)
+        if wanted <= set(map(fold, cells))
+    )
+    if not found:
+        raise _missing_column(readings, columns)
+    first_place, _, first_reading = found[0]
+    if _could_be_a_title(readings[first_reading][first_place]):
+        for place, _, reading in found:
+            if _heads_a_table(readings[reading][place:]):
+                return reading, place
+    return first_reading, first_place

@@ -1,17 +1,32 @@
-"""The arguments of `sentemb`, and its one-line warnings and errors."""
+"""The `sentemb` command, and its one-line warnings and errors."""
 
+import io
 import os
+import re
 import sys
 import warnings
-from argparse import ArgumentParser
-from collections.abc import Sequence
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from .. import __version__
-from ..evaluation._methods import METHODS
-from . import commands
+from ..exceptions import SentembWarning
+from .commands.compare import add_compare, compare
+from .commands.embed import add_embed, embed
+from .commands.nearest import add_dedupe, add_search, dedupe, search
+from .commands.predict import add_predict, predict
+from .commands.words import add_neighbors, add_train, neighbors, train
+from .output import note
 
-_UNSUPERVISED = [name for name in METHODS if name not in ("dan", "self-attentive", "infersent")]
+_COMMANDS = (
+    (compare, add_compare, "cross-validate methods on a table, beside TF-IDF"),
+    (predict, add_predict, "apply a saved model to a table"),
+    (embed, add_embed, "turn a table's texts into vectors"),
+    (search, add_search, "find the texts nearest to a query"),
+    (dedupe, add_dedupe, "find the near duplicates among a table's texts"),
+    (train, add_train, "train word2vec on text files"),
+    (neighbors, add_neighbors, "list the words nearest to a word"),
+)
 
 
 class _Parser(ArgumentParser):
@@ -22,134 +37,62 @@ class _Parser(ArgumentParser):
         self.exit(2, f"{self.prog}: error: {message} (see --help)\n")
 
 
-def _add_table(parser: ArgumentParser, text_help: str, required: bool = False) -> None:
-    parser.add_argument("file", help="a CSV, TSV, JSON Lines, Parquet or xlsx file with a header")
-    parser.add_argument("--text", action="append", metavar="COL", required=required, help=text_help)
-    parser.add_argument("--encoding", help="the file's encoding, if it is not recognised")
-    parser.add_argument("--sheet", help="the sheet of an xlsx file")
-
-
-def _add_training(parser: ArgumentParser) -> None:
-    parser.add_argument("--seed", type=int, default=0, help="default: 0")
-    parser.add_argument(
-        "--jobs", type=int, default=2, help="threads (default: 2); with more, reruns differ"
-    )
-    parser.add_argument("--quiet", action="store_true", help="show no progress")
-
-
-def _add_trust(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--trust-pickle", action="store_true", help="open a model that could run any code"
-    )
-
-
-def _add_compare(parser: ArgumentParser) -> None:
-    _add_table(parser, "the column of texts; give it twice for pairs", required=True)
-    parser.add_argument("--label", metavar="COL", required=True, help="the labels or scores")
-    parser.add_argument(
-        "--method",
-        action="append",
-        choices=list(METHODS),
-        metavar="NAME",
-        help=f"may be repeated: {', '.join(METHODS)}",
-    )
-    parser.add_argument(
-        "--offline", action="store_true", help="leave sbert out of the default methods"
-    )
-    parser.add_argument("--vectors", help="a file of pretrained word vectors")
-    parser.add_argument("--folds", type=int, default=5, help="default: 5")
-    parser.add_argument("--scoring", help="a scikit-learn metric, such as f1_macro")
-    parser.add_argument("--plot", metavar="PNG", help="draw score against speed")
-    parser.add_argument("--save", metavar="MODEL", help="save the winner, fitted on all rows")
-    _add_training(parser)
-
-
-def _add_predict(parser: ArgumentParser) -> None:
-    parser.add_argument("model", help="a file from compare --save")
-    _add_table(parser, "default: the columns that the model was fitted on")
-    parser.add_argument("-o", "--output", help=".csv or .parquet (default: CSV on standard output)")
-    _add_trust(parser)
-
-
-def _add_embed(parser: ArgumentParser) -> None:
-    _add_table(parser, "the column of texts")
-    parser.add_argument("-o", "--output", required=True, help=".npy, .parquet or .csv")
-    parser.add_argument(
-        "--method",
-        choices=_UNSUPERVISED,
-        metavar="NAME",
-        help=f"fitted on the file (default: sif): {', '.join(_UNSUPERVISED)}",
-    )
-    parser.add_argument("--vectors", help="a file of pretrained word vectors")
-    parser.add_argument("--model", help="use a saved model instead of fitting one")
-    parser.add_argument("--save", metavar="MODEL", help="save the embedder, for other files")
-    _add_trust(parser)
-    _add_training(parser)
-
-
-def _add_train(parser: ArgumentParser) -> None:
-    parser.add_argument("corpus", nargs="+", help="files or folders, with one text a line")
-    parser.add_argument("-o", "--output", required=True, help=".txt, .vec, .bin or .sentemb")
-    parser.add_argument("--encoding", help="default: UTF-8")
-    group = parser.add_argument_group("settings of Word2VecVectorizer, with its defaults")
-    group.add_argument("--architecture", choices=["skipgram", "cbow"])
-    group.add_argument("--loss", choices=["negative", "hierarchical", "softmax"])
-    group.add_argument("--tokenizer", choices=["whitespace", "jieba"])
-    for name in ("vector-size", "window", "negative", "min-count", "epochs"):
-        group.add_argument(f"--{name}", type=int, metavar="N")
-    for name in ("subsample", "learning-rate"):
-        group.add_argument(f"--{name}", type=float, metavar="X")
-    _add_training(parser)
-
-
-def _add_neighbors(parser: ArgumentParser) -> None:
-    parser.add_argument("vectors", help="a file of word vectors")
-    parser.add_argument("word")
-    parser.add_argument("-n", type=int, default=10, help="how many (default: 10)")
-    parser.add_argument("--limit", type=int, help="read only so many words")
-    parser.add_argument("--encoding", help="default: UTF-8")
-    parser.add_argument("--member", help="the file to read from a zip")
-
-
 def _parser() -> ArgumentParser:
     parser = _Parser(prog="sentemb", description="Compare, train and apply text embeddings.")
     parser.add_argument("--version", action="version", version=__version__)
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command, add_arguments, summary in (
-        (commands.compare, _add_compare, "cross-validate methods on a table, beside TF-IDF"),
-        (commands.predict, _add_predict, "apply a saved model to a table"),
-        (commands.embed, _add_embed, "turn a table's texts into vectors"),
-        (commands.train, _add_train, "train word2vec on text files"),
-        (commands.neighbors, _add_neighbors, "list the words nearest to a word"),
-    ):
+    for command, add_arguments, summary in _COMMANDS:
         subparser = subparsers.add_parser(command.__name__, help=summary, description=summary)
         subparser.set_defaults(command=command)
         add_arguments(subparser)
     return parser
 
 
-def _report(kind: str, message: object) -> None:
+def _report(kind: str, message: object, args: Namespace) -> None:
+    """Advice for the Python API becomes advice for this command."""
     line = " ".join(str(message).split())
-    for name in ("encoding", "member", "limit"):  # Advice from the Python API, as options.
-        line = line.replace(f"{name}=", f"--{name}=")
-    print(f"sentemb: {kind}: {line}", file=sys.stderr)
+    for name in ("encoding", "member", "limit", "task", "backend"):
+        if name in args:
+            line = re.sub(rf"(?<![-\w]){name}=", f"--{name}=", line)
+    if "hub_model" in args:
+        line = re.sub(r"(?<![-\w])model=", "--hub-model=", line)
+    line = line.replace("Name the one to read with member=.", "Unpack the one to read.")
+    note(f"sentemb: {kind}: {line}")
+
+
+def _warning_reporter(args: Namespace) -> Callable[..., None]:
+    seen = set()
+
+    def report(message: object, category: type[Warning], *_: Any, **__: Any) -> None:
+        key = str(message)
+        if issubclass(category, SentembWarning):  # Each batch repeats these, with its own counts.
+            key = re.sub(r"[\d,.]+", "", key)
+        if key not in seen:
+            seen.add(key)
+            _report("warning", message, args)
+
+    return report
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
+    if isinstance(
+        sys.stdout, io.TextIOWrapper
+    ):  # The locale's encoding may lack the texts' script.
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _report("warning", message)
+            warnings.showwarning = _warning_reporter(args)
             args.command(args)
             sys.stdout.flush()
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except KeyboardInterrupt:
-        _report("error", "Interrupted.")
+        _report("error", "Interrupted.", args)
         return 130
     except Exception as error:
         is_explained = isinstance(error, ValueError | OSError | ImportError)
-        _report("error", error if is_explained else repr(error))
+        _report("error", error if is_explained else repr(error), args)
         return 1
     return 0

@@ -1,6 +1,10 @@
-"""Model files: an estimator in skops's format, with its columns in `text_columns_`."""
+"""Model files: an estimator in skops's format.
+
+Attributes added to it name its columns (`text_columns_`, `joined_columns_`) and tags (`tags_`).
+"""
 
 import zipfile
+from argparse import ArgumentParser
 from typing import Any
 
 import joblib
@@ -15,11 +19,18 @@ _TRUSTED = {
     *(f"sklearn_sentemb.{name}" for name in sklearn_sentemb.__all__ if name[0].isupper()),
     "numpy.dtype",
     "sklearn.frozen._frozen.FrozenEstimator",
+    "sklearn.multiclass._ConstantPredictor",
 }
 
 
-def save_model(model: Any, columns: list[str], path: str) -> None:
-    model.text_columns_ = columns
+def add_trust(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--trust-pickle", action="store_true", help="open a model that could run any code"
+    )
+
+
+def save_model(model: Any, columns: list[str], joined: list[str], path: str) -> None:
+    model.text_columns_, model.joined_columns_ = columns, joined
     with replacing(path) as draft:
         require("skops.io", "cli").dump(model, draft)
 

@@ -3,17 +3,32 @@
 import csv
 import re
 import sys
+from argparse import ArgumentParser
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
+from tqdm.auto import tqdm
 
 from .._utils.extras import require
 from .._utils.files import replacing
-from .._utils.typing import Array
+from .tables import as_text
 
+Columns = dict[str, Any]  # By name: an array of numbers, or else cells of any kind.
+
+TABLE_SUFFIXES = ".csv", ".parquet"
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@＝＋－＠]")
-_PLAIN_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+_PLAIN_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
+
+
+def note(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def add_output(parser: ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", help=".csv or .parquet (default: CSV on standard output)")
 
 
 def check_target(path: str | None, sources: list[Any], suffixes: tuple[str, ...] = ()) -> None:
@@ -35,27 +50,108 @@ def _inert(value: Any) -> Any:
     return value
 
 
-def _write_csv(frame: Any, file: Any) -> None:
-    frame = frame.rename(columns=_inert)
-    for name in frame.select_dtypes(exclude="number"):
-        frame[name] = frame[name].map(_inert)
-    # Quoted, since a spreadsheet that splits at semicolons would start cells inside a text.
-    frame.to_csv(file, index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+def _is_numeric(values: Any) -> bool:
+    return isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
 
 
-def write_rows(path: str | None, texts: dict[str, list[str]], values: Array, names: Any) -> None:
-    """The texts beside their values; .npy has the values alone. None is standard output."""
-    pandas = require("pandas", "cli")
-    texts = {f"input_{name}" if name in list(names) else name: one for name, one in texts.items()}
-    frame = pandas.DataFrame(texts, dtype=object).join(pandas.DataFrame(values, columns=names))
-    if path is None:
-        _write_csv(frame, sys.stdout)
-        return
-    suffix = Path(path).suffix.lower()
-    with replacing(path) as draft, open(draft, "wb") as file:
-        if suffix == ".npy":
-            np.save(file, values)
-        elif suffix == ".parquet":
-            frame.to_parquet(file, index=False)
+class _Csv:
+    def __init__(self, file: IO[Any]) -> None:
+        self._file, self._has_header = file, False
+
+    def write(self, columns: Columns, arrow_types: dict[str, Any]) -> None:
+        cells = {
+            name: values if _is_numeric(values) else [_inert(as_text(one)) for one in values]
+            for name, values in columns.items()
+        }
+        frame = require("pandas", "cli").DataFrame(cells).rename(columns=_inert)
+        # Quoted, since a spreadsheet that splits at semicolons would start cells inside a text.
+        style = {"quoting": csv.QUOTE_NONNUMERIC, "lineterminator": "\n"}
+        frame.to_csv(self._file, header=not self._has_header, index=False, **style)
+        self._has_header = True
+
+    def close(self) -> None:
+        pass
+
+
+class _Parquet:
+    """Columns from a Parquet file keep their type. Others are texts, so that batches agree."""
+
+    def __init__(self, file: IO[Any]) -> None:
+        self._file = file
+        self._writer: Any = None
+
+    def write(self, columns: Columns, arrow_types: dict[str, Any]) -> None:
+        arrow, arrays = require("pyarrow", "cli"), {}
+        for name, values in columns.items():
+            if name in arrow_types or _is_numeric(values):
+                arrays[name] = arrow.array(values, arrow_types.get(name))
+            else:
+                arrays[name] = arrow.array(list(map(as_text, values)), arrow.string())
+        table = arrow.table(arrays)
+        if self._writer is None:
+            self._writer = require("pyarrow.parquet", "cli").ParquetWriter(self._file, table.schema)
+        self._writer.write_table(table)
+
+    def close(self) -> None:
+        if self._writer is not None:
+            self._writer.close()
+
+
+class _Npy:
+    """It takes the numbers alone. NumPy's header leaves room for the count of rows to grow."""
+
+    def __init__(self, file: IO[Any]) -> None:
+        self._file = file
+        self._header: dict[str, Any] = {}
+
+    def write(self, columns: Columns, arrow_types: dict[str, Any]) -> None:
+        rows = np.ascontiguousarray(np.transpose(list(filter(_is_numeric, columns.values()))))
+        if self._header:
+            self._file.write(rows.data)
+            self._header["shape"] = self._header["shape"][0] + len(rows), rows.shape[1]
         else:
-            _write_csv(frame, file)
+            np.save(self._file, rows)
+            self._header = np.lib.format.header_data_from_array_1_0(rows)
+
+    def close(self) -> None:
+        if self._header:
+            self._file.seek(0)
+            np.lib.format.write_array_header_1_0(self._file, self._header)
+
+
+_WRITERS: dict[str, Any] = {".csv": _Csv, ".parquet": _Parquet, ".npy": _Npy}
+
+
+def _output_names(inputs: Columns, results: Columns) -> dict[str, str]:
+    """An input column that has the name of a result gets a prefix."""
+    names = {name: name for name in inputs}
+    for name in inputs.keys() & results.keys():
+        while names[name] in inputs or names[name] in results:
+            names[name] = f"input_{names[name]}"
+    return names
+
+
+@contextmanager
+def table_writer(
+    path: str | None, progress: bool = False, results_first: bool = False
+) -> Iterator[Callable[[Columns, Columns, dict[str, Any]], None]]:
+    """Yield a function that adds rows: input columns, results, and the inputs' Arrow types.
+
+    None is standard output. A file appears only once it is whole.
+    """
+    with ExitStack() as stack:
+        writer = _Csv(sys.stdout)
+        if path is not None:
+            file = stack.enter_context(open(stack.enter_context(replacing(path)), "wb"))
+            writer = stack.enter_context(closing(_WRITERS[Path(path).suffix.lower()](file)))
+        is_shown = progress and path is not None and sys.stderr.isatty()
+        bar = stack.enter_context(tqdm(unit=" rows", disable=not is_shown))
+
+        def write(inputs: Columns, results: Columns, arrow_types: dict[str, Any]) -> None:
+            names = _output_names(inputs, results)
+            inputs = {names[name]: cells for name, cells in inputs.items()}
+            columns = results | inputs if results_first else inputs | results
+            writer.write(columns, {names[name]: kind for name, kind in arrow_types.items()})
+            bar.update(len(next(iter(inputs.values()))))
+
+        yield write

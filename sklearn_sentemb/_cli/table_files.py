@@ -2,54 +2,54 @@
 
 import io
 import json
+import os
+import re
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import islice
-from typing import Any
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
+from .._text.files import TAR_SIGNATURE
 from .._utils.extras import require
 from .._utils.files import open_decompressed
-from .delimited import Lines, delimited_rows
-from .header import ROWS_SEARCHED, Row, find_header, fold
+from . import fasttext
+from .delimited import delimited_rows
+from .header import ROWS_SEARCHED, Row, find_header, fold, numbered_header
+from .table_text import detect_encoding, read_lines, read_pieces
 
-_FIRST_LINES, _LATER_LINES = 4, 2000  # What chardet sees.
-
-
-def _detect_encoding(path: str) -> str:
-    chardet = require("chardet", "cli")
-    with open_decompressed(path) as file:
-        # Plain ASCII hints at the language, but much of it drowns the bytes that tell.
-        sample = b"".join(islice(file, _FIRST_LINES))
-        sample += b"".join(islice((line for line in file if not line.isascii()), _LATER_LINES))
-    found = chardet.detect(
-        sample,
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
-        exclude_encodings=["cp1257", "cp1258"],  # Rare, and short French passes for them.
-        prefer_superset=True,
-        compat_names=False,
-    )
-    encoding: str = found["encoding"] or "utf-8"
-    if not sample.isascii() and not encoding.startswith("utf"):
-        warnings.warn(f"The file was read as {encoding}; --encoding names another.", stacklevel=1)
-    return encoding
+_MOST_EXPANSION, _ALWAYS_ALLOWED = 200, 2**26  # Real tables compress 3 to 20 times.
+_SURROGATE, _ESCAPED_SURROGATE = re.compile("[\ud800-\udfff]"), re.compile(r"\\u[dD][89a-fA-F]")
 
 
-def _lines(path: str, encoding: str) -> Iterator[str]:
-    with open_decompressed(path) as file:
+class TableFile(NamedTuple):
+    path: str
+    encoding: str | None = None
+    sheet: str | None = None
+    has_header: bool = True
+
+
+class Sheet(NamedTuple):
+    rows: Iterator[Row]
+    arrow_types: list[Any] | None = None
+
+
+def _parse_json(text: str) -> Any:
+    """JSON can hold half of an emoji, which no file in UTF-8 can."""
+    found = json.loads(text) if text.strip() else {}
+    if _ESCAPED_SURROGATE.search(text):
+        mended, n_halves = _SURROGATE.subn("\ufffd", json.dumps(found, ensure_ascii=False))
+        if n_halves:
+            warnings.warn("Halves of characters, such as \\ud83d, became U+FFFD.", stacklevel=1)
+            return json.loads(mended)
+    return found
+
+
+def _json_records(texts: Iterable[str], is_array: bool) -> Iterator[tuple[int, dict[str, Any]]]:
+    for line, text in enumerate(texts, 1):
         try:
-            with io.TextIOWrapper(file, encoding, newline="") as lines:
-                for line in lines:
-                    yield line.removeprefix("\ufeff").removesuffix("\x1a")  # DOS's end mark.
-        except (LookupError, UnicodeError) as error:
-            raise ValueError(f"it is not {encoding} text ({error}). Check --encoding.") from None
-
-
-def _json_records(lines: Lines, is_array: bool) -> Iterator[tuple[int, dict[str, Any]]]:
-    for line, text in enumerate(["".join(lines())] if is_array else lines(), 1):
-        try:
-            found = json.loads(text) if text.strip() else {}
+            found = _parse_json(text)
         except json.JSONDecodeError as error:
             place = error.lineno if is_array else line
             raise ValueError(f"line {place} is not valid JSON: {error.msg}.") from None
@@ -59,60 +59,100 @@ def _json_records(lines: Lines, is_array: bool) -> Iterator[tuple[int, dict[str,
             yield number, record
 
 
-def _json_rows(lines: Lines, is_array: bool) -> Iterator[Row]:
-    names = {name: None for _, record in _json_records(lines, is_array) for name in record}
+def _json_rows(texts: Callable[[], Iterable[str]], is_array: bool) -> Iterator[Row]:
+    names = {name: None for _, record in _json_records(texts(), is_array) for name in record}
     yield 0, list(names)
-    for number, record in _json_records(lines, is_array):
+    for number, record in _json_records(texts(), is_array):
         yield number, [record.get(name) for name in names] if record else []
 
 
-def _parquet_rows(path: str, columns: list[str]) -> Iterator[Row]:
+def _parquet_rows(path: str, names: list[str]) -> Iterator[Row]:
+    yield 0, names
     with open_decompressed(path) as stream:
-        file = require("pyarrow.parquet", "cli").ParquetFile(stream)
-        find_header([file.schema_arrow.names], columns)
-        names = [name for name in file.schema_arrow.names if fold(name) in map(fold, columns)]
-        yield 0, names
-        records = (one for batch in file.iter_batches(columns=names) for one in batch.to_pylist())
-        for number, record in enumerate(records, 1):
+        # With a buffer, a large group of rows is not read whole.
+        reading = {"buffer_size": 2**20, "pre_buffer": False}
+        file = require("pyarrow.parquet", "cli").ParquetFile(stream, **reading)
+        batches = file.iter_batches(2048, columns=names, use_threads=False)
+        for number, record in enumerate(chain.from_iterable(b.to_pylist() for b in batches), 1):
             yield number, [record[name] for name in names]
 
 
-def _sheet_rows(path: str, columns: list[str], title: str | None) -> Iterator[Row]:
-    with open(path, "rb") as file:
-        book = require("openpyxl", "cli").load_workbook(file, read_only=True, data_only=True)
+def _open_parquet(path: str, columns: list[str], all_columns: bool) -> Sheet:
+    with open_decompressed(path) as stream:
+        schema = require("pyarrow.parquet", "cli").read_schema(stream)
+    find_header([[schema.names]], columns)
+    fields = [one for one in schema if all_columns or fold(one.name) in map(fold, columns)]
+    return Sheet(_parquet_rows(path, [one.name for one in fields]), [one.type for one in fields])
+
+
+def _worksheet_rows(sheet: Any, columns: list[str], has_header: bool) -> Iterator[Row]:
+    sheet.reset_dimensions()  # Some writers state too few rows.
+    ragged = list(sheet.values)
+    width = max(map(len, ragged), default=0)
+    rows = [[*cells, *[None] * (width - len(cells))] for cells in ragged]
+    if not has_header:
+        find_header([[numbered_header(width)[1]]], columns)
+        return chain([numbered_header(width)], enumerate(rows, 1))
+    n_above = find_header([rows[:ROWS_SEARCHED]], columns)[1]
+    return enumerate(rows[n_above:], n_above + 1)
+
+
+def _open_workbook(file: TableFile, columns: list[str]) -> Sheet:
+    with open(file.path, "rb") as stream:
+        book = require("openpyxl", "cli").load_workbook(stream, read_only=True, data_only=True)
         found, failure = {}, None
         for sheet in book.worksheets:
-            if title is None or fold(sheet.title) == fold(title):
-                sheet.reset_dimensions()  # Some writers state too few rows.
-                rows = [list(cells) for cells in sheet.values]
+            if file.sheet is None or fold(sheet.title) == fold(file.sheet):
                 try:
-                    n_above = find_header(rows[:ROWS_SEARCHED], columns)
-                    found[sheet.title] = enumerate(rows[n_above:], n_above + 1)
+                    found[sheet.title] = _worksheet_rows(sheet, columns, file.has_header)
                 except ValueError as error:
                     failure = failure or error
     if len(found) > 1:
         raise ValueError(f"the sheets {list(found)} all have the columns. Name one with --sheet.")
     if not found:
-        raise failure or ValueError(f"it has no sheet {title!r}, only {book.sheetnames}.")
-    return found.popitem()[1]
+        raise failure or ValueError(f"it has no sheet {file.sheet!r}, only {book.sheetnames}.")
+    return Sheet(found.popitem()[1])
 
 
-def read_rows(
-    path: str, columns: list[str], encoding: str | None, sheet: str | None
-) -> Iterator[Row]:
+def _open_text(file: TableFile, columns: list[str]) -> Sheet:
+    encoding = file.encoding or detect_encoding(file.path)
+    lines = partial(read_lines, file.path, encoding)
+    pieces = islice(read_pieces(file.path, encoding), ROWS_SEARCHED)
+    start = next(filter(str.strip, pieces), "").lstrip()
+    if file.has_header and start.startswith(('{"', "{ ")):
+        return Sheet(_json_rows(lines, is_array=False))
+    if file.has_header and start.startswith(("[{", "[\n", "[ ", "[\r")):
+        whole = "".join(read_pieces(file.path, encoding))
+        return Sheet(_json_rows(lambda: [whole], is_array=True))
+    if file.has_header and start.startswith(fasttext.PREFIX):
+        if not set(map(fold, columns)) <= set(fasttext.COLUMNS):
+            raise ValueError("it is in fastText's format, whose columns are 'label' and 'text'.")
+        return Sheet(fasttext.fasttext_rows(lines()))
+    return Sheet(delimited_rows(lines, columns, file.has_header))
+
+
+def open_sheet(file: TableFile, columns: list[str], all_columns: bool) -> Sheet:
     """The format is told by the file's content."""
-    if zipfile.is_zipfile(path) and zipfile.Path(path, "xl/workbook.xml").exists():
-        return _sheet_rows(path, columns, sheet)
-    if sheet is not None:
+    most_bytes = max(_MOST_EXPANSION * os.path.getsize(file.path), _ALWAYS_ALLOWED)
+    too_large = ValueError(f"it inflates over {_MOST_EXPANSION} times. If it should, unpack it.")
+    if zipfile.is_zipfile(file.path):
+        with zipfile.ZipFile(file.path) as archive:
+            sizes = {member.filename: member.file_size for member in archive.infolist()}
+        if sum(sizes.values()) > most_bytes:
+            raise too_large
+        if "xl/workbook.xml" in sizes:
+            return _open_workbook(file, columns)
+    if file.sheet is not None:
         raise ValueError("--sheet was given, but it is no xlsx file.")
-    with open_decompressed(path) as file:
-        signature = file.read(5)
-    if signature == b"PAR1\x15":
-        return _parquet_rows(path, columns)
-    if signature.startswith(b"\xd0\xcf\x11\xe0"):
+    with open_decompressed(file.path) as stream:
+        head = stream.read(512)
+        is_compressed = not isinstance(stream, io.BufferedReader)
+        if is_compressed and stream.seek(most_bytes) == most_bytes:
+            raise too_large
+    if head.startswith(b"PAR1\x15"):
+        return _open_parquet(file.path, columns, all_columns)
+    if head.startswith(b"\xd0\xcf\x11\xe0"):
         raise ValueError("it is an old or encrypted Excel file. Save it as xlsx or CSV.")
-    lines = partial(_lines, path, encoding or _detect_encoding(path))
-    start = "".join(islice(lines(), ROWS_SEARCHED)).lstrip()
-    if start.startswith(('{"', "{ ", "[{", "[\n", "[ ", "[\r")):
-        return _json_rows(lines, is_array=start[0] == "[")
-    return delimited_rows(lines, columns)
+    if TAR_SIGNATURE.match(head):
+        raise ValueError("it is a tar archive. Unpack it first.")
+    return _open_text(file, columns)

@@ -1,21 +1,16 @@
 """Cross-validate several embedders on the same folds."""
 
 import os
+import sys
 import tempfile
-import time
-import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from numbers import Integral
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from sklearn import model_selection as selection
 from sklearn.base import clone
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import check_scoring
 from tqdm.auto import tqdm
 
+from .._text.containers import as_rows
 from .._utils.extras import require
 from .._utils.files import PathLike
 from .._utils.params import generator
@@ -23,12 +18,16 @@ from .._utils.typing import Seed
 from .._utils.warn import warn
 from .._vectors.sharing import load_shared
 from ..exceptions import MethodFailedWarning
-from ._data import Data, read_data
-from ._methods import BASELINE, as_model, baseline, default_names, named_embedder
-from ._plots import plot_comparison, saved_axes
+from ._data import Data, read_data, target_values
+from ._folds import Fold, make_folds, warn_of_copies
+from ._methods import default_names, named_embedder
+from ._models import BASELINE, as_model, baseline
+from ._plots import plot_comparison, save_comparison
+from ._sharing import SharedWork, set_memory
+from ._trials import Trial, is_clear_lead
 
 _COLUMNS = ["score", "spread", "fit_seconds", "texts_per_second", "error"]
-_TIMED_ROWS, _WARM_UP_ROWS = 2000, 30
+_USUAL_METRICS = {"classification": "accuracy", "multilabel": "f1_micro", "regression": "r2"}
 
 
 def _by_name(embedders: Any) -> dict[str, Any]:
@@ -42,52 +41,90 @@ def _by_name(embedders: Any) -> dict[str, Any]:
     return named
 
 
-def _folds(cv: Any, data: Data, groups: Any, seed: int) -> list[Any]:
-    if isinstance(cv, Integral):
-        if groups is None:
-            kind = selection.KFold if data.is_scored else selection.StratifiedKFold
-        else:
-            kind = selection.GroupKFold if data.is_scored else selection.StratifiedGroupKFold
-        cv = kind(cv, shuffle=True, random_state=seed)
-    return list(selection.check_cv(cv).split(data.y, data.y, groups))
+def _with_test_rows(X: Any, y: Any, test: Any, task: str, scoring: Any) -> tuple[Data, Fold]:
+    """Both sets as one, so that they have the same task and tags, and the fold that parts them."""
+    if not isinstance(test, tuple | list) or len(test) != 2:
+        raise ValueError("test must be a pair (X_test, y_test).")
+    rows, values = as_rows(X), target_values(y)
+    test_rows, test_values = as_rows(test[0]), target_values(test[1])
+    for name, given, targets in (("X", rows, values), ("test", test_rows, test_values)):
+        if not given or len(given) != len(targets):
+            raise ValueError(f"There are {len(given)} rows in {name}, but {len(targets)} targets.")
+    data = read_data(rows + test_rows, values + test_values, task, scoring)
+    if data.tags and len(getattr(y, "columns", ())) > 1:
+        data = data._replace(tags=list(y.columns))
+    return data, (np.arange(len(rows)), np.arange(len(rows), len(data.y)))
 
 
-@contextmanager
-def _warning_once(name: str) -> Iterator[None]:
-    """Pass on one warning of each kind, with the method's name, instead of one for each fold."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("ignore", ConvergenceWarning)  # The probe stops early by design.
-        yield
-    for category, first in {one.category: one for one in reversed(caught)}.items():
-        warn(f"{name}: {first.message}", category)
+def _trials(embedders: Any, data: Data, settings: dict[str, Any], extra: Any) -> dict[str, Trial]:
+    wanted = _by_name(default_names(data.width) if embedders is None else embedders)
+    if wanted.pop(BASELINE, BASELINE) != BASELINE:
+        wanted[f"your {BASELINE}"] = embedders[BASELINE]
+    trials = {BASELINE: Trial(BASELINE, baseline(data), is_named=False)}
+    unused = set(extra)
+    for name, embedder in wanted.items():
+        if is_named := isinstance(embedder, str):
+            embedder = named_embedder(embedder, data.texts, data.task, **settings | extra)
+            unused -= {key.removeprefix("vectors__") for key in embedder.get_params()}
+        trials[name] = Trial(name, embedder, is_named)
+    if unused:
+        raise ValueError(f"None of the methods takes the setting {min(unused)!r}.")
+    return trials
 
 
-def _warm_up(model: Any, data: Data) -> None:
-    """Compile kernels and load models before the clock starts. The real fit reports faults."""
-    rows = np.linspace(0, len(data.y) - 1, _WARM_UP_ROWS).astype(int)
-    with suppress(Exception), warnings.catch_warnings(action="ignore"):
-        clone(model).fit(data.rows(rows), data.y[rows]).predict(data.rows(rows))
+def _run(
+    trials: list[Trial], data: Data, folds: list[Fold], scoring: Any, cache: str, verbose: bool
+) -> None:
+    shared = SharedWork(data, cache)
+    with tqdm(total=len(trials) * len(folds), unit="fit", disable=not verbose) as bar:
+        for fold in folds:
+            shared.start_fold(fold[0])
+            for trial in trials:
+                bar.set_description(trial.name)
+                if not trial.error:
+                    trial.run(data, fold, scoring, shared, is_lone=len(folds) == 1)
+                bar.update()
+    if all(trial.error for trial in trials):
+        raise ValueError(f"Every method failed. {trials[0].name}: {trials[0].error}")
+    for trial in trials:
+        if trial.error:
+            warn(f"{trial.name} failed: {trial.error}", MethodFailedWarning)
 
 
-def _evaluate(
-    model: Any, data: Data, folds: list[Any], scoring: Any, cache: str | None, bar: Any
-) -> dict[str, float]:
-    """The first fold is timed. The others may share word vectors and encodings in `cache`."""
-    caches = {name: cache for name in model.get_params() if name.endswith("__memory")}
-    scorer, result = check_scoring(model, scoring), {}
-    scores: list[float] = []
-    for train, test in folds:
-        fitted = clone(model).set_params(**caches if cache and scores else {})
-        start = time.perf_counter()
-        fitted.fit(data.rows(train), data.y[train])
-        if not scores:
-            result["fit_seconds"] = time.perf_counter() - start
-            rows, start = data.rows([*test, *train][:_TIMED_ROWS]), time.perf_counter()
-            fitted.predict(rows)
-            result["texts_per_second"] = len(rows) * data.width / (time.perf_counter() - start)
-        scores.append(scorer(fitted, data.rows(test), data.y[test]))
-        bar.update()
-    return {"score": float(np.mean(scores)), "spread": float(np.std(scores)), **result}
+def _tabulate(trials: dict[str, Trial], data: Data, folds: list[Fold], scoring: Any) -> Any:
+    pandas = require("pandas", "cli")
+    rows = [trial.summary() for trial in trials.values()]
+    table = pandas.DataFrame(rows, pandas.Index(trials, name="method"), _COLUMNS)
+    table = table.sort_values("score", ascending=False, kind="stable")
+    winner, *others = (trials[name] for name in table.index if not trials[name].error)
+    table.attrs = {
+        "task": data.task,
+        "metric": scoring if isinstance(scoring, str) else "score" if scoring else "Spearman",
+        "within_noise": [one.name for one in others if not is_clear_lead(winner, one, folds)],
+    }
+    if data.tags:
+        table.attrs["tags"] = data.tags
+    return table
+
+
+def _refit(trial: Trial, data: Data, rows: Any, cache: str) -> Any:
+    model = clone(as_model(trial.embedder, data))
+    if trial.is_named:
+        set_memory(model, getattr(trial.embedder, "memory", None) or cache)
+    with trial.warning_once():
+        model.fit(data.rows(rows), data.y[rows])
+    if trial.is_named:
+        set_memory(model, None)
+    return model
+
+
+def verdict(table: Any) -> str:
+    """The task, and whether the winner is a clear one, in words."""
+    task = f"The task is {table.attrs['task']}, scored by {table.attrs['metric']}."
+    if close := table.attrs["within_noise"]:
+        rivals = ", ".join(map(str, close))
+        return f"{task} The lead of {table.index[0]} over {rivals} is within the noise."
+    return f"{task} {table.index[0]} leads clearly." if table.score.count() > 1 else task
 
 
 def compare(
@@ -95,9 +132,12 @@ def compare(
     y: Any,
     embedders: Any = None,
     *,
+    task: str = "auto",
     vectors: Any = None,
+    method_params: Mapping[str, Any] | None = None,
     cv: Any = 5,
     groups: Any = None,
+    test: Any = None,
     scoring: Any = None,
     plot: bool | PathLike = False,
     return_best: bool = False,
@@ -107,95 +147,92 @@ def compare(
 ) -> Any:
     """Cross-validate embedders on your data, beside TF-IDF.
 
-    Single texts are classified, by logistic regression on standardised vectors unless the method
-    is a classifier. Pairs with numbers in ``y`` are scored by ``PairSimilarity``; pairs with
-    other labels are classified through ``PairFeatures``. The baseline, "tfidf", is TF-IDF's
-    cosine, or its words and bigrams in a linear SVM.
+    An embedder's vectors go to logistic regression, or for numbers to ridge regression, unless it
+    predicts by itself. Pairs with numbers in ``y`` are scored by ``PairSimilarity``; other pairs
+    are classified through ``PairFeatures``. The baseline, "tfidf", is words, bigrams and
+    character n-grams in a linear model, or for similarity the cosine of words.
 
     Parameters
     ----------
     X : texts, or pairs of texts
-    y : class labels, or similarity scores
+        The rows to learn from.
+    y : class labels, numbers, an indicator matrix, or tags
+        A row's tags are a list, or a text such as "billing, refund".
     embedders : list, or dict of names, default=None
         Estimators, or names from "word2vec", "mean", "tfidf-mean", "sif", "power-mean",
-        "doc2vec", "dan", "self-attentive", "infersent", "skip-thought", "quick-thoughts", "use"
-        and "sbert". None is the four poolings, "doc2vec", "dan" for single texts, and "sbert" if
-        it is installed. "sbert" downloads its model: a multilingual one if the texts need it.
+        "doc2vec", "dan", "self-attentive", "infersent", "skip-thought", "quick-thoughts", "use",
+        "sbert", "static" and "static-dan". None is the four poolings, "doc2vec", "dan" and, with
+        the ``sbert`` extra, the last three. Those download their model: a multilingual one if the
+        texts need it. For pairs, None leaves out both DANs.
+    task : {"auto", "classification", "multilabel", "regression"}, default="auto"
+        "auto" is regression for a regression ``scoring``, for fractional numbers and for any
+        numbers beside pairs, multi-label for an indicator matrix, and otherwise classification.
+        Tags need "multilabel".
     vectors : WordVectors, path, dict or estimator, default=None
         Word vectors for the named methods, which otherwise learn their own from the training
-        rows. "sif" and "tfidf-mean" then hash unknown tokens.
+        rows, as "word2vec" always does. "sif" and "tfidf-mean" then hash unknown tokens.
+    method_params : dict, default=None
+        Settings for each named method that takes them, such as ``{"backend": "onnx"}``.
     cv : int or splitter, default=5
-        A number of folds is shuffled, and stratified for labels.
+        A number of folds is shuffled, is stratified for classes, and keeps copies of a text or
+        of a pair in one fold. Where copies still fall on both sides, a warning counts them.
     groups : array-like, default=None
         Rows of one group stay in one fold.
+    test : (X_test, y_test), default=None
+        Train on all of ``X`` and score on these rows, instead of on folds.
     scoring : str or callable, default=None
-        As in scikit-learn. None is accuracy, or Spearman's correlation for scores.
+        A scikit-learn metric. None is accuracy for classes, micro-averaged F1 for tags, R² for
+        numbers, and Spearman's correlation for similarity.
     plot : bool or path, default=False
         Draw score against speed, in a new figure or to a file.
     return_best : bool, default=False
-        Also return the best model, fitted on all rows.
+        Also return the best model, fitted on all of ``X``.
     n_jobs : int, default=None
         The named methods' threads.
     random_state : int, generator or None, default=0
         Seeds the folds and the named methods.
     verbose : bool, default=False
-        Show a progress bar.
+        Show a progress bar, then the task and whether the winner is clear.
 
     Returns
     -------
     DataFrame, or (DataFrame, estimator)
         A row for each method, the best first: the folds' mean ``score`` and its standard
-        deviation ``spread``; ``fit_seconds`` and the predictions' ``texts_per_second``, both on
-        the first fold. A method that fails gives a warning, and has its reason in ``error``.
+        deviation ``spread`` (for one test set, its standard error); ``fit_seconds`` and the
+        predictions' ``texts_per_second``, both on the first fold. A method that fails gives a
+        warning, and has its reason in ``error``. The table's ``attrs`` hold the "task", the
+        "metric", the methods that trail the winner by less than the noise in "within_noise", and
+        for a multi-label task the "tags" that name the columns of the predictions.
     """
-    pandas, data = require("pandas", "cli"), read_data(X, y)
+    require("pandas", "cli")
     if plot:
         require("matplotlib", "cli")
+    seed = int(generator(random_state).integers(2**31))
+    if test is None:
+        data = read_data(X, y, task, scoring)
+        folds, training_rows = make_folds(cv, data, groups, seed), np.arange(len(data.y))
+    elif groups is not None:
+        raise ValueError("Groups shape the folds, and a test set replaces them. Give only one.")
+    else:
+        data, fold = _with_test_rows(X, y, test, task, scoring)
+        folds, training_rows = [fold], fold[0]
     if isinstance(vectors, str | os.PathLike):
         load_shared(vectors)  # A bad file is no one method's failure.
-    seed = int(generator(random_state).integers(2**31))
-    folds, settings = _folds(cv, data, groups, seed), {"n_jobs": n_jobs, "random_state": seed}
-    wanted = _by_name(default_names(data) if embedders is None else embedders)
-    if wanted.pop(BASELINE, BASELINE) != BASELINE:
-        wanted[f"your {BASELINE}"] = embedders[BASELINE]
-    named = {
-        name: named_embedder(one, data.texts, vectors=vectors, **settings)
-        for name, one in wanted.items()
-        if isinstance(one, str)
-    }
-    models = {BASELINE: baseline(data)}
-    models |= {name: as_model(embedder, data) for name, embedder in (wanted | named).items()}
+    if scoring is None and not data.is_similarity:
+        scoring = _USUAL_METRICS[data.task]
+    settings = {"vectors": vectors, "n_jobs": n_jobs, "random_state": seed}
+    trials = _trials(embedders, data, settings, dict(method_params or {}))
+    warn_of_copies(data, folds)
 
-    rows: dict[str, dict[str, Any]] = {}
-    bar = tqdm(total=len(models) * len(folds), unit="fold", disable=not verbose)
-    with bar, tempfile.TemporaryDirectory() as cache:
-        for name, model in models.items():
-            bar.set_description(name)
-            if name in named:
-                _warm_up(model, data)
-            try:
-                with _warning_once(name):
-                    shared = cache if name in named else None
-                    rows[name] = _evaluate(model, data, folds, scoring, shared, bar) | {"error": ""}
-            except Exception as error:
-                rows[name] = {"error": " ".join(f"{type(error).__name__}: {error}".split())}
-            bar.update(len(rows) * len(folds) - bar.n)
-
-    if all(row["error"] for row in rows.values()):
-        raise ValueError(f"Every method failed. {BASELINE}: {rows[BASELINE]['error']}")
-    for name, row in rows.items():
-        if row["error"]:
-            warn(f"{name} failed: {row['error']}", MethodFailedWarning)
-    table = pandas.DataFrame(rows.values(), pandas.Index(rows, name="method"), _COLUMNS)
-    table = table.sort_values("score", ascending=False, kind="stable")
-    usual = "Spearman" if data.is_scored else "accuracy"
-    table.attrs["metric"] = scoring if isinstance(scoring, str) else "score" if scoring else usual
-    if plot is True:
-        plot_comparison(table)
-    elif plot:
-        with saved_axes(plot) as axes:
-            plot_comparison(table, axes)
-    if not return_best:
-        return table
-    with _warning_once(table.index[0]):
-        return table, clone(models[table.index[0]]).fit(data.X, data.y)
+    with tempfile.TemporaryDirectory() as cache:
+        _run(list(trials.values()), data, folds, scoring, cache, verbose)
+        table = _tabulate(trials, data, folds, scoring)
+        if verbose:
+            print(verdict(table), file=sys.stderr)
+        if plot is True:
+            plot_comparison(table)
+        elif plot:
+            save_comparison(table, plot)
+        if return_best:
+            return table, _refit(trials[table.index[0]], data, training_rows, cache)
+    return table

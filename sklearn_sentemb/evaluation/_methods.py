@@ -1,19 +1,10 @@
-"""The methods that have a name, and how an embedder becomes a model for a task."""
+"""The methods that have a name."""
 
-import re
 from importlib.util import find_spec
 from typing import Any
 
-from sklearn.base import is_classifier, is_regressor
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import LinearSVC
-
-from .._base.embedder import TextEmbedder
 from .._dan.classifier import DANClassifier
+from .._dan.regressor import DANRegressor
 from .._networks.infersent import InferSentEmbedder
 from .._networks.quick_thoughts import QuickThoughtsEmbedder
 from .._networks.self_attentive import SelfAttentiveClassifier
@@ -23,15 +14,15 @@ from .._pooling.mean import MeanEmbedder
 from .._pooling.power_mean import PowerMeanEmbedder
 from .._pooling.sif import SIFSentenceEmbedder
 from .._pooling.tfidf import TfidfEmbedder
+from .._pretrained.distil.language import MULTILINGUAL
 from .._pretrained.sentence_bert import SentenceBERTEmbedder
-from .._similarity.pairs import PairFeatures, PairSimilarity
+from .._pretrained.static import StaticEmbedder
 from .._text.containers import Text
 from .._utils.params import options
 from .._word2vec.doc2vec import Doc2VecTransformer
 from .._word2vec.word2vec import Word2VecVectorizer
-from ._data import Data
+from ._language import needs_multilingual
 
-BASELINE = "tfidf"
 METHODS: dict[str, Any] = {
     "word2vec": Word2VecVectorizer,
     "mean": MeanEmbedder,
@@ -46,56 +37,32 @@ METHODS: dict[str, Any] = {
     "quick-thoughts": QuickThoughtsEmbedder,
     "use": UniversalSentenceEmbedder,
     "sbert": SentenceBERTEmbedder,
+    "static": StaticEmbedder,
+    "static-dan": DANClassifier,
 }
-MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-_BASELINE_TOKEN = r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W\u3040-\u30ff\u4e00-\u9fff]+|\S"
+PRETRAINED = "sbert", "static", "static-dan"  # These download their model.
+SUPERVISED = "dan", "static-dan", "self-attentive", "infersent"
 
 
-def default_names(data: Data, offline: bool = False) -> list[str]:
-    """Those that need no tuning, and take seconds."""
-    names = ["mean", "tfidf-mean", "sif", "power-mean", "doc2vec"]
-    names += ["dan"] if data.width == 1 else []
-    return names + (["sbert"] if find_spec("sentence_transformers") and not offline else [])
+def default_names(width: int) -> list[str]:
+    """Those that need no tuning, for single texts (width 1) or for pairs."""
+    names = ["mean", "tfidf-mean", "sif", "power-mean", "doc2vec", "dan"]
+    names += PRETRAINED if find_spec("sentence_transformers") else []
+    return [name for name in names if width == 1 or name not in SUPERVISED]
 
 
-def _is_multilingual(texts: list[Text]) -> bool:
-    """Whether over a fifth of a sample's letters lie outside ASCII."""
-    sample = "".join("".join(text)[:200] for text in texts[:: len(texts) // 500 + 1])
-    return 5 * len(re.findall(r"[^\W\x00-\x7f]", sample)) > len(re.findall(r"\w", sample))
-
-
-def named_embedder(name: str, texts: list[Text], **settings: Any) -> Any:
+def named_embedder(name: str, texts: list[Text], task: str = "auto", **settings: Any) -> Any:
     """A method with its defaults, and those of `settings` that it takes."""
     options(*METHODS).check(name, "A method's name")
-    embedder = METHODS[name]()
-    if name == "sbert" and _is_multilingual(texts):
-        settings["model"] = MULTILINGUAL
+    kind = METHODS[name]
+    embedder = DANRegressor() if kind is DANClassifier and task == "regression" else kind()
+    if name in PRETRAINED and needs_multilingual(texts):
+        settings.setdefault("model", MULTILINGUAL)
+    if name == "static-dan":
+        settings["vectors"] = named_embedder("static", texts, **settings)
+    if name == "word2vec":
+        settings["vectors"] = None  # It stands for training from scratch.
     if name in ("sif", "tfidf-mean") and settings.get("vectors") is not None:
         settings["unknown"] = "hash"  # Names that a table lacks tell texts apart best.
-    return embedder.set_params(**{k: v for k, v in settings.items() if k in embedder.get_params()})
-
-
-def baseline(data: Data) -> Any:
-    """TF-IDF: its cosine for scores, else words and bigrams into a linear SVM."""
-    tfidf = TfidfVectorizer(token_pattern=_BASELINE_TOKEN, sublinear_tf=True)
-    if not isinstance(data.texts[0], str):
-        tfidf.set_params(preprocessor=list, tokenizer=list, token_pattern=None, lowercase=False)
-    if data.is_scored:
-        return PairSimilarity(tfidf)
-    tfidf.set_params(ngram_range=(1, 2))
-    return make_pipeline(
-        tfidf if data.width == 1 else PairFeatures(tfidf), LinearSVC(random_state=0)
-    )
-
-
-def as_model(embedder: Any, data: Data) -> Any:
-    """Something that predicts y. What already does stays as it is, unless it is frozen."""
-    if data.is_scored:
-        return embedder if is_regressor(embedder) else PairSimilarity(embedder)
-    is_frozen = isinstance(embedder, FrozenEstimator)
-    if is_classifier(embedder) and not (is_frozen and hasattr(embedder, "transform")):
-        return embedder
-    is_dense = isinstance(embedder.estimator if is_frozen else embedder, TextEmbedder)
-    features = embedder if data.width == 1 else PairFeatures(embedder)
-    scaler = StandardScaler(with_mean=is_dense)  # Sparse rows cannot be centred.
-    return make_pipeline(features, scaler, LogisticRegression(max_iter=300))
+    taken = settings.keys() & embedder.get_params(deep=False).keys()
+    return embedder.set_params(**{key: settings[key] for key in taken})

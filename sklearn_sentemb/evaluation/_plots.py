@@ -1,13 +1,12 @@
 """Plots, with Matplotlib. Each draws on `ax`, or in a new figure, and returns the axes."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import cycle
+from itertools import cycle, product
 from math import ceil
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
 from sklearn.preprocessing import normalize
@@ -16,42 +15,88 @@ from .._text.containers import as_rows
 from .._utils.extras import require
 from .._utils.files import PathLike, replacing
 from .._utils.params import options
-from ._methods import BASELINE
+from ._models import BASELINE
 
 _FIGURE = {"figsize": (7, 4.5), "layout": "constrained"}
 _CHINESE_FONTS = ["Noto Sans CJK SC", "PingFang SC", "Microsoft YaHei", "WenQuanYi Zen Hei"]
 _MOST_LEGEND_ROWS = 20
 
 
-def _axes(ax: Any) -> Any:
-    axes = ax or require("matplotlib.pyplot", "cli").subplots(**_FIGURE)[1]
+def _axes(ax: Any, **figure: Any) -> Any:
+    axes = ax or require("matplotlib.pyplot", "cli").subplots(**_FIGURE | figure)[1]
     axes.spines[["top", "right"]].set_visible(False)
     return axes
 
 
-@contextmanager
-def saved_axes(path: PathLike) -> Iterator[Any]:
-    """Axes that are written to a file, atomically, and need no screen."""
-    figure = require("matplotlib.figure", "cli").Figure(**_FIGURE)
-    yield figure.subplots()
-    with replacing(path) as draft, open(draft, "wb") as file:
-        figure.savefig(file, format=draft.suffix[1:] or "png", dpi=130)
+def _font(size: float) -> dict[str, Any]:
+    """With a Chinese font to fall back on, if one is installed."""
+    installed = {
+        font.name for font in require("matplotlib.font_manager", "cli").fontManager.ttflist
+    }
+    return {"family": ["sans-serif", *filter(installed.__contains__, _CHINESE_FONTS)], "size": size}
+
+
+def _literal(name: Any) -> str:
+    return str(name)[:40].replace("$", r"\$")  # Matplotlib would take it for a formula.
 
 
 def _legend(axes: Any, handles: list[Any], names: Any) -> None:
-    """Users' names, taken literally, and in a Chinese font if one is installed."""
-    fonts = require("matplotlib.font_manager", "cli")
-    installed = {font.name for font in fonts.fontManager.ttflist}
     legend = axes.legend(
         handles,
-        [str(name)[:40].replace("$", r"\$") for name in names],
+        list(map(_literal, names)),
         loc="upper left",
         bbox_to_anchor=(1, 1),
         frameon=False,
         ncols=ceil(len(handles) / _MOST_LEGEND_ROWS),
-        prop={"family": ["sans-serif", *filter(installed.__contains__, _CHINESE_FONTS)], "size": 9},
+        prop=_font(9),
     )
     legend.set_in_layout(len(handles) <= 2 * _MOST_LEGEND_ROWS)
+
+
+def _name_in_place(axes: Any, names: Any, spots: list[Any], colors: list[Any]) -> None:
+    """Write each name at its spot, or with a line to it, where it covers no other name."""
+    axes.figure.draw_without_rendering()
+    steps = product(range(-60, 61, 20), range(-99, 100, 9))
+    offsets = sorted(steps, key=lambda step: np.hypot(*step))  # In points.
+    frame = axes.get_window_extent()
+    taken: list[Any] = []
+    for name, spot, color in zip(names, spots, colors, strict=True):
+        label = axes.annotate(
+            _literal(name),
+            spot,
+            (0, 0),
+            textcoords="offset points",
+            ha="center",
+            va="center",
+            font=_font(7),
+            bbox={"boxstyle": "round,pad=0.15", "fc": (1, 1, 1, 0.8), "ec": color},
+            in_layout=False,
+        )
+        box = label.get_window_extent().padded(axes.figure.dpi / 50)
+        for offset in offsets:
+            moved = box.translated(*np.multiply(offset, axes.figure.dpi / 72))
+            if frame.count_contains(moved.corners()) == 4 and not moved.count_overlaps(taken):
+                break
+        else:
+            offset, moved = (0, 0), box
+        label.set_position(offset)
+        taken.append(moved)
+        centre = axes.transData.inverted().transform(moved.get_points().mean(axis=0))
+        axes.plot(*np.transpose([spot, centre]), color=color, lw=0.7, scalex=False, scaley=False)
+
+
+def _densest(points: Any) -> Any:
+    """The point with the closest neighbours. A class in two clumps has its mean in neither."""
+    sample = points[:: len(points) // 200 + 1]
+    return sample[np.median(cdist(sample, sample), axis=1).argmin()]
+
+
+def save_comparison(table: Any, path: PathLike) -> None:
+    """Write the plot to a file, atomically, and with no need of a screen."""
+    figure = require("matplotlib.figure", "cli").Figure(**_FIGURE)
+    plot_comparison(table, figure.subplots())
+    with replacing(path) as draft, open(draft, "wb") as file:
+        figure.savefig(file, format=draft.suffix[1:] or "png", dpi=130)
 
 
 def plot_comparison(table: Any, ax: Any = None) -> Any:
@@ -79,10 +124,20 @@ def plot_comparison(table: Any, ax: Any = None) -> Any:
 def plot_texts(
     embedder: Any, X: Any, labels: Any = None, *, method: str = "tsne", ax: Any = None
 ) -> Any:
-    """Draw a 2-D map of texts by a fitted embedder, and return the axes.
+    """Draw a 2-D map of texts, and return the axes.
 
-    ``labels`` colour the points. ``method`` is "tsne", which keeps neighbours together, or "pca",
-    which is quicker and keeps large distances. Both see the vectors at length 1.
+    Parameters
+    ----------
+    embedder : fitted transformer of texts
+        Its vectors are scaled to length 1.
+    X : iterable of str
+        The texts.
+    labels : array-like, default=None
+        They colour the points. Up to 20 classes get a legend; more are named on the map.
+    method : {"tsne", "pca"}, default="tsne"
+        "tsne" keeps neighbours together; "pca" is quicker and keeps large distances.
+    ax : matplotlib Axes, default=None
+        None makes a new figure, a larger one for many classes.
     """
     options("tsne", "pca").check(method, "method")
     rows = embedder.transform(X)
@@ -96,13 +151,19 @@ def plot_texts(
     points = PCA(size, random_state=0).fit_transform(rows)
     if method == "tsne":
         points = TSNE(perplexity=min(30, len(points) / 3), random_state=0).fit_transform(points)
-    axes, classes = _axes(ax), np.unique(names)
+    classes = np.unique(names)
+    is_crowded = len(classes) > _MOST_LEGEND_ROWS
+    axes = _axes(ax, figsize=(12, 9)) if is_crowded else _axes(ax)
+    clumps = [points[names == name] for name in classes]
     handles = [
-        axes.scatter(*points[names == name].T, s=12, alpha=0.8, marker="o^sDv"[i // 10 % 5])
-        for i, name in enumerate(classes)
+        axes.scatter(*clump.T, s=12, alpha=0.8, marker="o^sDv<>P"[i // 10 % 8], linewidths=0)
+        for i, clump in enumerate(clumps)
     ]
     axes.set(xticks=[], yticks=[])
-    if labels is not None:
+    if is_crowded:
+        colors = [handle.get_facecolor()[0] for handle in handles]
+        _name_in_place(axes, classes, list(map(_densest, clumps)), colors)
+    elif labels is not None:
         _legend(axes, handles, classes)
     return axes
 

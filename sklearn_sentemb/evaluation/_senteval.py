@@ -74,7 +74,8 @@ def _run(frozen: Any, given: Any) -> tuple[str, float]:
         )
     # Whole numbers beside pairs are classes, as the data sets give them.
     is_scored = any(np.asarray(y).dtype.kind == "f" for _, y in given.values())
-    data = {name: read_data(X, y, is_scored) for name, (X, y) in given.items()}
+    task = "regression" if is_scored else "classification"
+    data = {name: read_data(X, y, task) for name, (X, y) in given.items()}
     first = next(iter(data.values()))
     if is_scored and (first.width == 1 or ("train" in data and "dev" not in data)):
         raise ValueError('Scores need pairs, and "test" alone or "train", "dev" and "test".')

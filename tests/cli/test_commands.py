@@ -1,8 +1,11 @@
 import io
+import os
 import pickle
 import shlex
 import subprocess
 import sys
+import tarfile
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -10,28 +13,20 @@ import pandas as pd
 import pytest
 import skops.io
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.dummy import DummyClassifier
 
-from sklearn_sentemb import MeanEmbedder, SIFSentenceEmbedder, Word2VecVectorizer, WordVectors
-from sklearn_sentemb._cli.main import main
-from tests.samples import TOPICS, table, topic_pairs, topic_texts
+from sklearn_sentemb import (
+    MeanEmbedder,
+    SentenceBERTEmbedder,
+    SIFSentenceEmbedder,
+    Word2VecVectorizer,
+    WordVectors,
+)
+from sklearn_sentemb._cli.models import load_model
+from sklearn_sentemb.evaluation import _compare
+from tests.samples import TOPICS, table, tiny_bert, topic_pairs, topic_texts
 
 TEXTS, LABELS = topic_texts()
-
-
-@pytest.fixture(autouse=True)
-def files(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    pd.DataFrame({"review": TEXTS, "topic": LABELS}).to_csv("data.csv", index=False)
-    table().save("table.vec")
-
-
-@pytest.fixture
-def sentemb(capsys):
-    def run(line, status=0):
-        assert main(shlex.split(line)) == status, capsys.readouterr().err
-        return capsys.readouterr()
-
-    return run
 
 
 def test_compare_save_and_predict(sentemb):
@@ -85,6 +80,7 @@ def test_train_and_neighbors(sentemb):
     assert [line.split("\t")[0] in TOPICS["pets"] for line in lines] == [True] * 3
 
 
+@pytest.mark.filterwarnings("ignore:.*tokens are unknown")
 def test_texts_and_labels_cannot_become_formulas(sentemb):
     texts = ["=1+1 cat", "+cat", " @tax", "-tax", "-5"] * 4
     pd.DataFrame({"=t": texts, "y": ["=A1", "-1"] * 10}).to_csv("risky.csv", index=False)
@@ -126,6 +122,15 @@ def test_a_failed_write_keeps_the_old_output(sentemb, monkeypatch):
         ("embed data.csv -o a.npy", "--text"),
         ("embed data.csv --text review -o data.csv", "uses that file"),
         ("embed data.csv --text review -o a.npy --method doc2vec --vectors table.vec", "takes no"),
+        ("embed data.csv --text review -o a.npy --prompt x", "sif takes no --prompt"),
+        ("embed data.csv --text review -o a.npy --keep topic", "vectors alone"),
+        ("embed data.csv --text 3 --no-header -o a.npy", "no column '3'"),
+        ("compare data.csv --text review --label topic --offline --backend onnx", "no --backend"),
+        ("compare data.csv --text review --label topic --task regression", "Row 2 has 'pets'"),
+        ("compare data.csv --text topic --label review", "look like ids"),
+        ("search data.csv --text review --text topic", "--join"),
+        ("search data.csv --text review --query cat --query-prompt x", "needs --method sbert"),
+        ("dedupe data.csv --text review --threshold 90", "is a cosine"),
         ("predict data.csv data.csv", "no skops file"),
         ("train data.csv -o a.vec --window 0", "window"),
         ("neighbors table.vec kiten", "Did you mean 'kitten'"),
@@ -135,6 +140,73 @@ def test_errors_are_one_line(sentemb, line, message):
     out, err = sentemb(line, status=1)
     assert (out, err.count("\n")) == ("", 1)
     assert message in err
+
+
+def test_a_requested_method_that_fails_is_an_error(sentemb):
+    Path("v.txt").write_text("good 1\nbad 2")
+    Path("model").write_text("old")
+    command = "compare data.csv --text review --label topic --method sif --vectors v.txt --quiet"
+    out, err = sentemb(f"{command} --save model", status=1)
+    assert "failed" in out
+    assert "error: sif failed" in err
+    assert Path("model").read_text() == "old"
+
+
+def test_offline_leaves_out_what_downloads(sentemb):
+    methods = "--method static --method sbert --method static-dan"
+    out, err = sentemb(f"compare data.csv --text review --label topic --offline {methods}")
+    assert [line.split()[0] for line in out.splitlines()[1:]] == ["tfidf"]
+    assert "--offline leaves out static, sbert, static-dan" in err
+
+
+def test_the_hub_model_back_end_and_prompt(sentemb):
+    settings = f"--hub-model {tiny_bert()} --backend onnx --prompt 'good '"
+    sentemb(f"embed data.csv --text review --method sbert {settings} -o a.npy --save model")
+    expected = SentenceBERTEmbedder(tiny_bert()).fit_transform([f"good {one}" for one in TEXTS])
+    assert_allclose(np.load("a.npy"), expected, atol=1e-5)
+    assert load_model("model", trust_pickle=False).backend == "onnx"
+
+
+@pytest.mark.parametrize("method", ["static", "static-dan", "sbert"])
+def test_a_pretrained_winner_is_saved_without_its_cache(sentemb, monkeypatch, method):
+    monkeypatch.setattr(_compare, "baseline", lambda data: DummyClassifier())
+    settings = f"--method {method} --hub-model {tiny_bert()} --offline --folds 2"
+    sentemb(f"compare data.csv --text review --label topic {settings} --save model")
+    params = load_model("model", trust_pickle=False).get_params()
+    assert {value for name, value in params.items() if name.endswith("memory")} == {None}
+    found = pd.read_csv(io.StringIO(sentemb("predict model data.csv --explain").out))
+    assert np.mean(found.prediction == LABELS) > 0.5
+
+
+def test_advice_works_for_its_command(sentemb):
+    with zipfile.ZipFile("two.zip", "w") as archive:
+        archive.write("table.vec")
+        archive.write("data.csv")
+    command = "embed data.csv --text review -o a.npy --method mean --vectors two.zip"
+    assert "--vectors-member" in sentemb(command, status=1).err
+    sentemb(f"{command} --vectors-member table.vec")
+    assert_array_equal(np.load("a.npy"), MeanEmbedder(table()).fit_transform(TEXTS))
+    assert "--member" in sentemb("neighbors two.zip cat", status=1).err
+    for command in ("train two.zip -o a.vec", "embed two.zip --text review -o a.npy"):
+        assert "Unpack the one" in sentemb(command, status=1).err
+
+
+def test_train_learns_no_labels_and_no_tar_headers(sentemb):
+    lines = [f"__label__{label} {text}\n" for text, label in zip(TEXTS, LABELS, strict=True)]
+    Path("a.txt").write_text("".join(lines), encoding="utf-8")
+    assert "__label__" in sentemb("train a.txt -o a.vec").err
+    assert set(WordVectors.load("a.vec").words) <= set(table().words)
+    for mode in ("w", "w:gz", "w:xz"):
+        with tarfile.open("c.tar", mode) as archive:
+            archive.add("a.txt")
+        assert "tar archive" in sentemb("train c.tar -o a.vec", status=1).err
+
+
+def test_every_row_is_printed_in_any_locale(files):
+    Path("zh.csv").write_text("text\n电影很棒\nok\n", encoding="utf-8")
+    command = [Path(sys.executable).with_name("sentemb"), "dedupe", "zh.csv", "--text", "text"]
+    out = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert out.decode().splitlines()[1:] == ['"电影很棒",0,1', '"ok",1,1']
 
 
 def test_the_installed_command():

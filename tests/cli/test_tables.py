@@ -1,12 +1,16 @@
 """Each way to save a table gives the clean file's columns, or an error that names the cause."""
 
 import gzip
+import io
 import os
+import tarfile
 
 import pandas as pd
 import pytest
 
-from sklearn_sentemb._cli.tables import Table
+from sklearn_sentemb._cli import table_text, tables
+from sklearn_sentemb._cli.table_files import TableFile
+from sklearn_sentemb._cli.targets import read_targets
 
 pytestmark = pytest.mark.filterwarnings("ignore:The (file was read|header is row)|.*blank rows")
 
@@ -33,13 +37,22 @@ FORMS = {
 def read(tmp_path, content, columns=("text", "score"), **options):
     path = tmp_path / "table"
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return Table(str(path), list(columns), **options)
+    return read_path(path, columns, **options)
+
+
+def read_path(path, columns, **options):
+    (table,) = tables.read_tables(TableFile(str(path), **options), list(columns))
+    return table
+
+
+def scores(table):
+    return read_targets(table, "score", "regression")
 
 
 @pytest.mark.parametrize("form", FORMS)
 def test_forms(tmp_path, form):
     table = read(tmp_path, FORMS[form])
-    assert (table.texts("text"), table.targets("score", for_pairs=True)) == (TEXTS, SCORES)
+    assert (table.texts("text"), scores(table)) == (TEXTS, SCORES)
 
 
 def test_workbooks(tmp_path):
@@ -49,9 +62,9 @@ def test_workbooks(tmp_path):
         FRAME.to_excel(book, sheet_name="First", startrow=2, startcol=1)
         FRAME[:2].to_excel(book, sheet_name="Second")
     with pytest.raises(ValueError, match="--sheet"):
-        Table(str(path), ["text"])
-    table = Table(str(path), ["text", "score"], sheet="first")
-    assert (table.texts("text"), table.targets("score", for_pairs=True)) == (TEXTS, SCORES)
+        read_path(path, ["text"])
+    table = read_path(path, ["text", "score"], sheet="first")
+    assert (table.texts("text"), scores(table)) == (TEXTS, SCORES)
 
 
 @pytest.mark.parametrize("n_plain", [0, 30_000])
@@ -85,7 +98,7 @@ def test_a_pipe():
     reading, writing = os.pipe()
     os.write(writing, FORMS["tsv"])
     os.close(writing)
-    assert Table(f"/dev/fd/{reading}", ["text"]).texts("text") == TEXTS
+    assert read_path(f"/dev/fd/{reading}", ["text"]).texts("text") == TEXTS
     os.close(reading)
 
 
@@ -102,15 +115,96 @@ def test_one_column_keeps_its_commas(tmp_path):
     ]
 
 
-def test_empty_texts_are_kept_and_counted(tmp_path):
-    with pytest.warns(UserWarning, match="1 rows have no text"):
-        assert read(tmp_path, "text,score\n,1\na,2\n").texts("text") == ["", "a"]
+@pytest.mark.parametrize(
+    ("content", "texts"),
+    [
+        (",type,text\n0,text,hello\n1,image,a cat", ["hello", "a cat"]),
+        (",text\n0,text\n1,hello", ["text", "hello"]),
+        ("id\ttext\n1\tcall, text, or email\n2\thello", ["call, text, or email", "hello"]),
+        ("id\ttext\n1\tcall, text, or email\n2\ta, b, c", ["call, text, or email", "a, b, c"]),
+        ("text\ncall, text, or email\nhello", ["call, text, or email", "hello"]),
+        ("Text\nid,text\n1,hello", ["hello"]),
+        ("Text,,\n,,\nid,text,n\n1,hello,2", ["hello"]),
+    ],
+)
+def test_the_header_is_the_first_row_with_the_columns_but_no_title(tmp_path, content, texts):
+    assert read(tmp_path, content, ["text"]).texts("text") == texts
+
+
+@pytest.mark.parametrize(
+    ("content", "column", "texts"),
+    [
+        ('up,"yes, please"\ndown,no\n', "2", ["yes, please", "no"]),
+        ("yes, please\tup\nno, thanks\tdown\n", "1", ["yes, please", "no, thanks"]),
+        ("yes, please\nno, thanks\n", "1", ["yes, please", "no, thanks"]),
+        ("yes;1,5\nno;2\n", "1", ["yes", "no"]),
+        ("1,2\n3,4\n", "2", ["2", "4"]),
+    ],
+)
+def test_files_without_a_header(tmp_path, content, column, texts):
+    assert read(tmp_path, content, [column], has_header=False).texts(column) == texts
+
+
+def test_a_workbook_without_a_header(tmp_path):
+    FRAME.to_excel(tmp_path / "book.xlsx", header=False, index=False)
+    assert read_path(tmp_path / "book.xlsx", ["2"], has_header=False).texts("2") == TEXTS
+
+
+def test_fasttext(tmp_path):
+    content = "__label__pos great film\n__label__a __label__b dull, slow\n\n__label__2 , so so\n"
+    table = read(tmp_path, content, ["text", "label"])
+    assert table.cells == {
+        "label": ["pos", "a, b", "2"],
+        "text": ["great film", "dull, slow", "so so"],
+    }
+
+
+@pytest.mark.parametrize(
+    "cell", ["a b, c", "a b;c", "c|a b", "['a b', 'c']", "['a b' 'c']", ["a b", "c"]]
+)
+def test_tags(tmp_path, cell):
+    content = pd.DataFrame({"id": [1, 2], "tags": [cell, None]}).to_json(orient="records")
+    assert read_targets(read(tmp_path, content, ["tags"]), "tags", "multilabel") == [
+        {"a b", "c"},
+        set(),
+    ]
+
+
+def test_half_an_emoji(tmp_path):
+    with pytest.warns(UserWarning, match="Halves of characters"):
+        table = read(tmp_path, r'{"text": "bad \ud83d, good \ud83d\ude00"}', ["text"])
+    assert table.texts("text") == ["bad \ufffd, good 😀"]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_batches_hold_the_same_rows(tmp_path, monkeypatch, form):
+    monkeypatch.setattr(tables, "_BATCH_ROWS", 4)
+    (tmp_path / "table").write_bytes(FORMS[form])
+    batches = tables.read_tables(TableFile(str(tmp_path / "table")), ["text"], in_batches=True)
+    assert [batch.texts("text") for batch in batches] == [TEXTS[:4], TEXTS[4:]]
+
+
+def test_limits(tmp_path, monkeypatch):
+    with pytest.raises(ValueError, match="inflates over 200 times"):
+        read(tmp_path, gzip.compress(b"text,score\n") + gzip.compress(b"a,1\n" * 2**20) * 20)
+    monkeypatch.setattr(table_text, "LONGEST_LINE", 20)
+    with pytest.raises(ValueError, match="line 2 is longer than 20"):
+        read(tmp_path, "text,score\n" + "a" * 99 + ",1\n")
+    assert read(tmp_path, FORMS["json array"]).texts("text") == TEXTS
+
+
+def test_a_tar_archive(tmp_path):
+    with tarfile.open(fileobj=(content := io.BytesIO()), mode="w:gz") as archive:
+        archive.addfile(tarfile.TarInfo("a.csv"))
+    with pytest.raises(ValueError, match="tar archive"):
+        read(tmp_path, content.getvalue())
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
         ("", "is empty"),
+        ("__label__a film\n", "fastText's format"),
         ("text,score\n", "no rows"),
         ("body,score\na,1\n", "no column 'text'.*'body', 'score'"),
         ("text,text,score\na,b,1\n", "2 of its columns"),
@@ -126,4 +220,4 @@ def test_empty_texts_are_kept_and_counted(tmp_path):
 )
 def test_refusals(tmp_path, content, message):
     with pytest.raises(ValueError, match=message):
-        read(tmp_path, content).targets("score", for_pairs=True)
+        scores(table := read(tmp_path, content)), table.texts("text")

@@ -18,7 +18,7 @@ from sklearn_sentemb.evaluation import (
     senteval,
 )
 from sklearn_sentemb.exceptions import MethodFailedWarning
-from tests.samples import TOPICS, table, topic_pairs, topic_texts
+from tests.samples import TOPICS, table, tiny_bert, topic_pairs, topic_texts
 
 TEXTS, LABELS = topic_texts()
 PAIRS, SAME = topic_pairs()
@@ -28,9 +28,9 @@ BY_TOPIC = MeanEmbedder(
 
 
 def test_default_methods_beside_tfidf():
-    result = compare(TEXTS, LABELS, cv=2)
+    result = compare(TEXTS, LABELS, cv=2, method_params={"model": tiny_bert()})
     names = {"tfidf", "mean", "tfidf-mean", "sif", "power-mean", "doc2vec", "dan", "sbert"}
-    assert set(result.index) == names
+    assert set(result.index) == names | {"static", "static-dan"}
     assert result.score.is_monotonic_decreasing
     assert (result.error == "").all()
     assert (result[["fit_seconds", "texts_per_second"]] > 0).all(axis=None)
@@ -79,14 +79,6 @@ def test_a_failing_method_loses_nothing_else(tmp_path):
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_groups_stay_together():
-    """Each text has three copies and a label of chance, which only a leak could reveal."""
-    rng = np.random.default_rng(0)
-    texts, y = np.repeat([f"w{i}" for i in range(60)], 4), np.repeat(rng.integers(2, size=60), 4)
-    assert compare(texts, y, []).score["tfidf"] > 0.9
-    assert compare(texts, y, [], groups=texts).score["tfidf"] < 0.7
-
-
 @pytest.mark.parametrize(
     ("args", "message"),
     [
@@ -94,6 +86,9 @@ def test_groups_stay_together():
         ((TEXTS, LABELS[1:]), "60 rows in X, but 59"),
         ((TEXTS, None), "label for each text"),
         (([("a", "b", "c")], [1]), "3 texts"),
+        ((TEXTS, [0] * 5 + list(range(55))), "look like ids"),
+        ((TEXTS, [["a", "b"], ["a"]] * 30), 'task="multilabel"'),
+        ((TEXTS, [0.5, np.nan] * 30), "row 1 is missing"),
     ],
 )
 def test_refusals(args, message):
@@ -119,6 +114,17 @@ def test_senteval_protocols():
 def test_senteval_nests_folds_without_a_test_set():
     tasks = {"nested": {"train": (TEXTS, LABELS)}}
     assert senteval(BY_TOPIC.fit(TEXTS), tasks).score["nested"] == 1
+
+
+def test_many_classes_are_named_on_the_map_without_overlap():
+    rng = np.random.default_rng(0)
+    words = {f"w{i}": rng.normal(size=5) for i in range(154)}
+    labels = [f"class_number_{i // 2}" for i in range(154)]
+    axes = Figure((12, 9)).subplots()
+    plot_texts(MeanEmbedder(words).fit(["w1"]), list(words), labels, method="pca", ax=axes)
+    assert {text.get_text() for text in axes.texts} == set(labels)
+    boxes = [text.get_window_extent() for text in axes.texts]
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * 77
 
 
 def test_plots_show_the_data():

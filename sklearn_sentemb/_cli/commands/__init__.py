@@ -1,0 +1,1 @@
+"""Each command adds its arguments to a parser, and runs with them."""

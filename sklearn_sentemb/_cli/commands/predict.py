@@ -1,0 +1,75 @@
+"""sentemb predict"""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+import numpy as np
+
+from ..._utils.typing import Array
+from ..inputs import add_keeping, add_table, read_kept, text_columns
+from ..models import add_trust, load_model
+from ..output import TABLE_SUFFIXES, add_output, check_target, table_writer
+from ..probabilities import probabilities
+from ..reasons import reasons
+
+
+def add_predict(parser: ArgumentParser) -> None:
+    parser.add_argument("model", help="a file from compare --save")
+    add_table(parser, "default: the columns that the model was fitted on")
+    add_output(parser)
+    add_keeping(parser)
+    parser.add_argument(
+        "--probabilities", action="store_true", help="add a column for each class or tag"
+    )
+    parser.add_argument(
+        "--threshold",
+        type=float,
+        metavar="P",
+        help="leave a less probable label empty; of tags, give those that reach P",
+    )
+    parser.add_argument("--explain", action="store_true", help="name the words that counted most")
+    add_trust(parser)
+
+
+def _classify(model: Any, X: list[Any], args: Namespace) -> tuple[dict[str, Any], Array]:
+    """The output's columns, and which classes or tags each row was given."""
+    has_tags = hasattr(model, "tags_")
+    names = np.asarray(model.tags_ if has_tags else model.classes_)
+    columns = {"prediction": (predicted := model.predict(X))}
+    chosen = predicted.astype(bool) if has_tags else predicted[:, None] == names
+    if args.probabilities or args.threshold is not None:
+        found = probabilities(model, X)
+    if args.threshold is not None:
+        chosen = (found >= args.threshold) & (has_tags | chosen)
+    if has_tags or args.threshold is not None:
+        columns["prediction"] = [", ".join(map(str, names[row])) for row in chosen]
+    if args.probabilities:
+        columns |= {f"probability_{name}": found[:, i] for i, name in enumerate(names)}
+    return columns, chosen
+
+
+def _results(model: Any, X: list[Any], args: Namespace) -> dict[str, Any]:
+    if hasattr(model, "classes_"):
+        columns, chosen = _classify(model, X, args)
+    else:
+        columns, chosen = {"prediction": model.predict(X)}, None
+    if args.explain:
+        columns["words"] = reasons(model, X, chosen)
+    return columns
+
+
+def predict(args: Namespace) -> None:
+    check_target(args.output, [args.file, args.model], TABLE_SUFFIXES)
+    if args.threshold is not None and not 0 <= args.threshold <= 1:
+        raise ValueError(f"--threshold is a probability, from 0 to 1, not {args.threshold}.")
+    model = load_model(args.model, args.trust_pickle)
+    if not hasattr(model, "predict"):
+        raise ValueError(f"{args.model} holds no model that predicts. Try sentemb embed --model.")
+    if (args.probabilities or args.threshold is not None) and not hasattr(model, "classes_"):
+        raise ValueError(f"{args.model} predicts numbers, which have no probabilities.")
+    columns = text_columns(args, model, pairs=True)
+    if args.explain and len(columns.names) == 2:
+        raise ValueError("--explain takes single texts, not pairs.")
+    with table_writer(args.output, progress=True) as write:
+        for batch in read_kept(args, columns):
+            write(batch.shown, _results(model, batch.X, args), batch.arrow_types)

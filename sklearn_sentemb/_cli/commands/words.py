@@ -1,0 +1,57 @@
+"""sentemb train and sentemb neighbors"""
+
+from argparse import ArgumentParser, Namespace
+from difflib import get_close_matches
+
+from ..._vectors.word_vectors import WordVectors
+from ..._word2vec.word2vec import Word2VecVectorizer
+from ..fasttext import UnlabelledFiles
+from ..methods import add_training, training_settings
+from ..output import check_target, note
+
+
+def add_train(parser: ArgumentParser) -> None:
+    parser.add_argument("corpus", nargs="+", help="files or folders, with one text a line")
+    parser.add_argument("-o", "--output", required=True, help=".txt, .vec, .bin or .sentemb")
+    parser.add_argument("--encoding", help="default: UTF-8")
+    group = parser.add_argument_group("settings of Word2VecVectorizer, with its defaults")
+    group.add_argument("--architecture", choices=["skipgram", "cbow"])
+    group.add_argument("--loss", choices=["negative", "hierarchical", "softmax"])
+    group.add_argument("--tokenizer", choices=["whitespace", "jieba"])
+    for name in ("vector-size", "window", "negative", "min-count", "epochs"):
+        group.add_argument(f"--{name}", type=int, metavar="N")
+    for name in ("subsample", "learning-rate"):
+        group.add_argument(f"--{name}", type=float, metavar="X")
+    add_training(parser)
+
+
+def add_neighbors(parser: ArgumentParser) -> None:
+    parser.add_argument("vectors", help="a file of word vectors")
+    parser.add_argument("word")
+    parser.add_argument("-n", type=int, default=10, help="how many (default: 10)")
+    parser.add_argument("--limit", type=int, help="read only so many words")
+    parser.add_argument("--encoding", help="default: UTF-8")
+    parser.add_argument("--member", help="the file to read from a zip")
+
+
+def train(args: Namespace) -> None:
+    corpus = UnlabelledFiles(args.corpus, args.encoding)
+    check_target(args.output, corpus.files)
+    model = Word2VecVectorizer(**training_settings(args))
+    given = {name: value for name, value in vars(args).items() if value is not None}
+    model.set_params(**{name: given[name] for name in given.keys() & model.get_params().keys()})
+    table = model.fit(corpus).word_vectors_
+    table.save(args.output)
+    summary = f"{len(table):,} words of {model.vector_size} dimensions"
+    note(f"Saved {summary} to {args.output}.")
+
+
+def neighbors(args: Namespace) -> None:
+    table = WordVectors.load(args.vectors, args.limit, encoding=args.encoding, member=args.member)
+    word = args.word if args.word in table else args.word.lower()
+    if word not in table:
+        close = get_close_matches(args.word, table.words[:100_000])
+        hint = f" Did you mean {' or '.join(map(repr, close))}?" if close else ""
+        raise ValueError(f"{args.word!r} is not in {args.vectors}.{hint}")
+    for neighbour, cosine in table.most_similar(word, args.n):
+        print(f"{neighbour}\t{cosine:.4f}")

@@ -1,0 +1,114 @@
+"""The options that choose and set up a method, and the embedder that they give."""
+
+import warnings
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from .._vectors.sharing import load_shared
+from .._vectors.word_vectors import WordVectors
+from ..evaluation._methods import METHODS, SUPERVISED, named_embedder
+from ..evaluation._models import BASELINE, word_tfidf
+from .models import add_trust, load_model
+
+UNSUPERVISED = [name for name in METHODS if name not in SUPERVISED]
+_OPTION_OF = {"model": "hub_model", "backend": "backend", "prompt": "prompt"}
+
+
+def add_training(parser: ArgumentParser) -> None:
+    parser.add_argument("--seed", type=int, default=0, help="default: 0")
+    parser.add_argument(
+        "--jobs", type=int, default=2, help="threads (default: 2); with more, reruns differ"
+    )
+    parser.add_argument("--quiet", action="store_true", help="show no progress")
+
+
+def training_settings(args: Namespace) -> dict[str, Any]:
+    return {"n_jobs": args.jobs, "random_state": args.seed, "verbose": not args.quiet}
+
+
+def add_pretrained(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("pretrained vectors and models")
+    group.add_argument("--vectors", help="a file of word vectors")
+    group.add_argument("--vectors-encoding", metavar="NAME", help="its encoding (default: UTF-8)")
+    group.add_argument("--vectors-member", metavar="NAME", help="the file to read, if it is a zip")
+    group.add_argument("--hub-model", metavar="NAME", help="for sbert and static; or a folder")
+    group.add_argument("--backend", choices=["torch", "onnx", "onnx-int8"], help="for sbert")
+    group.add_argument("--prompt", help="what sbert puts before each text")
+
+
+def add_embedder(parser: ArgumentParser, methods: list[str], default: str) -> None:
+    parser.add_argument(
+        "--method",
+        choices=methods,
+        metavar="NAME",
+        help=f"fitted on the file (default: {default}): {', '.join(methods)}",
+    )
+    parser.add_argument("--model", help="use a saved model instead of fitting one")
+    parser.set_defaults(default_method=default)
+    add_trust(parser)
+    add_training(parser)
+    add_pretrained(parser)
+
+
+def model_settings(args: Namespace) -> dict[str, Any]:
+    """The parameters that the user has set for a pretrained model."""
+    values = {name: getattr(args, option) for name, option in _OPTION_OF.items()}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def check_taken(settings: dict[str, Any], embedders: dict[str, Any]) -> None:
+    """An option that no method takes would be ignored."""
+    taken = {
+        key.removeprefix("vectors__") for one in embedders.values() for key in one.get_params()
+    }
+    for name in sorted(settings.keys() - taken):
+        option = _OPTION_OF.get(name, name).replace("_", "-")
+        raise ValueError(f"--method {', '.join(embedders)} takes no --{option}.")
+
+
+def _as_options(message: object) -> str:
+    text = str(message).replace("member=", "--vectors-member")
+    return text.replace("encoding=", "--vectors-encoding=")
+
+
+def load_vectors(args: Namespace) -> Any:
+    """What to pass as `vectors=`. It is read now, so that any advice names the right options."""
+    if not args.vectors:
+        if args.vectors_member or args.vectors_encoding:
+            raise ValueError("--vectors-member and --vectors-encoding need --vectors.")
+        return None
+    vectors = args.vectors
+    with warnings.catch_warnings(record=True) as caught:
+        try:
+            if args.vectors_member or args.vectors_encoding:
+                reading = {"member": args.vectors_member, "encoding": args.vectors_encoding}
+                vectors = WordVectors.load(vectors, **reading)
+            else:
+                load_shared(vectors)
+        except ValueError as error:
+            raise ValueError(_as_options(error)) from error
+    for one in caught:
+        warnings.warn(_as_options(one.message), one.category, stacklevel=1)
+    return vectors
+
+
+def saved_model(args: Namespace) -> Any:
+    if not args.model:
+        return None
+    if args.method or args.vectors or model_settings(args):
+        raise ValueError("--model is already fitted, so options that set up a method do not apply.")
+    return load_model(args.model, args.trust_pickle)
+
+
+def new_embedder(args: Namespace, texts: list[Any]) -> Any:
+    name, settings = args.method or args.default_method, model_settings(args)
+    if (vectors := load_vectors(args)) is not None:
+        settings["vectors"] = vectors
+    if name == BASELINE:
+        embedder = word_tfidf(texts)
+    else:
+        embedder = named_embedder(name, texts, **settings, **training_settings(args))
+    if name == "word2vec" and vectors is not None:
+        raise ValueError("--method word2vec takes no --vectors: it trains from scratch.")
+    check_taken(settings, {name: embedder})
+    return embedder

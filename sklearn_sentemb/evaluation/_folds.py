@@ -1,0 +1,84 @@
+"""Split rows so that no model is tested on a text that it has seen."""
+
+from contextlib import suppress
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn import model_selection as selection
+
+from .._similarity.cosines import join_groups
+from .._text.containers import Text, as_rows, number_distinct
+from .._utils.typing import Array
+from .._utils.warn import warn
+from ..exceptions import CopiedTextsWarning
+from ._data import Data
+
+Fold = tuple[Array, Array]  # Training rows, and test rows.
+
+
+def _plain(text: Text) -> str:
+    return " ".join(text.split() if isinstance(text, str) else text).casefold()
+
+
+def copy_numbers(data: Data) -> Array:
+    """A number for each row, shared by copies. Case, spacing and a pair's order do not count."""
+    if data.width == 1:
+        return number_distinct(map(_plain, data.X))[1]
+    return number_distinct("\n".join(sorted(map(_plain, pair))) for pair in data.X)[1]
+
+
+def _split(n_folds: int, data: Data, y: Array, groups: Any, seed: int) -> list[Fold]:
+    has_classes = data.task == "classification"
+    if groups is None:
+        kind = selection.StratifiedKFold if has_classes else selection.KFold
+    else:
+        kind = selection.StratifiedGroupKFold if has_classes else selection.GroupKFold
+    return list(kind(n_folds, shuffle=True, random_state=seed).split(y, y, groups))
+
+
+def _keeping_copies(n_folds: int, data: Data, copies: Array, seed: int) -> list[Fold]:
+    """Split the distinct texts, which is far quicker than a splitter of so many groups."""
+    firsts = np.unique(copies, return_index=True)[1]
+    folds = _split(n_folds, data, data.y[firsts], None, seed)
+    in_tests = [np.isin(copies, test) for _, test in folds]
+    return [(np.flatnonzero(~in_test), np.flatnonzero(in_test)) for in_test in in_tests]
+
+
+def _with_copies(groups: Any, copies: Array) -> Any:
+    """The groups, joined where they share a text, unless that leaves one with most rows."""
+    numbers = np.unique(groups, return_inverse=True)[1]
+    firsts = np.unique(copies, return_index=True)[1]
+    joined = join_groups(numbers, np.array([numbers, numbers[firsts][copies]]))
+    return groups if 2 * np.bincount(joined).max() > len(joined) else joined
+
+
+def make_folds(cv: Any, data: Data, groups: Any, seed: int) -> list[Fold]:
+    """A splitter is obeyed. A number of folds keeps copies together, if there are enough texts."""
+    if groups is not None and len(groups := np.asarray(as_rows(groups))) != len(data.y):
+        raise ValueError(f"There are {len(data.y)} rows in X, but {len(groups)} in groups.")
+    if not isinstance(cv, Integral):
+        return list(selection.check_cv(cv).split(data.y, data.y, groups))
+    n_folds, copies = int(cv), copy_numbers(data)
+    with suppress(ValueError):  # Too few distinct texts for so many folds.
+        if groups is None:
+            folds = _keeping_copies(n_folds, data, copies, seed)
+        else:
+            folds = _split(n_folds, data, data.y, _with_copies(groups, copies), seed)
+        if all(len(test) and (data.y[train] != data.y[train[0]]).any() for train, test in folds):
+            return folds
+    if groups is not None and (n_groups := len(np.unique(groups))) < n_folds:
+        raise ValueError(f"There are {n_groups} groups, which is too few for {n_folds} folds.")
+    return _split(n_folds, data, data.y, groups, seed)
+
+
+def warn_of_copies(data: Data, folds: list[Fold]) -> None:
+    copies = copy_numbers(data)
+    n_seen = sum(np.isin(copies[test], copies[train]).sum() for train, test in folds)
+    if n_seen:
+        n_tested = sum(len(test) for _, test in folds)
+        warn(
+            f"{n_seen:,} of {n_tested:,} test rows are duplicates of training texts, which "
+            "flatters methods that learn by heart.",
+            CopiedTextsWarning,
+        )
