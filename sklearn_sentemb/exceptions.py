@@ -1,6 +1,7 @@
 """Warnings that the library gives, so that each kind can be filtered on its own."""
 
 __all__ = [
+    "CacheWarning",
     "CopiedTextsWarning",
     "MethodFailedWarning",
     "MissingTextWarning",
@@ -52,3 +53,7 @@ class MethodFailedWarning(SentembWarning):
 
 class VectorFileWarning(SentembWarning):
     """A vector file is usable but has a defect."""
+
+
+class CacheWarning(SentembWarning):
+    """A cache cannot be used. That costs time, and changes no result."""

@@ -76,6 +76,12 @@ def file_version(path: Path) -> tuple[int, ...] | None:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
+def tree_version(path: Path) -> list[tuple[str, tuple[int, ...] | None]]:
+    """The same for a file, or for every file below a folder."""
+    files = sorted(path.rglob("*")) if path.is_dir() else [path]
+    return [(str(file), file_version(file)) for file in files if not file.is_dir()]
+
+
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Let processes take turns, to spare repeated work. Without a lock, each just does it."""

@@ -11,11 +11,12 @@ from ..._text.char_ngrams import CharNgrams
 from ..._text.lookups.subwords import SubwordLookup
 from ..._text.lookups.words import WordLookup
 from ..._text.vocabulary import Vocabulary
+from ..._utils.limits import most_unpacked
 from ..._utils.typing import Array
 from ..rows import Rows
 from .charset import WordDecoder
 from .sniffing import MOST_DIMENSIONS
-from .word2vec import LONGEST_WORD, most_unpacked
+from .word2vec import LONGEST_WORD
 
 _MAGIC = struct.pack("<i", 793712314)
 # The old layout has no magic number: six small settings, then the loss and the model.

@@ -12,6 +12,7 @@ from ..._kernels.parse import parse_rows
 from ..._text.tokens import Tokens, pack
 from ..._text.vocabulary import Vocabulary, distinct
 from ..._utils.arrays import offsets_of, read_only
+from ..._utils.limits import MOST_EXPANSION, most_unpacked
 from ..._utils.typing import Array
 from ..._utils.warn import warn
 from ...exceptions import VectorFileWarning
@@ -29,19 +30,13 @@ from .sniffing import (
 LONGEST_LINE = 2**22
 LONGEST_WORD = 2**16
 MOST_BYTES = 2**36
-MOST_EXPANSION = 200  # Real tables compress 2 to 10 times.
-_ALWAYS_ALLOWED = 2**26
 _BLOCK = 2**18
 
 Rows = tuple[list[bytes], Array]
 
 
-def most_unpacked(stored_bytes: int) -> int:
-    return min(max(MOST_EXPANSION * stored_bytes, _ALWAYS_ALLOWED), MOST_BYTES)
-
-
 def _bounded(blocks: Iterable[bytes], stored_bytes: int) -> Iterator[bytes]:
-    seen, most = 0, most_unpacked(stored_bytes)
+    seen, most = 0, min(most_unpacked(stored_bytes), MOST_BYTES)
     for block in blocks:
         seen += len(block)
         if seen > most:
