@@ -65,7 +65,7 @@ def _by_cross_validation(splits: dict[str, Split]) -> float:
     return float(cross_val_score(search, *splits["train"], cv=folds, error_score="raise").mean())
 
 
-def _run(frozen: Any, given: Any) -> tuple[str, float]:
+def _run(frozen: Any, task: str, given: Any) -> tuple[str, float]:
     shapes = [{"train"}, {"test"}, {"train", "test"}, {*_THREE}]
     if not isinstance(given, Mapping) or set(given) not in shapes:
         raise ValueError(
@@ -84,7 +84,8 @@ def _run(frozen: Any, given: Any) -> tuple[str, float]:
             raise ValueError('A task with labels needs "train".')
         return "Spearman", PairSimilarity(frozen).fit(first.X[:1]).score(first.X, first.y)
     if first.width == 2:
-        features = ["abs_difference", "product"] if is_scored else list(PAIR_FEATURES)
+        is_symmetric = is_scored or str(task).lower().startswith("sick")
+        features = ["abs_difference", "product"] if is_symmetric else list(PAIR_FEATURES)
         frozen = PairFeatures(frozen, features=features).fit(first.X[:1])
     splits = {name: (frozen.transform(one.X), one.y) for name, one in data.items()}
     score = _on_dev(splits, is_scored) if "dev" in splits else _by_cross_validation(splits)
@@ -96,8 +97,9 @@ def senteval(embedder: Any, tasks: Any = None, *, data_home: PathLike | None = N
 
     L2 logistic regression is fitted on the vectors. Its strength is chosen on "dev" if a task
     has one, else by 10-fold cross-validation, which is nested if there is no "test" either.
-    Labelled pairs give ``[u; v; |u - v|; u * v]``. Scored pairs give ``[|u - v|; u * v]`` to a
-    softmax over whole scores, or with "test" alone are ranked by their plain cosine.
+    Pairs give ``[|u - v|; u * v]``. Labelled ones also give ``[u; v]``, as SentEval's SNLI does,
+    unless the task's name starts with "sick". Scores are fitted by a softmax over whole scores,
+    or with "test" alone are ranked by the plain cosine.
 
     Parameters
     ----------
@@ -122,5 +124,5 @@ def senteval(embedder: Any, tasks: Any = None, *, data_home: PathLike | None = N
             options(*_TASKS).check(name, "A task's name")
             fetch, subsets = _TASKS[name]
             tasks[name] = {one: fetch(one, data_home=data_home, return_X_y=True) for one in subsets}
-    rows = [_run(FrozenEstimator(embedder), splits) for splits in tasks.values()]
+    rows = [_run(FrozenEstimator(embedder), name, splits) for name, splits in tasks.items()]
     return pandas.DataFrame(rows, pandas.Index(tasks, name="task"), ["metric", "score"])
