@@ -113,9 +113,9 @@ import sys, joblib
 from sklearn_sentemb import MeanEmbedder
 def source(path):
     model = MeanEmbedder(path).fit(["1"])
-    return model.word_vectors_._mapped_from, float(model.transform(["7"])[0, 0])
+    return model.word_vectors_._rows.file.path, float(model.transform(["7"])[0, 0])
 found = {*joblib.Parallel(3)(joblib.delayed(source)(sys.argv[1]) for _ in range(9))}
-((copy, _), value), = found | {source(sys.argv[1])}
+(copy, value), = found | {source(sys.argv[1])}
 print(copy.parent, value)
 """
     env = os.environ | {"TMPDIR": str(tmp_path / "scratch")}

@@ -7,6 +7,7 @@ from sklearn.base import TransformerMixin
 
 from .._text.containers import Texts, count_texts, read_texts
 from .._utils.arrays import unit_rows
+from .._utils.limits import check_memory
 from .._utils.typing import Array
 from .estimator import Estimator
 
@@ -46,8 +47,13 @@ class TextEmbedder(TransformerMixin, Estimator):
         self._check_fitted()
         return self._transform(read_texts(X))
 
+    def _new_rows(self, texts: Texts) -> Array:
+        n_texts, width = count_texts(texts), self._n_features
+        check_memory(n_texts * width, f"an output of {n_texts:,} rows and {width:,} columns")
+        return np.empty((n_texts, width), np.float32)
+
     def _transform(self, texts: Texts) -> Array:
-        rows = np.empty((count_texts(texts), self._n_features), np.float32)
+        rows = self._new_rows(texts)
         self._embed(texts, rows)
         if self.normalize:
             for start in range(0, len(rows), _ROWS_AT_ONCE):

@@ -46,6 +46,8 @@ class Estimator(StoredEstimator):
     @contextmanager
     def _fitting(self, resume: bool = False) -> Iterator[None]:
         """Undo a failed fit. One that resumes must replace what it updates, not change it."""
+        if resume:
+            self._check_mapped_file()
         before = self._take_fitted_state()
         before = before if resume else {}
         self.__dict__.update(before)
@@ -61,6 +63,7 @@ class Estimator(StoredEstimator):
         # scikit-learn's check costs more than embedding a short text.
         if not any(name.endswith("_") for name in vars(self)):
             check_is_fitted(self)
+        self._check_mapped_file()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -15,6 +15,7 @@ from .._base.heat_map import Explanation, Explanations
 from .._text.containers import Text, Texts, batches, count_texts, read_texts
 from .._text.lookups.base import warn_if_mostly_unknown
 from .._text.tokenizer import AnyTokenizer, resolve_tokenizer
+from .._utils.limits import check_memory
 from .._utils.params import (
     BOOLEAN,
     FRACTION,
@@ -137,7 +138,10 @@ class DAN(TextEmbedder):
             raise ValueError("freeze_vectors=True needs vectors= to freeze.")
         else:
             self.tokenizer_ = resolve_tokenizer(self.tokenizer)
-        deep = DeepPath.new([size, *self.hidden_layer_sizes, lesson.targets.shape[1]], rng)
+        sizes = [int(n) for n in (size, *self.hidden_layer_sizes, lesson.targets.shape[1])]
+        settings = {"vector_size": size, "hidden_layer_sizes": tuple(sizes[1:-1])}
+        check_memory(3 * sum(sizes[1:]) * max(sizes[:-1]), "training the layers", **settings)
+        deep = DeepPath.new(sizes, rng)
         self._model_ = Model.new(lesson.task, readers, deep, bool(self.linear_path))
         self.loss_curve_ = []
 

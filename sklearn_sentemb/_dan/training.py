@@ -7,6 +7,7 @@ from scipy import sparse
 
 from .._kernels.bags import ABSENT
 from .._text.containers import Text
+from .._utils.limits import check_memory
 from .._utils.typing import Array
 from .deep import Curves, DeepPath, Schedule
 from .model import Model
@@ -72,6 +73,10 @@ class Draft:
             chosen, rows = reader.choose(sample, *self._counting), np.full(len(sample.rows), ABSENT)
             rows[chosen] = np.arange(len(chosen))
             self._chosen.append(chosen)
+            width = sum(path.floats_per_feature for path in model.paths_of(number).values())
+            size, *_, n_outputs = model.deep.sizes
+            what = f"training {len(chosen):,} features for {n_outputs:,} outputs"
+            check_memory(2 * len(chosen) * width, what, vector_size=size)
             renumbered = sample.with_rows(rows)
             for name, path in model.paths_of(number).items():
                 self._parts[name] = path.part(sample.rows[chosen]), renumbered

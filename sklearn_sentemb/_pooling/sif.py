@@ -14,6 +14,7 @@ from .._text.lookups.base import Match
 from .._text.tokens import Tokens
 from .._text.vocabulary import Vocabulary
 from .._utils.arrays import read_only
+from .._utils.limits import check_memory
 from .._utils.params import NONE, NOT_NEGATIVE, POSITIVE, Rule, integer, options
 from .._utils.typing import Array
 from .._utils.warn import warn
@@ -174,6 +175,8 @@ class SIFSentenceEmbedder(PoolingEmbedder):
         self.components_, self._shares_ = np.zeros((0, size), np.float32), np.ones(0, np.float32)
         if not wanted:
             return
+        what = "finding the components to remove (n_removed_components=0 skips it)"
+        check_memory(6 * size * size, what, vector_size=size)  # Three matrices of float64.
         total, n_texts = np.zeros((size, size)), 0
         for more, more_texts in self._map(gram, texts):
             total, n_texts = total + more, n_texts + more_texts

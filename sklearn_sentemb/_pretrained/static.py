@@ -1,5 +1,6 @@
 """Static embeddings of word pieces: loaded ready-made, or distilled from a transformer."""
 
+import copy
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY
@@ -13,7 +14,7 @@ from .._base.embedder import TextEmbedder
 from .._base.estimator import parameters
 from .._base.pooling_loop import fill_rows
 from .._kernels.means import scale_to_unit
-from .._text.containers import Texts, count_texts, read_texts
+from .._text.containers import Texts, read_texts
 from .._text.lookups.base import Match
 from .._text.lookups.pieces import PieceLookup
 from .._text.tokenizer import Tokenizer
@@ -162,6 +163,10 @@ class StaticEmbedder(TextEmbedder):
             raise ValueError(f"revision={self.revision!r} applies to hub models, not to a folder.")
         return name, folder
 
+    def _model_folder(self) -> Path:
+        """What a cache of the table depends on, beside the parameters."""
+        return copy.copy(self)._locate()[1].resolve()
+
     def _size(self, width: int) -> int:
         if (size := self.vector_size or width) > width:
             raise ValueError(f"vector_size={size} is more than the model's {width} dimensions.")
@@ -223,7 +228,7 @@ class StaticEmbedder(TextEmbedder):
                 scale_to_unit(rows)
 
         table = self.word_vectors_
-        out = np.empty((count_texts(texts), self._n_features), np.float32)
+        out = self._new_rows(texts)
         fill_rows(embed, table._lookup, texts, _NO_RULES, out, self.n_jobs)
         return out
 

@@ -11,11 +11,12 @@ from .._utils.typing import Array
 from .._utils.warn import warn
 from ..exceptions import MissingTextWarning
 from .files import TextFiles
+from .streams import Stream
 
 Text = str | list[str]
 Texts = Iterable[Text]  # Always readable more than once.
 
-_BATCH_CHARACTERS = 2**19
+BATCH_CHARACTERS = 2**19
 _BATCH_TEXTS = 3000
 _COLUMNS_ADVICE = (
     "For pairs use PairSimilarity or PairFeatures; otherwise select one column, or join them. "
@@ -81,7 +82,13 @@ def _as_text(value: Any, row: int) -> Text:
     )
 
 
-def _clean(values: list[Any], per_row: int) -> list[Text]:
+def _mixed(row: str) -> ValueError:
+    return ValueError(
+        f"{row} is a string, but others are lists of tokens. Pass every row in the same form."
+    )
+
+
+def _clean(values: list[Any], per_row: int, warns: bool = True) -> list[Text]:
     if set(map(type, values)) <= {str}:
         return values
     missing = list(map(is_missing, values))
@@ -89,12 +96,9 @@ def _clean(values: list[Any], per_row: int) -> list[Text]:
     if any(isinstance(text, list) for text in texts):
         for i, text in enumerate(texts):
             if isinstance(text, str) and text:
-                raise ValueError(
-                    f"Row {i // per_row} is a string, but others are lists of tokens. "
-                    "Pass every row in the same form."
-                )
+                raise _mixed(f"Row {i // per_row}")
         texts = [text or [] for text in texts]
-    if any(missing):
+    if warns and any(missing):
         warn(
             f"{sum(missing)} of {len(values)} texts are missing (None, NaN or NA) and count as "
             "empty.",
@@ -103,14 +107,47 @@ def _clean(values: list[Any], per_row: int) -> list[Text]:
     return texts
 
 
-def read_texts(X: Any) -> Texts:
-    """Return strings, or lists of tokens."""
-    if isinstance(X, TextFiles):
-        return X
+def _list_texts(X: Any, warns: bool = True) -> list[Text]:
     rows = as_rows(X)
     if any(issubclass(kind, tuple) for kind in set(map(type, rows))):
         rows = [row[0] if isinstance(row, tuple) and len(row) == 1 else row for row in rows]
-    return _clean(rows, 1)
+    return _clean(rows, 1, warns)
+
+
+class _Partitions:
+    """The texts of a Dask Series or Bag, computed one partition at a time."""
+
+    def __init__(self, collection: Any) -> None:
+        self._parts, self._seen = collection.to_delayed(), set[int]()
+        # A partition of only missing values does not tell.
+        texts = (text for number in range(len(self._parts)) for text in self._read(number))
+        self._is_tokenised = isinstance(next(filter(None, texts), ""), list)
+
+    def _read(self, number: int) -> list[Text]:
+        texts = _list_texts(self._parts[number].compute(), warns=number not in self._seen)
+        self._seen.add(number)
+        return texts
+
+    def __iter__(self) -> Iterator[Text]:
+        for number in range(len(self._parts)):
+            texts = self._read(number)
+            if texts and isinstance(texts[0], list) != self._is_tokenised:
+                if any(texts):
+                    raise _mixed("A row of one partition")
+                texts = [[] if self._is_tokenised else "" for _ in texts]
+            yield from texts
+
+    def __repr__(self) -> str:
+        return "The Dask collection"
+
+
+def read_texts(X: Any) -> Texts:
+    """Return strings, or lists of tokens."""
+    if isinstance(X, TextFiles):
+        return Stream(X, X.files)
+    if hasattr(X, "to_delayed") and hasattr(X, "map_partitions"):
+        return Stream(_Partitions(X))
+    return X if isinstance(X, Stream) else _list_texts(X)
 
 
 def read_columns(X: Any, width: int) -> list[Text]:
@@ -158,14 +195,14 @@ def batches(texts: Texts) -> Iterator[list[Text]]:
         # The loop below would keep the GIL from the threads that wait to start their kernels.
         for start in range(0, len(texts), _BATCH_TEXTS):
             group = texts[start : start + _BATCH_TEXTS]
-            yield from [group] if sum(map(len, group)) <= _BATCH_CHARACTERS else batches(group)
+            yield from [group] if sum(map(len, group)) <= BATCH_CHARACTERS else batches(group)
         return
     batch: list[Text] = []
     size = 0
     for text in texts:
         batch.append(text)
         size += len(text)
-        if size >= _BATCH_CHARACTERS or len(batch) == _BATCH_TEXTS:
+        if size >= BATCH_CHARACTERS or len(batch) == _BATCH_TEXTS:
             yield batch
             batch, size = [], 0
     if batch:

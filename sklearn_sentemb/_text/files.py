@@ -1,13 +1,17 @@
 """Texts that stay on disk."""
 
 import io
+import math
 import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from .._utils.files import PathLike, open_decompressed, unicode_codec
+from .._utils.limits import MOST_EXPANSION, most_unpacked
 
+LONGEST_LINE = 2**27  # The corpus text8 is one line of 100 million characters.
+_BLOCK = 2**16
 TAR_SIGNATURE = re.compile(rb".{257}ustar(\x0000|  \x00)", re.DOTALL)
 
 
@@ -44,8 +48,7 @@ class TextFiles:
                     raise ValueError(f"{file} is a tar archive. Unpack it first.")
                 encoding = self.encoding or unicode_codec(head) or "utf-8-sig"
                 try:
-                    for line in io.TextIOWrapper(stream, encoding):
-                        yield line.removesuffix("\n")
+                    yield from _lines(io.TextIOWrapper(stream, encoding), file)
                 except UnicodeError as error:
                     raise ValueError(
                         f"{file} is not {encoding.removesuffix('-sig')} text. Name its encoding, "
@@ -54,6 +57,31 @@ class TextFiles:
 
     def __repr__(self) -> str:
         return f"<TextFiles: {len(self.files)} files, from {self.files[0]}>"
+
+
+def _lines(text: io.TextIOWrapper, file: Path) -> Iterator[str]:
+    is_packed = not isinstance(text.buffer, io.BufferedReader)
+    room = most = most_unpacked(file.stat().st_size) if is_packed else math.inf
+    begun: list[str] = []  # The blocks of a line that goes on.
+    while block := text.read(_BLOCK):
+        if (room := room - len(block)) < 0:
+            raise ValueError(
+                f"{file} expands to more than {most:,} characters (the limit is {MOST_EXPANSION} "
+                "times its size). Unpack it first."
+            )
+        *lines, rest = block.split("\n")
+        if lines:
+            lines[0], begun = "".join([*begun, lines[0]]), []
+            yield from lines
+        begun.append(rest)
+        if (len(begun) - 2) * _BLOCK >= LONGEST_LINE:
+            raise ValueError(
+                f"{file} has a line of more than {LONGEST_LINE:,} characters. Each line is one "
+                "text, so break it up."
+            )
+    if last := "".join(begun):
+        begun.clear()
+        yield last
 
 
 def _files_at(path: Path) -> list[Path]:

@@ -1,7 +1,6 @@
 """The public tokenizer: its settings, and how they cut one text."""
 
 import copy
-import logging
 from collections.abc import Callable, Collection, Iterable
 from functools import cache, lru_cache
 from typing import Any, Self
@@ -174,6 +173,12 @@ def compiled_rules(tokenizer: Segmenter | None) -> Tokenizer | None:
     return None if is_subclass and tokenizer._rules_version == 1 else tokenizer
 
 
+def runs_no_code(tokenizer: Segmenter | None) -> bool:
+    """Whether it is settings alone, with no function of the user's."""
+    rules = compiled_rules(tokenizer)
+    return rules is not None and not callable(rules.segmenter)
+
+
 def resolve_tokenizer(tokenizer: AnyTokenizer) -> Segmenter:
     """A checked copy for a fitted model to keep; a plain callable stays as it is."""
     if tokenizer is None or isinstance(tokenizer, str):
@@ -219,8 +224,11 @@ def _stop_vocabulary(words: tuple[str, ...], spelling: Spelling) -> Vocabulary:
 def _jieba() -> Any:
     """A segmenter of our own: words that a program adds to jieba's would change stored models."""
     jieba = require("jieba", "zh")
-    jieba.setLogLevel(logging.WARNING)
-    return jieba.Tokenizer()
+    segmenter = jieba.Tokenizer()
+    # Left to itself, it would trust and write a cache in the temporary folder.
+    segmenter.FREQ, segmenter.total = segmenter.gen_pfdict(segmenter.get_dict_file())
+    segmenter.initialized = True
+    return segmenter
 
 
 @lru_cache(maxsize=2**17)  # A search cuts the same texts for every candidate.

@@ -26,7 +26,10 @@ _FEW_TEXTS = 100  # For fewer, a table is not worth building.
 
 def pack(strings: Sequence[str]) -> tuple[Array, Array]:
     """Join strings into code points and offsets."""
-    return to_code_points("".join(strings)), offsets_of(map(len, strings))
+    chars, offsets = to_code_points("".join(strings)), offsets_of(map(len, strings))
+    if offsets[-1] != len(chars):  # A subclass of str has a `__len__` of its own.
+        offsets = offsets_of(map(str.__len__, strings))
+    return chars, offsets
 
 
 def pack_normalised(texts: Sequence[str], version: int) -> tuple[Array, Array]:

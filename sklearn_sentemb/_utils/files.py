@@ -10,7 +10,7 @@ import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from io import BufferedReader
 from pathlib import Path
@@ -80,6 +80,31 @@ def tree_version(path: Path) -> list[tuple[str, tuple[int, ...] | None]]:
     """The same for a file, or for every file below a folder."""
     files = sorted(path.rglob("*")) if path.is_dir() else [path]
     return [(str(file), file_version(file)) for file in files if not file.is_dir()]
+
+
+def changed(what: object) -> ValueError:
+    return ValueError(f"{what} changed while it was being read. Try again once it is complete.")
+
+
+def content_versions(paths: Iterable[Path]) -> dict[Path, object]:
+    """Like `file_version`, but a change of owner or of permissions is none."""
+    return {path: (file_version(path) or ())[:3] for path in paths}
+
+
+def check_unchanged(versions: dict[Path, object]) -> None:
+    for path, version in content_versions(versions).items():
+        if version != versions[path]:
+            raise changed(path)
+
+
+@contextmanager
+def unchanged(paths: Iterable[Path]) -> Iterator[None]:
+    """For a block that reads files, which must not give a blend of two versions."""
+    versions = content_versions(paths)
+    try:
+        yield
+    finally:
+        check_unchanged(versions)
 
 
 @contextmanager

@@ -6,6 +6,9 @@ from typing import Any, ClassVar, NamedTuple
 
 from sklearn.base import BaseEstimator
 
+from .callables import guarded, unguarded
+from .mapping import WatchedFile
+
 State = dict[str, Any]
 
 
@@ -38,6 +41,10 @@ def declare(state: State, **old_names: str) -> State:
     return {**state, "_declared": declared}
 
 
+def _each(function: Callable[[Any], Any], state: State) -> State:
+    return {name: function(value) for name, value in state.items()}
+
+
 class Field(NamedTuple):
     """A private attribute whose value has to become plain data, and come back from it."""
 
@@ -55,6 +62,7 @@ class StoredEstimator(BaseEstimator):
 
     _format: ClassVar[Format]
     _stored: ClassVar[Mapping[str, str | Field]] = {}  # By stored name. Ancestors' count too.
+    _mapped_file_: WatchedFile | None = None  # If joblib has mapped the learnt arrays.
 
     def _fields(self) -> Iterator[tuple[str, Field]]:
         for ancestor in type(self).__mro__:
@@ -62,21 +70,30 @@ class StoredEstimator(BaseEstimator):
                 yield name, Field(field) if isinstance(field, str) else field
 
     def _is_cache(self, name: str) -> bool:
-        return isinstance(getattr(type(self), name, None), cached_property)
+        is_cached = isinstance(getattr(type(self), name, None), cached_property)
+        return is_cached or name == "_mapped_file_"
+
+    def _check_mapped_file(self) -> None:
+        if self._mapped_file_:
+            self._mapped_file_.check()
 
     def __getstate__(self) -> State:
+        self._check_mapped_file()
         state = {name: value for name, value in vars(self).items() if not self._is_cache(name)}
         declared = {
             name: field.dump(state.pop(field.attribute))
             for name, field in self._fields()
             if field.attribute in state
         }
-        return self._format.stamp({**state, "_declared": declared})
+        return self._format.stamp(_each(guarded, state) | {"_declared": _each(guarded, declared)})
 
     def __setstate__(self, stored: State) -> None:
         state = self._format.upgrade(stored)
+        learnt = [state[name] for name in state if name.endswith("_") or name == "_declared"]
+        if file := WatchedFile.behind(learnt):
+            self._mapped_file_ = file
         declared = state.pop("_declared")
         for name, field in self._fields():
             if name in declared:
                 state[field.attribute] = field.load(declared[name])
-        self.__dict__.update(state)
+        self.__dict__.update(_each(unguarded, state))

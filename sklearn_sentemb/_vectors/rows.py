@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -10,6 +11,7 @@ import numpy as np
 from .._kernels.reduce import power_mean, reduce
 from .._text.corpus import Corpus
 from .._utils.arrays import read_only
+from .._utils.mapping import WatchedFile
 from .._utils.stored import State
 from .._utils.typing import Array
 
@@ -23,6 +25,7 @@ class Rows:
 
     kinds: ClassVar[dict[str, type["Rows"]]] = {}
     kind: ClassVar[str] = "float32"  # Its name in stored state.
+    file: WatchedFile | None = None  # That they are mapped from.
 
     def __init_subclass__(cls) -> None:
         Rows.kinds[cls.kind] = cls
@@ -33,6 +36,10 @@ class Rows:
     @property
     def width(self) -> int:
         return int(self.values.shape[1])
+
+    def reading(self, index: Any = slice(None)) -> AbstractContextManager[None]:
+        """For a block that reads `values` itself, or some rows of it."""
+        return nullcontext()
 
     def take(self, index: Any) -> Array:
         """Some rows as float32."""
@@ -61,6 +68,7 @@ class Rows:
 
         The id -1 - i stands for row i of `extra`. The tokens' weights count under power 1.
         """
+        self._check_room(corpus, out, first + len(powers) * self.width)
         matrix, ids = self.values, corpus.ids
         if matrix.dtype != np.float32:  # The kernels get a copy of the rows in use.
             used, places = np.unique(np.maximum(ids, 0), return_inverse=True)
@@ -73,6 +81,11 @@ class Rows:
             if power != 1 and math.isfinite(power):
                 values, column = np.empty(corpus.lengths.max()), first + place * self.width
                 power_mean(float(power), *rows, corpus.offsets, values, out, column)
+
+    @staticmethod
+    def _check_room(corpus: Corpus, out: Array, n_columns: int) -> None:
+        if len(out) != corpus.n_texts or out.shape[1] < n_columns:
+            raise ValueError(f"{corpus.n_texts} rows of {n_columns} do not fit into {out.shape}.")
 
     def means(self, corpus: Corpus) -> Array:
         """The mean of each text's rows."""

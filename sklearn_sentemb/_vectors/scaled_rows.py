@@ -51,6 +51,7 @@ class ScaledRows(Rows):
         if list(powers) != [1] or len(extra) or first or self.width % LANES:
             super().reduce(corpus, extra, weights, powers, out, first)
             return
+        self._check_room(corpus, out, self.width)
         # Numba has no float16, so the kernel takes its bits.
         table = self.values.view(np.int16) if self.values.dtype == np.float16 else self.values
         weights = weights * self.scales.take(corpus.ids)

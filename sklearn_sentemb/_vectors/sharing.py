@@ -11,17 +11,16 @@ import tempfile
 from contextlib import suppress
 from multiprocessing.util import Finalize
 from pathlib import Path
+from typing import cast
 
 from joblib.externals.loky.backend import resource_tracker
 
 from .._utils.files import PathLike, file_version, locked
 from .addresses import local_path
+from .pinned import pin, pinned, unpin
 from .word_vectors import WordVectors
 
 SMALLEST_SHARED_FILE = 2**23
-
-# Each path's latest table outlives the estimators of a search, so it is opened once.
-_pinned: dict[Path, tuple[object, WordVectors]] = {}
 
 
 def _copy_of(file: Path, version: object) -> Path:
@@ -42,7 +41,7 @@ def _load_large(file: Path, copy: Path) -> WordVectors:
     with suppress(OSError, ValueError):  # There is no copy yet, or no longer.
         return WordVectors.load(copy)
     table = WordVectors.load(file)
-    if multiprocessing.current_process().name != "MainProcess" and not table._mapped_from:
+    if multiprocessing.current_process().name != "MainProcess" and not table._rows.file:
         with suppress(OSError):  # With no room for a copy, each worker keeps its own.
             _publish(table, copy)
             return WordVectors.load(copy)
@@ -54,11 +53,13 @@ def load_shared(path: PathLike) -> WordVectors:
     if file.is_dir():  # A static model is small, and has no one version.
         return WordVectors.load(file)
     version = file_version(file)
-    if file not in _pinned or _pinned[file][0] != version:
+    if (table := pinned(file, version)) is None:
+        unpin(file)
         if version is None or file.stat().st_size < SMALLEST_SHARED_FILE:
-            _pinned[file] = version, WordVectors.load(path)
+            table = WordVectors.load(path)
         else:
             copy = _copy_of(file, version)
             with locked(copy.with_suffix(".lock")):
-                _pinned[file] = version, _load_large(file, copy)
-    return _pinned[file][1]
+                table = _load_large(file, copy)
+        pin(file, version, table)
+    return cast(WordVectors, table)

@@ -1,22 +1,18 @@
 """Turn whatever `vectors=` holds into a table."""
 
-import hashlib
 import os
 from collections.abc import Mapping
-from contextlib import ExitStack
-from pathlib import Path
 from typing import Any
 
-import joblib
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils.validation import check_memory
 
-from .._text.containers import Texts, batches
+from .._text.containers import Texts
 from .._text.tokenizer import Segmenter, resolve_tokenizer
-from .._utils.files import locked
+from .._utils.cache import cache_folder
 from .._utils.params import NONE, PATH, instance, offering
 from .sharing import load_shared
+from .table_cache import cached_table
 from .word_vectors import WordVectors
 
 SOURCE = (
@@ -27,17 +23,6 @@ SOURCE = (
     | instance("a mapping of words to vectors", Mapping)
     | offering("an estimator that yields word_vectors_", "fit")
 )
-
-
-def _fingerprint(texts: Texts) -> str:
-    digest = hashlib.sha256()
-    for batch in batches(texts):
-        digest.update(ascii(batch).encode())
-    return digest.hexdigest()
-
-
-def _train(estimator: Any, texts: Texts, y: Any, key: Any = None) -> WordVectors:
-    return _table_of(estimator.fit(texts, y))
 
 
 def _table_of(estimator: Any) -> WordVectors:
@@ -55,20 +40,17 @@ def _from_estimator(source: Any, outer: Any, texts: Texts, y: Any) -> tuple[Word
     for name in ("random_state", "n_jobs", "tokenizer", "verbose", "memory"):
         if name in own and (own[name] is None or own[name] is False):
             estimator.set_params(**{name: getattr(outer, name, None)})
-    if (memory := getattr(outer, "memory", None)) is None:
-        return _train(estimator, texts, y), getattr(estimator, "tokenizer", None)
-    quiet = clone(estimator).set_params(**dict.fromkeys({"verbose", "memory"} & own.keys()))
-    labels = y if estimator.__sklearn_tags__().target_tags.required else None
-    memory = check_memory(os.fspath(memory) if isinstance(memory, os.PathLike) else memory)
-    train = memory.cache(_train, ignore=["estimator", "texts", "y"])
-    key = quiet, _fingerprint(texts), labels
-    with ExitStack() as turn:
-        if folder := getattr(memory, "location", None):
-            # Workers that reach one fold together would each train it.
-            turn.enter_context(locked(Path(folder, f".{joblib.hash(key)}.lock").expanduser()))
-            # joblib's first look misses if the writer had used another folder before this one.
-            train.check_call_in_cache(estimator, texts, y, key=key)
-        table = train(estimator, texts, y, key=key)
+
+    def train() -> WordVectors:
+        return _table_of(estimator.fit(texts, y))
+
+    if (folder := cache_folder(getattr(outer, "memory", None))) is None:
+        table = train()
+    else:
+        # A user's own estimator may read y without saying so.
+        is_ours = type(estimator).__module__.startswith("sklearn_sentemb.")
+        reads_y = not is_ours or estimator.__sklearn_tags__().target_tags.required
+        table = cached_table(folder, train, estimator, texts, y if reads_y else None)
     return table, getattr(estimator, "tokenizer", None)
 
 

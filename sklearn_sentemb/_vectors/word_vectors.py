@@ -18,7 +18,15 @@ from .._text.tokenizer import Segmenter, Tokenizer, without_code
 from .._text.tokens import Tokens
 from .._text.vocabulary import Vocabulary
 from .._utils.arrays import read_only, unit_rows
-from .._utils.files import COMPRESSORS, PathLike, file_version, open_decompressed, replacing
+from .._utils.files import (
+    COMPRESSORS,
+    PathLike,
+    file_version,
+    open_decompressed,
+    replacing,
+    unchanged,
+)
+from .._utils.mapping import WatchedFile, without_file_names
 from .._utils.params import NONE, integer
 from .._utils.stored import State
 from .._utils.typing import Array
@@ -30,6 +38,8 @@ from .formats.gensim import read_keyed_vectors, read_ngrams, write_keyed_vectors
 from .formats.native import SIGNATURE, read_native, write_native
 from .formats.static_model import read_static_model
 from .formats.word2vec import read_table, write_word2vec
+from .mapped_rows import MappedRows, unmap
+from .pinned import unpin
 from .rows import Rows
 from .scaled_rows import DTYPE, convert
 from .stored import FORMAT
@@ -75,7 +85,7 @@ class WordVectors:
     ['dog', 'tax']
     """
 
-    _mapped_from: tuple[Path, Any] | None = None
+    _lookup_file: WatchedFile | None = None  # If joblib has mapped the look-up too.
 
     def __init__(
         self, words: Iterable[str], vectors: ArrayLike, counts: ArrayLike | None = None
@@ -109,7 +119,7 @@ class WordVectors:
             )
         if counts is not None and counts.shape != (n_words,):
             raise ValueError(f"counts has shape {counts.shape} for {n_words} words.")
-        self._lookup, self._rows = lookup, rows
+        self._unchecked_lookup, self._rows = lookup, rows
         self._counts = None if counts is None else read_only(counts, np.int64)
         self._tokenizer = without_code(tokenizer)  # What cut the training text.
 
@@ -126,6 +136,18 @@ class WordVectors:
         table._set(lookup, rows, counts, tokenizer)
         return table
 
+    @classmethod
+    def _from_state(cls, state: State) -> "WordVectors":
+        table = cls.__new__(cls)
+        table.__setstate__(state)
+        return table
+
+    @property
+    def _lookup(self) -> Lookup:
+        if self._lookup_file:
+            self._lookup_file.check()
+        return self._unchecked_lookup
+
     @property
     def words(self) -> tuple[str, ...]:
         """The words, in the order of the rows."""
@@ -138,10 +160,13 @@ class WordVectors:
     @property
     def vectors(self) -> Array:
         """A read-only float32 array of shape (n_words, vector_size)."""
-        return self._vectors
+        if self._rows.values.dtype != np.float32:
+            return self._converted
+        with self._rows.reading(slice(len(self))):
+            return self._rows.values[: len(self)]
 
     @cached_property
-    def _vectors(self) -> Array:
+    def _converted(self) -> Array:
         return read_only(self._rows.take(slice(len(self))), np.float32)
 
     @property
@@ -229,7 +254,8 @@ class WordVectors:
                 skipped.add(row)
             else:
                 query += sign * self._checked_vector(term)
-        cosines = self._vectors @ unit_rows(query) / self._norms
+        with self._rows.reading(slice(len(self))):
+            cosines = self.vectors @ unit_rows(query) / self._norms
         best = np.argsort(-cosines, kind="stable")[: n + len(skipped)]
         rows = [row for row in best.tolist() if row not in skipped][:n]
         return [(self._lookup.vocabulary.word(row), float(cosines[row])) for row in rows]
@@ -246,7 +272,7 @@ class WordVectors:
 
     @cached_property
     def _norms(self) -> Array:
-        norms = np.sqrt(np.einsum("ij,ij->i", self._vectors, self._vectors))
+        norms = np.sqrt(np.einsum("ij,ij->i", self.vectors, self.vectors))
         return np.where(norms > 0, norms, 1)
 
     @classmethod
@@ -293,26 +319,27 @@ class WordVectors:
     def _read(
         cls, path: Path, limit: int | None, encoding: str | None, member: str | None
     ) -> "WordVectors":
-        with open_decompressed(path, member) as stream:
+        size = path.stat().st_size
+        with unchanged([path]), open_decompressed(path, member) as stream:
             try:
                 if is_fasttext(head := stream.peek(64)):
-                    return cls._adopt(*read_fasttext(stream, path.stat().st_size, limit, encoding))
+                    return cls._adopt(*read_fasttext(stream, size, limit, encoding))
                 if not head.startswith(SIGNATURE):
-                    words, vectors = read_table(stream, path.stat().st_size, limit, encoding)
+                    words, vectors = read_table(stream, size, limit, encoding)
                     return cls._adopt(WordLookup(words), Rows(vectors))
-                table = cls.__new__(cls)
-                table.__setstate__(read_native(path))
-                table._mapped_from = path, file_version(path)
-            except (LookupError, TypeError, ValueError) as error:
+                native = read_native(stream, size)
+                table = cls._from_state(native.state)
+                if native.is_mapped:
+                    file = WatchedFile(path, stream.fileno())
+                    table._rows = MappedRows(table._rows, file, native.checks)
+            except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
                 raise ValueError(f"Cannot read {path}: {error}") from error
         return table if limit is None or limit >= len(table) else table._head(limit)
 
     def _head(self, n: int) -> "WordVectors":
         lookup, rows = self._lookup.head(n)
         counts = None if self._counts is None else self._counts[:n]
-        head = self._adopt(lookup, self._rows.select(rows), counts, self._tokenizer)
-        head._mapped_from = self._mapped_from
-        return head
+        return self._adopt(lookup, self._rows.select(rows), counts, self._tokenizer)
 
     def save(self, path: PathLike) -> None:
         """Write the table, atomically, in the format that the name's suffix stands for.
@@ -336,11 +363,14 @@ class WordVectors:
                 "other word one, save to a .sentemb file.",
                 VectorFileWarning,
             )
-        with replacing(path) as draft, (compress or open)(draft, "wb") as file:
-            if is_native:
-                write_native(file, self.__getstate__())
-            else:
-                write_word2vec(file, self.words, self._vectors, binary=suffix == ".bin")
+        with replacing(path) as draft:
+            with (compress or open)(draft, "wb") as file, self._rows.reading(slice(0)):
+                if is_native:
+                    write_native(file, self.__getstate__())
+                else:
+                    write_word2vec(file, self.words, self.vectors, binary=suffix == ".bin")
+            unpin(target := Path(path).expanduser().resolve())
+            unmap(target)
 
     @classmethod
     def from_gensim(cls, keyed_vectors: Any) -> "WordVectors":
@@ -374,9 +404,8 @@ class WordVectors:
             **self._rows.to_state(),
             **self._lookup.to_state(),
         }
-        if self._mapped_from and file_version(self._mapped_from[0]) != self._mapped_from[1]:
-            # joblib sends a mapped array as its file's name, which now means other content.
-            state |= {k: np.asarray(v.data) for k, v in state.items() if isinstance(v, np.ndarray)}
+        if self._lookup_file and not self._lookup_file.is_at(self._lookup_file.path):
+            state = without_file_names(state)
         return FORMAT.stamp(state)
 
     def __setstate__(self, stored: State) -> None:
@@ -385,4 +414,8 @@ class WordVectors:
             tokenizer = Tokenizer()
             tokenizer.__setstate__(state["tokenizer"])
         lookup = Lookup.kinds[state["lookup"]].from_state(state)
-        self._set(lookup, Rows.kinds[state["rows"]].from_state(state), state["counts"], tokenizer)
+        rows = Rows.kinds[state["rows"]].from_state(state)
+        if file := WatchedFile.behind(state["vectors"]):
+            rows = MappedRows(rows, file)
+        self._set(lookup, rows, state["counts"], tokenizer)
+        self._lookup_file = WatchedFile.behind({**state, "vectors": None})

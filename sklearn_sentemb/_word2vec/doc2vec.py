@@ -21,6 +21,7 @@ from .._text.lookups.base import Match
 from .._text.lookups.words import WordLookup
 from .._text.tokenizer import AnyTokenizer, resolve_tokenizer
 from .._utils.arrays import read_only
+from .._utils.limits import check_memory
 from .._utils.params import AUTO, BOOLEAN, auto, generator, integer, options
 from .._utils.threads import thread_count, thread_team
 from .._utils.typing import Array, Seed
@@ -32,6 +33,8 @@ from .objective import PREDICTION_RULES, Objective, auto_min_count
 from .replicas import Replicas
 from .schedule import LONGEST_PIECE, count_tokens, cut, deal, decayed
 from .stored import FORMAT
+
+_VISITS_AT_ONCE = 2**18  # Texts times epochs. Each takes some hundred bytes to plan.
 
 
 @parameters
@@ -177,10 +180,15 @@ class Doc2VecTransformer(TextEmbedder):
         self, name: str, objective: Objective, corpus: Corpus, rng: np.random.Generator
     ) -> Model:
         size, window, n_words = self.vector_size, int(self.window), objective.n_words
-        inputs, documents = (pad(random_rows(n, size, rng)) for n in (n_words, corpus.n_texts))
-        outputs = aligned_zeros(
-            n_words, padded(size) * (2 * window + 1 if name == "dm-concat" else 1)
+        n_places = 2 * window + 1 if name == "dm-concat" else 1
+        check_memory(
+            (n_words * (1 + n_places) + corpus.n_texts) * padded(size),
+            f"training {n_words:,} words and {corpus.n_texts:,} texts",
+            vector_size=size,
+            **({"window": window} if n_places > 1 else {}),
         )
+        inputs, documents = (pad(random_rows(n, size, rng)) for n in (n_words, corpus.n_texts))
+        outputs = aligned_zeros(n_words, padded(size) * n_places)
         if name == "dbow":
             return Model(objective, inputs, outputs, documents, window, bool(self.train_words), 0)
         return Model(objective, inputs, outputs, documents, window, False, window)
@@ -212,9 +220,12 @@ class Doc2VecTransformer(TextEmbedder):
     def _embed(self, texts: Texts, out: Array) -> None:
         def infer(match: Match, rows: Array) -> None:
             corpus, size = match.corpus.known(), self.word_vectors_._rows.width
-            rows[:] = np.hstack(
-                [self._infer_all(m, corpus)[:, :size] for m in self._frozen_models_]
-            )
+            at_once = max(_VISITS_AT_ONCE // self.infer_epochs_, 1)
+            for start in range(0, len(rows), at_once):
+                offsets = corpus.offsets[start : start + at_once + 1]
+                some = Corpus(corpus.ids[offsets[0] : offsets[-1]], offsets - offsets[0])
+                inferred = [self._infer_all(model, some) for model in self._frozen_models_]
+                rows[start : start + at_once] = np.hstack([one[:, :size] for one in inferred])
 
         # Inference has threads of its own.
         fill_rows(infer, self.word_vectors_._lookup, texts, self.tokenizer_, out, n_jobs=None)

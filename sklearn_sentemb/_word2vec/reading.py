@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from .._text.batch import tokenize
+from .._text.batch import short_batches, tokenize
 from .._text.containers import Texts
 from .._text.corpus import Corpus
 from .._text.counting import TokenCounter
@@ -38,9 +38,15 @@ def token_reader(
     texts: Texts, tokenizer: Segmenter, weights: Weights, n_jobs: int | None
 ) -> Reader:
     if weights.origin is None:
-        return partial(tokenize, texts, tokenizer, n_jobs)
+        return partial(tokenize, texts, tokenizer, n_jobs, keeps_texts_whole=False)
     lookup = weights.origin_lookup
-    return partial(lookup.map, partial(_respelt, lookup.vocabulary), texts, tokenizer, n_jobs)
+
+    def read() -> Iterator[Tokens]:
+        short = (text for group, _ in short_batches(texts, tokenizer) for text in group)
+        respell = partial(_respelt, lookup.vocabulary)
+        return lookup.map(respell, short, tokenizer, n_jobs, keeps_spelling=True)
+
+    return read
 
 
 def learn_phrases(read: Reader, counter: TokenCounter, min_count: int) -> Vocabulary:

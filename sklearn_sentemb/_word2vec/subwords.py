@@ -5,6 +5,7 @@ import numpy as np
 from .._kernels.compose import approach
 from .._text.char_ngrams import CharNgrams
 from .._text.tokens import Tokens
+from .._utils.limits import check_memory
 from .._vectors.rows import Rows
 from .model import random_rows
 from .weights import Growing, Weights
@@ -21,14 +22,16 @@ def _blocks(words: Tokens) -> list[tuple[slice, Tokens]]:
     return [(place, words._replace(spans=words.spans[place])) for place in places]
 
 
-def buckets_needed(words: Tokens, shortest: int, longest: int) -> int:
+def buckets_needed(words: Tokens, shortest: int, longest: int, width: int) -> int:
     roomy = CharNgrams(shortest, longest, 2**23)  # So many that hardly any n-grams collide.
     is_used = np.zeros(roomy.n_buckets, bool)
     for _, block in _blocks(words):
         is_used[roomy.of(block).ids] = True
-    return int(
-        np.clip(_BUCKETS_PER_NGRAM * np.count_nonzero(is_used), _FEWEST_BUCKETS, MOST_BUCKETS)
-    )
+    wanted = _BUCKETS_PER_NGRAM * int(np.count_nonzero(is_used))
+    needed = min(max(wanted, _FEWEST_BUCKETS), MOST_BUCKETS)
+    settings = {"vector_size": width, "char_ngram_range": (shortest, longest)}
+    check_memory(2 * needed * width, f"training {needed:,} buckets of n-grams", **settings)
+    return needed
 
 
 def add_ngrams(weights: Weights, shortest: int, longest: int, rng: np.random.Generator) -> None:
@@ -39,7 +42,7 @@ def add_ngrams(weights: Weights, shortest: int, longest: int, rng: np.random.Gen
         weights.ngrams = CharNgrams(shortest, longest, 0)
         return
     words, vectors = weights.words.words(), weights.vectors.values
-    ngrams = CharNgrams(shortest, longest, buckets_needed(words, shortest, longest))
+    ngrams = CharNgrams(shortest, longest, buckets_needed(words, shortest, longest, weights.width))
     buckets = random_rows(ngrams.n_buckets, weights.width, rng) * Rows(vectors).spread
     gap = np.empty((1, weights.width), np.float32)
     for rate in _FITTING_RATES:

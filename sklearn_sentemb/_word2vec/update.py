@@ -43,7 +43,7 @@ class Update:
         assert self._ngrams is not None
         shortest, longest, n_buckets = self._ngrams
         words = self._weights.words.words().followed_by(self._tokens)
-        needed = buckets_needed(words, shortest, longest)
+        needed = buckets_needed(words, shortest, longest, self._weights.width)
         if not len(self._buckets.values):
             self._buckets = Growing(random_rows(needed, self._weights.width, self._rng), False)
         elif (times := min(-(-needed // n_buckets), MOST_BUCKETS // n_buckets)) > 1:

@@ -16,6 +16,7 @@ from .._text.lookups.base import Match
 from .._text.lookups.words import Phrases
 from .._text.tokenizer import AnyTokenizer, resolve_tokenizer
 from .._text.vocabulary import Vocabulary, distinct
+from .._utils.limits import check_memory
 from .._utils.params import BOOLEAN, NONE, Rule, auto, generator, integer, options, sequence
 from .._utils.stored import Field
 from .._utils.typing import Array, Seed
@@ -175,6 +176,8 @@ class Word2VecVectorizer(TextEmbedder):
             self.loss_curve_ = self.loss_curve_ + [0.0] * self.epochs_
             return
 
+        n_words, size = len(batch.vocabulary), self._weights_.width
+        check_memory(2 * n_words * size, f"training {n_words:,} words", vector_size=size)
         update = Update(self._weights_, batch, self.freeze_known, rng)
         objective, outputs = update.objective(self.loss, self.negative, self.subsample)
         inputs, parts = update.inputs()
@@ -196,7 +199,9 @@ class Word2VecVectorizer(TextEmbedder):
             self._weights_ = Weights(int(self.vector_size), self.tokenizer_)
         else:
             table, self.tokenizer_ = resolve_vectors(self.vectors, self, texts, y)
-            self._weights_ = Weights.of(table, self.tokenizer_)
+            with table._rows.reading():  # Rows that are mapped from a file are copied now.
+                self._weights_ = Weights.of(table, self.tokenizer_)
+                self._weights_.vectors.reserve(len(table))
         if self.char_ngram_range is not None:
             shortest, longest = map(int, self.char_ngram_range)
             add_ngrams(self._weights_, shortest, longest, rng)

@@ -1,6 +1,6 @@
 """What every kind of look-up offers, and what it returns."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
@@ -13,7 +13,8 @@ from ..._utils.warn import warn
 from ...exceptions import UnknownTokensWarning
 from ..containers import Text, Texts, batches
 from ..corpus import Corpus
-from ..tokenizer import Segmenter
+from ..long_texts import is_long, stretches
+from ..tokenizer import Segmenter, runs_no_code
 from ..tokens import Tokens
 from ..vocabulary import Vocabulary
 
@@ -28,6 +29,15 @@ class Match(NamedTuple):
     parts: Corpus | None = None
     tokens: Tokens | None = None  # As written; None if the vocabulary's words spell them.
     place: slice = slice(None)  # Of these texts, among all.
+
+    @classmethod
+    def concatenate(cls, matches: Iterable["Match"]) -> "Match":
+        """It keeps no spellings, nor the scratch arrays that the ids may be part of."""
+        corpora, parts = [], []
+        for match in matches:
+            corpora.append(Corpus(match.corpus.ids.copy(), match.corpus.offsets))
+            parts += [] if match.parts is None else [match.parts]
+        return cls(Corpus.concatenate(corpora), Corpus.concatenate(parts) if parts else None)
 
     def tally(self) -> Array:
         """The number of tokens that get no vector, and of all tokens."""
@@ -65,6 +75,30 @@ class Lookup:
         """Do the steps that need Python, and return the rest, which any thread may call."""
         raise NotImplementedError
 
+    def _reads_in_stretches(self, tokenizer: Segmenter) -> bool:
+        """A user's code must see each text whole."""
+        return runs_no_code(tokenizer)
+
+    def _join(self, matches: Iterable[Match]) -> Match:
+        """One text's match, from those of its stretches."""
+        whole = Match.concatenate(matches)
+        return whole._replace(corpus=Corpus(whole.corpus.ids, whole.corpus.offsets[[0, -1]]))
+
+    def _prepare_lean(self, texts: list[Text], tokenizer: Segmenter) -> Callable[[], Match]:
+        """`prepare`, but a very long text takes little memory, and loses its spelling."""
+        if not (is_long(texts[-1]) and self._reads_in_stretches(tokenizer)):
+            return self.prepare(texts, tokenizer)
+
+        def match(text: str) -> Match:
+            return self.prepare([text], tokenizer)()
+
+        def finish() -> Match:
+            parts = stretches(str(texts[-1]), lambda text: match(text).corpus.ids.tolist())
+            others = [self.prepare(texts[:-1], tokenizer)()] if len(texts) > 1 else []
+            return Match.concatenate([*others, self._join(map(match, parts))])
+
+        return finish
+
     def head(self, n_words: int) -> tuple["Lookup", Any]:
         """The look-up of only the first words, and an index of the rows that it needs."""
         raise ValueError(f"limit= does not apply to a table of {self.kind}.")
@@ -83,13 +117,15 @@ class Lookup:
         texts: Texts,
         tokenizer: Segmenter,
         n_jobs: int | None = None,
+        keeps_spelling: bool = False,
     ) -> Iterator[Result]:
         """Look texts up a batch at a time, and apply a function to each match in its thread."""
+        prepare = self.prepare if keeps_spelling else self._prepare_lean
 
         def tasks() -> Iterator[tuple[Callable[[], Match], slice]]:
             start = 0
             for group in batches(texts):
-                yield self.prepare(group, tokenizer), slice(start, start + len(group))
+                yield prepare(group, tokenizer), slice(start, start + len(group))
                 start += len(group)
 
         def run(task: tuple[Callable[[], Match], slice]) -> Result:
@@ -100,10 +136,7 @@ class Lookup:
 
     def match(self, texts: Texts, tokenizer: Segmenter, n_jobs: int | None = None) -> Match:
         """Look all texts up at once, keeping no spellings."""
-        found = list(self.map(lambda match: match._replace(tokens=None), texts, tokenizer, n_jobs))
-        parts = [match.parts for match in found if match.parts is not None]
-        corpus = Corpus.concatenate([match.corpus for match in found])
-        return Match(corpus, Corpus.concatenate(parts) if parts else None)
+        return Match.concatenate(self.map(lambda match: match, texts, tokenizer, n_jobs))
 
     def spell(self, match: Match) -> list[list[str]]:
         """Each text's tokens as strings, for a match that `map` gave."""

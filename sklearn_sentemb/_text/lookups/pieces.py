@@ -1,6 +1,6 @@
 """The look-up of word pieces: the rows that a model's own `tokenizer.json` gives."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple, cast
 
@@ -55,6 +55,13 @@ class PieceLookup(Lookup):
         if self.reading.skips_unknown and self.pieces.unknown_id is not None:
             corpus.ids[corpus.ids == self.pieces.unknown_id] = _UNKNOWN
         return Match(corpus)
+
+    def _reads_in_stretches(self, tokenizer: Segmenter) -> bool:
+        return self.reading.most_characters is None and super()._reads_in_stretches(tokenizer)
+
+    def _join(self, matches: Iterable[Match]) -> Match:
+        corpus = super()._join(matches).corpus
+        return self._match(lambda: corpus, is_cut=False)
 
     def to_state(self) -> State:
         definition = np.frombuffer(self.pieces.definition, np.uint8)

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import statistics
 from collections import Counter
 from typing import NamedTuple
 
@@ -75,6 +76,19 @@ def count_values(line: bytes) -> int:
     candidates = candidates[-MOST_DIMENSIONS - 1 :]
     numbers = (i for i, field in enumerate(reversed(candidates)) if not is_number(field))
     return next(numbers, len(candidates))
+
+
+def seems_cut(last_line: bytes, lines_before: bytes, size: int) -> bool:
+    """Whether a line without a break ends in a value that is shorter than the file's others."""
+    if last_line[-1:].isspace() or count_values(last_line) != size:
+        return False
+    lines = [*lines_before.split(b"\n")[-_LINES_JUDGED:], last_line]
+    *others, last = (value for line in lines for value in fields(line)[-size:])
+    decimals = {len(value.partition(b".")[2]) for value in others}
+    if len(decimals) == 1 and decimals != {0}:
+        return len(last.partition(b".")[2]) < min(decimals)
+    *usual, digits = (len(value.replace(b".", b"").lstrip(b"-+0")) for value in [*others, last])
+    return bool(usual) and max(digits, 1) < statistics.median_low(usual)
 
 
 def _is_binary(body: bytes, lines: list[bytes]) -> bool:

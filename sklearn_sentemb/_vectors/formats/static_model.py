@@ -9,6 +9,8 @@ import numpy as np
 from ..._text.lookups.pieces import PieceLookup, Reading
 from ..._utils.arrays import within
 from ..._utils.extras import require
+from ..._utils.files import unchanged
+from ..._utils.limits import check_memory
 from ..._utils.params import BOOLEAN, NONE, integer
 from ..._utils.typing import Array
 from ..rows import Rows
@@ -61,8 +63,9 @@ def is_static(folder: Path) -> bool:
 
 def read_static_model(folder: Path) -> StaticModel:
     try:
-        return _read(folder)
-    except ValueError as error:
+        with unchanged(file for pattern in HUB_FILES for file in folder.rglob(pattern)):
+            return _read(folder)
+    except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         raise ValueError(f"Cannot read the static model in {folder}: {error}") from error
 
 
@@ -106,8 +109,9 @@ def _sentence_transformers_rules(folder: Path, definition: bytes) -> Reading:
 def _tensors(path: Path) -> dict[str, Array]:
     safetensors = require("safetensors", "static")
     try:
-        return dict(require("safetensors.numpy", "static").load_file(path))
-    except (safetensors.SafetensorError, TypeError) as error:
+        # `load_file` maps the file, and would crash if that were cut short meanwhile.
+        return dict(require("safetensors.numpy", "static").load(path.read_bytes()))
+    except (safetensors.SafetensorError, KeyError, TypeError) as error:
         raise ValueError(
             f"{path.name} is damaged, or its numbers are not float16, float32, float64 or int8 "
             f"({error}). Download or save it again."
@@ -126,6 +130,7 @@ def _rows(tensors: dict[str, Array], n_tokens: int) -> Rows:
             or not within(mapping, 0, len(values))
         ):
             raise ValueError("its mapping names rows that the table lacks. Save the model again.")
+        check_memory(len(mapping) * values[:1].nbytes / 4, "its table")
         values = values[mapping]
     if len(values) != n_tokens or weights.shape != (n_tokens,):
         raise ValueError(

@@ -24,6 +24,7 @@ from .sniffing import (
     find_layout,
     is_number,
     refuse_foreign,
+    seems_cut,
     wide_encoding,
 )
 
@@ -95,13 +96,19 @@ def _parse_lines(data: bytes, first_line: int, size: int, limit: int | None) -> 
 
 
 def _text_rows(blocks: Iterable[bytes], line: int, size: int, limit: int | None) -> Iterator[Rows]:
-    rest = b""
-    for block in chain(blocks, [b"\n"]):
-        data = rest + block
+    rest = before = b""
+    for block in chain(blocks, [None]):
+        if block is None and line > 1 and seems_cut(rest, before, size):
+            warn(
+                f"The file may be cut short: line {line} has no line break, and its last value, "
+                f"{fields(rest)[-1].decode()}, is shorter than those before it.",
+                VectorFileWarning,
+            )
+        data = rest + (b"\n" if block is None else block)
         whole = data.rfind(b"\n") + 1
         data, rest = data[:whole], data[whole:]
         if data and not data.isspace():
-            rows = _parse_lines(data, line, size, limit)
+            rows, before = _parse_lines(data, line, size, limit), data
             yield rows
             if limit is not None and not (limit := limit - len(rows[0])):
                 return
