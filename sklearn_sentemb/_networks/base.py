@@ -1,5 +1,6 @@
 """What the estimators on PyTorch share."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import KW_ONLY
@@ -10,7 +11,7 @@ import numpy as np
 from .._base.embedder import TextEmbedder
 from .._base.estimator import parameters
 from .._utils.extras import require
-from .._utils.params import POSITIVE, auto, generator
+from .._utils.params import POSITIVE, auto
 from .._utils.typing import Seed
 from .._utils.warn import warn
 from ..exceptions import TruncatedTextWarning
@@ -40,7 +41,7 @@ class NeuralEmbedder(TextEmbedder):
     _: KW_ONLY
     epochs: int | str = "auto"
     batch_size: int = 64
-    learning_rate: float = 2e-3
+    learning_rate: float | str = 2e-3
     early_stopping: bool = False
     validation_fraction: float = 0.1
     normalize: bool = False
@@ -59,26 +60,25 @@ class NeuralEmbedder(TextEmbedder):
         with runtime.threads(self.n_jobs):
             yield runtime.choose_device(self.device)
 
-    @contextmanager
-    def _training(self) -> Iterator[tuple[Any, np.random.Generator]]:
-        """Yield the device and a generator, with PyTorch's own seeded from it."""
-        with self._running() as device:
-            from .nets import runtime
-
-            rng = generator(self.random_state)
-            with runtime.seeded(int(rng.integers(2**63)), device):
-                yield device, rng
-
     def _train(
-        self, objectives: Sequence["Objective"], device: Any, rng: np.random.Generator
+        self,
+        objectives: Sequence["Objective"],
+        device: Any,
+        rng: np.random.Generator,
+        rate: float,
+        fewest_steps: int = 1,
     ) -> None:
         from .nets import training
 
-        steps, most_epochs = self._auto_steps
+        def epochs(per_epoch: int) -> int:
+            steps, most = self._auto_steps
+            fewest = math.ceil(fewest_steps / per_epoch)
+            return int(auto(self.epochs, max(min(round(steps / per_epoch), most), fewest)))
+
         schedule = training.Schedule(
-            lambda per_epoch: auto(self.epochs, min(max(round(steps / per_epoch), 1), most_epochs)),
+            epochs,
             int(self.batch_size),
-            float(self.learning_rate),
+            rate,
             self._clip,
             self.validation_fraction if self.early_stopping else None,
             bool(self.verbose),

@@ -16,7 +16,7 @@ from .._text.containers import Text, Texts, count_texts, read_columns, read_text
 from .._text.counting import WordCounter
 from .._text.lookups.base import Match, warn_if_mostly_unknown
 from .._text.tokenizer import AnyTokenizer, resolve_tokenizer
-from .._utils.params import auto
+from .._utils.params import auto, generator
 from .._utils.typing import Array
 from .._vectors.sources import resolve_vectors
 from .base import NeuralEmbedder, warn_if_cut
@@ -63,14 +63,17 @@ class WordNetwork(NeuralEmbedder, TableOrWords):
         objectives: Callable[[Any, "WordSentences"], Sequence["Objective"]],
         freeze_vectors: bool = False,
     ) -> None:
-        with self._training() as (device, rng):
+        with self._running() as device:
             from .nets import runtime
 
+            rng = generator(self.random_state)
             match = self._learn_words(texts, freeze_vectors)
             self._config_ = config | self._word_config()
-            network = self._build().to(device)
             sentences = self._sentences(match, device)
-            self._train(objectives(network, sentences), device, rng)
+            with runtime.seeded(rng, device):
+                network = self._build().to(device)
+                tasks = objectives(network, sentences)
+            self._train(tasks, device, rng, float(self.learning_rate))
             self._finish(network)
             self._weights_ = runtime.to_arrays(network)
             self._width_ = int(network.eval()["encoder"](sentences.take(np.zeros(1, int))).shape[1])

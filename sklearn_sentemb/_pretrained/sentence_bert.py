@@ -17,12 +17,26 @@ from .._networks.base import NeuralEmbedder, warn_if_cut
 from .._text.containers import Text, Texts, number_distinct, read_texts, read_texts_or_columns
 from .._utils.extras import require
 from .._utils.files import PathLike, new_folder
-from .._utils.params import NONE, PATH, Rule, instance, integer, is_number, options, sequence
+from .._utils.params import (
+    AUTO,
+    NONE,
+    PATH,
+    POSITIVE,
+    Rule,
+    auto,
+    generator,
+    instance,
+    integer,
+    is_number,
+    options,
+    sequence,
+)
 from .._utils.stored import Format, declare
 from .._utils.typing import Array
 from .._utils.warn import warn
 from ..exceptions import UnknownTokensWarning
 
+_FEWEST_STEPS = 15
 _Y_RANGE = Rule(
     "a pair (lowest, highest)",
     lambda pair: (
@@ -54,7 +68,8 @@ class SentenceBERTEmbedder(NeuralEmbedder):
     objective : {"classification", "regression", "triplet", "contrastive"}, default=None
         None leaves the model frozen. "classification" takes labelled pairs, "regression" scored
         pairs, "triplet" rows of (anchor, positive, negative), and "contrastive" alike pairs or
-        triplets. Each also takes single texts with labels, where one label means alike.
+        triplets. Each also takes single texts with labels, where one label means alike. On those,
+        "contrastive" draws each text to its class's centre, which suits a few labels a class.
     y_range : (float, float), default=None
         The scores that stand for cosines 0 and 1. None takes the lowest and highest in ``y``.
     pair_features : sequence of str, default=("u", "v", "abs_difference")
@@ -73,11 +88,12 @@ class SentenceBERTEmbedder(NeuralEmbedder):
     memory : path or joblib.Memory, default=None
         Keep each text's vector here, for every later call, process and run.
     epochs : int or "auto", default="auto"
-        "auto" is about 1,500 steps, in 1 to 4 epochs.
+        "auto" is about 1,500 steps, in 1 to 4 epochs; for "contrastive" on labelled texts, at
+        least 15 steps.
     batch_size : int, default=16
         For fine-tuning.
-    learning_rate : float, default=2e-5
-        AdamW's peak rate in fine-tuning.
+    learning_rate : float or "auto", default="auto"
+        AdamW's peak rate. "auto" is 2e-5, or 1e-4 for "contrastive" on labelled texts.
     early_stopping : bool, default=False
         Keep the epoch with the best validation loss, and stop after three worse ones.
     validation_fraction : float, default=0.1
@@ -117,6 +133,7 @@ class SentenceBERTEmbedder(NeuralEmbedder):
         "pair_features": FEATURE_NAMES,
         "backend": options("torch", "onnx", "onnx-int8"),
         "prompt": NONE | instance("a string", str),
+        "learning_rate": AUTO | POSITIVE,
         "max_length": NONE | integer(3),
         "long_texts": options("cut", "chunk"),
     }
@@ -138,7 +155,7 @@ class SentenceBERTEmbedder(NeuralEmbedder):
     max_length: int | None = None
     long_texts: str = "cut"
     batch_size: int = 16
-    learning_rate: float = 2e-5
+    learning_rate: float | str = "auto"
 
     @property
     def _learns_from_pairs(self) -> bool:
@@ -171,17 +188,25 @@ class SentenceBERTEmbedder(NeuralEmbedder):
         return self
 
     def _fine_tune(self, model: Any, texts: list[Text], width: int, y: Any) -> None:
+        from .._networks.nets.runtime import seeded
         from .bert import checkpoints, encoder, examples
 
         distinct, places = number_distinct(texts)
-        with self._training() as (device, rng):
+        rng = generator(self.random_state)
+        with self._running() as device:
             sentences = encoder.Prompted(model, distinct, self._settings_, device)
             self._warn(sentences.tallies[places], is_cutting=True)
             shape = self._n_features, sentences, places.reshape(-1, width)
-            self._train(
-                [examples.make_objective(self, encoder.Encoder(model), *shape, y, rng)], device, rng
-            )
-        model.zero_grad()
+            tuned = encoder.Encoder(model).to(device)
+            with seeded(rng, device):
+                objective = examples.make_objective(self, tuned, *shape, y, rng)
+            if self.objective == "contrastive" and width == 1:
+                # Rows for words would only learn the few texts by heart.
+                model[0].auto_model.get_input_embeddings().requires_grad_(False)
+                self._train([objective], device, rng, auto(self.learning_rate, 1e-4), _FEWEST_STEPS)
+            else:
+                self._train([objective], device, rng, auto(self.learning_rate, 2e-5))
+        model.requires_grad_().zero_grad()
         self._source_ = checkpoints.snapshot(model.cpu().eval())
         self._settings_["pooling"] = None  # It is now the checkpoint's own.
 

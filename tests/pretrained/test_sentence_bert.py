@@ -211,6 +211,18 @@ def test_fine_tuned_real_model_is_saved_whole(tmp_path):
         model.save_pretrained(tmp_path / "tuned")
 
 
+def test_few_labels_tune_with_the_defaults():
+    def margin(**settings):
+        model = SentenceBERTEmbedder(SMALL, normalize=True, random_state=0, **settings)
+        rows = model.fit(TEXTS[:9], LABELS[:9]).transform(TEXTS[9:])
+        same, cosines = np.equal.outer(LABELS[9:], LABELS[9:]), rows @ rows.T
+        return cosines[same].mean() - cosines[~same].mean(), model
+
+    tuned, model = margin(objective="contrastive")
+    assert tuned > margin()[0] + 0.03
+    assert model.epochs_ == 15
+
+
 def test_contrastive_says_which_pairs_it_cannot_use():
     with pytest.warns(UnusedRowsWarning, match=f"{SAME.count(0)} of 150"):
         SentenceBERTEmbedder(tiny_bert(), objective="contrastive", epochs=1).fit(PAIRS, SAME)

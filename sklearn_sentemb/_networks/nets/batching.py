@@ -34,16 +34,21 @@ def bucketed(rows: Array, lengths: Array, size: int, rng: np.random.Generator) -
     return [batch for pool in pools for batch in chunks(pool, size)]
 
 
-def by_length(function: Callable[[Array], Tensor], lengths: Array) -> Tensor:
+def by_length(
+    function: Callable[[Array], Tensor], lengths: Array, fewest: int = _FEWEST_ROWS
+) -> Tensor:
     """Apply a function of positions to a few groups of similar length; restore the order."""
     order = np.argsort(lengths, kind="stable")
-    n_groups = min(max(len(order) // _FEWEST_ROWS, 1), 4)
+    n_groups = min(max(len(order) // fewest, 1), 4)
     result = torch.cat([function(group) for group in np.array_split(order, n_groups)])
     return result[torch.as_tensor(np.argsort(order), device=result.device)]
 
 
-def encode(encoder: nn.Module, sentences: Sentences, rows: Array) -> Tensor:
-    return by_length(lambda group: encoder(sentences.take(rows[group])), sentences.lengths[rows])
+def encode(
+    encoder: nn.Module, sentences: Sentences, rows: Array, fewest: int = _FEWEST_ROWS
+) -> Tensor:
+    lengths = sentences.lengths[rows]
+    return by_length(lambda group: encoder(sentences.take(rows[group])), lengths, fewest)
 
 
 def inference_batches(lengths: Array, most_tokens: int = 2**13) -> Iterator[Array]:

@@ -1,6 +1,7 @@
 """Devices, threads, seeds and stored weights, leaving PyTorch's global state as it was."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
@@ -15,6 +16,8 @@ from ..._utils.typing import Array
 Module = TypeVar("Module", bound=nn.Module)
 
 _FIRST_PROCESS = os.getpid()
+# For what threads share: PyTorch's generator, and the loaded transformers with their tokenizers.
+lock = threading.RLock()
 
 
 def choose_device(name: str) -> torch.device:
@@ -47,10 +50,11 @@ def threads(n_jobs: int | None) -> Iterator[None]:
 
 
 @contextmanager
-def seeded(seed: int, device: torch.device) -> Iterator[None]:
-    accelerated = device.type != "cpu"
+def seeded(rng: np.random.Generator, device: torch.device) -> Iterator[None]:
+    """Borrow PyTorch's generator. There is one in a process, so other threads wait meanwhile."""
+    seed, accelerated = int(rng.integers(2**63)), device.type != "cpu"
     devices = [device.index or 0] if accelerated else []
-    with torch.random.fork_rng(devices, device_type=device.type if accelerated else "cuda"):
+    with lock, torch.random.fork_rng(devices, device_type=device.type if accelerated else "cuda"):
         torch.default_generator.manual_seed(seed)
         if accelerated:
             state = torch.Generator(device).manual_seed(seed).get_state()

@@ -14,6 +14,7 @@ from ..._base.early_stopping import should_stop
 from ..._utils.divergence import LARGEST_WEIGHT, diverged
 from ..._utils.typing import Array
 from .objectives.base import Objective
+from .runtime import seeded
 
 _WARM_UP = 0.1
 _WEIGHT_DECAY = 0.01
@@ -93,7 +94,8 @@ def train(
                 for group in optimiser.param_groups:
                     group["lr"] = rate * _rate_share(step, n_steps)
                 optimiser.zero_grad()
-                loss = objective(rows)
+                with seeded(rng, device):  # Only the forward pass draws random numbers.
+                    loss = objective(rows)
                 losses.append(loss.item())
                 if not math.isfinite(losses[-1]):
                     raise diverged(rate)

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import tempfile
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -15,6 +14,7 @@ import torch
 from sentence_transformers import SentenceTransformer
 from transformers.utils import logging
 
+from ..._networks.nets.runtime import lock, seeded
 from ..._utils.hub import pin
 
 # Plain data: {"name", "revision"} for a hub model, else {"files"}. Both have a "key".
@@ -22,7 +22,6 @@ Source = dict[str, Any]
 
 _MOST_MODELS = 8
 _models: dict[str, SentenceTransformer] = {}
-lock = threading.RLock()  # Also for tokenizers, which change their own settings on each call.
 
 
 @contextmanager
@@ -36,6 +35,22 @@ def _without_progress_bars() -> Iterator[None]:
             logging.enable_progress_bar()
 
 
+def _make_ready(model: SentenceTransformer, name: str) -> None:
+    """Try the model on two texts, since those that cannot embed text fail in many ways."""
+    try:
+        tokenizer = model.tokenizer
+        if tokenizer.pad_token is None:  # As in GPT-2. Padding is masked, so any token serves.
+            tokenizer.pad_token = tokenizer.eos_token or tokenizer.unk_token
+        with torch.no_grad():
+            model(model.preprocess(["a", "a b"]))["sentence_embedding"]
+    except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
+        kind = type(model[0].auto_model).__name__
+        raise ValueError(
+            f"{name} is a {kind}, which cannot embed a text alone ({error}). "
+            "Take an encoder, such as one of sentence-transformers' models."
+        ) from error
+
+
 def _open(name: str, revision: str | None = None) -> SentenceTransformer:
     listing = Path(name, "modules.json")
     for module in json.loads(listing.read_text("utf-8")) if listing.is_file() else []:
@@ -44,8 +59,7 @@ def _open(name: str, revision: str | None = None) -> SentenceTransformer:
                 f"The model needs its own code ({module['type']}), which is never run."
             )
     # Layers that the checkpoint lacks, such as BERT's unused pooler, draw random numbers.
-    with _without_progress_bars(), torch.random.fork_rng([]):
-        torch.default_generator.manual_seed(0)
+    with _without_progress_bars(), seeded(np.random.default_rng(0), torch.device("cpu")):
         try:
             model = SentenceTransformer(
                 name, revision=revision, device="cpu", trust_remote_code=False
@@ -56,7 +70,8 @@ def _open(name: str, revision: str | None = None) -> SentenceTransformer:
             raise
     if not hasattr(model[0], "auto_model"):
         raise ValueError(f"{name} is no transformer, but starts with {type(model[0]).__name__}.")
-    return model.float().eval()
+    _make_ready(model.float().eval(), name)
+    return model
 
 
 def _remember(key: str, model: SentenceTransformer) -> SentenceTransformer:
@@ -70,6 +85,10 @@ def _remember(key: str, model: SentenceTransformer) -> SentenceTransformer:
 def save(model: SentenceTransformer, folder: str) -> None:
     with lock, _without_progress_bars():
         model.save(folder, create_model_card=False)
+    if model[0].do_lower_case:  # sentence-transformers reads this setting, but does not write it.
+        path = Path(folder, model[0].config_file_name)
+        config = json.loads(path.read_text("utf-8")) | {"do_lower_case": True}
+        path.write_text(json.dumps(config, indent=4), "utf-8")
 
 
 def snapshot(model: SentenceTransformer) -> Source:

@@ -11,14 +11,16 @@ from sentence_transformers.sentence_transformer.modules import Pooling
 from torch import Tensor, nn
 
 from ..._networks.nets.batching import chunks
+from ..._networks.nets.runtime import lock
 from ..._utils.strings import without_surrogates
 from ..._utils.typing import Array
-from .checkpoints import lock
 
 Features = dict[str, Any]
 Settings = dict[str, Any]  # What a fitted estimator keeps of its parameters.
 BATCH_TOKENS = 2**10  # Small enough for the CPU's cache, and for Ctrl-C.
 _CHARACTERS_PER_TOKEN = 16  # More than real text has.
+_NO_LIMIT = 2**31  # A model with relative positions, such as T5, may state a huge limit or none.
+_USUAL_LENGTH = 512
 
 
 def with_pooling(model: SentenceTransformer, pooling: str | None) -> SentenceTransformer:
@@ -38,14 +40,14 @@ def with_pooling(model: SentenceTransformer, pooling: str | None) -> SentenceTra
 
 
 def choose_max_length(model: SentenceTransformer, wanted: int | None) -> int:
-    own = model.max_seq_length or 512
+    own = model.max_seq_length or _NO_LIMIT
     config: Any = model.config
     # RoBERTa and its kin spend positions on their padding index.
     spent = getattr(getattr(model[0].auto_model, "embeddings", None), "padding_idx", -1) + 1
     most = max(getattr(config, "max_position_embeddings", own) - spent, own)
     if wanted is not None and wanted > most:
         raise ValueError(f"max_length={wanted} is more than the model's {most} positions.")
-    return int(wanted or own)
+    return int(wanted or (own if own < _NO_LIMIT else _USUAL_LENGTH))
 
 
 class Encoder(nn.Module):
@@ -110,7 +112,7 @@ class Prompted:
     def equal_batches(self, wanted: Array, scale: int = 1) -> Iterator[tuple[Array, Features]]:
         """The marked texts in batches of one length each, which have no padding to compute."""
         for length in np.unique(self.lengths[wanted]):
-            size = max(scale * BATCH_TOKENS // max(length, 1), 1)
+            size = max(scale * BATCH_TOKENS // length, 1)
             for rows in chunks(np.flatnonzero(wanted & (self.lengths == length)), size):
                 yield rows, self.take(rows)
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..._base.targets import class_numbers, classes_of, read_labels, read_scores
 from ..._networks.nets.objectives.base import Objective
+from ..._networks.nets.objectives.centroids import Centroids
 from ..._networks.nets.objectives.classification import Classification, Head
 from ..._networks.nets.objectives.contrastive import Contrastive
 from ..._networks.nets.objectives.similarity import Regression, Triplets
@@ -62,14 +63,15 @@ def make_objective(
     if width not in widths or (needs_y and y is None):
         given = f"{width} texts in a row" + (", and y is None" if y is None else "")
         raise ValueError(f"objective={name!r} takes {_TAKES[name]}. X has {given}.")
-    groups, scores = np.arange(len(sentences.lengths)), None
+    scores = None
     if name == "classification" or width == 1:
         labels = read_labels(y, n_rows)
         targets = class_numbers(labels, classes := classes_of(labels))
         if name == "classification":
             head = Head(size, len(classes), list(estimator.pair_features) if width == 2 else [])
             return Classification(encoder, sentences, columns, head, targets)
-        groups[columns[:, 0]] = targets
+        if name == "contrastive":
+            return Centroids(encoder, sentences, columns, targets)
         columns = columns[triplets_from_labels(targets, rng), 0]
         if name == "regression":
             columns = np.vstack([columns[:, [0, 1]], columns[:, [0, 2]]])
@@ -92,4 +94,4 @@ def make_objective(
                 UnusedRowsWarning,
             )
         columns = columns[alike]
-    return Contrastive(encoder, sentences, columns, groups)
+    return Contrastive(encoder, sentences, columns, np.arange(len(sentences.lengths)))

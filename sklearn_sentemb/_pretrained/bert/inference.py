@@ -55,9 +55,10 @@ class Inference:
         is_long = prompted.tallies[:, 0] > self._settings["max_length"]
         in_windows = is_long & (self._settings.get("long_texts") == "chunk")
         scale = 1 if self._device.type == "cpu" else _GPU_BATCH_SCALE
-        batches = prompted.equal_batches(~in_windows, scale)
+        # Without special tokens, as in GPT-2, an empty text has no state to pool: it gets zeros.
+        batches = prompted.equal_batches(~in_windows & (prompted.lengths > 0), scale)
         results = thread_map(lambda task: (task[0], self._run(task[1])), batches, self._n_threads)
-        vectors = np.empty((len(texts), self._settings["width"]), np.float32)
+        vectors = np.zeros((len(texts), self._settings["width"]), np.float32)
         for rows, result in results:
             vectors[rows] = result
             bar.update(len(rows))

@@ -31,7 +31,9 @@ class _Unpadded(nn.Module):
         self._constants = {k: v for k, v in example.items() if not torch.is_tensor(v)}
 
     def forward(self, input_ids: Tensor) -> Tensor:
-        vectors: Tensor = self.encoder({**self._constants, "input_ids": input_ids})
+        # Without a mask, ModernBERT's trace leaves out its sliding window.
+        features = {"input_ids": input_ids, "attention_mask": torch.ones_like(input_ids)}
+        vectors: Tensor = self.encoder(self._constants | features)
         return vectors
 
 
@@ -53,6 +55,18 @@ def _example(model: SentenceTransformer, n_texts: int, n_words: int) -> Features
     return Prompted(model, texts, settings, "cpu").take(np.arange(n_texts))
 
 
+def _export(model: SentenceTransformer, path: Path) -> None:
+    example = _example(model, 2, 5)
+    torch.onnx.export(
+        _Unpadded(model, example).eval(),
+        (example["input_ids"],),
+        path,
+        input_names=["ids"],
+        dynamic_axes={"ids": {0: "texts", 1: "tokens"}},
+        dynamo=False,
+    )
+
+
 def _open(path: Path) -> Any:
     options = onnxruntime.SessionOptions()
     # Whole batches on separate threads scale better than one batch on all, and survive a fork.
@@ -67,25 +81,23 @@ def _check(session: Any, model: SentenceTransformer) -> None:
     expected = torch_runner(model, torch.device("cpu"))(example)
     found = session.run(None, {"ids": example["input_ids"].numpy()})[0]
     if not np.linalg.norm(found - expected) <= 1e-3 * np.linalg.norm(expected):
-        raise ValueError('This model gives other vectors once exported. Use backend="torch".')
+        raise ValueError("it gives other vectors once exported")
 
 
 def onnx_runner(model: SentenceTransformer, int8: bool) -> Callable[[Features], Array]:
     if sum(weights.nbytes for weights in model.parameters()) >= _MOST_BYTES:
         raise ValueError('The model has 2 GiB of weights or more. Use backend="torch".')
-    example = _example(model, 2, 5)
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Tracing warns of each branch that it records.
         path = Path(folder, "model.onnx")
-        torch.onnx.export(
-            _Unpadded(model, example).eval(),
-            (example["input_ids"],),
-            path,
-            input_names=["ids"],
-            dynamic_axes={"ids": {0: "texts", 1: "tokens"}},
-            dynamo=False,
-        )
-        _check(session := _open(path), model)
+        try:
+            _export(model, path)
+            _check(session := _open(path), model)
+        except Exception as error:  # ONNX Runtime's own errors have no narrower base class.
+            reason = str(error).partition("\n")[0][:200]
+            raise ValueError(
+                f'This model does not run under ONNX ({reason}). Use backend="torch".'
+            ) from error
         if int8:
             _quantise(path)
             session = _open(path)

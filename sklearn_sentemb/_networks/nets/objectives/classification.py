@@ -44,7 +44,7 @@ class Classification(Objective):
         encoder: nn.Module,
         sentences: Sentences,
         columns: Array,
-        head: Head,
+        head: nn.Module,
         targets: Array,
         weights: Array | None = None,
     ) -> None:

@@ -1,0 +1,114 @@
+"""Sentence-BERT agrees with the libraries underneath, on other models than the usual ones."""
+
+import json
+import os
+import pickle
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+import transformers
+from numpy.testing import assert_allclose, assert_array_equal
+from sentence_transformers import SentenceTransformer
+
+from sklearn_sentemb import SentenceBERTEmbedder
+from sklearn_sentemb._pretrained.bert import checkpoints, onnx
+from tests.samples import run_python, tiny_bert, topic_texts
+
+TEXTS, LABELS = topic_texts(12)
+SIZES = {"hidden_size": 16, "num_attention_heads": 2, "num_hidden_layers": 2}
+IDS = dict.fromkeys(["pad_token_id", "bos_token_id", "eos_token_id"], 0)
+
+
+def random_model(folder, kind, **settings):
+    """A folder with an architecture's random weights, and the tiny BERT's tokenizer."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tiny_bert())
+    config = transformers.AutoConfig.for_model(kind, vocab_size=len(tokenizer), **IDS, **settings)
+    with torch.random.fork_rng([]):
+        torch.manual_seed(0)
+        transformers.AutoModel.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+def change_json(path, **changes):
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def test_a_downloaded_model_works_offline(tmp_path):
+    code = """
+from sklearn_sentemb import SentenceBERTEmbedder
+print(SentenceBERTEmbedder(n_jobs=1).fit_transform(["A man plays the guitar."])[0, :5])
+"""
+    env = os.environ | {"HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path / "hub")}
+    online = run_python(code, env=env)
+    assert run_python(code, env=env | {"HF_HUB_OFFLINE": "1"}) == online
+
+
+def test_do_lower_case_survives_storing(tmp_path, monkeypatch):
+    cased = Path(shutil.copytree(tiny_bert(), tmp_path / "cased"))
+    change_json(cased / "tokenizer_config.json", do_lower_case=False)
+    SentenceTransformer(str(cased)).save(str(folder := tmp_path / "model"), create_model_card=False)
+    texts = ["GOOD FILM cat dog", "good film cat dog"]
+    assert abs(SentenceBERTEmbedder(folder).fit_transform(texts).std(axis=0)).max() > 0.01
+    change_json(folder / "sentence_bert_config.json", do_lower_case=True)
+    model = SentenceBERTEmbedder(folder).fit(texts)
+    assert_array_equal(*(rows := model.transform(texts)))
+    model.save_pretrained(tmp_path / "saved")
+    assert_allclose(SentenceTransformer(str(tmp_path / "saved")).encode(texts), rows, atol=1e-6)
+    monkeypatch.setattr(checkpoints, "_models", {})  # As in a new process.
+    assert_array_equal(pickle.loads(pickle.dumps(model)).transform(texts), rows)
+
+
+def test_modernbert_keeps_its_sliding_window_under_onnx(tmp_path):
+    tokens = {"cls_token_id": 2, "sep_token_id": 3, "max_position_embeddings": 400}
+    random_model(
+        tmp_path, "modernbert", **SIZES, **tokens, intermediate_size=16, initializer_range=1.0
+    )
+    texts = [" ".join(" ".join(TEXTS * 9).split()[:n]) for n in (5, 100, 300)]
+    rows = SentenceBERTEmbedder(tmp_path, backend="onnx").fit_transform(texts)
+    assert_allclose(rows, SentenceTransformer(str(tmp_path)).encode(texts), atol=1e-4)
+
+
+def test_a_model_too_large_for_onnx_is_refused(monkeypatch):
+    monkeypatch.setattr(onnx, "_MOST_BYTES", 1000)
+    with pytest.raises(ValueError, match=r'2 GiB.*backend="torch"'):
+        SentenceBERTEmbedder(tiny_bert(seed=4), backend="onnx").fit_transform(TEXTS)
+
+
+def test_t5_is_read_by_its_encoder(tmp_path):
+    random_model(tmp_path, "t5", d_model=16, d_kv=8, d_ff=16, num_layers=1, num_heads=2)
+    model = SentenceBERTEmbedder(tmp_path).fit(TEXTS)
+    theirs = SentenceTransformer(str(tmp_path))
+    assert_allclose(model.transform(TEXTS), theirs.encode(TEXTS), atol=1e-5)
+    assert model.max_length_ == 512
+
+
+def test_gpt2_needs_no_padding_token(tmp_path):
+    tokenizer = transformers.GPT2Tokenizer({c: i for i, c in enumerate("Ġabcdgot")}, [])
+    config = transformers.GPT2Config(vocab_size=len(tokenizer), n_positions=32, **SIZES, **IDS)
+    network = transformers.GPT2Model(config).eval()
+    for part in (network, tokenizer):
+        part.save_pretrained(tmp_path)
+    states = network(**tokenizer("a cat", return_tensors="pt")).last_hidden_state.detach()
+    rows = SentenceBERTEmbedder(tmp_path).fit_transform(["a cat", "a bad dog", ""])
+    assert_allclose(rows[0], states[0].mean(dim=0), atol=1e-5)
+    assert not rows[2].any()
+    tuned = SentenceBERTEmbedder(tmp_path, objective="contrastive", epochs=1)
+    assert tuned.fit_transform(["a cat", "a bad dog", "", "cat"], [0, 1, 1, 0]).shape == (4, 16)
+
+
+def test_a_model_that_cannot_embed_a_text_is_refused(tmp_path):
+    random_model(
+        tmp_path,
+        "lxmert",
+        hidden_size=16,
+        num_attention_heads=2,
+        intermediate_size=16,
+        l_layers=1,
+        x_layers=1,
+        r_layers=1,
+    )
+    with pytest.raises(ValueError, match="LxmertModel, which cannot embed a text"):
+        SentenceBERTEmbedder(tmp_path).fit(TEXTS)
