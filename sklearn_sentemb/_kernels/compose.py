@@ -127,13 +127,19 @@ def train_composed(
 
 @kernel
 def approach(
-    targets: Array, rows: Array, offsets: Array, rate: float, matrix: Array, gap: Array
+    vectors: Array,
+    owners: Array,
+    rows: Array,
+    offsets: Array,
+    rate: float,
+    matrix: Array,
+    gap: Array,
 ) -> None:
-    """Move the mean of each target's rows of the matrix towards it (Kaczmarz's method)."""
-    for target in range(len(targets)):
-        own = rows[offsets[target] : offsets[target + 1]]
-        for column in range(targets.shape[1]):
-            gap[0, column] = targets[target, column]
+    """Move the mean of each group of rows towards its owner's vector (Kaczmarz's method)."""
+    for group, owner in enumerate(owners):
+        own = rows[offsets[group] : offsets[group + 1]]
+        for column in range(matrix.shape[1]):
+            gap[0, column] = vectors[owner, column]
         for row in own:
             add_scaled(gap, 0, matrix, row, -1 / len(own))
         repeats = 0  # A row that stands k times moves the mean k * k times as far.

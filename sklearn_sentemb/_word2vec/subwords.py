@@ -47,6 +47,7 @@ def add_ngrams(weights: Weights, shortest: int, longest: int, rng: np.random.Gen
     gap = np.empty((1, weights.width), np.float32)
     for rate in _FITTING_RATES:
         for place, block in reversed(_blocks(words)):  # Frequent words have the last say.
-            approach(vectors[place], *ngrams.of(block), rate, buckets, gap)
+            owners = np.arange(len(vectors))[place]
+            approach(vectors, owners, *ngrams.of(block), rate, buckets, gap)
     weights.ngrams, weights.buckets = ngrams, Growing(buckets, is_shared=False)
     weights.forget_views(has_new_lookup=True)

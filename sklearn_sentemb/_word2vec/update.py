@@ -14,6 +14,7 @@ from .huffman import build_tree, grow_tree, subtree
 from .model import Model, random_rows
 from .objective import Objective, noise_weights
 from .subwords import MOST_BUCKETS, buckets_needed
+from .typos import Typos
 from .weights import Growing, Weights
 
 _FEWEST_NOISE_DRAWS = 1024
@@ -108,6 +109,16 @@ class Update:
         inputs = pad(np.vstack([own, self._buckets.values[self._bucket_rows]])[order])
         return inputs, Parts(ranks[rows], offsets_of(grams.lengths + 1), np.ones(len(own), bool))
 
+    def _trained_buckets(self, model: Model, vectors: Array) -> tuple[Array, Array]:
+        """The buckets that have changed, and their new rows."""
+        assert self._ngrams is not None
+        typos, n_trained = Typos(self._tokens, self._ngrams), len(self._bucket_rows)
+        rows, places = np.unique(np.append(self._bucket_rows, typos.buckets), return_inverse=True)
+        buckets = self._buckets.values[rows]
+        buckets[places[:n_trained]] = model.inputs[self._bucket_places, : self._weights.width]
+        typos.teach(vectors, buckets, places[n_trained:].astype(np.int32))
+        return rows, buckets
+
     def apply(self, model: Model, phrases: Phrases) -> None:
         weights, width, n_words = self._weights, self._weights.width, len(self._counts)
         n_outputs, vectors = n_words - bool(self._tree), model.inputs
@@ -117,9 +128,9 @@ class Update:
         weights.vectors.reserve(n_words)
         weights.outputs.reserve(n_outputs)
         if len(self._bucket_rows):
-            buckets, n_buckets = model.inputs[self._bucket_places], len(self._buckets.values)
-            self._buckets.reserve(n_buckets)
-            self._buckets.put(n_buckets, self._bucket_rows, buckets[:, :width])
+            rows, buckets = self._trained_buckets(model, vectors)
+            self._buckets.reserve(n_buckets := len(self._buckets.values))
+            self._buckets.put(n_buckets, rows, buckets)
         weights.words.add(self._tokens.select(self._is_new))
         weights.vectors.put(n_words, self._words, vectors[:, :width])
         weights.outputs.put(n_outputs, self._output_rows, model.outputs[:, :width])

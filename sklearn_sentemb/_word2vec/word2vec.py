@@ -43,7 +43,8 @@ class Word2VecVectorizer(TextEmbedder):
     """Train word2vec (Mikolov et al., 2013), and embed a text as the mean of its words.
 
     Unlike the original, one draw of noise words serves a whole window in skip-gram and four
-    positions in CBOW, and the texts are shuffled in each epoch.
+    positions in CBOW, the texts are shuffled in each epoch, and character n-grams also learn the
+    frequent words less any one letter.
 
     Parameters
     ----------

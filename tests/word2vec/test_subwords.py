@@ -123,3 +123,15 @@ def test_the_range_cannot_change(first, then):
     model = subword_model(char_ngram_range=first, epochs=1).fit(TEXTS)
     with pytest.raises(ValueError, match="char_ngram_range"):
         model.set_params(char_ngram_range=then).partial_fit(TEXTS)
+
+
+def test_a_word_less_a_letter_is_drawn_to_the_word(monkeypatch):
+    def distance(table):
+        pairs = [(word, word[:3] + word[4:]) for word in table.words]
+        return np.mean([np.linalg.norm(table[word] - table[typo]) for word, typo in pairs])
+
+    taught = subword_model().fit(TEXTS).word_vectors_
+    monkeypatch.setattr("sklearn_sentemb._word2vec.typos._RATE", 0.0)
+    plain = subword_model().fit(TEXTS).word_vectors_
+    assert_array_equal(taught.vectors, plain.vectors)
+    assert distance(taught) < distance(plain) / 2
