@@ -63,6 +63,7 @@ def grow_tree(tree: Tree, counts: Array) -> Tree:
 
     The leaf to fork is the one that stands highest for its count: count * 2**depth is least.
     That is never above the sum of all counts, so no path gets much longer than its logarithm.
+    The tree may be a `subtree`.
     """
     n_old, n_new = len(tree[0]), len(counts) - len(tree[0])
     if not n_new:
@@ -73,7 +74,7 @@ def grow_tree(tree: Tree, counts: Array) -> Tree:
     cheapest = np.argpartition(costs, min(n_new, n_old) - 1)[:n_new]
     hosts = sorted(zip(costs[cheapest].tolist(), cheapest.tolist(), strict=True))
     for word in range(n_old, len(counts)):
-        (cost, host), node = heapq.heappop(hosts), word - 1
+        (cost, host), node = heapq.heappop(hosts), len(tree[1]) + word - n_old
         node_links[node], leaf_links[host], leaf_links[word] = (
             leaf_links[host],
             2 * node,
@@ -88,17 +89,24 @@ def grow_tree(tree: Tree, counts: Array) -> Tree:
 def subtree(tree: Tree, words: Array) -> tuple[Tree, Array]:
     """The paths of some words as a tree of their own, and the nodes that it has."""
     leaf_links, node_links = tree
-    is_used, links = np.zeros(len(node_links), bool), leaf_links[words]
-    while len(parents := links[links != ROOT] >> 1):
-        parents = np.unique(parents[~is_used[parents]])
-        is_used[parents], links = True, node_links[parents]
-    nodes = np.flatnonzero(is_used)
+    levels, links = [np.zeros(0, np.int32)], leaf_links[words]
+    while len(parents := np.unique(links[links != ROOT] >> 1)):
+        levels.append(parents)
+        links = node_links[parents]
+    nodes = np.unique(np.concatenate(levels))
 
     def renumbered(links: Array) -> Array:
         numbers = 2 * np.searchsorted(nodes, links >> 1) + (links & 1)
         return np.where(links == ROOT, ROOT, numbers).astype(np.int32)
 
     return (renumbered(leaf_links[words]), renumbered(node_links[nodes])), nodes
+
+
+def in_whole_tree(links: Array, nodes: Array) -> Array:
+    """The links of a `subtree` that has these nodes, by the numbers of the whole."""
+    whole = links.copy()
+    whole[links != ROOT] = 2 * nodes[links[links != ROOT] >> 1] + (links[links != ROOT] & 1)
+    return whole
 
 
 def trace_paths(tree: Tree) -> Paths:

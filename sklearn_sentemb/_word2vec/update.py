@@ -1,5 +1,7 @@
 """Train on one batch of texts. Only the rows that it needs leave the weights, and come back."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .._kernels.compose import Parts
@@ -10,7 +12,7 @@ from .._text.lookups.words import Phrases
 from .._utils.arrays import offsets_of
 from .._utils.typing import Array
 from .._vectors.rows import Rows
-from .huffman import build_tree, grow_tree, subtree
+from .huffman import Tree, build_tree, grow_tree, in_whole_tree, subtree
 from .model import Model, random_rows
 from .objective import Objective, noise_weights
 from .subwords import MOST_BUCKETS, buckets_needed
@@ -18,6 +20,15 @@ from .typos import Typos
 from .weights import Growing, Weights
 
 _FEWEST_NOISE_DRAWS = 1024
+_FEWEST_HOSTS, _HOSTS_PER_WORD = 256, 16
+
+
+class _Graft(NamedTuple):
+    """A part of the Huffman tree that has the batch's words."""
+
+    leaves: Array  # By their numbers in the whole, in order.
+    nodes: Array
+    tree: Tree
 
 
 class Update:
@@ -31,12 +42,13 @@ class Update:
         self._words = weights.words.find(self._tokens)
         self._is_new = self._words < 0
         self._words[self._is_new] = n_known + np.arange(self._is_new.sum())
-        self._counts = np.pad(weights.counts, (0, self._is_new.sum()))
-        self._counts[self._words] += batch.counts
+        self._n_words = n_known + int(self._is_new.sum())
+        self._n_tokens = weights.n_tokens + int(batch.counts.sum())
         self._is_frozen = freeze_known and n_known > 0
-        self._tree, self._ngrams, self._buckets = weights.tree, weights.ngrams, weights.buckets
+        self._ngrams, self._buckets = weights.ngrams, weights.buckets
+        self._graft: _Graft | None = None
         self._bucket_rows = np.zeros(0, np.int32)
-        if self._ngrams and n_known.bit_length() < len(self._counts).bit_length():
+        if self._ngrams and n_known.bit_length() < self._n_words.bit_length():
             self._add_buckets()
 
     def _add_buckets(self) -> None:
@@ -51,35 +63,54 @@ class Update:
             self._buckets = Growing(np.tile(self._buckets.values, (times, 1)), False)
         self._ngrams = self._ngrams._replace(n_buckets=len(self._buckets.values))
 
+    def _counts(self, words: Array) -> Array:
+        """With the batch's. `words` must include all of its words."""
+        counts, order = self._weights.counted.take(words), np.argsort(words, kind="stable")
+        counts[order[np.searchsorted(words, self._words, sorter=order)]] += self._batch.counts
+        return counts
+
     def objective(self, loss: str, negative: int, subsample: float) -> tuple[Objective, Array]:
         """What to predict, and the output rows that this takes."""
         rows, noise, tree = self._words, None, None
         if loss == "hierarchical":
-            counts = self._counts
-            self._tree = grow_tree(self._tree, counts) if self._tree else build_tree(counts)
-            tree, self._output_rows = subtree(self._tree, rows)
+            leaves, nodes, grown = self._graft = self._grow_tree()
+            tree, used = subtree(grown, np.searchsorted(leaves, rows))
+            self._output_rows = nodes[used]
         else:
-            others = np.arange(len(self._counts))
-            if loss == "negative":
-                others, odds = self._noise_words(negative)
-            self._output_rows = rows = np.append(rows, others[~np.isin(others, rows)])
-            if loss == "negative":
-                places = np.minimum(np.searchsorted(others, rows), len(others) - 1)
-                noise = odds[places] * (others[places] == rows)
-        objective = Objective(
-            loss, self._counts[rows], negative, subsample, tree, noise, int(self._counts.sum())
-        )
+            others, odds = self._noise_words(negative) if loss == "negative" else self._all_words()
+            is_other = ~np.isin(others, rows)
+            noise = np.append(noise_weights(self._counts(rows)), odds[is_other])
+            self._output_rows = rows = np.append(rows, others[is_other])
+        counts = self._counts(rows)
+        objective = Objective(loss, counts, negative, subsample, tree, noise, self._n_tokens)
         return objective, pad(self._weights.outputs.take(self._output_rows))
 
+    def _grow_tree(self) -> _Graft:
+        """A few new words find their places among a sample of the leaves."""
+        n_known, tree = len(self._weights.counts), self._weights.tree
+        if tree is None:
+            words = np.arange(self._n_words)
+            return _Graft(words, words[:-1], build_tree(self._counts(words)))
+        new = self._words[self._is_new]
+        n_hosts = _FEWEST_HOSTS + _HOSTS_PER_WORD * len(new) if len(new) else 0
+        hosts = self._rng.integers(n_known, size=n_hosts) if n_hosts < n_known else range(n_known)
+        known = np.union1d(self._words[~self._is_new], hosts)
+        part, nodes = subtree(tree, known)
+        leaves = np.append(known, new)
+        return _Graft(leaves, np.append(nodes, new - 1), grow_tree(part, self._counts(leaves)))
+
+    def _all_words(self) -> tuple[Array, Array]:
+        return np.arange(len(self._weights.counts)), noise_weights(self._weights.counts)
+
     def _noise_words(self, negative: int) -> tuple[Array, Array]:
-        """The words to draw noise from, in order, and their odds. A small batch gets a sample."""
-        odds = noise_weights(self._counts)
+        """The known words to draw noise from, and their odds. A small batch gets a sample."""
         n_draws = max(negative * len(self._batch.corpus.ids), _FEWEST_NOISE_DRAWS)
-        if n_draws >= len(odds):
-            return np.flatnonzero(odds), odds[odds > 0]
-        bounds = odds.cumsum()
-        drawn = np.searchsorted(bounds, self._rng.random(n_draws) * bounds[-1], "right")
-        return np.unique(drawn, return_counts=True)
+        if n_draws >= len(self._weights.counts) or not self._weights.n_tokens:
+            words, odds = self._all_words()
+            return words[odds > 0], odds[odds > 0]
+        noise = self._weights.noise
+        words, times = np.unique(noise.draw(n_draws, self._rng), return_counts=True)
+        return words, times * (noise.total / n_draws)
 
     def inputs(self) -> tuple[Array, Parts | None]:
         """The input rows, and how the words are made of them unless each simply has its own."""
@@ -120,13 +151,20 @@ class Update:
         return rows, buckets
 
     def apply(self, model: Model, phrases: Phrases) -> None:
-        weights, width, n_words = self._weights, self._weights.width, len(self._counts)
-        n_outputs, vectors = n_words - bool(self._tree), model.inputs
+        weights, width, n_words = self._weights, self._weights.width, self._n_words
+        n_outputs, vectors = n_words - bool(self._graft), model.inputs
         if model.parts:
             vectors = Rows(vectors).means(Corpus(model.parts.rows, model.parts.offsets))
         # What may run out of memory comes first.
         weights.vectors.reserve(n_words)
         weights.outputs.reserve(n_outputs)
+        weights.counted.reserve(n_words)
+        counts = self._counts(self._words)
+        if self._graft:
+            empty = np.zeros(0, np.int32)
+            links = weights.links or (Growing(empty), Growing(empty))
+            links[0].reserve(n_words)
+            links[1].reserve(n_outputs)
         if len(self._bucket_rows):
             rows, buckets = self._trained_buckets(model, vectors)
             self._buckets.reserve(n_buckets := len(self._buckets.values))
@@ -135,5 +173,13 @@ class Update:
         weights.vectors.put(n_words, self._words, vectors[:, :width])
         weights.outputs.put(n_outputs, self._output_rows, model.outputs[:, :width])
         weights.forget_views(n_words > len(weights.counts) or phrases != weights.phrases)
-        weights.counts, weights.tree, weights.phrases = self._counts, self._tree, phrases
+        weights.counted.put(n_words, self._words, counts)
+        if "noise" in vars(weights):
+            weights.noise.put(self._words, noise_weights(counts))
+        if self._graft:
+            leaves, nodes, (leaf_links, node_links) = self._graft
+            links[0].put(n_words, leaves, in_whole_tree(leaf_links, nodes))
+            links[1].put(n_outputs, nodes, in_whole_tree(node_links, nodes))
+            weights.links = links
+        weights.n_tokens, weights.phrases = self._n_tokens, phrases
         weights.ngrams, weights.buckets = self._ngrams, self._buckets

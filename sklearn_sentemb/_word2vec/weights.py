@@ -16,21 +16,23 @@ from .._utils.typing import Array
 from .._vectors.rows import Rows
 from .._vectors.word_vectors import WordVectors
 from .huffman import Tree, checked_tree
+from .noise import SumTree
+from .objective import noise_weights
 
 
 class Growing:
-    """A matrix with room for more rows. It copies itself before it changes what others hold."""
+    """An array with room for more rows. It copies itself before it changes what others hold."""
 
     def __init__(self, values: Array, is_shared: bool = True) -> None:
         self.values, self._room = values, values[:0] if is_shared else values
 
     def share(self) -> Array:
         self._room = self.values[:0]
-        return read_only(self.values, np.float32)
+        return read_only(self.values, self.values.dtype)
 
     def reserve(self, n_rows: int) -> None:
         if n_rows > len(self._room):
-            room = np.zeros((n_rows + n_rows // 8, self.values.shape[1]), np.float32)
+            room = np.zeros((n_rows + n_rows // 8, *self.values.shape[1:]), self.values.dtype)
             room[: len(self.values)] = self.values
             self.values, self._room = room[: len(self.values)], room
 
@@ -41,7 +43,7 @@ class Growing:
 
     def take(self, rows: Array) -> Array:
         """Rows beyond the end are zeros."""
-        taken = np.zeros((len(rows), self.values.shape[1]), np.float32)
+        taken = np.zeros((len(rows), *self.values.shape[1:]), self.values.dtype)
         taken[rows < len(self.values)] = self.values[rows[rows < len(self.values)]]
         return taken
 
@@ -61,8 +63,8 @@ class Weights:
         self.width, self.tokenizer = width, tokenizer
         empty = np.zeros((0, width), np.float32)
         self.vectors, self.buckets, self.outputs = Growing(empty), Growing(empty), Growing(empty)
-        self.counts: Array = np.zeros(0, np.int64)  # In the texts that it was trained on.
-        self.tree: Tree | None = None
+        self.counted = Growing(np.zeros(0, np.int64))
+        self.links: tuple[Growing, Growing] | None = None
         self.ngrams: CharNgrams | None = None
         self.phrases: Phrases = "none"
         self.origin: Origin | None = None
@@ -74,13 +76,31 @@ class Weights:
         if not isinstance(lookup, WordLookup):
             raise ValueError(f"word2vec cannot start from a table of {lookup.kind}, only of words.")
         weights.lookup, weights.phrases = lookup, lookup.phrases
-        weights.vectors, weights.counts = Growing(table.vectors), np.zeros(len(table), np.int64)
+        weights.vectors = Growing(table.vectors)
+        weights.counted = Growing(np.zeros(len(table), np.int64))
         weights.origin = Origin(len(table), table.counts, lookup.phrases)
         weights.origin_lookup = WordLookup(lookup.vocabulary, lookup.phrases)
         if isinstance(lookup, SubwordLookup):
             weights.ngrams = lookup.ngrams
             weights.buckets = Growing(table._rows.take(slice(len(table), None)))
         return weights
+
+    @property
+    def counts(self) -> Array:
+        """Of each word, in the texts that it was trained on."""
+        return self.counted.values
+
+    @property
+    def tree(self) -> Tree | None:
+        return self.links and (self.links[0].values, self.links[1].values)
+
+    @cached_property
+    def n_tokens(self) -> int:
+        return int(self.counts.sum())
+
+    @cached_property
+    def noise(self) -> SumTree:
+        return SumTree(noise_weights(self.counts))
 
     @cached_property
     def words(self) -> VocabularyBuilder:
@@ -128,7 +148,7 @@ class Weights:
         return {
             "table": self.table(),
             "outputs": self.outputs.share(),
-            "tree": self.tree,
+            "tree": self.links and tuple(links.share() for links in self.links),
             "origin": self.origin and self.origin._asdict(),
         }
 
@@ -137,9 +157,11 @@ class Weights:
         table = state["table"]
         weights = cls.of(table, table._tokenizer)
         del weights.origin_lookup
-        weights.rows, weights.counts = table._rows, table.counts.copy()
+        weights.rows, weights.counted = table._rows, Growing(table.counts.copy())
         weights.outputs = Growing(state["outputs"])
-        weights.tree = state["tree"] and checked_tree(state["tree"], len(table))
+        if state["tree"]:
+            leaf_links, node_links = checked_tree(state["tree"], len(table))
+            weights.links = Growing(leaf_links), Growing(node_links)
         weights.origin = origin = state["origin"] and Origin(**state["origin"])
         if origin and origin.counts is not None:
             weights.counts[: origin.n_words] -= origin.counts

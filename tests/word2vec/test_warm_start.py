@@ -9,7 +9,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_sentemb import Tokenizer, Word2VecVectorizer, WordVectors
-from sklearn_sentemb._word2vec.huffman import build_tree, grow_tree, leaf_depths
+from sklearn_sentemb._word2vec.huffman import build_tree, checked_tree, grow_tree, leaf_depths
+from sklearn_sentemb._word2vec.noise import SumTree
 from tests.samples import TOPICS, topic_texts
 
 TEXTS, LABELS = topic_texts(300)
@@ -91,6 +92,40 @@ def test_a_small_batch_copies_no_matrix(settings):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < model.word_vectors_.vectors.nbytes / 4
+
+
+@pytest.mark.parametrize("loss", ["negative", "hierarchical"])
+def test_a_small_batch_makes_no_array_of_the_vocabulary_s_size(loss):
+    def peak(n_words):
+        model = Word2VecVectorizer(8, loss=loss, epochs=1, window=1, min_count=1, random_state=0)
+        model.fit([[f"w{i}" for i in range(n_words)]]).partial_fit([["w1", "first"]])
+        tracemalloc.start()
+        model.partial_fit([["w1", "w2", "second"]])
+        size = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return size
+
+    assert peak(100_000) < peak(5000) + 100_000
+
+
+def test_noise_words_are_drawn_by_their_odds():
+    odds, words = np.array([1.0, 0, 2, 0, 0, 0, 0, 0, 0, 5]), np.array([2, 9])
+    tree = SumTree(np.array([1.0, 0, 7]))
+    tree.put(words, odds[words])
+    drawn = tree.draw(20_000, np.random.default_rng(0))
+    assert tree.total == 8
+    assert_allclose(np.bincount(drawn) / 20_000, odds / 8, rtol=0.05)
+
+
+def test_a_large_tree_stays_whole_and_shallow_in_a_stream():
+    model = new_model(loss="hierarchical", epochs=1, min_count=1)
+    model.fit([[f"w{i}" for i in range(2000) for _ in range(1 + 300 // (i + 1))]])
+    for i in range(100):
+        model.partial_fit([[f"w{i}", f"new{i}", f"other{i}", "often"]])
+    counts, tree = model.word_vectors_.counts, model._weights_.tree
+    depths = leaf_depths(checked_tree(tree, len(counts)))
+    assert len(set(np.concatenate(tree))) == 2 * len(counts) - 1
+    assert depths @ counts < 1.1 * (leaf_depths(build_tree(counts)) @ counts)
 
 
 def test_a_stream_of_small_batches_learns_beside_a_large_vocabulary():
