@@ -1,11 +1,14 @@
 """Against a real cluster of worker processes."""
 
+import gc
 import os
 import pickle
 import signal
+import time
 
 import dask.bag
 import dask.dataframe
+import dask_ml.model_selection
 import joblib
 import numpy as np
 import pandas as pd
@@ -18,7 +21,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.pipeline import make_pipeline
 
+import sklearn_sentemb as sentemb
 from sklearn_sentemb import MeanEmbedder, SIFSentenceEmbedder, WordVectors, embed_dask
+from sklearn_sentemb.exceptions import MissingTextWarning
 from tests.samples import WORDS, table, topic_texts
 
 TEXTS, LABELS = topic_texts(120)
@@ -98,12 +103,41 @@ def test_models_come_back_whole(client):
     assert_array_equal(model[0].word_vectors_.vectors, vectors.vectors)
 
 
-def test_search_survives_a_dying_worker(client, tmp_path):
-    with joblib.parallel_config(backend="dask", n_jobs=-1):
-        remote = search(MeanEmbedder(large_table(), tokenizer=dying_once(tmp_path / "died")))
+def held(client):
+    """What is on the cluster, once it has caught up with the client."""
+
+    def tables():
+        gc.collect()
+        return sum(type(thing) is WordVectors and len(thing) > 5000 for thing in gc.get_objects())
+
+    gc.collect()
+    for _ in range(10):
+        n_tasks = client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks))
+        if not (left := n_tasks or sum(client.run(tables).values())):
+            break
+        time.sleep(0.5)
+    return left
+
+
+def test_dask_ml_survives_a_dying_worker_and_leaves_nothing(client, tmp_path):
+    texts, labels = topic_texts(20_000)
+    texts[15_000] = TEXTS[70]
+    embedder = MeanEmbedder(large_table(), tokenizer=dying_once(tmp_path / "died"))
+    settings = make_pipeline(embedder, LogisticRegression()), {"logisticregression__C": [1e-5, 1]}
+    remote = dask_ml.model_selection.GridSearchCV(*settings, cv=3).fit(texts, labels)
     assert (tmp_path / "died").exists()
-    local = search(MeanEmbedder(large_table()))
-    assert_array_equal(remote.cv_results_["mean_test_score"], local.cv_results_["mean_test_score"])
+    local = GridSearchCV(*settings, cv=3).fit(texts, labels)
+    for name in ("split0_test_score", "split1_test_score", "split2_test_score"):
+        assert_array_equal(remote.cv_results_[name], local.cv_results_[name])
+    assert_array_equal(remote.predict(TEXTS), local.predict(TEXTS))
+    assert not held(client)
+
+
+def test_a_search_through_joblib_leaves_nothing(client):
+    vectors = large_table()
+    with joblib.parallel_config(backend="dask", n_jobs=-1):
+        search(MeanEmbedder(vectors))
+    assert not held(client)
 
 
 def series():
@@ -117,6 +151,51 @@ def test_array_equals_the_local_result(client, collect):
     assert arrivals(client) == [0, 0]
     assert_array_equal(rows.compute(), model.transform(TEXTS), strict=True)
     assert max(arrivals(client)) == 1
+
+
+@pytest.mark.parametrize("collect", [series, lambda: dask.bag.from_sequence(TEXTS, npartitions=3)])
+@pytest.mark.parametrize(
+    "model",
+    [
+        sentemb.Word2VecVectorizer(8, epochs=1, random_state=0),
+        SIFSentenceEmbedder(sentemb.Word2VecVectorizer(8, epochs=1), random_state=0),
+        sentemb.TfidfEmbedder(table()),
+        sentemb.PowerMeanEmbedder(table(), standardize=True),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_fit_on_a_collection_equals_fit_on_a_list(client, model, collect):
+    assert_array_equal(model.fit(collect()).transform(TEXTS), model.fit_transform(TEXTS))
+
+
+def test_fit_holds_few_partitions_at_once():
+    class Text(str):
+        alive = most = 0
+
+        def __del__(self):
+            Text.alive -= 1
+
+    def partition(_):
+        Text.alive += 3000
+        Text.most = max(Text.most, Text.alive)
+        return [Text("cat dog") for _ in range(3000)]
+
+    bag = dask.bag.from_sequence(range(20), npartitions=20).map_partitions(partition)
+    with dask.config.set(scheduler="synchronous"):
+        SIFSentenceEmbedder(sentemb.Word2VecVectorizer(8, epochs=1)).fit(bag)
+    assert Text.most <= 5 * 3000
+
+
+def test_odd_partitions(client):
+    model = sentemb.TfidfEmbedder(table())
+    with pytest.warns(MissingTextWarning) as caught:
+        rows = model.fit_transform(dask.bag.from_sequence([None, ["cat"], []], npartitions=3))
+    assert len(caught) == 1
+    assert_array_equal(rows, model.fit_transform([[], ["cat"], []]))
+    with pytest.raises(ValueError, match="same form"):
+        model.fit(dask.bag.from_sequence([["cat"], "cat"], npartitions=2))
+    with pytest.raises(ValueError, match="no texts"):
+        model.fit(dask.bag.from_sequence(TEXTS).filter(lambda text: False))
 
 
 def test_parquet_is_whole_after_a_worker_dies(client, tmp_path):

@@ -1,6 +1,7 @@
 """The base class of every estimator."""
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar, dataclass_transform
@@ -15,6 +16,19 @@ from .._vectors.sources import SOURCE
 T = TypeVar("T")
 
 _SHARED_RULES = {**COMMON_RULES, "tokenizer": TOKENIZER, "vectors": SOURCE}
+_MOST_ITEMS_SHOWN = 30
+_PRINTERS = "_changed_params", "_get_params_html"
+
+
+class _Summary(str):
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def _abridged(value: Any) -> Any:
+    if isinstance(value, Mapping | list | tuple | set) and len(value) > _MOST_ITEMS_SHOWN:
+        return _Summary(f"<{type(value).__name__} of {len(value):,} items>")
+    return value
 
 
 @dataclass_transform(eq_default=False)
@@ -64,6 +78,15 @@ class Estimator(StoredEstimator):
         if not any(name.endswith("_") for name in vars(self)):
             check_is_fitted(self)
         self._check_mapped_file()
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters by name; if ``deep``, those of nested estimators too."""
+        params: dict[str, Any] = super().get_params(deep)
+        # scikit-learn writes each parameter out in full, repeatedly, only to cut the text short.
+        # Inside a Pipeline it calls no other method of ours, so its printers are known by name.
+        if sys._getframe(1).f_code.co_name in _PRINTERS:
+            return {name: _abridged(value) for name, value in params.items()}
+        return params
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -45,6 +45,9 @@ def automatic_min_count(model: Model, samples: list[Sample], weights: Array) -> 
     min_count = min(1 + int(n_tokens) // 10**6, 5)
     for number, sample in enumerate(samples):
         width = sum(path.floats_per_feature for path in model.paths_of(number).values())
+        if number == model.reader_of("deep"):  # So wide a layer would leave hardly any features.
+            size, fewest = model.deep.sizes[0], min(len(sample.rows), _FEWEST_FEATURES)
+            check_memory(2 * fewest * size, f"training {fewest:,} features", vector_size=size)
         affordable = _MOST_BYTES // (4 * width + _KEY_BYTES)
         most = int(np.clip(_FEWEST_FEATURES, affordable, 4 * affordable))
         if len(sample.rows) > most:

@@ -65,7 +65,7 @@ def _by_cross_validation(splits: dict[str, Split]) -> float:
     return float(cross_val_score(search, *splits["train"], cv=folds, error_score="raise").mean())
 
 
-def _run(frozen: Any, task: str, given: Any) -> tuple[str, float]:
+def _run(frozen: Any, title: str, given: Any) -> tuple[str, float]:
     shapes = [{"train"}, {"test"}, {"train", "test"}, {*_THREE}]
     if not isinstance(given, Mapping) or set(given) not in shapes:
         raise ValueError(
@@ -84,7 +84,7 @@ def _run(frozen: Any, task: str, given: Any) -> tuple[str, float]:
             raise ValueError('A task with labels needs "train".')
         return "Spearman", PairSimilarity(frozen).fit(first.X[:1]).score(first.X, first.y)
     if first.width == 2:
-        is_symmetric = is_scored or str(task).lower().startswith("sick")
+        is_symmetric = is_scored or str(title).lower().startswith("sick")
         features = ["abs_difference", "product"] if is_symmetric else list(PAIR_FEATURES)
         frozen = PairFeatures(frozen, features=features).fit(first.X[:1])
     splits = {name: (frozen.transform(one.X), one.y) for name, one in data.items()}

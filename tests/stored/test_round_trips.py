@@ -1,9 +1,13 @@
 """Fitted models leave the process, and come back whole."""
 
+import copy
 import os
 import pickle
+import re
 import shutil
+from functools import partial
 
+import cloudpickle
 import joblib
 import numpy as np
 import pytest
@@ -131,3 +135,27 @@ def test_import_loads_no_extra():
     extras = {"torch", "transformers", "onnxruntime", "jieba", "dask", "matplotlib", "skops"}
     assert "sklearn_sentemb._dask" in loaded
     assert not {*extras, "pandas", "gensim", "openpyxl"} & set(loaded)
+
+
+def at_the_top_level(text):
+    return text.split()
+
+
+@pytest.mark.parametrize(
+    "function",
+    [str.split, lambda text: text.split(), re.compile(r"\S+").findall, partial(str.split, sep=" ")],
+)
+@pytest.mark.parametrize("wrap", [lambda one: one, lambda one: sentemb.Tokenizer(segmenter=one)])
+def test_skops_refuses_a_function_that_it_could_not_load(function, wrap):
+    model = sentemb.PowerMeanEmbedder({"a": [1]}, tokenizer=wrap(function)).fit(["a"])
+    for same in (copy.copy(model), copy.deepcopy(model), pickle.loads(cloudpickle.dumps(model))):
+        assert_array_equal(same.transform(["a a"]), model.transform(["a a"]))
+    with pytest.raises(ValueError, match="top level of a module"):
+        skops.io.dumps(model.set_params(tokenizer=None))
+
+
+def test_skops_stores_a_function_of_a_module():
+    model = sentemb.MeanEmbedder({"a": [1]}, tokenizer=at_the_top_level).fit(["a"])
+    content = skops.io.dumps(model)
+    loaded = skops.io.loads(content, skops.io.get_untrusted_types(data=content))
+    assert loaded.tokenizer_ is at_the_top_level
