@@ -110,7 +110,10 @@ class WordPieces:
         return corpus or self._ask(texts)
 
     def _ask(self, texts: list[str]) -> Corpus:
-        found = self._library.encode_batch_fast(texts, add_special_tokens=False)
+        try:
+            found = self._library.encode_batch_fast(texts, add_special_tokens=False)
+        except Exception as error:  # Such as an unknown token that is not in the vocabulary.
+            raise ValueError(f"tokenizer.json cannot cut these texts: {error}") from error
         ids = [encoding.ids for encoding in found]
         return Corpus(np.fromiter(chain.from_iterable(ids), np.int32), offsets_of(map(len, ids)))
 

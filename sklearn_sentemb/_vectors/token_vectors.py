@@ -7,8 +7,23 @@ import numpy as np
 from .._kernels.random import fill_uniform
 from .._text.corpus import Corpus
 from .._text.lookups.base import Match
+from .._text.tokens import Tokens
+from .._text.vocabulary import VocabularyBuilder
+from .._utils.arrays import read_only
 from .._utils.typing import Array
 from .rows import Rows
+
+_MANY_TOKENS = 2**16
+
+
+def _without_repeats(parts: Corpus) -> tuple[Corpus, Array]:
+    """In a very long text, equal tokens share a vector. Return the parts, and each token's."""
+    if parts.n_texts < _MANY_TOKENS:
+        return parts, np.arange(parts.n_texts)
+    distinct = VocabularyBuilder()
+    choices = distinct.add(Tokens.packed(read_only(parts.ids, np.uint32), parts.offsets))
+    ids, offsets, _ = distinct.build().index
+    return Corpus(ids.astype(np.int32), offsets.copy()), choices
 
 
 class TokenVectors:
@@ -21,7 +36,8 @@ class TokenVectors:
         self._made = np.empty((0, rows.width), np.float32)
         if match.parts is not None:
             spelled = np.flatnonzero(match.parts.lengths)
-            self._add(np.flatnonzero(ids < 0)[spelled], rows.means(match.parts), spelled)
+            parts, choices = _without_repeats(match.parts)
+            self._add(np.flatnonzero(ids < 0)[spelled], rows.means(parts), choices[spelled])
         if hashed:
             tokens = np.flatnonzero(~self.has_vector)
             hashes, choices = np.unique(ids[tokens], return_inverse=True)

@@ -142,3 +142,14 @@ def test_a_long_line_takes_a_small_multiple_of_its_size(tmp_path, unit):
     tracemalloc.stop()
     assert peak < 7 * size
     np.testing.assert_allclose(rows, expected, atol=1e-4)
+
+
+def test_a_long_text_of_unknown_words_with_subwords():
+    model = sentemb.Word2VecVectorizer(300, epochs=1, char_ngram_range=(5, 5)).fit(TEXTS)
+    expected = model.transform(["kittens cat clouds"])
+    tracemalloc.start()
+    rows = model.transform(["kittens cat clouds " * 100_000])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 200_000 * 300  # A quarter of a vector for each.
+    np.testing.assert_allclose(rows, expected, atol=1e-5)

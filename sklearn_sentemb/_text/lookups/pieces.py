@@ -7,6 +7,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from ..._utils.arrays import offsets_of
+from ..._utils.params import NONE, integer
 from ..._utils.stored import State
 from ..._utils.warn import warn
 from ...exceptions import TruncatedTextWarning
@@ -32,6 +33,8 @@ class PieceLookup(Lookup):
     kind = "word pieces"
 
     def __init__(self, definition: bytes, reading: Reading) -> None:
+        for most in (reading.most_characters, reading.most_pieces):
+            (NONE | integer(0, 2**63 - 1)).check(most, "The limit on a text's length")
         self.pieces, self.reading = word_pieces(definition), reading
         super().__init__(self.pieces.vocabulary)
 
