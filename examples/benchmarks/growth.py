@@ -1,0 +1,129 @@
+"""Ten times the input should cost at most eleven times the time. It takes about four minutes.
+
+The texts are 20 words of Wikipedia each, so the vocabulary grows with them. Epochs are fixed,
+since "auto" would shorten the larger runs. Times are CPU seconds on one thread.
+"""
+
+import argparse
+import time
+import warnings
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+import torch
+from common import GLOVE, lines, show
+from sklearn.base import clone
+from threadpoolctl import threadpool_limits
+
+import sklearn_sentemb as sentemb
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--size", type=float, default=1, help="a factor on every input's size")
+parser.add_argument("--only", default="", help="run only the cases whose names hold this")
+arguments = parser.parse_args()
+
+warnings.simplefilter("ignore")
+torch.set_num_threads(1)
+words = " ".join(lines("enwiki_part1")).split(maxsplit=4_000_000)[:-1]
+TEXTS = [" ".join(words[start : start + 20]) for start in range(0, len(words), 20)]
+glove = sentemb.WordVectors.load(GLOVE)
+mean = sentemb.MeanEmbedder(glove)
+
+
+def texts(n):
+    return TEXTS[:n], np.arange(n) % 2
+
+
+def pairs(n):
+    return list(pairwise(TEXTS[: n + 1])), np.arange(n) % 2
+
+
+def one_text(n):
+    return [" ".join(TEXTS[:n])], None
+
+
+def unknown_words(n):
+    return [" ".join(f"w{i}x{j}" for j in range(20)) for i in range(n)], None
+
+
+def seconds(function, *args):
+    start = time.process_time()
+    function(*args)
+    return time.process_time() - start
+
+
+def fit_and_use(model, make, n):
+    model, (X, y) = clone(model), make(n)
+    fitting = seconds(model.fit, X, y)
+    if hasattr(model, "kneighbors"):  # The same queries, among more texts.
+        return fitting, seconds(model.kneighbors, TEXTS[:200])
+    return fitting, seconds(getattr(model, "predict", None) or model.transform, X)
+
+
+def stream(model, n):
+    model, (X, y) = clone(model), texts(n)
+    return (sum(seconds(model.partial_fit, X[i : i + 20], y[i : i + 20]) for i in range(0, n, 20)),)
+
+
+word2vec = partial(sentemb.Word2VecVectorizer, 100, epochs=1, min_count=1, random_state=0)
+dan = {"epochs": 2, "min_count": 1, "random_state": 0}
+small = {"vector_size": 32, "hidden_size": 32, "epochs": 1, "min_count": 1, "random_state": 0}
+bert = "google/bert_uncased_L-2_H-128_A-2"
+# The smaller input's number of texts, the estimator, and its input.
+FITS = {
+    "word2vec": (5000, word2vec(), texts),
+    "word2vec, hierarchical": (3000, word2vec(loss="hierarchical"), texts),
+    "word2vec, subwords and phrases": (
+        2000,
+        word2vec(char_ngram_range=(3, 6), phrases=True),
+        texts,
+    ),
+    "word2vec, one text": (5000, word2vec(), one_text),
+    "doc2vec": (3000, sentemb.Doc2VecTransformer(100, epochs=3, min_count=1), texts),
+    "mean": (15_000, mean, texts),
+    "mean, one text": (15_000, mean, one_text),
+    "TF-IDF": (15_000, sentemb.TfidfEmbedder(glove), texts),
+    "SIF": (15_000, sentemb.SIFSentenceEmbedder(glove), texts),
+    "SIF, hashed words": (5000, sentemb.SIFSentenceEmbedder(glove, unknown="hash"), unknown_words),
+    "power mean": (15_000, sentemb.PowerMeanEmbedder(glove, standardize=True), texts),
+    "DAN classifier": (1000, sentemb.DANClassifier(**dan), texts),
+    "DAN regressor": (1000, sentemb.DANRegressor(**dan), texts),
+    "self-attentive": (300, sentemb.SelfAttentiveClassifier(**small), texts),
+    "InferSent": (200, sentemb.InferSentEmbedder(**small), texts),
+    "Skip-Thought": (100, sentemb.SkipThoughtEmbedder(context="rows", **small), texts),
+    "Quick-Thoughts": (300, sentemb.QuickThoughtsEmbedder(context="rows", **small), texts),
+    "universal": (300, sentemb.UniversalSentenceEmbedder(**small), texts),
+    "Sentence-BERT": (200, sentemb.SentenceBERTEmbedder(bert), texts),
+    "static, distilled": (200, sentemb.StaticEmbedder(bert, epochs=1), texts),
+    "pair features": (10_000, sentemb.PairFeatures(mean), pairs),
+    "pair similarity": (10_000, sentemb.PairSimilarity(mean), pairs),
+    "nearest texts": (10_000, sentemb.NearestTexts(mean), texts),
+}
+STREAMS = {
+    "word2vec": (2000, word2vec()),
+    "word2vec, hierarchical": (2000, word2vec(loss="hierarchical")),
+    "word2vec, subwords": (1000, word2vec(char_ngram_range=(3, 6))),
+    "DAN classifier": (600, sentemb.DANClassifier(**dan)),
+    "DAN regressor": (600, sentemb.DANRegressor(**dan)),
+}
+
+
+def growth(run, n, *steps):
+    """The best of two runs at each size. A step of under 5 ms has no ratio worth reading."""
+    n = max(round(n * arguments.size), 20)
+    run(n)  # Compiles, and loads.
+    short, long = np.min([[run(n), run(10 * n)] for _ in range(2)], axis=0)
+    ratios = np.where(long > 0.005, long / short, np.nan)
+    return {"texts": 10 * n, "seconds": long.sum(), **dict(zip(steps, ratios, strict=True))}
+
+
+rows = {}
+with threadpool_limits(1):
+    for name, (n, model, make) in FITS.items():
+        if arguments.only in name:
+            rows[name] = growth(partial(fit_and_use, model, make), n, "fit", "use")
+    for name, (n, model) in STREAMS.items():
+        if arguments.only in (name := f"{name}, in batches of 20"):
+            rows[name] = growth(partial(stream, model), n, "partial_fit")
+show(rows)
