@@ -38,10 +38,11 @@ $(BIN)/python:
 	$(BIN)/pip install -q -e ".[dev]"
 	touch $@
 
+# A newer pyarrow installs beside NumPy 1.26, but cannot be imported.
 $(LOWEST)/installed: pyproject.toml
 	$(PYTHON) -m venv --clear $(LOWEST)
 	sed -n '/^dependencies/,/^]/s/.*"\(.*\)>=\(.*\)".*/\1==\2/p' $< > $(LOWEST)/pins.txt
 	$(LOWEST)/bin/pip install -q --no-compile $(TORCH)
 	$(LOWEST)/bin/pip install -q --no-compile -r $(LOWEST)/pins.txt -e ".[sbert,zh,cli]" \
-		cloudpickle gensim hypothesis polars psutil pytest
+		cloudpickle gensim hypothesis polars psutil pyarrow==15 pytest
 	touch $@

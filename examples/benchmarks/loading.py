@@ -44,5 +44,7 @@ with tempfile.TemporaryDirectory() as folder:
     vectors = np.random.default_rng(0).random((10**6, 300), np.float32)
     WordVectors(map("Word{}".format, range(10**6)), vectors).save(large)
     MeanEmbedder(glove).fit_transform(["the"])  # Compiles.
-    seconds, _ = timed(MeanEmbedder(large).fit_transform, ["word5 word999999"])
+    seconds, _ = timed((model := MeanEmbedder(large)).fit_transform, ["word5 word999999"])
     print(f"Opening 1,000,000 x 300 in the native format and embedding a text: {seconds:.3f} s")
+    seconds, _ = timed(getattr, model.word_vectors_, "vectors")
+    print(f"Checking all of its rows, as a process does at most once: {seconds:.3f} s")
