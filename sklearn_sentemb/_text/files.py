@@ -48,7 +48,8 @@ class TextFiles:
                     raise ValueError(f"{file} is a tar archive. Unpack it first.")
                 encoding = self.encoding or unicode_codec(head) or "utf-8-sig"
                 try:
-                    yield from _lines(io.TextIOWrapper(stream, encoding), file)
+                    with io.TextIOWrapper(stream, encoding) as text:
+                        yield from _lines(text, file)
                 except UnicodeError as error:
                     raise ValueError(
                         f"{file} is not {encoding.removesuffix('-sig')} text. Name its encoding, "

@@ -7,6 +7,7 @@ import lzma
 import os
 import secrets
 import shutil
+import stat
 import tempfile
 import zipfile
 import zlib
@@ -49,10 +50,34 @@ def _open_member(archive: zipfile.ZipFile, member: str | None, path: PathLike) -
 
 
 @contextmanager
+def _unwritten(file: BufferedReader, path: PathLike) -> Iterator[None]:
+    """Like `unchanged` for one open file, which a rename or a deletion leaves whole."""
+    descriptor = os.dup(file.fileno())  # The reader may close its own.
+
+    def check(then: os.stat_result) -> None:
+        now = os.fstat(descriptor)
+        is_same = (now.st_size, now.st_mtime_ns) == (then.st_size, then.st_mtime_ns)
+        if stat.S_ISREG(now.st_mode) and not is_same:
+            raise changed(path)
+
+    before = os.fstat(descriptor)
+    try:
+        yield
+    except ValueError:
+        check(before)
+        raise
+    else:
+        check(before)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
 def open_decompressed(path: PathLike, member: str | None = None) -> Iterator[BufferedReader]:
     """Open a plain, gzip, bz2, xz or zip file, judging by its content."""
     with ExitStack() as stack:
         file = stack.enter_context(open(path, "rb"))
+        stack.enter_context(_unwritten(file, path))
         head, stream = file.peek(16), None
         try:
             if head.startswith(b"PK\x03\x04"):

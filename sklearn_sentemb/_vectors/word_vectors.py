@@ -1,9 +1,11 @@
 """The public table of word vectors."""
 
 import copy
+import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from io import BufferedReader
 from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
@@ -24,7 +26,6 @@ from .._utils.files import (
     file_version,
     open_decompressed,
     replacing,
-    unchanged,
 )
 from .._utils.mapping import WatchedFile, without_file_names
 from .._utils.params import NONE, integer
@@ -319,8 +320,9 @@ class WordVectors:
     def _read(
         cls, path: Path, limit: int | None, encoding: str | None, member: str | None
     ) -> "WordVectors":
-        size = path.stat().st_size
-        with unchanged([path]), open_decompressed(path, member) as stream:
+        with open_decompressed(path, member) as stream:
+            # By now the path may name a newer file.
+            size = os.stat(stream.fileno() if isinstance(stream, BufferedReader) else path).st_size
             try:
                 if is_fasttext(head := stream.peek(64)):
                     return cls._adopt(*read_fasttext(stream, size, limit, encoding))

@@ -185,6 +185,13 @@ def test_a_file_that_changes_while_it_is_parsed(tmp_path, monkeypatch):
         WordVectors.load(path)
 
 
+def test_a_file_that_is_replaced_while_it_is_parsed(tmp_path, monkeypatch):
+    table().save(path := tmp_path / "v.txt")
+    parse = word2vec.parse_rows
+    monkeypatch.setattr(word2vec, "parse_rows", lambda *args: table(2).save(path) or parse(*args))
+    assert_array_equal(WordVectors.load(path).vectors, table().vectors)
+
+
 def test_every_flipped_bit_is_noticed(tmp_path):
     WordVectors(["a", "B"], [[1, 2], [3, 4.25]], [2, 1]).astype("int8").save(tmp_path / "whole")
     whole = (tmp_path / "whole").read_bytes()
