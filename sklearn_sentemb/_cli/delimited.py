@@ -20,11 +20,13 @@ def _quotes_fields(lines: Lines, separator: str) -> bool:
     if not any('"' in line for line in lines()):
         return False
     try:
-        for cell in chain.from_iterable(csv.reader(lines(), delimiter=separator, strict=True)):
-            if "\n" in cell and separator in cell:  # Two stray quotes swallowed whole rows.
-                return False
+        quoted = chain.from_iterable(csv.reader(lines(), delimiter=separator, strict=True))
+        n_with_rows = sum("\n" in cell and separator in cell for cell in quoted)
     except csv.Error:
         return False
+    if n_with_rows:  # Two stray quotes swallowed them, unless some line is no whole row.
+        counts = (line.count(separator) for line in lines() if line.strip())
+        return next(counts) > min(counts, default=0)
     cells = chain.from_iterable(line.rstrip("\r\n").split(separator) for line in lines())
     return not any('"' in cell.replace('""', "")[:-1] for cell in cells if cell[:1] != '"')
 

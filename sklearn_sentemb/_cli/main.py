@@ -76,9 +76,7 @@ def _warning_reporter(args: Namespace) -> Callable[..., None]:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
-    if isinstance(
-        sys.stdout, io.TextIOWrapper
-    ):  # The locale's encoding may lack the texts' script.
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Its own encoding may lack the texts' script.
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
         with warnings.catch_warnings():

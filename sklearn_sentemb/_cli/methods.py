@@ -11,7 +11,7 @@ from ..evaluation._models import BASELINE, word_tfidf
 from .models import add_trust, load_model
 
 UNSUPERVISED = [name for name in METHODS if name not in SUPERVISED]
-_OPTION_OF = {"model": "hub_model", "backend": "backend", "prompt": "prompt"}
+_OPTION_OF = {"model": "hub_model", "backend": "backend", "prompt": "prompt", "memory": "cache"}
 
 
 def add_training(parser: ArgumentParser) -> None:
@@ -34,6 +34,7 @@ def add_pretrained(parser: ArgumentParser) -> None:
     group.add_argument("--hub-model", metavar="NAME", help="for sbert and static; or a folder")
     group.add_argument("--backend", choices=["torch", "onnx", "onnx-int8"], help="for sbert")
     group.add_argument("--prompt", help="what sbert puts before each text")
+    group.add_argument("--cache", metavar="FOLDER", help="keep a transformer's work for later runs")
 
 
 def add_embedder(parser: ArgumentParser, methods: list[str], default: str) -> None:

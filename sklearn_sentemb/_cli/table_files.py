@@ -14,12 +14,13 @@ from typing import Any, NamedTuple
 from .._text.files import TAR_SIGNATURE
 from .._utils.extras import require
 from .._utils.files import open_decompressed
+from .._utils.limits import MOST_EXPANSION, most_unpacked
 from . import fasttext
 from .delimited import delimited_rows
-from .header import ROWS_SEARCHED, Row, find_header, fold, numbered_header
+from .header import ROWS_SEARCHED, Row, find_header, fold
 from .table_text import detect_encoding, read_lines, read_pieces
+from .workbook import workbook_rows
 
-_MOST_EXPANSION, _ALWAYS_ALLOWED = 200, 2**26  # Real tables compress 3 to 20 times.
 _SURROGATE, _ESCAPED_SURROGATE = re.compile("[\ud800-\udfff]"), re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -33,6 +34,11 @@ class TableFile(NamedTuple):
 class Sheet(NamedTuple):
     rows: Iterator[Row]
     arrow_types: list[Any] | None = None
+
+
+def _check_inflation(path: str, n_bytes: int) -> None:
+    if n_bytes >= most_unpacked(os.path.getsize(path)):
+        raise ValueError(f"it inflates over {MOST_EXPANSION} times. If it should, unpack it.")
 
 
 def _parse_json(text: str) -> Any:
@@ -53,6 +59,8 @@ def _json_records(texts: Iterable[str], is_array: bool) -> Iterator[tuple[int, d
         except json.JSONDecodeError as error:
             place = error.lineno if is_array else line
             raise ValueError(f"line {place} is not valid JSON: {error.msg}.") from None
+        except RecursionError:
+            raise ValueError(f"line {line} nests its values too deeply.") from None
         for number, record in enumerate(found if is_array else [found], line):
             if not isinstance(record, dict):
                 raise ValueError(f"row {number} is no JSON object.")
@@ -79,39 +87,12 @@ def _parquet_rows(path: str, names: list[str]) -> Iterator[Row]:
 
 def _open_parquet(path: str, columns: list[str], all_columns: bool) -> Sheet:
     with open_decompressed(path) as stream:
-        schema = require("pyarrow.parquet", "cli").read_schema(stream)
+        file = require("pyarrow.parquet", "cli").ParquetFile(stream)
+        schema, groups = file.schema_arrow, map(file.metadata.row_group, range(file.num_row_groups))
+        _check_inflation(path, sum(group.total_byte_size for group in groups))
     find_header([[schema.names]], columns)
     fields = [one for one in schema if all_columns or fold(one.name) in map(fold, columns)]
     return Sheet(_parquet_rows(path, [one.name for one in fields]), [one.type for one in fields])
-
-
-def _worksheet_rows(sheet: Any, columns: list[str], has_header: bool) -> Iterator[Row]:
-    sheet.reset_dimensions()  # Some writers state too few rows.
-    ragged = list(sheet.values)
-    width = max(map(len, ragged), default=0)
-    rows = [[*cells, *[None] * (width - len(cells))] for cells in ragged]
-    if not has_header:
-        find_header([[numbered_header(width)[1]]], columns)
-        return chain([numbered_header(width)], enumerate(rows, 1))
-    n_above = find_header([rows[:ROWS_SEARCHED]], columns)[1]
-    return enumerate(rows[n_above:], n_above + 1)
-
-
-def _open_workbook(file: TableFile, columns: list[str]) -> Sheet:
-    with open(file.path, "rb") as stream:
-        book = require("openpyxl", "cli").load_workbook(stream, read_only=True, data_only=True)
-        found, failure = {}, None
-        for sheet in book.worksheets:
-            if file.sheet is None or fold(sheet.title) == fold(file.sheet):
-                try:
-                    found[sheet.title] = _worksheet_rows(sheet, columns, file.has_header)
-                except ValueError as error:
-                    failure = failure or error
-    if len(found) > 1:
-        raise ValueError(f"the sheets {list(found)} all have the columns. Name one with --sheet.")
-    if not found:
-        raise failure or ValueError(f"it has no sheet {file.sheet!r}, only {book.sheetnames}.")
-    return Sheet(found.popitem()[1])
 
 
 def _open_text(file: TableFile, columns: list[str]) -> Sheet:
@@ -133,22 +114,18 @@ def _open_text(file: TableFile, columns: list[str]) -> Sheet:
 
 def open_sheet(file: TableFile, columns: list[str], all_columns: bool) -> Sheet:
     """The format is told by the file's content."""
-    most_bytes = max(_MOST_EXPANSION * os.path.getsize(file.path), _ALWAYS_ALLOWED)
-    too_large = ValueError(f"it inflates over {_MOST_EXPANSION} times. If it should, unpack it.")
     if zipfile.is_zipfile(file.path):
         with zipfile.ZipFile(file.path) as archive:
             sizes = {member.filename: member.file_size for member in archive.infolist()}
-        if sum(sizes.values()) > most_bytes:
-            raise too_large
+        _check_inflation(file.path, sum(sizes.values()))
         if "xl/workbook.xml" in sizes:
-            return _open_workbook(file, columns)
+            return Sheet(workbook_rows(file.path, file.sheet, columns, file.has_header))
     if file.sheet is not None:
         raise ValueError("--sheet was given, but it is no xlsx file.")
     with open_decompressed(file.path) as stream:
         head = stream.read(512)
-        is_compressed = not isinstance(stream, io.BufferedReader)
-        if is_compressed and stream.seek(most_bytes) == most_bytes:
-            raise too_large
+        if not isinstance(stream, io.BufferedReader):  # It is compressed.
+            _check_inflation(file.path, stream.seek(most_unpacked(os.path.getsize(file.path))))
     if head.startswith(b"PAR1\x15"):
         return _open_parquet(file.path, columns, all_columns)
     if head.startswith(b"\xd0\xcf\x11\xe0"):

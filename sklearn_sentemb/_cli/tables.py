@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
+from zipfile import BadZipFile
 
 from .._text.containers import is_missing
 from .header import Row, find_header, fold, is_blank, n_filled
@@ -124,5 +125,5 @@ def read_tables(
         try:
             sheet = open_sheet(source, columns, all_columns)
             yield from _tables(sheet, columns, all_columns, in_batches)
-        except ValueError as error:
+        except (ValueError, BadZipFile, NotImplementedError) as error:
             raise ValueError(f"Cannot read {file.path}: {error}") from error

@@ -1,9 +1,11 @@
 """Read a column of labels, tags or numbers."""
 
 import re
+import warnings
 from typing import Any
 
 from ..evaluation._data import split_tags
+from .header import fold
 from .tables import Table, as_text
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
@@ -41,10 +43,22 @@ def _tags(table: Table, name: str) -> list[frozenset[Any]]:
     return [frozenset(filter(None, map(as_text, split_tags(cell)))) for cell in cells]
 
 
+def _warn_of_look_alikes(labels: set[str], name: str) -> None:
+    first_by_form: dict[str, str] = {}
+    for label in sorted(labels):
+        if (first := first_by_form.setdefault(fold(label), label)) != label:
+            message = f"In {name!r}, {first!a} and {label!a} look alike, but count as two values."
+            warnings.warn(message, stacklevel=1)
+            return
+
+
 def read_targets(table: Table, name: str, task: str) -> list[Any]:
-    if task == "multilabel":
-        return _tags(table, name)
-    return _numbers(table, name) if task == "regression" else _labels(table, name)
+    if task == "regression":
+        return _numbers(table, name)
+    has_tags = task == "multilabel"
+    targets: list[Any] = _tags(table, name) if has_tags else _labels(table, name)
+    _warn_of_look_alikes(set().union(*targets) if has_tags else set(targets), name)
+    return targets
 
 
 def infer_task(table: Table, name: str, has_pairs: bool) -> str:

@@ -80,6 +80,14 @@ def test_train_and_neighbors(sentemb):
     assert [line.split("\t")[0] in TOPICS["pets"] for line in lines] == [True] * 3
 
 
+def test_subwords_and_phrases(sentemb):
+    texts = [f"{text} new york" if i % 50 == 0 else text for i, text in enumerate(TEXTS * 10)]
+    Path("corpus.txt").write_text("\n".join(texts), encoding="utf-8")
+    sentemb("train corpus.txt -o words.sentemb --subwords --phrases --subsample 0 --vector-size 16")
+    assert "new_york" in WordVectors.load("words.sentemb")
+    assert sentemb("neighbors words.sentemb kittens -n 1").out.split()[0] in TOPICS["pets"]
+
+
 @pytest.mark.filterwarnings("ignore:.*tokens are unknown")
 def test_texts_and_labels_cannot_become_formulas(sentemb):
     texts = ["=1+1 cat", "+cat", " @tax", "-tax", "-5"] * 4

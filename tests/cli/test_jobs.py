@@ -108,6 +108,21 @@ def test_numbers(sentemb, noise, options, task):
         assert "no probabilities" in sentemb("predict model job.csv --probabilities", status=1).err
 
 
+def test_many_fractional_labels_stay_classes_under_a_metric_for_classes(sentemb):
+    write("job.csv", text=TEXTS, y=[f"2.{i % 12 + 1:02}" for i in range(60)])
+    assert "The task is classification" in sentemb(f"{COMPARE} --scoring accuracy").err
+
+
+def test_tags_and_several_numbers_from_a_model_saved_in_python(sentemb):
+    write("new.csv", text=["cat dog paw"])
+    y = pd.get_dummies(LABELS, dtype=int)
+    save_model(DANClassifier(random_state=0).fit(TEXTS, y), ["text"], [], "model")
+    assert list(frame(sentemb("predict model new.csv")).prediction) == ["pets"]
+    save_model(DANRegressor(random_state=0).fit(TEXTS, y), ["text"], [], "model")
+    found = frame(sentemb("predict model new.csv"))
+    assert_allclose(found.filter(like="prediction_"), [[0, 1, 0]], atol=0.3)
+
+
 def test_words_that_moved_a_number_have_signs(sentemb):
     model = DANRegressor(random_state=0).fit(TEXTS, np.arange(60) % 3)
     save_model(model, ["text"], [], "model")

@@ -5,10 +5,11 @@ import io
 import os
 import tarfile
 
+import openpyxl
 import pandas as pd
 import pytest
 
-from sklearn_sentemb._cli import table_text, tables
+from sklearn_sentemb._cli import table_files, table_text, tables, workbook
 from sklearn_sentemb._cli.table_files import TableFile
 from sklearn_sentemb._cli.targets import read_targets
 
@@ -108,6 +109,11 @@ def test_quotes_in_a_tsv_swallow_no_rows(tmp_path, texts):
     assert read(tmp_path, content).texts("text") == texts
 
 
+def test_a_quoted_text_in_a_tsv_may_hold_tabs_and_lines(tmp_path):
+    frame = pd.DataFrame({"text": ["Dear all,\n\tthe end\nBye", "x"], "score": 1})
+    assert read(tmp_path, frame.to_csv(sep="\t", index=False)).texts("text") == list(frame.text)
+
+
 def test_one_column_keeps_its_commas(tmp_path):
     assert read(tmp_path, "text\nyes, please\nno\n", ["text"]).texts("text") == [
         "yes, please",
@@ -170,6 +176,14 @@ def test_tags(tmp_path, cell):
     ]
 
 
+@pytest.mark.parametrize("other", ["CAFÉ", "cafe\u0301", "ｃafé"])
+@pytest.mark.parametrize("task", ["classification", "multilabel"])
+def test_labels_that_only_look_alike(tmp_path, other, task):
+    table = read(tmp_path, f"id,y\n1,café\n2,{other}\n", ["y"])
+    with pytest.warns(UserWarning, match="look alike, but count as two"):
+        assert len(set(read_targets(table, "y", task))) == 2
+
+
 def test_half_an_emoji(tmp_path):
     with pytest.warns(UserWarning, match="Halves of characters"):
         table = read(tmp_path, r'{"text": "bad \ud83d, good \ud83d\ude00"}', ["text"])
@@ -191,6 +205,22 @@ def test_limits(tmp_path, monkeypatch):
     with pytest.raises(ValueError, match="line 2 is longer than 20"):
         read(tmp_path, "text,score\n" + "a" * 99 + ",1\n")
     assert read(tmp_path, FORMS["json array"]).texts("text") == TEXTS
+
+
+def test_small_files_that_stand_for_huge_tables(tmp_path, monkeypatch):
+    monkeypatch.setattr(table_files, "most_unpacked", lambda n_bytes: 200 * n_bytes)
+    long = pd.DataFrame({"text": ["a" * 2**22], "score": 1})
+    with pytest.raises(ValueError, match="inflates"):
+        read(tmp_path, long.to_parquet(compression="zstd"))
+    book = openpyxl.Workbook()
+    book.active.append(["text"])
+    book.active.append(["first"])
+    book.active["XFD99999"] = "far"
+    book.save(tmp_path / "book.xlsx")
+    assert read_path(tmp_path / "book.xlsx", ["text"]).texts("text") == ["first", ""]
+    monkeypatch.setattr(workbook, "_MOST_CELLS", 10_000)
+    with pytest.raises(ValueError, match="spans over 10,000 cells"):
+        read_path(tmp_path / "book.xlsx", ["text"])
 
 
 def test_a_tar_archive(tmp_path):

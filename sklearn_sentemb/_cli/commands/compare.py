@@ -61,6 +61,8 @@ def _task(args: Namespace, train: Batch) -> str:
         return str(args.task)
     if scores_regression(args.scoring):
         return "regression"
+    if args.scoring and len(args.text) == 1:
+        return "classification"
     return infer_task(train.table, args.label, has_pairs=len(args.text) == 2)
 
 

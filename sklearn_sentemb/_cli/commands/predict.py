@@ -33,9 +33,9 @@ def add_predict(parser: ArgumentParser) -> None:
 
 def _classify(model: Any, X: list[Any], args: Namespace) -> tuple[dict[str, Any], Array]:
     """The output's columns, and which classes or tags each row was given."""
-    has_tags = hasattr(model, "tags_")
-    names = np.asarray(model.tags_ if has_tags else model.classes_)
+    names = np.asarray(getattr(model, "tags_", model.classes_))
     columns = {"prediction": (predicted := model.predict(X))}
+    has_tags = predicted.ndim == 2
     chosen = predicted.astype(bool) if has_tags else predicted[:, None] == names
     if args.probabilities or args.threshold is not None:
         found = probabilities(model, X)
@@ -48,11 +48,17 @@ def _classify(model: Any, X: list[Any], args: Namespace) -> tuple[dict[str, Any]
     return columns, chosen
 
 
+def _amounts(predicted: Array) -> dict[str, Any]:
+    if predicted.ndim == 1:
+        return {"prediction": predicted}
+    return {f"prediction_{number}": column for number, column in enumerate(predicted.T, 1)}
+
+
 def _results(model: Any, X: list[Any], args: Namespace) -> dict[str, Any]:
     if hasattr(model, "classes_"):
         columns, chosen = _classify(model, X, args)
     else:
-        columns, chosen = {"prediction": model.predict(X)}, None
+        columns, chosen = _amounts(np.asarray(model.predict(X))), None
     if args.explain:
         columns["words"] = reasons(model, X, chosen)
     return columns

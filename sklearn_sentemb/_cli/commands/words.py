@@ -22,6 +22,10 @@ def add_train(parser: ArgumentParser) -> None:
         group.add_argument(f"--{name}", type=int, metavar="N")
     for name in ("subsample", "learning-rate"):
         group.add_argument(f"--{name}", type=float, metavar="X")
+    group.add_argument(
+        "--subwords", action="store_true", help="give any word a vector, as fastText"
+    )
+    group.add_argument("--phrases", action="store_true", help="learn words such as new_york")
     add_training(parser)
 
 
@@ -40,6 +44,8 @@ def train(args: Namespace) -> None:
     model = Word2VecVectorizer(**training_settings(args))
     given = {name: value for name, value in vars(args).items() if value is not None}
     model.set_params(**{name: given[name] for name in given.keys() & model.get_params().keys()})
+    if args.subwords:
+        model.set_params(char_ngram_range=(3, 6))
     table = model.fit(corpus).word_vectors_
     table.save(args.output)
     summary = f"{len(table):,} words of {model.vector_size} dimensions"
@@ -48,10 +54,11 @@ def train(args: Namespace) -> None:
 
 def neighbors(args: Namespace) -> None:
     table = WordVectors.load(args.vectors, args.limit, encoding=args.encoding, member=args.member)
-    word = args.word if args.word in table else args.word.lower()
-    if word not in table:
+    try:
+        found = table.most_similar(args.word, args.n)
+    except KeyError:
         close = get_close_matches(args.word, table.words[:100_000])
         hint = f" Did you mean {' or '.join(map(repr, close))}?" if close else ""
-        raise ValueError(f"{args.word!r} is not in {args.vectors}.{hint}")
-    for neighbour, cosine in table.most_similar(word, args.n):
+        raise ValueError(f"{args.word!r} is not in {args.vectors}.{hint}") from None
+    for neighbour, cosine in found:
         print(f"{neighbour}\t{cosine:.4f}")
