@@ -8,7 +8,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.pipeline import make_pipeline, make_union
+from sklearn.pipeline import Pipeline, make_pipeline, make_union
 from sklearn.preprocessing import Normalizer, StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.utils import get_tags
@@ -76,6 +76,17 @@ def _probe(embedder: Any, data: Data) -> list[Any]:
     return [scaler, OneVsRestClassifier(classifier) if data.task == "multilabel" else classifier]
 
 
+def _for_tags(classifier: Any) -> Any:
+    """One classifier for each tag, if it takes no tags. A pipeline's features serve them all."""
+    if isinstance(classifier, Pipeline):
+        *features, (name, last) = classifier.steps
+        return Pipeline([*features, (name, _for_tags(last))], memory=classifier.memory)
+    takes_tags = get_tags(classifier).classifier_tags.multi_label
+    if takes_tags or isinstance(classifier, OneVsRestClassifier):  # Its tags do not say so.
+        return classifier
+    return OneVsRestClassifier(classifier)
+
+
 def as_model(embedder: Any, data: Data) -> Any:
     """Something that predicts y. What already does stays as it is, unless it is frozen."""
     if data.is_similarity:
@@ -83,8 +94,6 @@ def as_model(embedder: Any, data: Data) -> Any:
     is_frozen = isinstance(embedder, FrozenEstimator)
     predicts = is_regressor(embedder) if data.task == "regression" else is_classifier(embedder)
     if predicts and not (is_frozen and hasattr(embedder, "transform")):
-        if data.task == "multilabel" and not get_tags(embedder).classifier_tags.multi_label:
-            return OneVsRestClassifier(embedder)
-        return embedder
+        return _for_tags(embedder) if data.task == "multilabel" else embedder
     features = embedder if data.width == 1 else PairFeatures(embedder)
     return make_pipeline(features, *_probe(embedder.estimator if is_frozen else embedder, data))

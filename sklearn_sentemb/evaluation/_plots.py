@@ -47,6 +47,7 @@ def _legend(axes: Any, handles: list[Any], names: Any) -> None:
         loc="upper left",
         bbox_to_anchor=(1, 1),
         frameon=False,
+        markerscale=1.3,
         ncols=ceil(len(handles) / _MOST_LEGEND_ROWS),
         prop=_font(9),
     )
@@ -106,7 +107,7 @@ def plot_comparison(table: Any, ax: Any = None) -> Any:
         axes.errorbar(
             row.texts_per_second,
             row.score,
-            row.spread,
+            getattr(row, "spread", None),
             fmt=marker,
             color="black" if row.Index == BASELINE else None,
             capsize=3,
@@ -115,8 +116,8 @@ def plot_comparison(table: Any, ax: Any = None) -> Any:
     ]
     if BASELINE in rows.index:
         axes.axhline(rows.score[BASELINE], color="black", linestyle=":", linewidth=0.8)
-    metric = table.attrs.get("metric", "score")
-    axes.set(xscale="log", xlabel="texts a second", ylabel=f"{metric}, ± its spread over folds")
+    metric = table.attrs.get("metric", "score") + (", ± its spread" if "spread" in rows else "")
+    axes.set(xscale="log", xlabel="texts a second", ylabel=metric)
     _legend(axes, handles, rows.index)
     return axes
 

@@ -1,5 +1,7 @@
 """`compare` for each kind of target, and what keeps it honest."""
 
+import tempfile
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,12 +9,15 @@ import torch
 from scipy import sparse
 from sklearn.base import is_regressor
 from sklearn.dummy import DummyClassifier
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import make_scorer, mean_absolute_error
 from sklearn.model_selection import KFold
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
 
 from sklearn_sentemb import DANRegressor, MeanEmbedder, Word2VecVectorizer
 from sklearn_sentemb._pretrained.bert.inference import Inference
-from sklearn_sentemb.evaluation import compare
+from sklearn_sentemb.evaluation import _compare, compare
 from sklearn_sentemb.evaluation._data import read_data
 from sklearn_sentemb.evaluation._folds import make_folds
 from sklearn_sentemb.evaluation._methods import named_embedder
@@ -92,6 +97,19 @@ def test_tags(y, task):
     assert np.mean(best.predict(MIXED) == MATRIX.to_numpy()) > 0.95
 
 
+def test_all_tags_share_one_set_of_features(monkeypatch):
+    sizes, fit = [], TfidfVectorizer.fit_transform
+
+    def counting_fit(self, X, y=None):
+        sizes.append(len(X))
+        return fit(self, X)
+
+    monkeypatch.setattr(TfidfVectorizer, "fit_transform", counting_fit)
+    mine = make_pipeline(TfidfVectorizer(), LinearSVC())
+    assert compare(MIXED, MATRIX, {"mine": mine}, cv=2).score.min() > 0.8
+    assert sizes == [60] * 2 * 3  # In each fold, the baseline's two halves and mine.
+
+
 def test_copies_stay_in_one_fold():
     """Each label is one of chance, which only a leak could reveal."""
     texts = [form.format(i) for i in range(60) for form in ("w{}", "W{}", " w{} ", "w{}")]
@@ -167,6 +185,15 @@ def test_each_text_is_encoded_once(monkeypatch, methods):
     monkeypatch.setattr("sklearn_sentemb.evaluation._trials.Trial._warm_up", lambda *_: None)
     compare(TEXTS, LABELS, methods, cv=3, method_params={"model": tiny_bert()}, return_best=True)
     assert sorted(encoded) == sorted(TEXTS)
+
+
+def test_the_winner_forgets_the_shared_cache(monkeypatch, tmp_path):
+    folder = tiny_bert()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr(_compare, "baseline", lambda data: DummyClassifier())
+    _, best = compare(TEXTS, LABELS, ["sbert"], method_params={"model": folder}, return_best=True)
+    best.predict(["a new cat"])
+    assert not list(tmp_path.rglob("*.sqlite"))
 
 
 @pytest.mark.parametrize(
