@@ -1,4 +1,9 @@
-"""Does it work on Chinese? The reviews here are model-written and model-labelled."""
+"""
+Chinese
+=======
+
+Does it work on Chinese? The reviews here are model-written and model-labelled.
+"""
 
 from sklearn_sentemb import DANClassifier, MeanEmbedder, Tokenizer
 

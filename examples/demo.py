@@ -1,11 +1,32 @@
-"""Which embedding should I use on my data? Here, to tell a docstring's subpackage."""
+"""
+Which method should I pick?
+===========================
 
-from docstrings import load_docstrings
+``compare`` cross-validates methods beside a strong TF-IDF. Here they tell a docstring's subpackage,
+without any download.
+"""
 
+import sys
+
+from sklearn_sentemb.datasets import load_docstrings
 from sklearn_sentemb.evaluation import compare
 
-table = load_docstrings()
+table = load_docstrings(as_frame=True).frame
 print(f"{len(table):,} docstrings in {table.subpackage.nunique()} subpackages; held-out accuracy:")
-methods = ["mean", "tfidf-mean", "sif", "power-mean", "doc2vec", "dan"]
-result = compare(table.text, table.subpackage, methods, cv=3, n_jobs=2, verbose=True)
+methods = ["dan", "mean", "sif", "doc2vec"]
+settings = {"cv": 3, "n_jobs": 2, "verbose": sys.stderr.isatty()}
+result, best = compare(
+    table.text, table.subpackage, methods, plot=True, return_best=True, **settings
+)
 print(result.drop(columns="error").round(3).astype({"texts_per_second": int}).to_string())
+print("Within the noise of the winner:", ", ".join(result.attrs["within_noise"]) or "none")
+
+# %%
+# The winner comes back fitted on all rows.
+text = "Desing a lowpas filter for the sampled sound"
+print(f"\n{result.index[0]} puts {text!r} in {best.predict([text])[0]}.")
+print("""
+What to pick:
+  labels, tags or numbers        DANClassifier() or DANRegressor()
+  few labels                     DANClassifier(vectors=StaticEmbedder())   (the sbert extra)
+  search, duplicates, clusters   StaticEmbedder()                          (the sbert extra)""")

@@ -1,13 +1,21 @@
-"""How do I fine-tune a pretrained model on my labels? It downloads a two-layer BERT."""
+"""
+Fine-tune a transformer
+=======================
 
-from docstrings import load_docstrings
+How do I fine-tune a pretrained model on my labels? This needs the ``sbert`` extra, and downloads a
+two-layer BERT.
+"""
+
+import matplotlib.pyplot as plt
 from sklearn.model_selection import train_test_split
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 from sklearn_sentemb import SentenceBERTEmbedder
+from sklearn_sentemb.datasets import load_docstrings
+from sklearn_sentemb.evaluation import plot_loss_curve
 
-table = load_docstrings()
+table = load_docstrings(as_frame=True).frame
 train, test = train_test_split(table[table.text.str.len() < 150], random_state=0)
 
 accuracy = {}
@@ -18,3 +26,6 @@ for objective in (None, "contrastive"):  # Frozen, then with texts of one label 
     accuracy[objective] = model.score(test.text, test.subpackage)
     print(f"objective={objective}: held-out accuracy {accuracy[objective]:.3f}")
 # embedder.save_pretrained("tuned") would write a folder for sentence-transformers.
+
+plot_loss_curve(embedder)
+plt.show()

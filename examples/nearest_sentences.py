@@ -1,14 +1,34 @@
-"""Which of my texts are nearest to a query?"""
+"""
+Search and duplicates
+=====================
 
-from docstrings import load_docstrings
-from sklearn.neighbors import NearestNeighbors
+Which of my texts are nearest to a query, and which say the same twice? ``NearestTexts`` takes any
+embedder. This one needs no download; ``StaticEmbedder()`` also knows words that the texts lack.
+"""
 
-from sklearn_sentemb import SIFSentenceEmbedder
+import matplotlib.pyplot as plt
+import numpy as np
 
-table = load_docstrings()
-embedder = SIFSentenceEmbedder(random_state=0)
-index = NearestNeighbors(metric="cosine").fit(embedder.fit_transform(table.text))
+from sklearn_sentemb import NearestTexts, SIFSentenceEmbedder
+from sklearn_sentemb.datasets import load_docstrings
 
-distances, rows = index.kneighbors(embedder.transform(["design a digital lowpass filter"]))
+table = load_docstrings(as_frame=True).frame
+index = NearestTexts(SIFSentenceEmbedder(random_state=0)).fit(table.text)
+
+distances, rows = index.kneighbors(["design a digital lowpass filter"])
 found = table.iloc[rows[0]].assign(cosine=1 - distances[0])
 print(found[["cosine", "name", "text"]].to_string(index=False, max_colwidth=60))
+
+# %%
+# Texts whose cosine reaches the threshold share a group.
+groups = table.groupby(index.duplicates(0.98)).name.agg(list)
+for names in groups[groups.str.len() > 1][:8]:
+    print(", ".join(names))
+
+# %%
+# A threshold depends on the embedder. To choose one, look at each text's nearest other text.
+plt.hist(1 - np.ravel(index.kneighbors(n_neighbors=1)[0]), 50)
+plt.axvline(0.98, color="black", linestyle=":")
+plt.xlabel("cosine of the nearest other text")
+plt.ylabel("texts")
+plt.show()

@@ -114,3 +114,13 @@ def test_senteval_fetches_a_named_task(server, data, tmp_path):
     result = senteval(embedder, ["sst2", "sick-relatedness"], data_home=tmp_path)
     assert list(result.metric) == ["accuracy", "Pearson"]
     assert (result.score > 0.68).all()
+
+
+def test_docstrings_need_no_download():
+    bunch = datasets.load_docstrings(as_frame=True)
+    assert len(set(bunch.data)) == len(bunch.data) > 1000
+    assert len(set(bunch.target[:300])) == len(bunch.target_names) == 13
+    assert list(bunch.frame.subpackage) == [bunch.target_names[i] for i in bunch.target]
+    assert bunch.frame.set_index("name").text["KMeans"].startswith("K-Means clustering")
+    assert not any("Parameters ---" in text for text in bunch.data)
+    assert datasets.load_docstrings(return_X_y=True)[0] == bunch.data

@@ -1,13 +1,25 @@
 """Every example runs, and reaches a result that chance would not."""
 
+import os
+import re
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
+import matplotlib.pyplot as plt
+import pandas as pd
 import pytest
 
-FOLDER = Path(__file__).parents[1] / "examples"
+from sklearn_sentemb.evaluation._methods import METHODS
+
+ROOT = Path(__file__).parents[1]
 CHECKS = {
-    "demo": lambda found: (found["result"].score > 0.5).sum() == 7,
+    "demo": lambda found: found["result"].score["dan"] > max(0.8, found["result"].score["sif"]),
+    "accuracy_and_speed": lambda found: set(found["table"].index) > set(METHODS),
+    "distilling": lambda found: found["accuracy"].mean().idxmax() == "static-dan",
+    "explain": lambda found: found["accuracy"][0.9] > found["accuracy"][0] + 0.05,
+    "misspellings": lambda found: found["accuracy"].diff(axis=1).subwords["with typos"] > 0.1,
     "grid_search": lambda found: found["accuracy"] > 0.5,
     "sts": lambda found: found["spearman"] > 0.4,
     "chinese": lambda found: found["predicted"] == ["好评", "差评"],
@@ -19,9 +31,20 @@ CHECKS = {
 }
 
 
-@pytest.mark.parametrize(
-    "name", sorted({path.stem for path in FOLDER.glob("*.py")} - {"docstrings"})
-)
-def test_example(name, monkeypatch):
-    monkeypatch.syspath_prepend(FOLDER)
-    assert CHECKS[name](runpy.run_path(str(FOLDER / f"{name}.py"), run_name="__main__"))
+@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
+def test_example(path, monkeypatch):
+    plt.switch_backend("agg")
+    monkeypatch.setattr(plt, "show", lambda: plt.gcf().draw_without_rendering())
+    found = runpy.run_path(str(path), run_name="__main__")
+    plt.close("all")
+    assert CHECKS[path.stem](found)
+
+
+def test_the_commands_of_the_tutorial(tmp_path):
+    """Its Python runs as a doctest."""
+    page = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
+    (script,) = re.findall(r"```sh\n(python -c .*?)```", page, re.DOTALL)
+    paths = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=os.environ | paths, check=True)
+    rows = pd.read_csv(tmp_path / "predictions.csv")
+    assert (rows.prediction == rows.subpackage).mean() > 0.8

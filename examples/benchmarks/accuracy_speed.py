@@ -1,16 +1,20 @@
 """Every method's accuracy and speed on Banking77, for the gallery's picture.
 
-Each learns from 3,000 labelled texts and predicts the 3,080 test texts, with two threads.
+Each learns from 3,000 labelled texts and predicts the 3,080 test texts. Speed counts the CPU time
+of one thread. Skip-Thought, Quick-Thoughts and USE train for one epoch on an eightieth of the
+novels, and the supervised networks for four epochs on the labels.
 """
 
 import argparse
 import warnings
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
-from common import as_rows, classification, novels, race, show, timed
+from common import as_rows, classification, novels, show, trained
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import train_test_split
+from threadpoolctl import threadpool_limits
 
 from sklearn_sentemb.evaluation._data import read_data
 from sklearn_sentemb.evaluation._methods import METHODS, named_embedder
@@ -20,10 +24,10 @@ from sklearn_sentemb.exceptions import SentembWarning
 RESULTS = Path(__file__).parents[1] / "accuracy_and_speed.csv"
 
 
-def model_for(name, data, n_jobs):
+def model_for(name, data, memory):
     if name == "tfidf":
         return baseline(data)
-    settings = {"n_jobs": n_jobs, "random_state": 0}
+    settings = {"n_jobs": 1, "random_state": 0, "memory": memory if "static" in name else None}
     if name == "sbert-int8":
         name, settings["backend"] = "sbert", "onnx-int8"
     embedder = named_embedder(name, data.texts, **settings)
@@ -35,20 +39,23 @@ def model_for(name, data, n_jobs):
     return as_model(embedder, data)
 
 
-def measure(name, data, test_texts, test_labels, args):
-    model = model_for(name, data, args.jobs).fit(data.X, data.y)
+def measure(name, data, test_texts, test_labels, memory):
+    model = model_for(name, data, memory).fit(data.X, data.y)
     model.predict(test_texts[:50])  # Kernels compile, and models load.
-    first, predicted = timed(model.predict, test_texts)
-    seconds = first if first > 2 else race({name: lambda: model.predict(test_texts)}, 5)[0][name]
-    accuracy = 100 * (predicted == test_labels).mean()
-    return {"accuracy": round(accuracy, 1), "texts_per_second": round(len(test_texts) / seconds)}
+    times = []
+    while sum(times) < 1:
+        seconds, predicted = trained(model.predict, test_texts)
+        times.append(seconds)
+    score, speed = 100 * np.mean(predicted == test_labels), len(test_texts) / np.median(times)
+    return {"score": round(score, 1), "texts_per_second": int(float(f"{speed:.2g}"))}
 
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("methods", nargs="*", default=["tfidf", *METHODS, "sbert-int8"])
-parser.add_argument("--jobs", type=int, default=2)
+parser.add_argument("--memory", help="a folder for the teacher's vectors")
 parser.add_argument("--write", action="store_true", help=f"update {RESULTS.name}")
 args = parser.parse_args()
+threadpool_limits(1)
 warnings.simplefilter("ignore", SentembWarning)
 texts, labels, *test = classification("banking77")
 texts, _, labels, _ = train_test_split(
@@ -56,7 +63,7 @@ texts, _, labels, _ = train_test_split(
 )
 rows = pd.read_csv(RESULTS, index_col="method").to_dict("index") if RESULTS.exists() else {}
 for method in args.methods:
-    rows[method] = measure(method, read_data(texts, labels), *test, args)
+    rows[method] = measure(method, read_data(texts, labels), *test, args.memory)
     show({method: rows[method]})
     if args.write:
         pd.DataFrame.from_dict(rows, orient="index").to_csv(RESULTS, index_label="method")

@@ -1,6 +1,10 @@
-"""Install a wheel and the git repository in clean environments; time the import and compilation."""
+"""Install a wheel and the git repository in clean environments.
+
+Time the import and the compilation, then add the `cli` extra and run the tutorial.
+"""
 
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -9,6 +13,7 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+TUTORIAL = ROOT / "docs/tutorial.md"
 IMPORT = """
 import time, sklearn
 start = time.perf_counter()
@@ -32,11 +37,24 @@ PairSimilarity(SIFSentenceEmbedder()).fit(list(zip(texts, texts[1:])), labels[1:
 """
 
 
-def check(requirement, folder):
+def install(python, *arguments):
+    command = [sys.executable, "-m", "pip", "--python", python, "install", "-q", *arguments]
+    subprocess.run(command, check=True, capture_output=True, env=os.environ | {"PYTHONPATH": ""})
+
+
+def run_tutorial(folder):
+    """All but its last section, which needs the `sbert` extra."""
+    (script,) = re.findall(r"```sh\n(.*?)```", TUTORIAL.read_text(encoding="utf-8"), re.DOTALL)
+    env = {"PATH": str(folder / "bin"), "HOME": str(folder)}
+    for command in (["python", "-m", "doctest", TUTORIAL], ["/bin/sh", "-ec", script]):
+        subprocess.run(command, cwd=folder, env=env, check=True)
+    print(f"{folder.name}: the tutorial ran")
+
+
+def check(source, folder):
     venv.create(folder)
     python = folder / "bin" / "python"
-    install = [sys.executable, "-m", "pip", "--python", python, "install", "-q", requirement]
-    subprocess.run(install, check=True, capture_output=True)
+    install(python, f"sklearn-sentemb @ {source}")
     # A file where the cache's folder would be makes the install read-only to Numba, even for root.
     (kernels,) = folder.glob("lib/*/site-packages/sklearn_sentemb/_kernels")
     (kernels / "__pycache__").rename(folder / "unused")
@@ -49,10 +67,12 @@ def check(requirement, folder):
     imports = statistics.median(seconds(IMPORT) for _ in range(5))
     first, later = seconds(PIPELINE), seconds(PIPELINE)
     print(f"{folder.name}: import +{imports:.2f} s, first fit {first:.1f} s, later {later:.1f} s")
+    install(python, "--no-compile", "sklearn-sentemb[cli]")
+    run_tutorial(folder)
 
 
 with tempfile.TemporaryDirectory() as scratch:
     build = [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", scratch, ROOT]
     subprocess.run(build, check=True, capture_output=True)
-    check(next(Path(scratch).glob("*.whl")), Path(scratch, "wheel"))
+    check(next(Path(scratch).glob("*.whl")).as_uri(), Path(scratch, "wheel"))
     check(f"git+{ROOT.as_uri()}", Path(scratch, "git"))

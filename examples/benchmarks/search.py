@@ -28,12 +28,15 @@ def pair_scores(index, same, threshold):
 
 
 def lcqmc(args):
-    """Embedders are fitted on dev's texts, and the threshold is the best on dev's pairs."""
+    """Embedders are fitted on 3,000 pairs of dev, on which the threshold is chosen too."""
     (dev, dev_same), (test, same) = (pairs(f"zh_lcqmc_{one}", "label") for one in ("dev", "test"))
-    static = StaticEmbedder(MULTILINGUAL, random_state=0)
+    dev, dev_same = dev[:3000], dev_same[:3000]
+    static = StaticEmbedder(MULTILINGUAL, memory=args.memory, random_state=0)
     for name, embedder in {"TF-IDF": word_tfidf(flat(dev)), "static": static}.items():
         index = NearestTexts(FrozenEstimator(embedder.fit(flat(dev)))).fit(flat(dev))
-        tried = {one: pair_scores(index, dev_same, one)["F1"] for one in (0.8, 0.85, 0.9, 0.95)}
+        tried = {
+            one: pair_scores(index, dev_same, one)["F1"] for one in np.arange(60, 100, 5) / 100
+        }
         threshold = max(tried, key=tried.get)
         show(
             {name: {"threshold": threshold, **pair_scores(index.fit(flat(test)), same, threshold)}},
@@ -48,8 +51,10 @@ def wikiqa(args):
     questions, answers = list(rows.sentence1.unique()), list(rows.sentence2)
     embedders = {
         "TF-IDF": word_tfidf(answers),
-        "static": StaticEmbedder(random_state=0),
-        "Sentence-BERT": SentenceBERTEmbedder(),
+        "static": StaticEmbedder(memory=args.memory, random_state=0),
+        "Sentence-BERT": SentenceBERTEmbedder(
+            backend="onnx", long_texts="chunk", memory=args.memory
+        ),
     }
     for name, embedder in embedders.items():
         distances, found = NearestTexts(embedder).fit(answers).kneighbors(questions, len(answers))
@@ -116,5 +121,6 @@ PARTS = {part.__name__: part for part in (lcqmc, wikiqa, neighbours, duplicates)
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("part", choices=PARTS, help="the last two are timed")
 parser.add_argument("--texts", type=int, default=200_000)
+parser.add_argument("--memory", help="a folder for the transformers' vectors")
 args = parser.parse_args()
 PARTS[args.part](args)

@@ -22,7 +22,7 @@ assert main(sys.argv[1:]) == 0
 print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
 JOBS = {
-    "csv": "predict dan rows --keep id --probabilities -o out.csv",
+    "csv": "predict dan rows --keep id -o out.csv",
     "tsv": "embed rows --model sif -o out.npy",
     "jsonl": "predict dan rows --keep id -o out.parquet",
     "parquet": "embed rows --model sif --keep id -o out.parquet",

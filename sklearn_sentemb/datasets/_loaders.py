@@ -24,7 +24,7 @@ def _lines(content: bytes, encoding: str = "utf-8") -> list[str]:
     return [line.decode(encoding) for line in content.splitlines()]  # Not at U+0085.
 
 
-def _result(rows: Iterable[tuple[Any, Any]], description: str | None, return_X_y: bool) -> Any:
+def as_bunch(rows: Iterable[tuple[Any, Any]], description: str | None, return_X_y: bool) -> Any:
     data, target = map(list, zip(*rows, strict=True))
     bunch = Bunch(data=data, target=np.array(target), DESCR=description)
     if isinstance(target[0], str):
@@ -64,7 +64,7 @@ def fetch_stsb(
     content = fetch("stsb", f"stsb-en-{subset}.csv", data_home, download_if_missing)
     records = csv.reader(io.StringIO(content.decode(), newline=""))
     rows = (((first, second), float(score)) for first, second, score in records)
-    return _result(rows, fetch_stsb.__doc__, return_X_y)
+    return as_bunch(rows, fetch_stsb.__doc__, return_X_y)
 
 
 def fetch_sick(
@@ -102,7 +102,7 @@ def fetch_sick(
     for line in _lines(content)[1:]:
         _, first, second, score, label = map(str.strip, line.split("\t"))
         rows.append(((first, second), float(score) if target == "relatedness" else label.lower()))
-    return _result(rows, fetch_sick.__doc__, return_X_y)
+    return as_bunch(rows, fetch_sick.__doc__, return_X_y)
 
 
 def fetch_trec(
@@ -134,7 +134,7 @@ def fetch_trec(
     content = fetch("trec", f"TREC.{subset}", data_home, download_if_missing)
     records = (line.split(" ", 1) for line in _lines(content, "cp1252"))
     rows = ((text.strip(), label.partition(":")[0]) for label, text in records)
-    return _result(rows, fetch_trec.__doc__, return_X_y)
+    return as_bunch(rows, fetch_trec.__doc__, return_X_y)
 
 
 def _leaves(tree: str) -> str:
@@ -172,7 +172,7 @@ def fetch_sst2(
     options("train", "dev", "test").check(subset, "subset")
     trees = _lines(fetch("sst", f"{subset}.txt", data_home, download_if_missing))
     rows = ((_leaves(tree), _POLARITY[tree[1]]) for tree in trees if tree[1] in _POLARITY)
-    return _result(rows, fetch_sst2.__doc__, return_X_y)
+    return as_bunch(rows, fetch_sst2.__doc__, return_X_y)
 
 
 def fetch_mr(
@@ -198,7 +198,7 @@ def fetch_mr(
     for label in ("negative", "positive"):
         content = fetch("mr", f"rt-polarity.{label[:3]}", data_home, download_if_missing)
         rows += [(line.strip(), label) for line in _lines(content, "cp1252")]
-    return _result(rows, fetch_mr.__doc__, return_X_y)
+    return as_bunch(rows, fetch_mr.__doc__, return_X_y)
 
 
 def fetch_snli(
@@ -235,4 +235,4 @@ def fetch_snli(
         for record in map(json.loads, gzip.decompress(content).splitlines())
         if record["gold_label"] != "-"
     )
-    return _result(rows, fetch_snli.__doc__, return_X_y)
+    return as_bunch(rows, fetch_snli.__doc__, return_X_y)
