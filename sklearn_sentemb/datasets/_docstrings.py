@@ -1,6 +1,7 @@
 """Real text that every installation has: SciPy's and scikit-learn's docstrings."""
 
 import ast
+import re
 import zlib
 from collections.abc import Iterator
 from functools import cache
@@ -18,6 +19,7 @@ _SUBPACKAGES = {
     sklearn: ["cluster", "datasets", "ensemble", "linear_model", "metrics", "model_selection"],
 }
 _FEWEST_WORDS, _MOST_WORDS = 6, 100
+_SECTION = re.compile(r"^.*\n *---", re.MULTILINE)  # An underlined heading.
 
 
 class _Row(NamedTuple):
@@ -33,8 +35,7 @@ def _rows_of(folder: Path) -> Iterator[_Row]:
             continue
         for node in ast.parse(path.read_bytes()).body:
             if isinstance(node, ast.FunctionDef | ast.ClassDef):
-                prose, has_sections, _ = (ast.get_docstring(node) or "").partition("\n---")
-                words = (prose.rpartition("\n")[0] if has_sections else prose).split()
+                words = _SECTION.split(ast.get_docstring(node) or "")[0].split()
                 if len(words) >= _FEWEST_WORDS:
                     n_lines = (node.end_lineno or node.lineno) - node.lineno + 1
                     yield _Row(node.name, " ".join(words[:_MOST_WORDS]), n_lines, folder.name)

@@ -55,9 +55,9 @@ def _legend(axes: Any, handles: list[Any], names: Any) -> None:
 
 
 def _name_in_place(axes: Any, names: Any, spots: list[Any], colors: list[Any]) -> None:
-    """Write each name at its spot, or with a line to it, where it covers no other name."""
+    """Write each name near its spot, with a line to it, where it covers no other name."""
     axes.figure.draw_without_rendering()
-    steps = product(range(-60, 61, 20), range(-99, 100, 9))
+    steps = product(range(-60, 61, 20), [*range(12, 100, 9), *range(-12, -100, -9)])
     offsets = sorted(steps, key=lambda step: np.hypot(*step))  # In points.
     frame = axes.get_window_extent()
     taken: list[Any] = []
