@@ -119,7 +119,9 @@ CASES = [
     ),
     network(sentemb.InferSentEmbedder, {"encoder": "gru", "freeze_vectors": False}, FREEZING),
     network(sentemb.SkipThoughtEmbedder, {"encoder": "bi", "context": "sentences"}, context="rows"),
-    network(sentemb.QuickThoughtsEmbedder, {"context": "sentences"}, context="rows"),
+    network(
+        sentemb.QuickThoughtsEmbedder, {"encoder": "bow", "context": "sentences"}, context="rows"
+    ),
     network(
         sentemb.UniversalSentenceEmbedder,
         {"encoder": "transformer", "n_layers": 1, "context": "rows"},

@@ -1,82 +1,74 @@
-"""Skip-Thought and Quick-Thoughts on the novels: find the next sentence, and transfer."""
+"""The encoders that learn from running text, beside their untrained selves and the plain mean."""
 
 import argparse
 import warnings
 from itertools import pairwise
 
 import numpy as np
-from common import accuracy, as_rows, novels, probe, show, trained, untrained
-from scipy.special import logsumexp
+from common import GOOGLE_NEWS, accuracy, as_rows, novels, pairs, probe, show, trained, untrained
 from sklearn.frozen import FrozenEstimator
+from sklearn.metrics.pairwise import cosine_similarity
 
-from sklearn_sentemb import QuickThoughtsEmbedder, SkipThoughtEmbedder, Word2VecVectorizer
-from sklearn_sentemb._networks.nets.objectives.generation import NEXT
+import sklearn_sentemb as sentemb
 from sklearn_sentemb.exceptions import TruncatedTextWarning
 
+MODELS = {
+    "mean": sentemb.MeanEmbedder(),
+    "skip": sentemb.SkipThoughtEmbedder(context="rows"),
+    "quick": sentemb.QuickThoughtsEmbedder(context="rows"),
+    "quick-bow": sentemb.QuickThoughtsEmbedder(context="rows", encoder="bow"),
+    "quick-two-channel": sentemb.QuickThoughtsEmbedder(context="rows", encoder="two-channel"),
+    "use": sentemb.UniversalSentenceEmbedder(context="rows"),
+    "use-transformer": sentemb.UniversalSentenceEmbedder(context="rows", encoder="transformer"),
+}
 warnings.simplefilter("ignore", TruncatedTextWarning)
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("model", choices=["skip", "quick"])
+parser.add_argument("models", nargs="+", choices=MODELS)
 parser.add_argument("--every", type=int, default=1, help="train on every n-th chapter")
-parser.add_argument("--dev", action="store_true", help="score the chapters kept for tuning")
+parser.add_argument("--epochs", type=int, help="instead of the default")
+parser.add_argument("--dev", action="store_true", help="score the rows kept for tuning")
 options = parser.parse_args()
 
 chapters, dev, test = novels()
-held_out = dev if options.dev else test
-rows, rng = as_rows(chapters[:: options.every]), np.random.default_rng(0)
-links = [link for chapter in held_out for link in pairwise(chapter)]
+rows = as_rows(chapters[:: options.every])
+links = [link for chapter in (dev if options.dev else test) for link in pairwise(chapter)]
 # Twenty groups of 100 random queries. A query's candidates are its group's next sentences.
-groups = [
-    list(zip(*(links[i] for i in group), strict=True))
-    for group in rng.permutation(len(links))[:2000].reshape(20, 100)
-]
-background = tuple(rows[i] for i in rng.integers(len(rows), size=20))
+groups = np.random.default_rng(0).permutation(len(links))[:2000].reshape(20, 100)
 
 
-class KeepingDecoders(SkipThoughtEmbedder):
-    """A fitted model has only the encoder."""
-
-    def _train(self, objectives, *others):
-        (self.objective,) = objectives
-        super()._train(objectives, *others)
-
-
-def hits(score):
-    return 100 * np.mean([score(*group).argmax(axis=1) == np.arange(100) for group in groups])
+def snli_tasks():
+    """There are no dialogues, so an entailed hypothesis stands in for a premise's reply."""
+    nli = pairs("snli_train_sample", "label")
+    entailed = [pair for pair, label in zip(*nli, strict=True) if label == "entailment"]
+    return {"nli": nli, "responses": entailed}
 
 
-def likelihood_gain(queries, candidates):
-    """The unconditional likelihood is the mean over some random training sentences."""
-    with model._inference([*candidates, *queries, *background]) as (network, sentences):
-        thoughts = network["encoder"](sentences.take(np.arange(100, 220)))
-        score = model.objective.log_likelihood
-        log_p = np.column_stack(
-            [score(thoughts, sentences, np.full(120, i), NEXT) for i in range(100)]
-        )
-    return log_p[:100] - logsumexp(log_p[100:], axis=0)
+def next_sentence(model, group):
+    queries, candidates = (model.transform([links[i][side] for i in group]) for side in (0, 1))
+    if isinstance(model, sentemb.QuickThoughtsEmbedder):
+        queries, candidates = np.hsplit(queries, 2)[0], np.hsplit(candidates, 2)[1]
+    return np.mean(cosine_similarity(queries, candidates).argmax(axis=1) == np.arange(len(group)))
 
 
-def f_dot_g(queries, candidates):
-    return (
-        np.hsplit(model.transform(queries), 2)[0] @ np.hsplit(model.transform(candidates), 2)[1].T
-    )
-
-
-kind = KeepingDecoders if options.model == "skip" else QuickThoughtsEmbedder
-model = kind(context="rows", epochs=1, random_state=0)
-seconds, _ = trained(model.fit, rows)
-result = {
-    "sentences": len(rows),
-    "seconds": seconds,
-    "sentences a second": len(rows) / seconds,
-    "next sentence": hits(likelihood_gain if options.model == "skip" else f_dot_g),
-}
-if options.model == "quick":
-    words = Word2VecVectorizer(normalize=True, n_jobs=2, random_state=0).fit(rows)
-    result["mean word2vec"] = hits(lambda a, b: words.transform(a) @ words.transform(b).T)
-show({kind.__name__: result})
-show(
-    {
-        state: {name: accuracy(probe(FrozenEstimator(encoder)), name) for name in ("trec", "mr")}
-        for state, encoder in {"trained": model, "untrained": untrained(model, rows)}.items()
+def scores(model):
+    frozen, sets = FrozenEstimator(model), ("mr", "subj", "trec", "sst2")
+    found = {name: accuracy(probe(frozen), name, options.dev) for name in sets}
+    similarity = sentemb.PairSimilarity(frozen).fit([("a", "a")])
+    return found | {
+        "mean": np.mean(list(found.values())),
+        "stsb": 100 * similarity.score(*pairs("stsb_dev" if options.dev else "stsb_test")),
+        "next": 100 * np.mean([next_sentence(model, group) for group in groups]),
     }
-)
+
+
+vectors = sentemb.WordVectors.load(GOOGLE_NEWS)
+for name in options.models:
+    model = MODELS[name].set_params(vectors=vectors, random_state=0)
+    if options.epochs and name != "mean":
+        model.set_params(epochs=options.epochs)
+    tasks = {"tasks": snli_tasks()} if name.startswith("use") else {}
+    seconds, _ = trained(model.fit, rows, **tasks)
+    results = {name: scores(model) | {"sentences": sum(map(bool, rows)), "seconds": seconds}}
+    if name != "mean":
+        results["untrained"] = scores(untrained(model, rows, **tasks))
+    show(results, 2)

@@ -20,8 +20,11 @@ class InferSentEmbedder(NetworkClassifier):
 
     It trains from scratch and ships no weights; it needs the ``neural`` extra. Both texts of a
     pair pass through one encoder, and ``[u; v; |u - v|; u * v]`` feeds a classifier. Given single
-    texts with labels, it trains on those. The paper has frozen GloVe vectors,
-    ``hidden_size=2048``, 570,000 pairs, SGD (AdamW here) and a linear head (512 ReLU units here).
+    texts with labels, it trains on those.
+
+    Departures from the paper: AdamW for SGD, 512 ReLU units for a linear head, dropout on the
+    word vectors, and no boundary tokens. The paper has frozen GloVe vectors, ``hidden_size=2048``
+    and 570,000 pairs.
 
     Parameters
     ----------

@@ -5,27 +5,36 @@ from typing import Any
 
 from .._base.estimator import parameters
 from .._text.containers import Texts
-from .._utils.params import integer
-from .context import CONTEXT, running_text
-from .word_network import WordNetwork
+from .._utils.params import integer, options
+from .context import running_text
+from .context_network import ContextNetwork
 
 
 @parameters
-class QuickThoughtsEmbedder(WordNetwork):
-    """Embed a sentence by two GRUs trained to pick its neighbours (Logeswaran and Lee, 2018).
+class QuickThoughtsEmbedder(ContextNetwork):
+    """Embed a sentence by encoders trained to pick its neighbours (Logeswaran and Lee, 2018).
 
-    It trains from scratch on running text and ships no weights; it needs the ``neural`` extra.
-    Among a batch of consecutive sentences, ``f(s) . g(c)`` scores each candidate c as a
-    neighbour of s. ``transform`` gives ``[f; g]``. The paper has ``hidden_size=1200,
-    vector_size=620, batch_size=400`` and 45 million sentences.
+    It trains on running text and ships no weights; it needs the ``neural`` extra. The cosine of
+    f(s) and g(c) scores each sentence c of a batch as a neighbour of s. ``transform`` gives
+    ``[f; g]``.
+
+    Departures from the paper: f and g both begin with one shared bag, the centred sum of the
+    table's vectors under a learnt weight for each word. The table stays frozen, and a word that it
+    lacks gets a hashed vector. Scores are cosines times 10, not dot products. A batch joins
+    stretches of up to 16 sentences from anywhere. The paper has 1,200 units, batches of 400
+    consecutive sentences, and 45 million sentences.
 
     Parameters
     ----------
     vectors : path, WordVectors, KeyedVectors, mapping, estimator or None, default=None
-        Word vectors that both encoders start from, and tune. An estimator that yields
-        ``word_vectors_`` is cloned and fitted on the same texts, unless it is frozen.
-    hidden_size : int, default=256
-        The units of each encoder, split between two directions.
+        The word vectors to start from. None first trains word2vec on the same text. An estimator
+        that yields ``word_vectors_`` is cloned and fitted on the same texts, unless it is frozen.
+    encoder : {"gru", "bow", "two-channel"}, default="gru"
+        "gru" is a bidirectional GRU over the table. "bow" sums word vectors of its own, and is
+        several times faster. "two-channel" has one GRU over the table, and one over its own.
+    hidden_size : int or "auto", default="auto"
+        The length of f, and of g. "auto" is the table's width for the bag, and 64 for the encoder.
+        Of a number, the bag takes at most half.
     context : {"auto", "sentences", "rows"}, default="auto"
         What a neighbour is. "sentences" splits each row and stays inside it. "rows" takes
         consecutive rows, an empty row ending a document. "auto" picks the first if half the rows or
@@ -39,10 +48,10 @@ class QuickThoughtsEmbedder(WordNetwork):
     learning_rate : float, default=4e-3
         AdamW's peak rate. It rises for a tenth of the steps, then falls linearly.
     vector_size : int, default=128
-        The size of learnt word vectors, without ``vectors``.
+        The size of the word2vec vectors, without ``vectors``, and of the second channel's.
     min_count : int or "auto", default="auto"
-        Rarer words learn no vector of their own, nor do any but the 20,000 most frequent. "auto" is
-        1 below 20,000 tokens, else 2.
+        Nothing is learnt for rarer words, nor for any but the 20,000 most frequent. "auto" is 1
+        below 20,000 tokens, else 2. Without ``vectors``, word2vec gets it too.
     early_stopping : bool, default=False
         Keep the epoch with the best validation loss, and stop after three worse ones.
     validation_fraction : float, default=0.1
@@ -79,13 +88,12 @@ class QuickThoughtsEmbedder(WordNetwork):
     (1, 16)
     """
 
-    _rules = {"context": CONTEXT, "batch_size": integer(3)}
+    _rules = {"encoder": options("gru", "bow", "two-channel"), "batch_size": integer(3)}
     _auto_steps = 1000, 20
     _architecture = "quick_thoughts"
 
     _: KW_ONLY
-    hidden_size: int = 256
-    context: str = "auto"
+    encoder: str = "gru"
     max_length: int = 100
     batch_size: int = 256
     learning_rate: float = 4e-3
@@ -97,7 +105,7 @@ class QuickThoughtsEmbedder(WordNetwork):
         def objectives(network: Any, sentences: Any) -> Any:
             from .nets.objectives.neighbours import Neighbours
 
-            f, g = network["encoder"].parts
-            return [Neighbours(f, g, sentences, text.documents)]
+            return [Neighbours(network["encoder"], sentences, text.documents)]
 
-        self._learn(text.sentences, {"hidden_size": int(self.hidden_size)}, objectives)
+        config = {"encoder": self.encoder, "vector_size": int(self.vector_size)}
+        self._learn(text.sentences, config, objectives)

@@ -17,8 +17,10 @@ class SelfAttentiveClassifier(NetworkClassifier):
     """Classify texts by several hops of attention over a BiLSTM (Lin et al., 2017).
 
     It trains from scratch and ships no weights; it needs the ``neural`` extra. ``transform``
-    gives the matrix M = A H, flattened. The paper has ``hidden_size=300, attention_size=350,
-    n_hops=30``, a head of 2,000 units or more (128 here) and SGD (AdamW here).
+    gives the matrix M = A H, flattened.
+
+    Departures from the paper: AdamW for SGD, and a head of 128 units for 2,000 or more. The paper
+    has ``hidden_size=300, attention_size=350, n_hops=30``.
 
     Parameters
     ----------
@@ -138,8 +140,9 @@ class SelfAttentiveClassifier(NetworkClassifier):
         A notebook shows the list as a heat map, and its ``save(path)`` writes that as HTML.
         """
         self._check_fitted()
-        texts, lookup = read_texts(X), self._lookup
-        spelled = lookup.map(lookup.spell, texts, self.tokenizer_)
+        lookup = self._lookup
+        texts = self._starts(read_texts(X), lookup, self.tokenizer_)
+        spelled = lookup.map(lookup.spell, texts, self.tokenizer_, keeps_spelling=True)
         tokens = [text[: self._max_length_] for batch in spelled for text in batch]
         result = {}
         with self._inference(texts) as (network, sentences):

@@ -7,31 +7,37 @@ import numpy as np
 
 from .._base.estimator import parameters
 from .._text.containers import Texts
-from .._utils.params import options
-from .context import CONTEXT, running_text
-from .word_network import WordNetwork
+from .._utils.params import auto, options
+from .context import running_text
+from .context_network import ContextNetwork
+
+_DECODER_UNITS = 64
 
 
 @parameters
-class SkipThoughtEmbedder(WordNetwork):
+class SkipThoughtEmbedder(ContextNetwork):
     """Embed a sentence by a GRU trained to write its neighbours (Kiros et al., 2015).
 
-    It trains from scratch on running text and ships no weights; it needs the ``neural`` extra.
-    Two GRU decoders, conditioned on the sentence at every step, share an adaptive softmax,
-    which is exact but seldom scores the rare words. The paper has ``hidden_size=2400,
-    vector_size=620``, a full softmax and 74 million sentences.
+    It trains on running text and ships no weights; it needs the ``neural`` extra. Two GRU
+    decoders are conditioned on the sentence's vector at every step.
+
+    Departures from the paper: the vector begins with a bag, the centred sum of the table's
+    vectors. The GRUs read that table, frozen, so no vocabulary expansion is needed; a word that it
+    lacks gets a hashed vector. The condition is added to a decoder's first state, inputs and
+    outputs, not to its gates. The softmax is adaptive: exact, but it seldom scores the rare words.
+    The paper has 2,400 units, learnt word vectors and 74 million sentences.
 
     Parameters
     ----------
     vectors : path, WordVectors, KeyedVectors, mapping, estimator or None, default=None
-        For vocabulary expansion: after training, a least-squares map from this table gives vectors
-        to the words that only it has. An estimator that yields ``word_vectors_`` is cloned and
-        fitted on the same texts, unless it is frozen.
+        The word vectors to start from. None first trains word2vec on the same text. An estimator
+        that yields ``word_vectors_`` is cloned and fitted on the same texts, unless it is frozen.
     encoder : {"uni", "bi", "combine"}, default="uni"
         "bi" splits the units between two directions. "combine" trains both models, and
         concatenates their vectors at length 1.
-    hidden_size : int, default=256
-        The encoder's units, and so the length of a text's vector.
+    hidden_size : int or "auto", default="auto"
+        The length of a text's vector, of which the bag takes at most half, and each decoder's
+        units. "auto" is the table's width for the bag, 128 for the GRU, and 64 for a decoder.
     context : {"auto", "sentences", "rows"}, default="auto"
         What a neighbour is. "sentences" splits each row and stays inside it. "rows" takes
         consecutive rows, an empty row ending a document. "auto" picks the first if half the
@@ -45,10 +51,10 @@ class SkipThoughtEmbedder(WordNetwork):
     learning_rate : float, default=4e-3
         AdamW's peak rate. It rises for a tenth of the steps, then falls linearly.
     vector_size : int, default=128
-        The size of the learnt word vectors.
+        The size of the word2vec vectors, without ``vectors``.
     min_count : int or "auto", default="auto"
-        Rarer words learn no vector of their own, nor do any but the 20,000 most frequent. "auto" is
-        1 below 20,000 tokens, else 2.
+        Nothing is learnt for rarer words, nor for any but the 20,000 most frequent. "auto" is 1
+        below 20,000 tokens, else 2. Without ``vectors``, word2vec gets it too.
     early_stopping : bool, default=False
         Keep the epoch with the best validation loss, and stop after three worse ones.
     validation_fraction : float, default=0.1
@@ -86,14 +92,12 @@ class SkipThoughtEmbedder(WordNetwork):
     (1, 8)
     """
 
-    _rules = {"encoder": options("uni", "bi", "combine"), "context": CONTEXT}
+    _rules = {"encoder": options("uni", "bi", "combine")}
     _auto_steps = 1000, 20
     _architecture = "skip_thought"
 
     _: KW_ONLY
     encoder: str = "uni"
-    hidden_size: int = 256
-    context: str = "auto"
     max_length: int = 100
     batch_size: int = 128
     learning_rate: float = 4e-3
@@ -105,21 +109,20 @@ class SkipThoughtEmbedder(WordNetwork):
         centres = np.flatnonzero(neighbours.max(axis=1) >= 0)
 
         def objectives(network: Any, sentences: Any) -> Any:
-            from .nets.objectives.generation import Generation
+            from .nets.objectives.generation import Decoders, Generation
+            from .nets.words import N_SPECIAL, TableWords
 
-            examples = sentences, centres, neighbours[centres]
+            n_words, width = N_SPECIAL + len(self._learnt_), self._config_["size"]
+            units = auto(self.hidden_size, _DECODER_UNITS)
             return [
-                Generation(part, self.hidden_size, *examples) for part in network["encoder"].parts
+                Generation(
+                    part,
+                    Decoders(TableWords(width), n_words, part.size, units),
+                    sentences,
+                    centres,
+                    neighbours[centres],
+                )
+                for part in network["encoder"].parts
             ]
 
-        sizes = {"hidden_size": int(self.hidden_size), "vector_size": int(self.vector_size)}
-        self._learn(text.sentences, {"encoder": self.encoder, **sizes}, objectives)
-
-    def _finish(self, network: Any) -> None:
-        from .nets.words import N_SPECIAL
-
-        if self._table_:
-            shared = np.flatnonzero(self._learnt_ >= 0)
-            pretrained = self._table_._rows.take(self._learnt_[shared])
-            for part in network["encoder"].parts:
-                part.words.expand(shared + N_SPECIAL, pretrained)
+        self._learn(text.sentences, {"encoder": self.encoder}, objectives)

@@ -4,10 +4,14 @@ from .._utils.stored import Format, State, declare
 
 
 def _from_1(state: State) -> State:
+    if "context" in state:
+        state.setdefault("encoder", "gru")  # Quick-Thoughts had no other.
     if "_weights_" in state:
         if not state.pop("_is_pretrained_"):  # A column of zeros stood in for a table.
             state["_words_"] = state["_table_"]._lookup.vocabulary.to_plain()
             state["_table_"] = None
+        if "context" in state:  # It is Skip-Thought, Quick-Thoughts or USE.
+            state["_config_"] = {"encoder": "gru", "has_bag": False} | state["_config_"]
         weights = state["_weights_"].items()
         state["_weights_"] = {name: a for name, a in weights if not name.startswith("decoders.")}
     return declare(

@@ -16,19 +16,19 @@ from .._utils.params import AUTO, auto, integer, options
 from .._utils.typing import Array
 from .._utils.warn import warn
 from ..exceptions import UnusedRowsWarning
-from .context import CONTEXT, RunningText, running_text
-from .word_network import WordNetwork
+from .context import RunningText, running_text
+from .context_network import ContextNetwork
 
+_HEAD_UNITS = 128
 _TASKS_FORM = 'tasks must be a dict with "nli": (pairs, labels), "responses": pairs, or both.'
 
 
 class _Tasks:
     """Collects the texts of all tasks in one list, and how to make each task's objective."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self) -> None:
         self.texts: list[Text] = []
         self.makers: dict[str, Callable[[Any, Any], Any]] = {}
-        self._size = size
 
     def _add(self, texts: list[Text], width: int) -> Array:
         check_has_texts(texts)
@@ -43,7 +43,7 @@ class _Tasks:
 
         self._add(text.sentences, 1)
         self.makers["neighbours"] = lambda encoder, sentences: SharedNeighbours(
-            encoder, self._size, sentences, text.documents
+            encoder, sentences, text.documents
         )
 
     def add_labelled(self, name: str, texts: list[Text], width: int, y: Any) -> None:
@@ -56,7 +56,7 @@ class _Tasks:
             encoder,
             sentences,
             columns,
-            Head(self._size, len(classes), features, hidden=self._size),
+            Head(encoder.size, len(classes), features, hidden=min(encoder.size, _HEAD_UNITS)),
             class_numbers(labels, classes),
         )
 
@@ -65,29 +65,36 @@ class _Tasks:
 
         columns = self._add(texts, 2)
         self.makers["responses"] = lambda encoder, sentences: Contrastive(
-            encoder, sentences, columns, number_distinct(self.texts)[1], Residual(self._size)
+            encoder, sentences, columns, number_distinct(self.texts)[1], Residual(encoder.size)
         )
 
 
 @parameters
-class UniversalSentenceEmbedder(WordNetwork):
+class UniversalSentenceEmbedder(ContextNetwork):
     """Embed texts with one encoder trained on several tasks at once (Cer et al., 2018).
 
-    It trains from scratch and ships no weights: it is not Google's model. It needs the ``neural``
-    extra. The tasks are whichever ``fit`` is given: neighbouring sentences, response selection,
-    natural language inference, and labels on single texts. The paper has ``hidden_size=512``,
-    six Transformer layers, and training text from the web.
+    It ships no weights: it is not Google's model. It needs the ``neural`` extra. The tasks are
+    whichever ``fit`` is given: neighbouring sentences, response selection, natural language
+    inference, and labels on single texts.
+
+    Departures from the paper: the vector begins with a bag, the centred sum of the table's vectors
+    under a learnt weight for each word. The encoder tunes its copy of that table, in which a
+    missing word gets a hashed vector. The DAN's layers are residual and its bigrams hashed; the
+    Transformer normalises before each block. Candidates are scored by cosine, times 20 for
+    responses and 10 for neighbours, and sentences within three places are never wrong answers. The
+    paper has 512 units, six Transformer layers, and training text from the web.
 
     Parameters
     ----------
     vectors : path, WordVectors, KeyedVectors, mapping, estimator or None, default=None
-        Word vectors to start from, and tune. An estimator that yields ``word_vectors_`` is cloned
-        and fitted on the same texts, unless it is frozen.
+        The word vectors to start from. None first trains word2vec on the same text. An estimator
+        that yields ``word_vectors_`` is cloned and fitted on the same texts, unless it is frozen.
     encoder : {"dan", "transformer"}, default="dan"
         "dan" sums words and hashed bigrams, so its cost is linear in a text's length; the
         Transformer's is quadratic.
-    hidden_size : int, default=128
-        The encoder's units, and so the length of a text's vector.
+    hidden_size : int or "auto", default="auto"
+        The length of a text's vector. "auto" is the table's width for the bag, and 64 for the
+        encoder. Of a number, the bag takes at most half.
     n_layers : int or "auto", default="auto"
         "auto" is 4 feed-forward layers, or 2 Transformer layers.
     context : {"auto", "sentences", "rows"}, default="auto"
@@ -102,10 +109,10 @@ class UniversalSentenceEmbedder(WordNetwork):
     learning_rate : float, default=0.002
         AdamW's peak rate. It rises for a tenth of the steps, then falls linearly.
     vector_size : int, default=128
-        The size of learnt word vectors, without ``vectors``.
+        The size of the word2vec vectors, without ``vectors``.
     min_count : int or "auto", default="auto"
-        Rarer words learn no vector of their own, nor do any but the 20,000 most frequent. "auto" is
-        1 below 20,000 tokens, else 2.
+        Nothing is learnt for rarer words, nor for any but the 20,000 most frequent. "auto" is 1
+        below 20,000 tokens, else 2. Without ``vectors``, word2vec gets it too.
     max_length : int, default=200
         Texts with more tokens are cut, with a warning.
     early_stopping : bool, default=False
@@ -152,16 +159,13 @@ class UniversalSentenceEmbedder(WordNetwork):
     _rules = {
         "encoder": options("dan", "transformer"),
         "n_layers": AUTO | integer(1, 100),
-        "context": CONTEXT,
         "batch_size": integer(3),
     }
     _architecture = "universal"
 
     _: KW_ONLY
     encoder: str = "dan"
-    hidden_size: int = 128
     n_layers: int | str = "auto"
-    context: str = "auto"
     batch_size: int = 128
 
     def fit(self, X: Any, y: Any = None, tasks: Mapping[str, Any] | None = None) -> Self:
@@ -182,7 +186,6 @@ class UniversalSentenceEmbedder(WordNetwork):
             self.tasks_ = list(collected.makers)
             config = {
                 "encoder": self.encoder,
-                "hidden_size": int(self.hidden_size),
                 "n_layers": auto(self.n_layers, 4 if self.encoder == "dan" else 2),
             }
 
@@ -195,7 +198,7 @@ class UniversalSentenceEmbedder(WordNetwork):
     def _collect(self, texts: list[Text], y: Any, tasks: Any) -> _Tasks:
         if not isinstance(tasks, Mapping) or not tasks.keys() <= {"nli", "responses"}:
             raise ValueError(_TASKS_FORM)
-        collected = _Tasks(int(self.hidden_size))
+        collected = _Tasks()
         if texts or not tasks:
             check_has_texts(texts)
             if text := running_text(texts, self.context, optional=y is not None or bool(tasks)):

@@ -1,4 +1,4 @@
-"""What the networks that train from scratch share: a vocabulary, and weights kept as arrays."""
+"""What the five word networks share: a vocabulary, and weights kept as arrays."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,12 +14,17 @@ from .._base.targets import class_numbers, classes_of, read_labels
 from .._base.weights import apply_class_weight
 from .._text.containers import Text, Texts, count_texts, read_columns, read_texts
 from .._text.counting import WordCounter
-from .._text.lookups.base import Match, warn_if_mostly_unknown
-from .._text.tokenizer import AnyTokenizer, resolve_tokenizer
-from .._utils.params import auto, generator
+from .._text.lookups.base import Lookup, Match, warn_if_mostly_unknown
+from .._text.lookups.words import WordLookup
+from .._text.tokenizer import AnyTokenizer, Segmenter, resolve_tokenizer
+from .._text.vocabulary import Vocabulary
+from .._utils.limits import check_memory
+from .._utils.params import auto, generator, is_number
 from .._utils.typing import Array
 from .._vectors.sources import resolve_vectors
+from .._vectors.token_vectors import TokenVectors
 from .base import NeuralEmbedder, warn_if_cut
+from .shortening import reads_in_order, start_of
 from .stored import FORMAT
 
 if TYPE_CHECKING:
@@ -28,6 +33,7 @@ if TYPE_CHECKING:
 
 Config = dict[str, Any]  # Plain values from which `_build` makes the same network again.
 MOST_WORDS = 20_000
+_SIZE_PARAMETERS = "vector_size", "hidden_size", "attention_size", "n_hops", "n_layers"
 
 
 @parameters
@@ -69,29 +75,54 @@ class WordNetwork(NeuralEmbedder, TableOrWords):
             rng = generator(self.random_state)
             match = self._learn_words(texts, freeze_vectors)
             self._config_ = config | self._word_config()
+            self._check_size()
             sentences = self._sentences(match, device)
             with runtime.seeded(rng, device):
                 network = self._build().to(device)
                 tasks = objectives(network, sentences)
+            sentences.calibrate(tasks)
             self._train(tasks, device, rng, float(self.learning_rate))
-            self._finish(network)
             self._weights_ = runtime.to_arrays(network)
             self._width_ = int(network.eval()["encoder"](sentences.take(np.zeros(1, int))).shape[1])
 
-    def _finish(self, network: Any) -> None:
-        """Change the trained network before it is stored."""
+    def _check_size(self) -> None:
+        from .nets import runtime
+
+        sizes = {name: vars(self).get(name) for name in _SIZE_PARAMETERS}
+        sizes = {name: size for name, size in sizes.items() if is_number(size)}
+        # Each weight also has a gradient, and Adam's two moments.
+        check_memory(4 * runtime.count_weights(self._build), "training the network", **sizes)
+
+    def _table_source(self) -> Any:
+        return self.vectors
+
+    def _starts(self, texts: Texts, lookup: Lookup, tokenizer: Segmenter) -> list[Text]:
+        """The texts without what lies far beyond `max_length`."""
+
+        def count(text: Text) -> int:
+            return len(lookup.match([text], tokenizer).corpus.ids)
+
+        if not reads_in_order(tokenizer):
+            return list(texts)
+        return [start_of(text, self._max_length_, count) for text in texts]
+
+    def _match(self, texts: Texts) -> Match:
+        lookup, tokenizer = self._lookup, self.tokenizer_
+        return lookup.match(self._starts(texts, lookup, tokenizer), tokenizer)
 
     def _learn_words(self, texts: list[Text], freeze_vectors: bool) -> Match:
         """Choose the look-up, and the ids that get a learnt row."""
         self._max_length_ = int(self.max_length)
         if self.vectors is None:
             self._table_, self.tokenizer_ = None, resolve_tokenizer(self.tokenizer)
+            texts = self._starts(texts, WordLookup(Vocabulary.of([]), "none"), self.tokenizer_)
+        if (source := self._table_source()) is None:
             counter = WordCounter(texts, self.tokenizer_, None)
             self.min_count_ = self._min_count(counter.n_tokens)
             self._words_ = counter.select(self.min_count_, most=MOST_WORDS).vocabulary
         else:
-            self._table_, self.tokenizer_ = resolve_vectors(self.vectors, self, texts, None)
-        match = self._lookup.match(texts, self.tokenizer_)
+            self._table_, self.tokenizer_ = resolve_vectors(source, self, texts, None)
+        match = self._match(texts)
         if not len(match.corpus.ids):
             raise ValueError("There is nothing to learn from: no text has any token.")
         ids, counts = np.unique(match.corpus.ids, return_counts=True)
@@ -123,12 +154,15 @@ class WordNetwork(NeuralEmbedder, TableOrWords):
 
         corpus, pretrained = match.corpus, self._pretrained(match)
         warn_if_cut((corpus.lengths > self._max_length_).sum(), corpus.n_texts, self._max_length_)
-        unknown = corpus.ids[~pretrained.has_vector if pretrained else corpus.ids < 0]
+        in_table = pretrained.has_vector if pretrained else None
+        unknown = corpus.ids[corpus.ids < 0 if in_table is None else ~in_table]
         # Words that the table lacks may have been learnt.
         warn_if_mostly_unknown(
             int(np.isin(unknown, self._learnt_, invert=True).sum()), len(corpus.ids)
         )
-        return WordSentences(corpus, self._learnt_, pretrained, self._max_length_, device)
+        if self._table_ and self._config_.get("has_bag"):
+            pretrained = TokenVectors(match, self._table_._rows, hashed=True)
+        return WordSentences(corpus, self._learnt_, pretrained, self._max_length_, device, in_table)
 
     @contextmanager
     def _inference(self, texts: Texts) -> Iterator[tuple[Any, "WordSentences"]]:
@@ -139,9 +173,8 @@ class WordNetwork(NeuralEmbedder, TableOrWords):
             from .nets import runtime
 
             network = runtime.from_arrays(self._build, self._weights_, device)
-            match = self._lookup.match(texts, self.tokenizer_)
             with torch.no_grad():
-                yield network, self._sentences(match, device)
+                yield network, self._sentences(self._match(texts), device)
 
     @property
     def _n_features(self) -> int:

@@ -119,15 +119,18 @@ def test_skip_thought_writes_the_next_sentence(encoder, monkeypatch):
     assert_ignores_padding(model)
 
 
-def test_skip_thought_borrows_words_that_training_lacks():
+def test_skip_thought_knows_words_that_training_lacks():
     vectors = WordVectors([*WORDS, "feline"], np.vstack([table(40).vectors, table(40)["cat"]]))
     model = SkipThoughtEmbedder(vectors, context="rows", epochs=1, **SMALL).fit(stories())
     assert_allclose(*model.transform(["the cat", "the feline"]), atol=1e-4)
 
 
-@pytest.mark.parametrize("as_rows", [True, False])
-def test_quick_thoughts_picks_the_neighbours(as_rows):
-    model = QuickThoughtsEmbedder(context="rows" if as_rows else "auto", epochs=10, **SMALL)
+@pytest.mark.parametrize(
+    ("encoder", "as_rows"), [("gru", True), ("gru", False), ("bow", True), ("two-channel", True)]
+)
+def test_quick_thoughts_picks_the_neighbours(encoder, as_rows):
+    context = "rows" if as_rows else "auto"
+    model = QuickThoughtsEmbedder(encoder=encoder, context=context, epochs=25, **SMALL)
     end = "" if as_rows else "。"
     model.fit([*CHAIN, ""] * 15 if as_rows else [end.join(CHAIN) + end] * 15)
     f, g = np.hsplit(model.transform([text + end for text in CHAIN]), 2)
@@ -153,13 +156,44 @@ def test_quick_thoughts_picks_the_neighbours(as_rows):
 )
 def test_universal_encoder_learns_from_each_task(encoder, task, data):
     context = "rows" if task == "neighbours" else "auto"
-    model = UniversalSentenceEmbedder(encoder=encoder, context=context, epochs=8, **SMALL).fit(
-        **data
-    )
+    model = UniversalSentenceEmbedder(table(), encoder=encoder, context=context, epochs=8, **SMALL)
+    model.fit(**data)
     assert model.tasks_ == [task]
     idle = UniversalSentenceEmbedder(**model.get_params()).set_params(learning_rate=1e-9, epochs=1)
     assert separation(model) > separation(idle.fit(**data)) + 0.1
     assert_ignores_padding(model)
+
+
+@pytest.mark.parametrize(
+    "kind", [SkipThoughtEmbedder, QuickThoughtsEmbedder, UniversalSentenceEmbedder]
+)
+def test_without_vectors_word2vec_gives_the_start(kind):
+    idle = kind(context="rows", epochs=1, **SMALL | {"learning_rate": 1e-9})
+    assert separation(idle.fit(stories())) > 0.8
+
+
+@pytest.mark.parametrize(
+    ("kind", "copies", "units"),
+    [
+        (SkipThoughtEmbedder, 1, 128),
+        (QuickThoughtsEmbedder, 2, 64),
+        (UniversalSentenceEmbedder, 1, 64),
+    ],
+)
+def test_hidden_size_sets_the_width(kind, copies, units):
+    for size, width in [("auto", 11 + units), (2, 2), (10, 10), (40, 40)]:
+        model = kind(table(11), hidden_size=size, context="rows", epochs=1).fit(TEXTS)
+        assert model.transform(TEXTS).shape[1] == copies * width
+
+
+def test_quick_thoughts_learns_which_words_matter():
+    def noise_share(rate):
+        settings = SMALL | {"hidden_size": "auto", "learning_rate": rate, "epochs": 8}
+        model = QuickThoughtsEmbedder(table(40), encoder="bow", context="rows", **settings)
+        both, topical, filler = model.fit(stories()).transform(["cat the", "cat", "the"])[:, :40]
+        return (both @ filler) / (both @ topical)
+
+    assert noise_share(0.01) < noise_share(1e-9) / 1.5
 
 
 def test_universal_encoder_joins_its_tasks():

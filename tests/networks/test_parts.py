@@ -11,14 +11,15 @@ from torch import nn
 from sklearn_sentemb._networks.context import running_text, split_sentences
 from sklearn_sentemb._networks.nets.batching import bucketed, encode, inference_batches
 from sklearn_sentemb._networks.nets.encoders.averaging import Averaging
+from sklearn_sentemb._networks.nets.encoders.bag import Bag
 from sklearn_sentemb._networks.nets.encoders.recurrent import Recurrent
 from sklearn_sentemb._networks.nets.encoders.self_attention import redundancy
 from sklearn_sentemb._networks.nets.encoders.transformer import root_pool
 from sklearn_sentemb._networks.nets.objectives.contrastive import Contrastive
-from sklearn_sentemb._networks.nets.objectives.generation import NEXT, Generation
-from sklearn_sentemb._networks.nets.objectives.neighbours import Neighbours
+from sklearn_sentemb._networks.nets.objectives.generation import NEXT, Decoders, Generation
+from sklearn_sentemb._networks.nets.objectives.neighbours import Neighbours, SharedNeighbours
 from sklearn_sentemb._networks.nets.objectives.similarity import Triplets
-from sklearn_sentemb._networks.nets.words import N_SPECIAL, ExpandedWords, Words, WordSentences
+from sklearn_sentemb._networks.nets.words import N_SPECIAL, SPREAD, TableWords, Words, WordSentences
 from sklearn_sentemb._text.corpus import Corpus
 from sklearn_sentemb._text.lookups.base import Match
 from sklearn_sentemb._vectors.rows import Rows
@@ -83,40 +84,48 @@ def test_dan_sees_order_only_through_bigrams():
 
 
 def test_zero_scores_cost_the_log_of_the_other_candidates():
-    objective = Neighbours(gru(), gru(), sentences(), np.array([0, 0, 0, 1]))
+    objective = Neighbours(gru(), sentences(), np.array([0, 0, 0, 1]))
     objective.scores = lambda rows: torch.zeros(4, 4)
     assert objective(ROWS).item() == pytest.approx(math.log(3))
 
 
-def test_neighbour_batches_keep_every_link_and_no_other():
+def test_near_sentences_are_no_wrong_answers_for_the_universal_encoder():
+    objective = SharedNeighbours(gru(), sentences(), np.array([0, 0, 0, 1]))
+    objective.scores = lambda rows: torch.zeros(4, 4)
+    assert objective(ROWS).item() == pytest.approx(np.log([2, 3, 2]).mean())
+
+
+@pytest.mark.parametrize("size", [3, 4, 17, 40])
+def test_neighbour_batches_keep_every_link_and_no_other(size):
     documents = np.repeat(range(7), [1, 9, 2, 1, 1, 30, 5])
-    objective, links = Neighbours(gru(), gru(), sentences(), documents), []
-    for rows in objective.batches(np.arange(len(documents)), 4, None):
-        links += rows[np.argwhere(np.triu(objective._adjacent(rows)))].tolist()
-    assert links == [[i, i + 1] for i in np.flatnonzero(np.diff(documents) == 0)]
+    objective, links = Neighbours(gru(), sentences(), documents), []
+    for rows in objective.batches(np.arange(len(documents)), size, np.random.default_rng(0)):
+        assert len(rows) <= size
+        links += rows[np.argwhere(np.triu(objective._distances(rows) == 1))].tolist()
+    assert np.unique(links, axis=0).tolist() == [
+        [i, i + 1] for i in np.flatnonzero(np.diff(documents) == 0)
+    ]
 
 
 def test_decoder_is_a_distribution_that_depends_on_the_thought():
-    encoder = gru()
-    objective = Generation(encoder, 7, sentences(), ROWS[:2], np.array([[-1, 1], [0, 2]]))
-    decoders = objective.decoders
+    texts = sentences(table=np.eye(5, dtype=np.float32))
+    decoders = Decoders(TableWords(5), 5 + N_SPECIAL, 8, 7)
+    objective = Generation(gru(), decoders, texts, ROWS[:2], np.array([[-1, 1], [0, 2]]))
     assert_allclose(decoders.softmax.log_prob(torch.randn(3, 7)).exp().sum(1), 1, rtol=1e-5)
-    log_p = decoders(encoder.words, torch.randn(2, 8), sentences().take(np.array([0, 0])), NEXT)
+    log_p = decoders(torch.randn(2, 8), texts.take(np.array([0, 0])), NEXT)
     assert log_p[0] != log_p[1]
     for weights in decoders.softmax.parameters():
         weights.zero_()
     assert objective(ROWS[:2]).item() == pytest.approx(math.log(5 + N_SPECIAL))
 
 
-def test_expansion_recovers_a_planted_affine_map():
-    rng = np.random.default_rng(0)
-    table = rng.normal(size=(6, 3)).astype(np.float32)
-    planted = torch.as_tensor(table @ rng.normal(size=(3, 4)) + 1).float()
-    words = ExpandedWords(5, 4, 3)
-    words.learnt.weight[N_SPECIAL:] = planted[:5]
-    words.expand(N_SPECIAL + np.arange(5), table[:5])
-    known, borrowed = words(sentences([0, 5], table=table).take(ROWS[:1]))[0]
-    assert_allclose(borrowed / planted[5], known / planted[0], rtol=1e-3)
+def test_an_untrained_bag_is_the_centred_sum_of_the_table():
+    table = np.random.default_rng(0).normal(3, size=(5, 6)).astype(np.float32)
+    texts, bag = sentences([0, 1, 2], [3, 4], table=table), Bag(TableWords(6), 5, 6)
+    texts.calibrate([bag])
+    centred = table - table.mean(axis=0)
+    expected = np.array([centred[:3].sum(axis=0), centred[3:].sum(axis=0)]) * SPREAD / centred.std()
+    assert_allclose(bag(texts.take(ROWS[:2])), expected, atol=1e-5)
 
 
 def test_triplet_with_one_text_for_both_sides_costs_the_margin():

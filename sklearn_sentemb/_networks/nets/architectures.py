@@ -6,7 +6,8 @@ from typing import Any
 from torch import nn
 
 from ..._base.pair_features import PAIR_FEATURES
-from .encoders.averaging import Averaging
+from .encoders.averaging import Averaging, WordSum
+from .encoders.bag import Bag, BesideBag
 from .encoders.convnet import ConvNet
 from .encoders.inner_attention import InnerAttention
 from .encoders.recurrent import Recurrent
@@ -14,7 +15,7 @@ from .encoders.self_attention import SelfAttention
 from .encoders.side_by_side import SideBySide
 from .encoders.transformer import Transformer
 from .objectives.classification import Head
-from .words import ExpandedWords, Words
+from .words import ExpandedWords, TableWords, Words
 
 Config = dict[str, Any]
 
@@ -50,23 +51,60 @@ def infersent(config: Config) -> nn.ModuleDict:
     return nn.ModuleDict({"encoder": encoder, "head": head})
 
 
+def _widths(config: Config, auto_units: int, multiple: int) -> tuple[int, int]:
+    """Split a vector between the bag and an encoder whose width is a multiple of some number."""
+    if config["hidden_size"] is None:
+        return config["size"], auto_units
+    total = multiple * math.ceil(config["hidden_size"] / multiple)
+    bag = min(config["size"], total // 2) if config["has_bag"] else 0
+    units = multiple * math.ceil((total - bag) / multiple)
+    return total - units, units
+
+
+def _beside_bag(config: Config, bag_size: int, encoders: list[Any]) -> list[Any]:
+    """The encoders share one bag. Those stored in format 1 have none."""
+    if not bag_size:
+        return encoders
+    bag = Bag(TableWords(config["size"]), config["n_learnt"], bag_size)
+    return [BesideBag(bag, encoder, encoder.size) for encoder in encoders]
+
+
 def skip_thought(config: Config) -> nn.ModuleDict:
-    word_sizes = config["n_learnt"], config["vector_size"], config["size"]
-    parts: list[nn.Module] = [
-        Recurrent(ExpandedWords(*word_sizes), "gru", math.ceil(config["hidden_size"] / n), n)
-        for n in _DIRECTIONS[config["encoder"]]
-    ]
+    parts = []
+    for directions in _DIRECTIONS[config["encoder"]]:
+        bag_size, units = _widths(config, 128, directions)
+        words = (
+            TableWords(config["size"])
+            if config["has_bag"]
+            else ExpandedWords(config["n_learnt"], config["vector_size"], config["size"])
+        )
+        encoder = Recurrent(words, "gru", units // directions, directions)
+        parts += _beside_bag(config, bag_size, [encoder])
+        if bag_size:
+            parts[-1].bag.logits.requires_grad_(False)  # Decoders teach no useful weights.
     return nn.ModuleDict({"encoder": SideBySide(parts, unit=len(parts) > 1)})
 
 
 def quick_thoughts(config: Config) -> nn.ModuleDict:
-    size = math.ceil(config["hidden_size"] / 2)
-    f, g = (Recurrent(_words(config), "gru", size, directions=2) for _ in range(2))
-    return nn.ModuleDict({"encoder": SideBySide([f, g])})
+    name = config["encoder"]
+    bag_size, units = _widths(config, 64, {"bow": 1, "gru": 2, "two-channel": 4}[name])
+
+    def encoder() -> nn.Module:
+        if name == "bow":
+            return WordSum(Words(config["n_learnt"], units, None))
+        channels = [TableWords(config["size"]) if config["has_bag"] else _words(config)]
+        if name == "two-channel":
+            channels.append(Words(config["n_learnt"], config["vector_size"], None))
+        grus = [Recurrent(words, "gru", units // len(channels) // 2, 2) for words in channels]
+        return grus[0] if name == "gru" else SideBySide(grus)
+
+    f_and_g = _beside_bag(config, bag_size, [encoder(), encoder()])
+    return nn.ModuleDict({"encoder": SideBySide(f_and_g)})
 
 
 def universal(config: Config) -> nn.ModuleDict:
-    shape = _words(config), config["hidden_size"], config["n_layers"]
+    bag_size, units = _widths(config, 64, 1)
+    shape = _words(config), units, config["n_layers"]
     is_dan = config["encoder"] == "dan"
     encoder = Averaging(*shape, config["n_learnt"]) if is_dan else Transformer(*shape)
-    return nn.ModuleDict({"encoder": encoder})
+    return nn.ModuleDict({"encoder": _beside_bag(config, bag_size, [encoder])[0]})

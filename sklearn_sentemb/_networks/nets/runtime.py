@@ -62,6 +62,12 @@ def seeded(rng: np.random.Generator, device: torch.device) -> Iterator[None]:
         yield
 
 
+def count_weights(build: Callable[[], nn.Module]) -> int:
+    """Without allocating them."""
+    with torch.device("meta"):
+        return sum(weights.numel() for weights in build().parameters())
+
+
 def to_arrays(module: nn.Module) -> dict[str, Array]:
     return {name: value.cpu().numpy().copy() for name, value in module.state_dict().items()}
 

@@ -1,5 +1,6 @@
 """From token ids to the padded word vectors that encoders read."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,12 +18,15 @@ NO_TOKEN = -1  # The key of padding.
 SPREAD = 0.5  # The standard deviation of the values that encoders read.
 # Adam moves every weight equally far in a step. A word is in few steps, so its moves count more.
 GAIN = 5.0
+_SAMPLE = 2**14
 
 
 class WordBatch(NamedTuple):
     ids: Tensor  # (texts, tokens): rows of the learnt table.
     keys: Tensor  # (texts, tokens): the corpus's own ids, which tell all words apart.
-    pretrained: Tensor | None  # (texts, tokens, size), zero for words that the table lacks.
+    pretrained: (
+        Tensor | None
+    )  # (texts, tokens, size), zero or hashed for words that the table lacks.
     mask: Tensor  # (texts, tokens): False on padding.
 
 
@@ -36,14 +40,16 @@ class WordSentences:
         pretrained: TokenVectors | None,
         max_length: int,
         device: torch.device,
+        in_table: Array | None = None,
     ) -> None:
+        """`in_table` marks the tokens whose `pretrained` vector is no hashed stand-in."""
         self._starts, self._device, self._pretrained = corpus.offsets[:-1], device, pretrained
         self._sizes = np.minimum(corpus.lengths, max_length)
         self.lengths: Array = np.maximum(self._sizes, 1)
         # A pretrained word needs no stand-in, so it gets the zeros of padding.
         ids = np.full(len(corpus.ids), UNKNOWN)
-        if pretrained:
-            ids[pretrained.has_vector] = PADDING
+        if in_table is not None:
+            ids[in_table] = PADDING
         if len(learnt):
             order = np.argsort(learnt)
             rows = order.take(np.searchsorted(learnt, corpus.ids, sorter=order), mode="clip")
@@ -62,6 +68,15 @@ class WordSentences:
         return WordBatch(
             self._tensor(self._ids[places]), self._tensor(keys), pretrained, self._tensor(mask)
         )
+
+    def calibrate(self, modules: Sequence[nn.Module]) -> None:
+        """Standardise the frozen tables in some modules, by tokens from all over the corpus."""
+        tables = [m for m in nn.ModuleList(modules).modules() if isinstance(m, TableWords)]
+        if tables and self._pretrained:
+            n_tokens = len(self._ids) - 1
+            sample = self._pretrained.take(np.arange(0, n_tokens, n_tokens // _SAMPLE + 1))
+            for table in tables:
+                table.standardise(self._tensor(sample))
 
     def _tensor(self, array: Array) -> Tensor:
         return torch.as_tensor(array, device=self._device)
@@ -87,19 +102,33 @@ class Words(nn.Module):
         return dropped
 
 
+class TableWords(nn.Module):
+    """A pretrained table, frozen, less its mean over the training text."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.size = size
+        self.centre: Tensor
+        self.scale: Tensor
+        self.register_buffer("centre", torch.zeros(size))
+        self.register_buffer("scale", torch.ones(()))
+
+    def standardise(self, vectors: Tensor) -> None:
+        self.centre.copy_(vectors.mean(dim=0))
+        self.scale.fill_(SPREAD / (float((vectors - self.centre).square().mean().sqrt()) or 1))
+
+    def forward(self, batch: WordBatch) -> Tensor:
+        assert batch.pretrained is not None
+        return torch.addcmul(-self.centre * self.scale, batch.pretrained, self.scale)
+
+
 class ExpandedWords(Words):
-    """A learnt table that borrows the words it lacks from a pretrained one, by an affine map."""
+    """Skip-Thought's words in format 1: those not learnt come from a table, by an affine map."""
 
     def __init__(self, n_learnt: int, size: int, pretrained_size: int) -> None:
         super().__init__(n_learnt, size, scale=None)
         self.expansion: Tensor
         self.register_buffer("expansion", torch.zeros(pretrained_size + 1, size))
-
-    def expand(self, rows: Array, pretrained: Array) -> None:
-        """Fit the map by least squares, on the learnt `rows` that have `pretrained` vectors."""
-        known = np.column_stack([pretrained, np.ones(len(rows))])
-        targets = self.learnt.weight.detach().cpu().numpy()[rows]
-        self.expansion.copy_(torch.as_tensor(np.linalg.lstsq(known, targets, rcond=None)[0]))
 
     def forward(self, batch: WordBatch) -> Tensor:
         vectors = super().forward(batch)

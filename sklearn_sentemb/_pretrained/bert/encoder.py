@@ -12,13 +12,13 @@ from torch import Tensor, nn
 
 from ..._networks.nets.batching import chunks
 from ..._networks.nets.runtime import lock
+from ..._networks.shortening import start_of
 from ..._utils.strings import without_surrogates
 from ..._utils.typing import Array
 
 Features = dict[str, Any]
 Settings = dict[str, Any]  # What a fitted estimator keeps of its parameters.
 BATCH_TOKENS = 2**10  # Small enough for the CPU's cache, and for Ctrl-C.
-_CHARACTERS_PER_TOKEN = 16  # More than real text has.
 _NO_LIMIT = 2**31  # A model with relative positions, such as T5, may state a huge limit or none.
 _USUAL_LENGTH = 512
 
@@ -93,15 +93,14 @@ class Prompted:
         self.lengths: Array = np.minimum(self.tallies[:, 0], self._max_length)
 
     def _enough_of(self, text: str) -> str:
-        """A start that has far more tokens than are kept, so that the cost follows the limit."""
-        tokenizer, size = self._model.tokenizer, _CHARACTERS_PER_TOKEN * self._max_length
-        while size < len(text) and tokenizer.truncation_side == "right":
+        tokenizer = self._model.tokenizer
+
+        def count(start: str) -> int:
             with lock:
-                ids = tokenizer(without_surrogates(text[:size]), verbose=False)["input_ids"]
-            if len(ids) > 2 * self._max_length + _CHARACTERS_PER_TOKEN:
-                return text[:size]
-            size *= 4
-        return text
+                return len(tokenizer(without_surrogates(start), verbose=False)["input_ids"])
+
+        keeps_start = tokenizer.truncation_side == "right"
+        return start_of(text, self._max_length, count) if keeps_start else text
 
     def take(self, rows: Array) -> Features:
         texts, limit = [self._texts[i] for i in rows], {"text": {"max_length": self._max_length}}

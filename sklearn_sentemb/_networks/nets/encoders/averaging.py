@@ -1,4 +1,4 @@
-"""The Universal Sentence Encoder's DAN: words and bigrams, summed, then feed-forward layers."""
+"""Encoders that sum word vectors."""
 
 from torch import Tensor, nn
 
@@ -9,7 +9,20 @@ _BUCKETS_PER_WORD, _MOST_BUCKETS = 4, 2**15
 _MULTIPLIER = 1_000_003
 
 
+class WordSum(nn.Module):
+    """Quick-Thoughts' bag-of-words encoder."""
+
+    def __init__(self, words: Words) -> None:
+        super().__init__()
+        self.words, self.size = words, words.size
+
+    def forward(self, batch: WordBatch) -> Tensor:
+        return masked_sum(self.words(batch), batch.mask)
+
+
 class Averaging(nn.Module):
+    """The Universal Sentence Encoder's DAN: words and bigrams, then feed-forward layers."""
+
     def __init__(self, words: Words, hidden_size: int, n_layers: int, n_words: int) -> None:
         super().__init__()
         self.words, self.size = words, hidden_size

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from ..words import WordBatch, Words
+from ..words import TableWords, WordBatch, Words
 
 
 def masked_max(states: Tensor, mask: Tensor) -> Tensor:
@@ -23,7 +23,12 @@ class Recurrent(nn.Module):
     """Each direction is its own network over padded texts, which is faster than packing them."""
 
     def __init__(
-        self, words: Words, cell: str, hidden_size: int, directions: int, pooling: str = "last"
+        self,
+        words: Words | TableWords,
+        cell: str,
+        hidden_size: int,
+        directions: int,
+        pooling: str = "last",
     ) -> None:
         super().__init__()
         self.words, self.pooling, self.size = words, pooling, hidden_size * directions

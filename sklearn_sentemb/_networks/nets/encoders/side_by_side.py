@@ -1,5 +1,7 @@
 """Several encoders whose vectors are concatenated."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -7,10 +9,11 @@ from ..words import WordBatch
 
 
 class SideBySide(nn.Module):
-    def __init__(self, parts: list[nn.Module], unit: bool = False) -> None:
+    def __init__(self, parts: list[Any], unit: bool = False) -> None:
         """With `unit`, each part is first scaled to length 1."""
         super().__init__()
         self.parts, self.unit = nn.ModuleList(parts), unit
+        self.size = sum(part.size for part in parts)
 
     def forward(self, batch: WordBatch) -> Tensor:
         vectors = [part(batch) for part in self.parts]

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ...._utils.limits import check_memory
 from ...._utils.typing import Array
 from ..batching import Sentences, chunks
 from .base import Objective, beside
@@ -11,8 +12,13 @@ from .base import Objective, beside
 SCALE = 20.0
 
 
-def scaled_cosines(queries: Tensor, candidates: Tensor) -> Tensor:
-    return SCALE * nn.functional.normalize(queries) @ nn.functional.normalize(candidates).T
+def scaled_cosines(queries: Tensor, candidates: Tensor, scale: float = SCALE) -> Tensor:
+    return scale * nn.functional.normalize(queries) @ nn.functional.normalize(candidates).T
+
+
+def check_batch(size: int, n_rows: int) -> None:
+    """Each row is scored against each other, in several matrices."""
+    check_memory(8 * min(size, n_rows) ** 2, "a batch's scores", batch_size=size)
 
 
 class Residual(nn.Module):
@@ -43,6 +49,7 @@ class Contrastive(Objective):
         self.groups, self.reply = groups, reply or nn.Identity()
 
     def batches(self, rows: Array, size: int, rng: np.random.Generator) -> list[Array]:
+        check_batch(size, len(rows))
         return chunks(rng.permutation(rows), size)  # Buckets would hide texts of other lengths.
 
     def forward(self, rows: Array) -> Tensor:

@@ -4,8 +4,7 @@ from torch import Tensor, nn
 
 from ...._utils.typing import Array
 from ..batching import Sentences, by_length, encode
-from ..encoders.recurrent import Recurrent
-from ..words import BOUNDARY, PADDING, UNKNOWN, WordBatch, Words
+from ..words import BOUNDARY, PADDING, UNKNOWN, TableWords, WordBatch
 from .base import Objective, beside
 
 PREVIOUS, NEXT = range(2)
@@ -16,24 +15,26 @@ _CLUSTERS = (500, 4000)
 class Decoders(nn.Module):
     """Two GRUs that share their output layer. The thought enters every step and its output."""
 
-    def __init__(self, words: Words, thought_size: int, hidden_size: int) -> None:
+    def __init__(
+        self, words: TableWords, n_words: int, thought_size: int, hidden_size: int
+    ) -> None:
         super().__init__()
+        self.words = words
         self._sizes = [hidden_size, words.size, hidden_size]
         self.conditions = nn.ModuleList(nn.Linear(thought_size, sum(self._sizes)) for _ in range(2))
         self.cells = nn.ModuleList(
             nn.GRU(words.size, hidden_size, batch_first=True) for _ in range(2)
         )
-        n_words = words.learnt.num_embeddings
         cutoffs = [cutoff for cutoff in _CLUSTERS if cutoff < n_words] or [n_words - 1]
         shrink = 2.0 if hidden_size >= 64 else 1.0
         self.softmax = nn.AdaptiveLogSoftmaxWithLoss(
             hidden_size, n_words, cutoffs, shrink, head_bias=True
         )
 
-    def forward(self, words: Words, thoughts: Tensor, batch: WordBatch, side: int) -> Tensor:
+    def forward(self, thoughts: Tensor, batch: WordBatch, side: int) -> Tensor:
         """Each sentence's log-likelihood, its end included."""
         start, step, output = self.conditions[side](thoughts)[:, None].split(self._sizes, dim=2)
-        inputs = nn.functional.pad(words(batch), (0, 0, 1, 0)) + step
+        inputs = nn.functional.pad(self.words(batch), (0, 0, 1, 0)) + step
         states = self.cells[side](inputs, start.tanh().transpose(0, 1).contiguous())[0] + output
         targets = batch.ids.masked_fill(batch.ids == PADDING, UNKNOWN).masked_fill(
             ~batch.mask, BOUNDARY
@@ -47,18 +48,16 @@ class Decoders(nn.Module):
 class Generation(Objective):
     """`neighbours` has each example's previous and next sentence, or -1."""
 
-    encoder: Recurrent
-
     def __init__(
         self,
-        encoder: Recurrent,
-        hidden_size: int,
+        encoder: nn.Module,
+        decoders: Decoders,
         sentences: Sentences,
         centres: Array,
         neighbours: Array,
     ) -> None:
         super().__init__(encoder, sentences, centres[:, None])
-        self.decoders = Decoders(encoder.words, encoder.size, int(hidden_size))
+        self.decoders = decoders
         self.neighbours = neighbours
 
     def log_likelihood(
@@ -68,7 +67,7 @@ class Generation(Objective):
 
         def decode(group: Array) -> Tensor:
             batch, given = sentences.take(rows[group]), thoughts[beside(group, thoughts)]
-            log_p: Tensor = self.decoders(self.encoder.words, given, batch, side)
+            log_p: Tensor = self.decoders(given, batch, side)
             return log_p
 
         return by_length(decode, sentences.lengths[rows])
