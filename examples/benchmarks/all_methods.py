@@ -1,10 +1,10 @@
-"""Every method on English and Chinese sets, beside TF-IDF. No pretrained word vectors."""
+"""Every method on English and Chinese sets, beside TF-IDF. English has pretrained word vectors."""
 
 import argparse
 import warnings
 from functools import cache
 
-from common import accuracy, lines, pairs, probe, show, tfidf_svm
+from common import GOOGLE_NEWS, accuracy, lines, pairs, probe, show, tfidf_svm
 from sklearn.base import clone, is_classifier
 from sklearn.frozen import FrozenEstimator
 
@@ -31,18 +31,23 @@ def embedder_for(name, corpus):
     if name == "tfidf":
         return tfidf_svm()
     embedder = METHODS[name](random_state=0)
+    if name == "static-dan":
+        embedder.set_params(vectors=embedder_for("static", corpus))
+    elif corpus == "novels_en" and name != "word2vec" and "vectors" in embedder.get_params():
+        embedder.set_params(vectors=GOOGLE_NEWS)
     if name in FROM_RUNNING_TEXT:
         embedder.set_params(context="rows", epochs=1)
         return FrozenEstimator(embedder.fit(running_text(corpus)))
     if name in FROM_LABELS:
-        return embedder.set_params(epochs=2)
-    if name == "sbert" and corpus == "zhwiki":
+        return embedder.set_params(epochs=options.epochs)
+    if name in ("sbert", "static") and corpus == "zhwiki":
         return embedder.set_params(model=MULTILINGUAL)
     return embedder
 
 
 def scores(name):
-    for corpus, (labelled, sts) in SETS.items():
+    for corpus in options.corpora:
+        labelled, sts = SETS[corpus]
         embedder = embedder_for(name, corpus)
         predicts = is_classifier(embedder) or name in FROM_LABELS
         for one in labelled:
@@ -57,5 +62,8 @@ def scores(name):
 warnings.simplefilter("ignore", TruncatedTextWarning)
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("methods", nargs="*", default=["tfidf", *METHODS])
-for method in parser.parse_args().methods:
+parser.add_argument("--corpora", nargs="+", choices=SETS, default=SETS, help="one for a language")
+parser.add_argument("--epochs", type=int, default=4, help="of the networks that learn from labels")
+options = parser.parse_args()
+for method in options.methods:
     show({method: dict(scores(method))})

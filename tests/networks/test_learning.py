@@ -187,11 +187,21 @@ def test_hidden_size_sets_the_width(kind, copies, units):
 
 
 def test_quick_thoughts_learns_which_words_matter():
+    rng = np.random.default_rng(0)
+    names, noise = [f"name{i}" for i in range(100)], [f"noise{i}" for i in range(20)]
+    vectors = WordVectors(names + noise, rng.normal(size=(120, 40)))
+    rows = [
+        row
+        for name in names
+        for row in [*(" ".join([name, *rng.choice(noise, 3)]) for _ in range(3)), ""]
+    ]
+
     def noise_share(rate):
         settings = SMALL | {"hidden_size": "auto", "learning_rate": rate, "epochs": 8}
-        model = QuickThoughtsEmbedder(table(40), encoder="bow", context="rows", **settings)
-        both, topical, filler = model.fit(stories()).transform(["cat the", "cat", "the"])[:, :40]
-        return (both @ filler) / (both @ topical)
+        model = QuickThoughtsEmbedder(vectors, encoder="bow", context="rows", **settings).fit(rows)
+        both, *parts = model.transform(["name0 noise0", "name0", "noise0"])[:, :40]
+        name_weight, noise_weight = np.linalg.lstsq(np.transpose(parts), both)[0]
+        return noise_weight / name_weight
 
     assert noise_share(0.01) < noise_share(1e-9) / 1.5
 
