@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ from .._base.estimator import parameters
 from .._base.pair_features import FEATURE_NAMES
 from .._networks.base import NeuralEmbedder, warn_if_cut
 from .._text.containers import Text, Texts, number_distinct, read_texts, read_texts_or_columns
+from .._utils.cache import cache_folder
 from .._utils.extras import require
 from .._utils.files import PathLike, new_folder
 from .._utils.params import (
@@ -31,7 +32,7 @@ from .._utils.params import (
     options,
     sequence,
 )
-from .._utils.stored import Format, declare
+from .._utils.stored import Format, State, declare
 from .._utils.typing import Array
 from .._utils.warn import warn
 from ..exceptions import UnknownTokensWarning
@@ -86,7 +87,8 @@ class SentenceBERTEmbedder(NeuralEmbedder):
         "cut" keeps a longer text's start, with a warning. "chunk" reads it in consecutive
         windows, and takes their mean, weighted by length. Fine-tuning always cuts.
     memory : path or joblib.Memory, default=None
-        Keep each text's vector here, for every later call, process and run.
+        Keep each text's vector here, for every later call, process and run. A model that was
+        stored uses this cache only if it still exists.
     epochs : int or "auto", default="auto"
         "auto" is about 1,500 steps, in 1 to 4 epochs; for "contrastive" on labelled texts, at
         least 15 steps.
@@ -233,8 +235,25 @@ class SentenceBERTEmbedder(NeuralEmbedder):
         np.take(vectors, places, axis=0, out=out, mode="clip")
         self._warn(tallies[places], is_cutting=self._settings_.get("long_texts") != "chunk")
 
+    @cached_property
+    def _inherited_cache_(self) -> Path | None:
+        """The cache that `memory` named when a stored model was opened. It is never stored."""
+        return None
+
+    def __setstate__(self, stored: State) -> None:
+        super().__setstate__(stored)
+        if "_source_" in vars(self):
+            self._inherited_cache_ = cache_folder(self.memory)
+
+    def _cache_folder(self) -> Path | None:
+        folder = cache_folder(self.memory)
+        is_gone = (
+            folder is not None and folder == self._inherited_cache_ and not os.path.isdir(folder)
+        )
+        return None if is_gone else folder
+
     def _embed_distinct(self, distinct: list[str]) -> tuple[Array, Array]:
-        folder = getattr(self.memory, "location", self.memory)
+        folder = self._cache_folder()
         with (
             self._running() as device,
             tqdm(total=len(distinct), unit="text", disable=not self.verbose) as bar,
@@ -248,8 +267,7 @@ class SentenceBERTEmbedder(NeuralEmbedder):
                 vectors, tallies = embed(distinct)
             else:
                 identity = repr((self._source_["key"], sorted(self._settings_.items())))
-                root = Path(folder).expanduser()
-                vectors, tallies = cache.cached(root, identity, self._n_features, distinct, embed)
+                vectors, tallies = cache.cached(folder, identity, self._n_features, distinct, embed)
                 bar.update(len(distinct) - bar.n)
         return vectors, tallies
 

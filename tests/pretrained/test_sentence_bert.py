@@ -3,6 +3,7 @@ import os
 import pickle
 import shutil
 import socket
+import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -24,10 +25,17 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
+import sklearn_sentemb
 from sklearn_sentemb import PairSimilarity, SentenceBERTEmbedder
 from sklearn_sentemb._pretrained.bert import cache, checkpoints, inference, onnx
 from sklearn_sentemb._pretrained.bert.examples import triplets_from_labels
-from sklearn_sentemb.exceptions import TruncatedTextWarning, UnknownTokensWarning, UnusedRowsWarning
+from sklearn_sentemb._utils.cache import cache_folder
+from sklearn_sentemb.exceptions import (
+    CacheWarning,
+    TruncatedTextWarning,
+    UnknownTokensWarning,
+    UnusedRowsWarning,
+)
 from tests.samples import run_python, tiny_bert, topic_pairs, topic_texts
 
 SMALL = "google/bert_uncased_L-2_H-128_A-2"
@@ -117,7 +125,7 @@ def test_cache_is_keyed_by_weights_and_settings(tmp_path):
         model = SentenceBERTEmbedder(tiny_bert(), **settings).fit(TEXTS, LABELS)
         expected = model.transform(TEXTS)
         assert_allclose(model.set_params(memory=tmp_path).transform(TEXTS), expected, atol=1e-5)
-    assert len(list((tmp_path / "sklearn_sentemb").iterdir())) == 4
+    assert len(list(cache_folder(tmp_path).iterdir())) == 4
 
 
 def lengths(texts):
@@ -135,6 +143,55 @@ def test_concurrent_writers_share_the_work(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         assert_array_equal(list(pool.map(work, range(4))), [lengths(texts)[0]] * 4)
     assert sorted(seen) == texts
+
+
+def test_cache_of_another_release_is_not_used(tmp_path, monkeypatch, encoded):
+    model = SentenceBERTEmbedder(tiny_bert(), memory=tmp_path).fit(TEXTS)
+    for version in ("1.0", "1.0", "2.0"):
+        monkeypatch.setattr(sklearn_sentemb, "__version__", version)
+        model.transform(["cat"])
+    assert encoded == ["cat", "cat"]
+
+
+@pytest.mark.parametrize("fault", ["read-only", "damaged", "no folder"])
+def test_unusable_cache_costs_one_warning(tmp_path, monkeypatch, encoded, fault):
+    model = SentenceBERTEmbedder(tiny_bert(), memory=tmp_path).fit(TEXTS)
+    expected = np.vstack(
+        [
+            model.transform(TEXTS[:30]),
+            clone(model).set_params(memory=None).fit_transform(TEXTS[30:]),
+        ]
+    )
+    if fault == "read-only":  # Permissions would not stop root.
+        connect = sqlite3.connect
+        monkeypatch.setattr(
+            sqlite3,
+            "connect",
+            lambda path, *a, **k: connect(f"{path.as_uri()}?mode=ro", *a, uri=True, **k),
+        )
+    elif fault == "damaged":
+        for path in tmp_path.rglob("*.sqlite"):
+            path.write_bytes(b"no database" * 99)
+    else:
+        model.set_params(memory=next(tmp_path.rglob("*.sqlite")))
+    encoded.clear()
+    with pytest.warns(CacheWarning) as caught:
+        assert_allclose(model.transform(TEXTS), expected, atol=1e-5)
+    assert len(caught) == 1
+    assert sorted(encoded) == sorted(TEXTS[30:] if fault == "read-only" else TEXTS)
+
+
+def test_stored_model_never_makes_its_cache_again(tmp_path, encoded):
+    model = SentenceBERTEmbedder(tiny_bert(), memory=tmp_path / "old")
+    rows = model.fit_transform(["cat"])
+    opened = pickle.loads(pickle.dumps(model))
+    opened.transform(["cat"])
+    assert encoded == ["cat"]
+    shutil.rmtree(tmp_path / "old")
+    assert_array_equal(opened.transform(["cat"]), rows)
+    assert not list(tmp_path.iterdir())
+    opened.set_params(memory=tmp_path / "new").transform(["cat"])
+    assert list(tmp_path.iterdir()) == [tmp_path / "new"]
 
 
 def test_cache_survives_a_killed_writer(tmp_path):

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..._utils.cache import cache_key, warn_unusable
 from ..._utils.typing import Array
 
 _TEXTS_PER_COMMIT = 512
@@ -26,50 +27,79 @@ def _shard(text: str) -> int:
     return (len(text) ** 2).bit_length()
 
 
-def _fill(database: sqlite3.Connection, texts: list[str], record: np.dtype, embed: Embed) -> Array:
-    keys = [hashlib.sha256(text.encode(errors="surrogatepass")).digest() for text in texts]
-    query = f"SELECT key, value FROM vectors WHERE key IN ({','.join('?' * len(keys))})"
-    database.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, value BLOB)")
-    found = dict(database.execute(query, keys))
-    if len(found) < len(keys):
-        database.execute("BEGIN IMMEDIATE")
-        database.execute(f"PRAGMA busy_timeout = {_COMMIT_MILLISECONDS}")
-        found = dict(database.execute(query, keys))
-        if missing := [i for i, key in enumerate(keys) if key not in found]:
-            new = np.empty(len(missing), record)
-            new["vector"], new["tally"] = embed([texts[i] for i in missing])
-            values = {keys[i]: row.tobytes() for i, row in zip(missing, new, strict=True)}
-            database.executemany("INSERT INTO vectors VALUES (?, ?)", values.items())
-            found |= values
-        database.execute("COMMIT")
-    return np.frombuffer(b"".join(found[key] for key in keys), record)
+def _key(text: str) -> bytes:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).digest()
+
+
+class _Shard:
+    """Some texts of one shard, and the records that they have so far."""
+
+    def __init__(self, texts: list[str], record: np.dtype, embed: Embed) -> None:
+        self._texts, self._record, self._embed = {_key(text): text for text in texts}, record, embed
+        self._found: dict[bytes, bytes] = {}
+
+    def _read(self, database: sqlite3.Connection) -> None:
+        query = f"SELECT key, value FROM vectors WHERE key IN ({','.join('?' * len(self._texts))})"
+        self._found.update(database.execute(query, list(self._texts)))
+
+    def _embed_missing(self) -> dict[bytes, bytes]:
+        missing = [key for key in self._texts if key not in self._found]
+        new = np.empty(len(missing), self._record)
+        if missing:
+            new["vector"], new["tally"] = self._embed([self._texts[key] for key in missing])
+        values = {key: row.tobytes() for key, row in zip(missing, new, strict=True)}
+        self._found |= values
+        return values
+
+    def share(self, path: Path) -> None:
+        """Take what the file has, and add the rest to it."""
+        with closing(sqlite3.connect(path, _LOCK_SECONDS, isolation_level=None)) as database:
+            database.execute(
+                "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, value BLOB)"
+            )
+            self._read(database)
+            if len(self._found) < len(self._texts):
+                database.execute("BEGIN IMMEDIATE")
+                database.execute(f"PRAGMA busy_timeout = {_COMMIT_MILLISECONDS}")
+                self._read(database)
+                new = self._embed_missing()
+                database.executemany("INSERT INTO vectors VALUES (?, ?)", new.items())
+                database.execute("COMMIT")
+
+    def records(self) -> Array:
+        self._embed_missing()
+        return np.frombuffer(b"".join(self._found[key] for key in self._texts), self._record)
 
 
 def cached(
     root: Path, identity: str, width: int, texts: list[str], embed: Embed
 ) -> tuple[Array, Array]:
-    """What `embed(texts)` gives. `identity` names the weights and every setting that matters."""
-    folder = root / "sklearn_sentemb" / hashlib.sha256(identity.encode()).hexdigest()[:32]
-    folder.mkdir(parents=True, exist_ok=True)
+    """What `embed` gives distinct texts. `identity` names the weights and the settings."""
+    folder, errors = root / cache_key("sentence-bert", identity), list[Exception]()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        errors.append(error)
     result = np.empty(len(texts), [("vector", "<f4", (width,)), ("tally", "<i8", (3,))])
     shards: dict[int, list[int]] = {}
     for row, text in enumerate(texts):
         shards.setdefault(_shard(text), []).append(row)
     pending = deque(
-        (shard, rows[start : start + _TEXTS_PER_COMMIT])
-        for shard, rows in shards.items()
+        (number, rows[start : start + _TEXTS_PER_COMMIT])
+        for number, rows in shards.items()
         for start in range(0, len(rows), _TEXTS_PER_COMMIT)
     )
     while pending:
-        shard, rows = pending.popleft()
-        path = folder / f"{shard}.sqlite"
+        number, rows = pending.popleft()
+        shard = _Shard([texts[row] for row in rows], result.dtype, embed)
         try:
-            with closing(sqlite3.connect(path, _LOCK_SECONDS, isolation_level=None)) as database:
-                result[rows] = _fill(database, [texts[row] for row in rows], result.dtype, embed)
+            shard.share(folder / f"{number}.sqlite")
         except sqlite3.DatabaseError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                raise OSError(
-                    f"The cache {path} cannot be used: {error}. It is safe to delete."
-                ) from error
-            pending.append((shard, rows))
+            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+                pending.append((number, rows))
+                continue
+            errors.append(error)
+        result[rows] = shard.records()
+    if errors:
+        warn_unusable(folder, errors[0])
     return result["vector"], result["tally"]
