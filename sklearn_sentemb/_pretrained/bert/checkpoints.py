@@ -14,7 +14,7 @@ import torch
 from sentence_transformers import SentenceTransformer
 from transformers.utils import logging
 
-from ..._networks.nets.runtime import lock, seeded
+from ..._networks.nets import runtime
 from ..._utils.hub import pin
 
 # Plain data: {"name", "revision"} for a hub model, else {"files"}. Both have a "key".
@@ -22,6 +22,7 @@ Source = dict[str, Any]
 
 _MOST_MODELS = 8
 _models: dict[str, SentenceTransformer] = {}
+lock = runtime.lock  # Also for tokenizers, which change their own settings on each call.
 
 
 @contextmanager
@@ -59,7 +60,7 @@ def _open(name: str, revision: str | None = None) -> SentenceTransformer:
                 f"The model needs its own code ({module['type']}), which is never run."
             )
     # Layers that the checkpoint lacks, such as BERT's unused pooler, draw random numbers.
-    with _without_progress_bars(), seeded(np.random.default_rng(0), torch.device("cpu")):
+    with _without_progress_bars(), runtime.seeded(np.random.default_rng(0), torch.device("cpu")):
         try:
             model = SentenceTransformer(
                 name, revision=revision, device="cpu", trust_remote_code=False

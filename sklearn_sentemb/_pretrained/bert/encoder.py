@@ -11,10 +11,10 @@ from sentence_transformers.sentence_transformer.modules import Pooling
 from torch import Tensor, nn
 
 from ..._networks.nets.batching import chunks
-from ..._networks.nets.runtime import lock
 from ..._networks.shortening import start_of
 from ..._utils.strings import without_surrogates
 from ..._utils.typing import Array
+from .checkpoints import lock
 
 Features = dict[str, Any]
 Settings = dict[str, Any]  # What a fitted estimator keeps of its parameters.

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from sentence_transformers import SentenceTransformer
 
-from ..._networks.nets.runtime import lock
 from ..._utils.typing import Array
+from .checkpoints import lock
 from .encoder import BATCH_TOKENS, Features
 
 

@@ -49,7 +49,8 @@ class Neighbours(Objective):
         return [np.unique(np.concatenate([stretches[i] for i in group])) for group in groups]
 
     def scores(self, rows: Array) -> Tensor:
-        return scaled_cosines(*self.vectors(rows)[0].chunk(2, dim=1), _SCALE)
+        f, g = self.vectors(rows)[0].chunk(2, dim=1)
+        return scaled_cosines(f, g, _SCALE)
 
     def forward(self, rows: Array) -> Tensor:
         scores, distances = self.scores(rows), self._distances(rows)
