@@ -3,6 +3,7 @@
 Time the import and the compilation, then add the `cli` extra and run the tutorial.
 """
 
+import argparse
 import os
 import re
 import statistics
@@ -39,7 +40,7 @@ PairSimilarity(SIFSentenceEmbedder()).fit(list(zip(texts, texts[1:])), labels[1:
 
 def install(python, *arguments):
     command = [sys.executable, "-m", "pip", "--python", python, "install", "-q", *arguments]
-    subprocess.run(command, check=True, capture_output=True, env=os.environ | {"PYTHONPATH": ""})
+    subprocess.run(command, check=True, env=os.environ | {"PYTHONPATH": ""})
 
 
 def run_tutorial(folder):
@@ -54,7 +55,7 @@ def run_tutorial(folder):
 def check(source, folder):
     venv.create(folder)
     python = folder / "bin" / "python"
-    install(python, f"sklearn-sentemb @ {source}")
+    install(python, source)
     # A file where the cache's folder would be makes the install read-only to Numba, even for root.
     (kernels,) = folder.glob("lib/*/site-packages/sklearn_sentemb/_kernels")
     (kernels / "__pycache__").rename(folder / "unused")
@@ -71,8 +72,13 @@ def check(source, folder):
     run_tutorial(folder)
 
 
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--only", choices=["wheel", "git"])
+args = parser.parse_args()
 with tempfile.TemporaryDirectory() as scratch:
-    build = [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", scratch, ROOT]
-    subprocess.run(build, check=True, capture_output=True)
-    check(next(Path(scratch).glob("*.whl")).as_uri(), Path(scratch, "wheel"))
-    check(f"git+{ROOT.as_uri()}", Path(scratch, "git"))
+    if args.only != "git":
+        build = [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", scratch, ROOT]
+        subprocess.run(build, check=True, capture_output=True)
+        check(next(Path(scratch).glob("*.whl")), Path(scratch, "wheel"))
+    if args.only != "wheel":
+        check(f"git+{ROOT.as_uri()}", Path(scratch, "git"))
