@@ -11,6 +11,8 @@ CORE_TESTS ?= tests/text tests/vectors tests/word2vec tests/pooling tests/dan te
 demo: .venv/demo-installed
 	$(BIN)/python examples/demo.py
 
+# The tests run the examples, so the gallery need not.
+test: SPHINX_OPTIONS = -D plot_gallery=0
 test: .venv/dev-installed docs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -23,7 +25,7 @@ test-lowest: $(LOWEST)/installed
 	OMP_NUM_THREADS=1 NUMBA_CACHE_DIR=$(LOWEST)/numba $(LOWEST)/bin/pytest -q $(CORE_TESTS)
 
 docs: .venv/dev-installed
-	$(BIN)/sphinx-build -q -W --keep-going docs docs/_build
+	$(BIN)/sphinx-build -q -W --keep-going $(SPHINX_OPTIONS) docs docs/_build
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -19,7 +19,7 @@ from sklearn_sentemb._pretrained.bert import onnx
 from sklearn_sentemb._pretrained.bert.inference import Inference
 from sklearn_sentemb._pretrained.distil import ridge, sample, similarities
 from sklearn_sentemb._utils.arrays import unit_rows
-from sklearn_sentemb.exceptions import UnknownTokensWarning
+from sklearn_sentemb.exceptions import CacheWarning, UnknownTokensWarning
 from tests.samples import run_python, tiny_bert, topic_texts
 
 TEXTS, LABELS = topic_texts(300)
@@ -113,6 +113,11 @@ def test_token_rows_are_computed_once_unless_damaged(tmp_path, monkeypatch):
     path.write_bytes(content)
     assert_array_equal(model.fit_transform(TEXTS), expected)
     assert len(calls) == 2
+    monkeypatch.setattr("sklearn_sentemb.__version__", "99")
+    monkeypatch.setattr(np, "savez", lambda *args, **kwargs: open(tmp_path, "wb"))  # noqa: SIM115
+    with pytest.warns(CacheWarning):
+        assert_array_equal(model.fit_transform(TEXTS), expected)
+    assert len(calls) == 3
 
 
 def test_the_teacher_reads_a_bounded_sample_in_windows(monkeypatch, read):

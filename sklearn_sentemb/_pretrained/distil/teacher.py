@@ -1,6 +1,5 @@
 """The transformer that a table learns from."""
 
-import hashlib
 import json
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,6 +13,7 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from ..._text.lookups.pieces import PieceLookup, Reading
+from ..._utils.cache import cache_key, warn_unusable, writing_to
 from ..._utils.files import locked, replacing
 from ..._utils.typing import Array
 from ..bert import checkpoints
@@ -51,12 +51,12 @@ class Teacher:
 
     def token_rows(self) -> Array:
         """Each token's vector alone. They are kept beside the hub's downloads, if there is room."""
-        name = hashlib.sha256(self._embedder._source_["key"].encode()).hexdigest()[:32]
         try:
             folder = Path(huggingface_hub.cached_assets_path("sklearn-sentemb", "token-rows"))
-        except OSError:
+        except OSError as error:
+            warn_unusable(huggingface_hub.constants.HF_ASSETS_CACHE, error)
             return self._run(self._embed_tokens)
-        path = folder / f"{name}.npz"
+        path = folder / f"{cache_key(self._embedder._source_['key'])}.npz"
         with locked(path.with_suffix(".lock")):
             with (
                 suppress(OSError, EOFError, KeyError, ValueError, BadZipFile),
@@ -65,7 +65,7 @@ class Teacher:
                 if (rows := kept["rows"]).shape == (self.lookup.n_rows, self.width):
                     return np.asarray(rows)
             rows = self._run(self._embed_tokens)
-            with suppress(OSError), replacing(path) as draft:
+            with writing_to(folder), replacing(path) as draft:
                 np.savez(draft, rows=rows)  # Its checksum tells of damage.
         return rows
 
