@@ -181,9 +181,9 @@ class DAN(TextEmbedder):
     def _calibrate(self, scores: Array, targets: Array, weights: Array) -> Array:
         """Set the factors by each path's scores, and return their blend."""
         model = self._model_
-        usual = np.array([model.factors[name] for name in model.paths])
-        factors, model.offset = calibrate(model.task, scores, targets, weights, usual)
-        model.factors = dict(zip(model.paths, factors.tolist(), strict=True))
+        usual = {name: model.factors[name] for name in model.paths}
+        model.factors, model.offset = calibrate(model.task, scores, targets, weights, usual)
+        factors = list(model.factors.values())
         blended: Array = np.einsum("p,pto->to", factors, scores) + model.offset
         return blended
 

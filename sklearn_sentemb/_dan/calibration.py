@@ -1,7 +1,7 @@
 """Learn how far to trust each path, from its scores for texts that it was not trained on."""
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import LinearConstraint, minimize
 from scipy.special import softmax
 
 from .._utils.typing import Array
@@ -29,27 +29,32 @@ def draw_folds(lesson: Lesson, groups: Array, rng: np.random.Generator) -> list[
 
 
 def calibrate(
-    task: Task, scores: Array, targets: Array, weights: Array, usual: Array
-) -> tuple[Array, float]:
+    task: Task, scores: Array, targets: Array, weights: Array, factors: dict[str, float]
+) -> tuple[dict[str, float], float]:
     """The likeliest factors and offset, for `scores` of shape (paths, texts, outputs).
 
-    A prior keeps them near the usual ones as long as the texts are few.
+    A prior keeps them near the given ones as long as the texts are few.
     """
+    usual = np.array(list(factors.values()))
     covariance = np.eye(len(usual) + 1)
     covariance[:-1, :-1] = _COMMON_SPREAD**2 + _OWN_SPREAD**2 * np.eye(len(usual))
     precision = np.linalg.inv(covariance)
 
     def objective(point: Array) -> tuple[float, Array]:
-        factors, offset = usual * np.exp(point[:-1]), point[-1]
-        losses, slopes = task.measure(np.einsum("p,pto->to", factors, scores) + offset, targets)
+        tried, offset = usual * np.exp(point[:-1]), point[-1]
+        losses, slopes = task.measure(np.einsum("p,pto->to", tried, scores) + offset, targets)
         slopes *= weights[:, None]
-        gradient = np.append(factors * np.einsum("pto,to->p", scores, slopes), slopes.sum())
+        gradient = np.append(tried * np.einsum("pto,to->p", scores, slopes), slopes.sum())
         loss = (losses * weights).sum() + point @ precision @ point / 2
         return loss / len(weights), (gradient + precision @ point) / len(weights)
 
-    start = np.zeros(len(precision))
-    best = minimize(objective, start, jac=True, bounds=[(-6, 6)] * len(start), tol=1e-5).x
-    return usual * np.exp(best[:-1]), float(best[-1])
+    # A table that was distilled or trained on the held-out texts fits them better than new ones.
+    # So against the linear path it may lose weight, but not gain any.
+    lead = np.array([{"table": 1, "linear": -1}.get(name, 0) for name in [*factors, "offset"]])
+    limits = [LinearConstraint(lead, ub=0)] if "table" in factors else []
+    start, bounds = np.zeros(len(precision)), [(-6, 6)] * len(precision)
+    best = minimize(objective, start, jac=True, bounds=bounds, constraints=limits, tol=1e-5).x
+    return dict(zip(factors, (usual * np.exp(best[:-1])).tolist(), strict=True)), float(best[-1])
 
 
 def f1_threshold(probabilities: Array, tags: Array, weights: Array) -> float:

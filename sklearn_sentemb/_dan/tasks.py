@@ -63,6 +63,6 @@ NUMBERS = Task(
     cost=0.6,
     table_cost=0.5,
     factors={"deep": 0.2, "linear": 0.8},
-    factors_with_table={"deep": 0.1, "linear": 0.45, "table": 0.55},
+    factors_with_table={"deep": 0.1, "linear": 0.55, "table": 0.45},
 )
 TASKS = {task.name: task for task in (CLASSES, TAGS, NUMBERS)}

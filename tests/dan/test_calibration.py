@@ -1,0 +1,24 @@
+import numpy as np
+import pytest
+
+from sklearn_sentemb._dan.calibration import calibrate
+from sklearn_sentemb._dan.tasks import NUMBERS
+
+RNG = np.random.default_rng(0)
+TARGETS, NOISE = RNG.normal(size=(2, 2000, 1))
+USUAL = {"linear": 0.5, "table": 0.5}
+
+
+def factors(linear, table):
+    return calibrate(NUMBERS, np.stack([linear, table]), TARGETS, np.ones(2000), USUAL)[0]
+
+
+def test_a_useless_table_loses_its_weight():
+    found = factors(TARGETS, NOISE)
+    assert found["linear"] == pytest.approx(1, abs=0.05)
+    assert found["table"] < 0.1
+
+
+def test_a_table_that_knows_the_held_out_texts_gains_none():
+    found = factors(TARGETS + NOISE, TARGETS)
+    assert found["table"] == pytest.approx(found["linear"], rel=1e-3)
