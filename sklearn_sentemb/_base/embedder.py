@@ -5,13 +5,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import TransformerMixin
 
+from .._kernels.means import scale_to_unit
 from .._text.containers import Texts, count_texts, read_texts
-from .._utils.arrays import unit_rows
 from .._utils.limits import check_memory
 from .._utils.typing import Array
 from .estimator import Estimator
-
-_ROWS_AT_ONCE = 2**10
 
 
 class TextEmbedder(TransformerMixin, Estimator):
@@ -45,7 +43,20 @@ class TextEmbedder(TransformerMixin, Estimator):
     def transform(self, X: Any) -> Array:
         """Return a float32 array with one row for each text."""
         self._check_fitted()
-        return self._transform(read_texts(X))
+        is_one_text = type(X) is list and len(X) == 1 and type(X[0]) is str
+        if not is_one_text or (row := self._embed_one(X[0])) is None:
+            return self._transform(read_texts(X))
+        if self._gives_unit_rows:
+            scale_to_unit(row)
+        return row
+
+    def _embed_one(self, text: str) -> Array | None:
+        """The row that `_embed` would give, if there is a quicker way to it."""
+        return None
+
+    @property
+    def _gives_unit_rows(self) -> bool:
+        return bool(self.normalize)
 
     def _new_rows(self, texts: Texts) -> Array:
         n_texts, width = count_texts(texts), self._n_features
@@ -55,9 +66,8 @@ class TextEmbedder(TransformerMixin, Estimator):
     def _transform(self, texts: Texts) -> Array:
         rows = self._new_rows(texts)
         self._embed(texts, rows)
-        if self.normalize:
-            for start in range(0, len(rows), _ROWS_AT_ONCE):
-                rows[start : start + _ROWS_AT_ONCE] = unit_rows(rows[start : start + _ROWS_AT_ONCE])
+        if self._gives_unit_rows:
+            scale_to_unit(rows)
         return rows
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Array:

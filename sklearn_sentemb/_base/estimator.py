@@ -75,7 +75,10 @@ class Estimator(StoredEstimator):
 
     def _check_fitted(self) -> None:
         # scikit-learn's check costs more than embedding a short text.
-        if not any(name.endswith("_") for name in vars(self)):
+        for name in reversed(self.__dict__):
+            if name[-1] == "_":
+                break
+        else:
             check_is_fitted(self)
         self._check_mapped_file()
 

@@ -7,63 +7,100 @@ import numpy as np
 
 from .._utils.typing import Array
 from .jit import inline, kernel
-from .simd import LANES, fma, load, prefetch, splat, store
+from .simd import LANES, fma, load, multiply, prefetch, splat, store
 
 _STRETCH = 32  # Tokens whose rows stay in the CPU's first cache while their columns are summed.
 _CACHE_LINE = 64
 
 
+def new_scratch(width: int) -> tuple[Array, Array]:
+    """For the factors of one stretch, and for a long text's total."""
+    return np.empty(_STRETCH, np.float32), np.empty(width)
+
+
 @inline
-def _fetch(table: Array, ids: Array, start: int, stop: int) -> None:
-    for token in range(start, min(stop, len(ids))):
+def _fetch(table: Array, ids: Array) -> None:
+    for row in ids:
         for column in range(0, table.shape[1], _CACHE_LINE // table.itemsize):
-            prefetch(table, ids[token], column)
+            prefetch(table, row, column)
 
 
 @inline
-def _add_stretch(
-    table: Array, ids: Array, weights: Array, start: Any, stop: Any, sums: Array
-) -> None:
-    width = table.shape[1]
+def _sum(table: Array, rows: Array, factors: Array, share: float, out: Array, text: int) -> None:
+    """out[text] = share * the sum of the rows, each times its factor"""
+    width, n_rows = table.shape[1], np.uint64(len(rows))
     wide = width - width % (4 * LANES)
     for column in range(0, wide, 4 * LANES):
         a = b = c = d = splat(0.0)
-        for token in range(start, stop):
-            row, weight = ids[token], weights[token]
-            a = fma(weight, load(table, row, column), a)
-            b = fma(weight, load(table, row, column + LANES), b)
-            c = fma(weight, load(table, row, column + 2 * LANES), c)
-            d = fma(weight, load(table, row, column + 3 * LANES), d)
-        store(sums, 0, column, a)
-        store(sums, 0, column + LANES, b)
-        store(sums, 0, column + 2 * LANES, c)
-        store(sums, 0, column + 3 * LANES, d)
-    for column in range(wide, width, LANES):
-        a = splat(0.0)
-        for token in range(start, stop):
-            a = fma(weights[token], load(table, ids[token], column), a)
-        store(sums, 0, column, a)
+        for i in range(n_rows):
+            row, factor = rows[i], factors[i]
+            a = fma(factor, load(table, row, column), a)
+            b = fma(factor, load(table, row, column + LANES), b)
+            c = fma(factor, load(table, row, column + 2 * LANES), c)
+            d = fma(factor, load(table, row, column + 3 * LANES), d)
+        store(out, text, column, multiply(a, share))
+        store(out, text, column + LANES, multiply(b, share))
+        store(out, text, column + 2 * LANES, multiply(c, share))
+        store(out, text, column + 3 * LANES, multiply(d, share))
+    for start in range(wide, width, LANES):
+        column, a = min(start, width - LANES), splat(0.0)  # The last vector may overlap.
+        for i in range(n_rows):
+            a = fma(factors[i], load(table, rows[i], column), a)
+        store(out, text, column, multiply(a, share))
 
 
 @kernel
 def weighted_means(
-    table: Array, ids: Array, weights: Array, offsets: Array, sums: Array, total: Array, out: Array
+    table: Array,
+    scales: Array,
+    ids: Array,
+    offsets: Array,
+    weights: Array,
+    factors: Array,
+    total: Array,
+    out: Array,
 ) -> None:
-    """The table's width is a multiple of LANES. An empty text gives zeros."""
-    width = np.uint64(table.shape[1])
+    """The table is at least LANES wide. An empty text gives zeros.
+
+    `scales` has a factor for each row and `weights` one for each token, unless they are empty.
+    """
     for text in range(len(offsets) - 1):
         first, last = offsets[text], offsets[text + 1]
-        for column in range(width):
-            total[column] = 0.0
-        for start in range(first, last, _STRETCH):
-            stop = min(start + _STRETCH, last)
-            _fetch(table, ids, start + _STRETCH, stop + _STRETCH)
-            _add_stretch(table, ids, weights, np.uint64(start), np.uint64(stop), sums)
-            for column in range(width):  # In double precision, so long texts lose no accuracy.
-                total[column] += sums[0, column]
-        share = 1 / max(last - first, 1)
-        for column in range(width):
-            out[text, column] = total[column] * share
+        is_long, share = last - first > _STRETCH, 1 / max(last - first, 1)
+        for start in range(first, max(last, first + 1), _STRETCH):
+            rows = ids[start : min(start + _STRETCH, last)]
+            for i, row in enumerate(rows):
+                factor = weights[start + i] if len(weights) else np.float32(1)
+                factors[i] = factor * scales[row] if len(scales) else factor
+            _fetch(table, ids[start + _STRETCH : start + _STRETCH + len(rows)])
+            _sum(table, rows, factors, share, out, text)
+            if is_long:  # In double precision, so that long texts lose no accuracy.
+                for column in range(np.uint64(table.shape[1])):
+                    total[column] = out[text, column] + (total[column] if start > first else 0.0)
+                    out[text, column] = total[column]
+
+
+@kernel
+def mean_of_known(
+    table: Array,
+    scales: Array,
+    ids: Array,
+    offsets: Array,
+    row_weights: Array,
+    weights: Array,
+    factors: Array,
+    total: Array,
+    out: Array,
+) -> bool:
+    """The same for one text, whose negative ids it drops. False if those were the majority."""
+    n_tokens, count = offsets[1], 0
+    for row in ids[:n_tokens]:
+        if row >= 0:
+            ids[count], weights[count] = row, row_weights[row] if len(row_weights) else 1
+            count += 1
+    offsets[1] = count
+    weighted_means(table, scales, ids[:count], offsets, weights, factors, total, out)
+    return bool(2 * count >= n_tokens)
 
 
 @kernel

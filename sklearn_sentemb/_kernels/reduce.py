@@ -19,6 +19,9 @@ _LOOK_AHEAD = 8
 _CACHED_ROWS = 1024  # Tables start with their frequent words, which need no prefetch.
 # Sums move to double precision after this many tokens, so long texts lose no accuracy.
 _FLUSH_EVERY = 256
+_MOST_FACTORS = 16  # Whole powers up to this are products, which run on vector instructions.
+WORK_ROWS = 5  # Of `power_mean`, with a value for each column.
+_SCALES, _SUMS, _PLAIN_SUMS, _RATIOS, _TERMS = range(WORK_ROWS)
 
 
 @inline
@@ -107,23 +110,25 @@ def reduce(
 
 
 @inline
-def _power_mean(values: Array, power: float) -> float:
-    smallest, largest, plain_sum = np.inf, 0.0, 0.0
-    for value in values:
-        smallest, largest = min(smallest, abs(value)), max(largest, abs(value))
-        plain_sum += value
-    # Dividing by the dominant magnitude keeps every term within 1, whatever the power.
-    scale = largest if power > 0 else smallest
-    if scale == 0:
-        return 0.0
-    even = power != 0 and power % 2 == 0
-    mean = 0.0
-    for value in values:
-        ratio = abs(value) / scale
-        term = ratio * ratio if power == 2 else math.log(ratio) if power == 0 else ratio**power
-        mean += (math.copysign(term, value) if power > 0 and not even else term) / len(values)
-    size = scale * (math.exp(mean) if power == 0 else abs(mean) ** (1 / power))
-    return size if even else math.copysign(size, mean if power > 0 else plain_sum)
+def _add_powers(table: Array, row: int, power: float, work: Array) -> None:
+    """Add a row's signed powers, or for power 0 its logarithms, to the sums in `work`."""
+    scales, sums, ratios, terms = work[_SCALES], work[_SUMS], work[_RATIOS], work[_TERMS]
+    width = np.uint64(table.shape[1])
+    for column in range(width):
+        # Against the dominant magnitude every term is within 1, whatever the power.
+        size, scale = abs(np.float64(table[row, column])), scales[column]
+        terms[column] = ratios[column] = size / scale if power >= 0 else scale / size
+    if power % 1 == 0 and 0 < abs(power) <= _MOST_FACTORS:
+        for _ in range(int(abs(power)) - 1):
+            for column in range(width):
+                terms[column] *= ratios[column]
+    else:
+        for column in range(width):
+            terms[column] = ratios[column] ** abs(power) if power else math.log(ratios[column])
+    is_signed = power > 0 and power % 2 != 0
+    for column in range(width):
+        term = terms[column]
+        sums[column] += math.copysign(term, np.float64(table[row, column])) if is_signed else term
 
 
 @kernel
@@ -133,18 +138,34 @@ def power_mean(
     extra: Array,
     ids: Array,
     offsets: Array,
-    values: Array,
+    work: Array,
     out: Array,
     first: int,
 ) -> None:
     """Take a finite power's mean, under PowerMeanEmbedder's convention for signs."""
+    scales, sums, plain_sums = work[_SCALES], work[_SUMS], work[_PLAIN_SUMS]
+    width, is_even = np.uint64(table.shape[1]), power != 0 and power % 2 == 0
     for text in range(len(offsets) - 1):
-        start, length = offsets[text], offsets[text + 1] - offsets[text]
+        words = ids[offsets[text] : offsets[text + 1]]
+        for column in range(width):
+            scales[column] = 0.0 if power > 0 or len(words) == 0 else np.inf
+            sums[column] = plain_sums[column] = 0.0
+        for word in words:
+            matrix, row = (table, word + 0) if word >= 0 else (extra, -1 - word)
+            for column in range(width):
+                value, scale = np.float64(matrix[row, column]), scales[column]
+                scales[column] = abs(value) if (abs(value) > scale) == (power > 0) else scale
+                plain_sums[column] += value
+        for word in words:
+            _add_powers(table if word >= 0 else extra, max(word, -1 - word), power, work)
         for column in range(table.shape[1]):
-            for token in range(length):
-                word = ids[start + token]
-                values[token] = table[word, column] if word >= 0 else extra[-1 - word, column]
-            out[text, first + column] = _power_mean(values[:length], power) if length else 0.0
+            mean, sign = (
+                sums[column] / len(words),
+                sums[column] if power > 0 else plain_sums[column],
+            )
+            root = math.sqrt(mean) if power == 2 else abs(mean) ** (1 / power)
+            size = scales[column] * (root if power else math.exp(mean)) if scales[column] else 0.0
+            out[text, first + column] = size if is_even or not size else math.copysign(size, sign)
 
 
 @inline

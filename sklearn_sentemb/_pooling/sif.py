@@ -3,17 +3,18 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import KW_ONLY
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import eigh
 
 from .._base.estimator import parameters
+from .._base.one_text import OneText
 from .._kernels.reduce import remove_components
 from .._text.containers import Texts
 from .._text.lookups.base import Match
 from .._text.tokens import Tokens
 from .._text.vocabulary import Vocabulary
-from .._utils.arrays import read_only
 from .._utils.limits import check_memory
 from .._utils.params import NONE, NOT_NEGATIVE, POSITIVE, Rule, integer, options
 from .._utils.typing import Array
@@ -205,11 +206,24 @@ class SIFSentenceEmbedder(PoolingEmbedder):
             np.divide(rows, norms, out=rows, where=norms > 0)
         return rows
 
-    def _pool(self, tokens: TokenVectors, out: Array) -> None:
-        if self.components_.shape != (len(self._shares_), out.shape[1]):
+    def _remove_components(self, rows: Array) -> Array:
+        components, shares = np.ascontiguousarray(self.components_, np.float32), self._shares_
+        if components.shape != (len(shares), rows.shape[1]):
             raise ValueError("components_ does not fit the word vectors.")
-        components, shares = (read_only(a, np.float32) for a in (self.components_, self._shares_))
-        remove_components(self._weighted_mean(tokens, out), components, shares)
+        remove_components(rows, components, shares)
+        return rows
+
+    def _pool(self, tokens: TokenVectors, out: Array) -> None:
+        self._remove_components(self._weighted_mean(tokens, out))
+
+    @cached_property
+    def _one_text_(self) -> OneText:
+        table = self.word_vectors_
+        return OneText(table._lookup, table._rows, self.tokenizer_, self._weights_)
+
+    def _embed_one(self, text: str) -> Array | None:
+        row = None if self._hashed_ or self._usif_ else self._one_text_.mean(text)
+        return None if row is None else self._remove_components(row)
 
 
 def _join_case_variants(counts: Array, vocabulary: Vocabulary) -> None:

@@ -4,6 +4,7 @@ import copy
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY
+from functools import cached_property
 from itertools import chain, compress, islice
 from pathlib import Path
 from typing import Any, cast
@@ -12,6 +13,7 @@ import numpy as np
 
 from .._base.embedder import TextEmbedder
 from .._base.estimator import parameters
+from .._base.one_text import OneText
 from .._base.pooling_loop import fill_rows
 from .._kernels.means import scale_to_unit
 from .._text.containers import Texts, read_texts
@@ -231,6 +233,13 @@ class StaticEmbedder(TextEmbedder):
         out = self._new_rows(texts)
         fill_rows(embed, table._lookup, texts, _NO_RULES, out, self.n_jobs)
         return out
+
+    @cached_property
+    def _one_text_(self) -> OneText:
+        return OneText(self.word_vectors_._lookup, self.word_vectors_._rows, _NO_RULES)
+
+    def _embed_one(self, text: str) -> Array | None:
+        return self._one_text_.mean(text)
 
     def save_pretrained(self, folder: PathLike) -> None:
         """Write a new float32 folder for model2vec, sentence-transformers or ``model=``."""

@@ -45,6 +45,11 @@ class ChunkCache:
     def __init__(self, kinds: Array, ask: Callable[[list[str]], Corpus | None]) -> None:
         self._kinds, self._ask, self._store = kinds, ask, _Store(RECORD_ROOM)
 
+    def recall(self, data: Array, found: Corpus, missing: Array) -> int | None:
+        """Write the ids if every chunk is known, and return their number, which may not fit."""
+        n_ids, n_missing = recall(self._store.memory, data, self._kinds, *found, missing)
+        return None if n_missing else n_ids
+
     def encode(self, data: Array, n_texts: int) -> Corpus | None:
         """The ids of the texts that `join_texts` joined."""
         store, room = self._store, RECORD_ROOM

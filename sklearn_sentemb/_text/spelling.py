@@ -27,6 +27,10 @@ class Spelling(NamedTuple):
         return kinds(self.version)
 
     @property
+    def forms(self) -> Array:
+        return folded_forms(self.version, self.lowercase)
+
+    @property
     def loose_forms(self) -> Array:
         return loose_forms(self.lowercase) if self.version > 1 else NO_LOOSE_FORMS
 
@@ -38,8 +42,8 @@ class Spelling(NamedTuple):
 
     def fold(self, tokens: Tokens) -> Tokens:
         """Fill in `folded`, for tokens that cover all their characters but white space."""
-        folded, forms = np.empty_like(tokens.chars), folded_forms(self.version, self.lowercase)
-        fold(tokens.chars, tokens.spans, forms, self.kinds, folded)
+        folded = np.empty_like(tokens.chars)
+        fold(tokens.chars, tokens.spans, self.forms, self.kinds, folded)
         return tokens._replace(folded=read_only(folded, np.uint32))
 
 

@@ -133,10 +133,14 @@ class Tokenizer(StoredEstimator):
             return pack(list(normal))
         return pack_normalised(texts, self._rules_version)
 
+    def _mode(self, keep_runs: bool) -> int:
+        if not self._has_own_cuts:
+            return WHITESPACE
+        return RUNS if keep_runs or self.segmenter == "jieba" else CHARACTERS
+
     def _split(self, chars: Array, bounds: Array, keep_runs: bool) -> Tokens:
-        mode = RUNS if keep_runs or self.segmenter == "jieba" else CHARACTERS
-        spelling, mode = self._spelling, mode if self._has_own_cuts else WHITESPACE
-        return spelling.fold(Tokens.split(chars, bounds, spelling.kinds, mode))
+        spelling = self._spelling
+        return spelling.fold(Tokens.split(chars, bounds, spelling.kinds, self._mode(keep_runs)))
 
     def _words(self, chars: Array, bounds: Array) -> Tokens:
         """The compiled steps, where there is no table."""

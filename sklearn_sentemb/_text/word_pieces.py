@@ -105,6 +105,19 @@ class WordPieces:
             return self.prepare(list(map(without_surrogates, texts)))
         return partial(self._encode, texts, join_texts(encoded))
 
+    def short_reader(self, found: Corpus) -> Callable[[str], int | None]:
+        """A function that writes one text's ids and counts them, if its chunks are all known."""
+        cache, missing = self._cache, np.empty((len(found.ids), 2), np.int64)
+
+        def read(text: str) -> int | None:
+            # A lone surrogate makes a chunk that is never known.
+            data = text.encode("utf-8", "surrogatepass") + END_OF_TEXT
+            if cache is None or len(data) > len(missing):
+                return None
+            return cache.recall(np.frombuffer(data, np.uint8), found, missing)
+
+        return read
+
     def _encode(self, texts: list[str], data: Array) -> Corpus:
         corpus = self._cache and self._cache.encode(data, len(texts))
         return corpus or self._ask(texts)

@@ -77,6 +77,16 @@ class MappedRows(Rows):
         with self.reading(corpus.ids[corpus.ids >= 0] if len(extra) else corpus.ids):
             self._rows.reduce(corpus, extra, weights, powers, out, first)
 
+    @property
+    def summable(self) -> tuple[Array, Array] | None:
+        return self._rows.summable
+
+    def means(
+        self, corpus: Corpus, weights: Array | None = None, out: Array | None = None
+    ) -> Array:
+        with self.reading(corpus.ids):
+            return self._rows.means(corpus, weights, out)
+
     def to_state(self) -> State:
         with self.reading():
             state = self._rows.to_state()

@@ -8,19 +8,23 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._kernels.reduce import power_mean, reduce
+from .._kernels.means import new_scratch, weighted_means
+from .._kernels.reduce import WORK_ROWS, power_mean, reduce
+from .._kernels.simd import LANES
 from .._text.corpus import Corpus
 from .._utils.arrays import read_only
 from .._utils.mapping import WatchedFile
 from .._utils.stored import State
 from .._utils.typing import Array
 
+NO_WEIGHTS = read_only(np.zeros(0), np.float32)
+
 
 class Rows:
     """An immutable matrix of float32, maybe memory-mapped.
 
-    A subclass that keeps another type gives `take`, `select` and its state, and perhaps a
-    faster `reduce`.
+    A subclass that keeps another type gives `take`, `select` and its state, and perhaps
+    `summable`, which is faster.
     """
 
     kinds: ClassVar[dict[str, type["Rows"]]] = {}
@@ -79,18 +83,31 @@ class Rows:
         reduce(np.array(powers, float), *rows, weights, corpus.offsets, *scratch, out, first)
         for place, power in enumerate(powers):
             if power != 1 and math.isfinite(power):
-                values, column = np.empty(corpus.lengths.max()), first + place * self.width
-                power_mean(float(power), *rows, corpus.offsets, values, out, column)
+                work, column = np.empty((WORK_ROWS, self.width)), first + place * self.width
+                power_mean(float(power), *rows, corpus.offsets, work, out, column)
 
     @staticmethod
     def _check_room(corpus: Corpus, out: Array, n_columns: int) -> None:
         if len(out) != corpus.n_texts or out.shape[1] < n_columns:
             raise ValueError(f"{corpus.n_texts} rows of {n_columns} do not fit into {out.shape}.")
 
-    def means(self, corpus: Corpus) -> Array:
-        """The mean of each text's rows."""
-        out = np.empty((corpus.n_texts, self.width), np.float32)
-        self.reduce(corpus, out[:0], np.ones(len(corpus.ids), np.float32), [1], out)
+    @property
+    def summable(self) -> tuple[Array, Array] | None:
+        """The table and the scales for `weighted_means`, if it can read these rows."""
+        return (self.values, NO_WEIGHTS) if self.values.dtype == np.float32 else None
+
+    def means(
+        self, corpus: Corpus, weights: Array | None = None, out: Array | None = None
+    ) -> Array:
+        """The mean of each text's rows, each times its token's weight."""
+        out = np.empty((corpus.n_texts, self.width), np.float32) if out is None else out
+        if self.summable is None or self.width < LANES:
+            weights = np.ones(len(corpus.ids), np.float32) if weights is None else weights
+            self.reduce(corpus, out[:0, : self.width], weights, [1], out)
+            return out
+        self._check_room(corpus, out, self.width)
+        weights = NO_WEIGHTS if weights is None else read_only(weights, np.float32)
+        weighted_means(*self.summable, *corpus, weights, *new_scratch(self.width), out)
         return out
 
     def to_state(self) -> State:

@@ -1,13 +1,9 @@
 """Rows of float16 or int8, each with a scale of its own."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from .._kernels.means import weighted_means
-from .._kernels.simd import LANES
-from .._text.corpus import Corpus
 from .._utils.arrays import read_only
 from .._utils.params import Rule
 from .._utils.stored import State
@@ -39,24 +35,11 @@ class ScaledRows(Rows):
     def select(self, index: Any) -> Rows:
         return ScaledRows(self.values[index], self.scales[index])
 
-    def reduce(
-        self,
-        corpus: Corpus,
-        extra: Array,
-        weights: Array,
-        powers: Sequence[float],
-        out: Array,
-        first: int = 0,
-    ) -> None:
-        if list(powers) != [1] or len(extra) or first or self.width % LANES:
-            super().reduce(corpus, extra, weights, powers, out, first)
-            return
-        self._check_room(corpus, out, self.width)
+    @property
+    def summable(self) -> tuple[Array, Array]:
         # Numba has no float16, so the kernel takes its bits.
-        table = self.values.view(np.int16) if self.values.dtype == np.float16 else self.values
-        weights = weights * self.scales.take(corpus.ids)
-        scratch = np.empty((1, self.width), np.float32), np.empty(self.width)
-        weighted_means(table, corpus.ids, weights, corpus.offsets, *scratch, out)
+        is_half = self.values.dtype == np.float16
+        return self.values.view(np.int16) if is_half else self.values, self.scales
 
     def to_state(self) -> State:
         return {"vectors": self.values, "scales": self.scales}

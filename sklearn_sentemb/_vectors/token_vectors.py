@@ -34,6 +34,8 @@ class TokenVectors:
         self.width, self.has_vector = rows.width, ids >= 0
         self._rows, self._places = rows, ids  # The place -1 - i is row i of `_made`.
         self._made = np.empty((0, rows.width), np.float32)
+        # Not by what this batch has made: the two ways to sum may round differently.
+        self._makes_vectors = hashed or match.parts is not None
         if match.parts is not None:
             spelled = np.flatnonzero(match.parts.lengths)
             parts, choices = _without_repeats(match.parts)
@@ -75,6 +77,8 @@ class TokenVectors:
         Under power 1, a float32 weight for each token of `corpus` multiplies its vector.
         """
         corpus = self.corpus
+        if not self._makes_vectors and list(powers) == [1] and not first:
+            return self._rows.means(corpus, weights, out)
         if len(self._made):
             corpus = Corpus(self._places[self.has_vector], corpus.offsets)
         if out is None:

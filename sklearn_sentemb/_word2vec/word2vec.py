@@ -8,6 +8,7 @@ import numpy as np
 
 from .._base.embedder import TextEmbedder, read_training_texts
 from .._base.estimator import parameters
+from .._base.one_text import OneText
 from .._base.pooling_loop import fill_rows
 from .._text.char_ngrams import LONGEST_NGRAM
 from .._text.containers import Texts
@@ -269,3 +270,10 @@ class Word2VecVectorizer(TextEmbedder):
             TokenVectors(match, table_rows).pool(rows)
 
         fill_rows(mean, lookup, texts, self.tokenizer_, out, self.n_jobs)
+
+    @cached_property
+    def _one_text_(self) -> OneText:
+        return OneText(self._weights_.lookup, self._weights_.rows, self.tokenizer_)
+
+    def _embed_one(self, text: str) -> Array | None:
+        return self._one_text_.mean(text)

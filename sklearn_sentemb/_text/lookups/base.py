@@ -19,6 +19,9 @@ from ..tokens import Tokens
 from ..vocabulary import Vocabulary
 
 Result = TypeVar("Result")
+# Writes one text's ids into the corpus that it was made for, which has room for so many
+# characters. It returns False for a text that must go the usual way.
+ShortReader = Callable[[str], bool]
 
 
 class Match(NamedTuple):
@@ -75,6 +78,14 @@ class Lookup:
         """Do the steps that need Python, and return the rest, which any thread may call."""
         raise NotImplementedError
 
+    def _prepare_ids(self, texts: list[Text], tokenizer: Segmenter) -> Callable[[], Match]:
+        """`prepare`, for a caller that needs no spelling."""
+        return self.prepare(texts, tokenizer)
+
+    def short_reader(self, tokenizer: Segmenter, found: Corpus) -> ShortReader | None:
+        """A function with the least overhead for one text, if this kind of look-up has one."""
+        return None
+
     def _reads_in_stretches(self, tokenizer: Segmenter) -> bool:
         """A user's code must see each text whole."""
         return runs_no_code(tokenizer)
@@ -85,16 +96,16 @@ class Lookup:
         return whole._replace(corpus=Corpus(whole.corpus.ids, whole.corpus.offsets[[0, -1]]))
 
     def _prepare_lean(self, texts: list[Text], tokenizer: Segmenter) -> Callable[[], Match]:
-        """`prepare`, but a very long text takes little memory, and loses its spelling."""
+        """`_prepare_ids`, but a very long text takes little memory."""
         if not (is_long(texts[-1]) and self._reads_in_stretches(tokenizer)):
-            return self.prepare(texts, tokenizer)
+            return self._prepare_ids(texts, tokenizer)
 
         def match(text: str) -> Match:
-            return self.prepare([text], tokenizer)()
+            return self._prepare_ids([text], tokenizer)()
 
         def finish() -> Match:
             parts = stretches(str(texts[-1]), lambda text: match(text).corpus.ids.tolist())
-            others = [self.prepare(texts[:-1], tokenizer)()] if len(texts) > 1 else []
+            others = [self._prepare_ids(texts[:-1], tokenizer)()] if len(texts) > 1 else []
             return Match.concatenate([*others, self._join(map(match, parts))])
 
         return finish

@@ -15,7 +15,7 @@ from ..containers import Text
 from ..corpus import Corpus
 from ..tokenizer import Segmenter, call_tokenizer, compiled_rules
 from ..word_pieces import word_pieces
-from .base import Lookup, Match
+from .base import Lookup, Match, ShortReader
 
 _UNKNOWN = -2  # In place of a hash. The networks keep -1 for padding.
 
@@ -59,6 +59,20 @@ class PieceLookup(Lookup):
             corpus.ids[corpus.ids == self.pieces.unknown_id] = _UNKNOWN
         return Match(corpus)
 
+    def short_reader(self, tokenizer: Segmenter, found: Corpus) -> ShortReader | None:
+        if _goes_first(tokenizer):
+            return None
+        ids, count_ids, room = found.ids, self.pieces.short_reader(found), len(found.ids)
+        limits = room, self.reading.most_characters, self.reading.most_pieces
+        most = min(limit for limit in limits if limit is not None)
+        skipped = self.pieces.unknown_id if self.reading.skips_unknown else None
+
+        def read(text: str) -> bool:
+            count = count_ids(text) if len(text) <= most else None
+            return count is not None and count <= most and skipped not in ids[:count].tolist()
+
+        return read
+
     def _reads_in_stretches(self, tokenizer: Segmenter) -> bool:
         return self.reading.most_characters is None and super()._reads_in_stretches(tokenizer)
 
@@ -75,13 +89,17 @@ class PieceLookup(Lookup):
         return cls(state["tokenizer_json"].tobytes(), Reading(**state["reading"]))
 
 
+def _goes_first(tokenizer: Segmenter) -> bool:
+    """A tokenizer that drops stop words, or has a user's code, does. Others add nothing."""
+    rules = compiled_rules(tokenizer)
+    return not rules or rules.stop_words is not None or callable(rules.segmenter)
+
+
 def _as_strings(texts: list[Text], tokenizer: Segmenter) -> list[str]:
-    """A tokenizer that drops stop words, or has a user's code, goes first. Others add nothing."""
     if not isinstance(texts[0], str):
         return list(map(" ".join, texts))
     strings = cast(list[str], texts)
-    rules = compiled_rules(tokenizer)
-    if rules and rules.stop_words is None and not callable(rules.segmenter):
+    if not _goes_first(tokenizer):
         return strings
     return [" ".join(call_tokenizer(tokenizer, text)) if text else "" for text in strings]
 

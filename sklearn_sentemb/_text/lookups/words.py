@@ -2,22 +2,24 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
 from ..._kernels.fold import LONGEST_FORM
-from ..._kernels.lookup import match
+from ..._kernels.lookup import Lexicon, match
+from ..._kernels.read import Rules, new_scratch, read_ids
 from ..._utils.stored import State
 from ..._utils.typing import Array
 from ..batch import Batch
+from ..characters import to_code_points
 from ..containers import Text
 from ..corpus import Corpus
 from ..phrases import join_pairs, pairs_of, spaced
-from ..tokenizer import Segmenter, Tokenizer
+from ..tokenizer import Segmenter, Tokenizer, compiled_rules
 from ..tokens import Tokens
 from ..vocabulary import Vocabulary
-from .base import Lookup, Match
+from .base import Lookup, Match, ShortReader
 
 # Where "new york" finds `new_york`: nowhere, since training did not join them; in raw text; or,
 # as in training, in lists of tokens and across stop words too.
@@ -33,6 +35,49 @@ class WordLookup(Lookup):
 
     def prepare(self, texts: list[Text], tokenizer: Segmenter) -> Callable[[], Match]:
         return partial(self._match, Batch(texts, tokenizer))
+
+    def _reading(self, tokenizer: Segmenter) -> tuple[Tokenizer, Lexicon, Rules] | None:
+        """What `read_ids` needs, if it can do the whole job."""
+        rules = compiled_rules(tokenizer)
+        if rules is None or rules.stop_words is not None or self.has_parts:
+            return None
+        spelling = rules._spelling
+        settings = rules._mode(keep_runs=True), rules._has_own_cuts, self.phrases != "none"
+        lexicon = self.vocabulary.lexicon(spelling)
+        return rules, lexicon, Rules(spelling.kinds, spelling.forms, *settings)
+
+    def _prepare_ids(self, texts: list[Text], tokenizer: Segmenter) -> Callable[[], Match]:
+        if not isinstance(texts[0], str) or (reading := self._reading(tokenizer)) is None:
+            return self.prepare(texts, tokenizer)
+        rules, lexicon, settings = reading
+        chars, bounds = rules._pack(cast(list[str], texts))
+
+        def read() -> Match:
+            ids, offsets = np.empty(len(chars), np.int32), np.zeros(len(bounds), np.int64)
+            scratch = new_scratch(int(np.diff(bounds).max()))
+            read_ids(lexicon, settings, chars, bounds, *scratch, ids, offsets)
+            return Match(Corpus(ids[: offsets[-1]], offsets))
+
+        return read
+
+    def short_reader(self, tokenizer: Segmenter, found: Corpus) -> ShortReader | None:
+        if (reading := self._reading(tokenizer)) is None:
+            return None
+        rules, lexicon, settings = reading
+        if rules.segmenter not in (None, "whitespace"):
+            return None
+        normalise, room = rules._spelling.normalise, len(found.ids)
+        bounds, (letters, numbers), (ids, offsets) = np.zeros(2, np.int64), new_scratch(room), found
+
+        def read(text: str) -> bool:
+            text = text if text.isascii() else normalise(text)
+            bounds[1] = length = len(text)
+            if length <= room:
+                chars = to_code_points(text)
+                read_ids(lexicon, settings, chars, bounds, letters, numbers, ids, offsets)
+            return length <= room
+
+        return read
 
     def _match(self, batch: Batch) -> Match:
         tokens = batch.tokens_to_match()

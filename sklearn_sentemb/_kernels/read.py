@@ -1,0 +1,57 @@
+"""From code points to a table's rows in one call, a text at a time, within the CPU's cache."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._utils.typing import Array
+from .compounds import LONGEST_COMPOUND, join
+from .fold import LONGEST_FORM, fold
+from .jit import kernel
+from .lookup import Lexicon, match
+from .split import split
+
+
+class Rules(NamedTuple):
+    """The arguments of `split`, `fold`, `match` and `join` that a tokenizer decides."""
+
+    kinds: Array
+    forms: Array
+    mode: int
+    divisible: bool
+    across_gaps: bool
+
+
+def new_scratch(longest_text: int) -> tuple[Array, Array]:
+    room = LONGEST_FORM * (max(longest_text, LONGEST_COMPOUND) + 1)
+    return np.empty((5, room), np.uint32), np.empty((3, max(longest_text, 3), 2), np.int64)
+
+
+@kernel
+def read_ids(
+    lexicon: Lexicon,
+    rules: Rules,
+    chars: Array,
+    bounds: Array,
+    letters: Array,
+    numbers: Array,
+    ids: Array,
+    offsets: Array,
+) -> None:
+    """`letters` and `numbers` are from `new_scratch`. `ids` has room for one a character."""
+    kinds, folded, key, compound = rules.kinds, letters[0], letters[1], letters[2:]
+    cut_spans, spans = numbers[0], numbers[1]
+    ends, n_cut, n_found = numbers[2, 0], numbers[2, 1], numbers[2, 2]  # As offsets of one text.
+    ends[0] = n_cut[0] = n_found[0] = 0
+    for text in range(len(bounds) - 1):
+        written, found = chars[bounds[text] : bounds[text + 1]], ids[offsets[text] :]
+        ends[1] = len(written)
+        split(written, ends, kinds, rules.mode, cut_spans, n_cut)
+        fold(written, cut_spans, rules.forms, kinds, folded)
+        tokens = written, folded, cut_spans, n_cut
+        match(lexicon, *tokens, kinds, rules.divisible, key, found, spans, n_found)
+        if len(lexicon.joints):
+            join(
+                lexicon, written, folded, spans, n_found, kinds, rules.across_gaps, found, compound
+            )
+        offsets[text + 1] = offsets[text] + n_found[1]
