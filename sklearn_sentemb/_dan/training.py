@@ -15,6 +15,7 @@ from .path import Lesson, LinearPath, Path
 from .sample import Sample
 
 _MOST_REPEATS = 20
+_TEXTS_AT_ONCE = 2**12
 _KEY_BYTES = 24  # About what a feature's key takes.
 _MOST_BYTES = 85 * 10**6  # The default `min_count` keeps a reader's features within so many,
 _FEWEST_FEATURES = 2**16  # or up to four times that, if it would leave fewer features than this.
@@ -100,8 +101,9 @@ class Draft:
 
     def scores(self, texts: Array) -> Array:
         """Each path's, in the model's order."""
-        parts = (self._parts[name] for name in self._model.paths)
-        return np.stack([path.scores(sample, texts) for path, sample in parts])
+        parts = [self._parts[name] for name in self._model.paths]
+        blocks = np.array_split(texts, len(texts) // _TEXTS_AT_ONCE + 1)
+        return np.hstack([[path.scores(sample, one) for path, sample in parts] for one in blocks])
 
     def commit(self) -> None:
         for number, reader in enumerate(self._model.readers):

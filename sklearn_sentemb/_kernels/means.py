@@ -1,7 +1,6 @@
 """Weighted means of rows of any type, summed in registers, and rows scaled to length 1."""
 
 import math
-from typing import Any
 
 import numpy as np
 

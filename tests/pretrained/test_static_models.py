@@ -207,3 +207,13 @@ def test_nothing_is_unpickled(tmp_path, folder):
         (source / "model.safetensors").rename(source / "pytorch_model.bin")
         with pytest.raises(ValueError, match="pickled weights are never opened"):
             StaticEmbedder(source).fit(TEXTS)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn_sentemb.exceptions.SentembWarning")
+@pytest.mark.parametrize("settings", [{}, {"max_length": 4}], ids=str)
+def test_one_text_equals_its_row_in_a_batch(tmp_path, settings):
+    model = StaticEmbedder(model2vec_folder(tmp_path, **settings)).fit(TEXTS)
+    texts = [*TEXTS, "the", "the \ud83d \U0001f9a4 cat", "cat " * 100, "cat " * 1000]
+    rows = model.transform(texts)
+    assert model._embed_one("the") is not None
+    assert_array_equal([model.transform([text])[0] for text in texts], rows)

@@ -16,7 +16,12 @@ from tests.registry import CASES, TUNING
 from tests.samples import table, topic_pairs, topic_texts
 
 VARIANTS = {
-    "Word2VecVectorizer": [{"loss": "hierarchical", "tokenizer": "whitespace"}],
+    "Word2VecVectorizer": [
+        {"loss": "hierarchical", "tokenizer": "whitespace"},
+        {"char_ngram_range": (3, 3), "phrases": True, "vector_size": 8},
+        {"vectors": table(), "tokenizer": sentemb.Tokenizer(simplify_chinese=True)},
+    ],
+    "MeanEmbedder": [{"vectors": table().astype("float16")}],
     "SIFSentenceEmbedder": [{"weighting": "usif", "unknown": "hash"}],
     "TfidfEmbedder": [{"unknown": "hash", "tokenizer": sentemb.Tokenizer(stop_words="english")}],
     "PowerMeanEmbedder": [{"vectors": [table(), None], "powers": [-1, 3], "standardize": True}],
@@ -24,23 +29,31 @@ VARIANTS = {
         {"architecture": "dm+dbow", "loss": "hierarchical"},
         {"architecture": "dm-concat", "window": 2},
     ],
-    "DANClassifier": [{"vectors": table()}],
+    "DANClassifier": [{"vectors": table()}, {"linear_path": False}],
     "InferSentEmbedder": [
         {"encoder": name, "vectors": table()}
         for name in ("bilstm-mean", "bigru-last", "lstm", "gru", "attention", "convnet")
     ],
     "SkipThoughtEmbedder": [{"encoder": "combine", "vectors": table()}],
+    "QuickThoughtsEmbedder": [
+        {"encoder": name, "vectors": table()} for name in ("bow", "two-channel")
+    ],
     "UniversalSentenceEmbedder": [{"encoder": "transformer"}],
     "SentenceBERTEmbedder": [TUNING],
+    "StaticEmbedder": [{"dtype": "int8", "vector_size": 8}],
 }
 PROBES = [*topic_texts(4, seed=1)[0], "The CAT doesn’t like the zzzq ｓｎｏｗ, the 猫狗雨!", ""]
 
 
 def outputs(model, texts):
     """The results of each method that the model has, side by side."""
+    if isinstance(model, sentemb.NearestTexts):
+        return model.kneighbors(list(texts))[0]
     is_pairs = type(model).__name__.startswith("Pair")
     X = list(zip(texts, texts[::-1], strict=True)) if is_pairs else texts
     methods = [name for name in ("transform", "predict_proba") if hasattr(model, name)]
+    if isinstance(model, sentemb.DANRegressor):
+        methods.append("predict")
     return np.column_stack([getattr(model, name)(X) for name in methods or ["predict"]])
 
 
@@ -50,6 +63,12 @@ def fitted_models():
             yield f"{case.name}-{number}", case.new(**settings).fit(*topic_texts())
     for kind in (sentemb.PairFeatures, sentemb.PairSimilarity):
         yield f"{kind.__name__}-0", kind(sentemb.MeanEmbedder(table())).fit(*topic_pairs())
+    texts, labels = topic_texts()
+    yield "NearestTexts-0", sentemb.NearestTexts(sentemb.MeanEmbedder(table())).fit(texts)
+    tags = np.column_stack([np.equal(labels, label) for label in sorted(set(labels))])
+    numbers = np.column_stack([tags[:, 0] * 100, list(map(len, texts))])
+    yield "DANRegressor-0", sentemb.DANRegressor(table(), random_state=0).fit(texts, numbers)
+    yield "Tags-0", sentemb.DANClassifier(vector_size=8, random_state=0).fit(texts, tags)
 
 
 if __name__ == "__main__":
@@ -57,7 +76,7 @@ if __name__ == "__main__":
     folder.mkdir()
     expected = {}
     for name, model in fitted_models():
-        if isinstance(model, sentemb.SentenceBERTEmbedder):
+        if isinstance(model, sentemb.SentenceBERTEmbedder | sentemb.StaticEmbedder):
             model.model = "tiny-bert"  # In place of a temporary folder.
         (folder / f"{name}.pickle.xz").write_bytes(lzma.compress(pickle.dumps(model)))
         if name.endswith("-0"):
