@@ -22,9 +22,10 @@ class Rules(NamedTuple):
     across_gaps: bool
 
 
-def new_scratch(longest_text: int) -> tuple[Array, Array]:
-    room = LONGEST_FORM * (max(longest_text, LONGEST_COMPOUND) + 1)
-    return np.empty((5, room), np.uint32), np.empty((3, max(longest_text, 3), 2), np.int64)
+def new_scratch(longest_text: int) -> tuple[Array, Array, Array]:
+    letters = np.empty((2, LONGEST_FORM * (longest_text + 1)), np.uint32)
+    compound = np.empty((3, LONGEST_FORM * (LONGEST_COMPOUND + 1)), np.uint32)
+    return letters, compound, np.empty((3, max(longest_text, 3), 2), np.int64)
 
 
 @kernel
@@ -34,12 +35,13 @@ def read_ids(
     chars: Array,
     bounds: Array,
     letters: Array,
+    compound: Array,
     numbers: Array,
     ids: Array,
     offsets: Array,
 ) -> None:
-    """`letters` and `numbers` are from `new_scratch`. `ids` has room for one a character."""
-    kinds, folded, key, compound = rules.kinds, letters[0], letters[1], letters[2:]
+    """After `bounds` come the arrays of `new_scratch`. `ids` has room for one a character."""
+    kinds, folded, key = rules.kinds, letters[0], letters[1]
     cut_spans, spans = numbers[0], numbers[1]
     ends, n_cut, n_found = numbers[2, 0], numbers[2, 1], numbers[2, 2]  # As offsets of one text.
     ends[0] = n_cut[0] = n_found[0] = 0

@@ -21,10 +21,11 @@ Reader = Callable[[], Iterator[Tokens]]
 
 def _respelt(vocabulary: Vocabulary, match: Match) -> Tokens:
     """The tokens as the table spells them, if it has them."""
-    assert match.tokens is not None
     ids, (chars, bounds, _) = match.corpus.ids, vocabulary.index
     rows = ids[ids >= 0]
     known = Tokens(chars, chars, np.column_stack([bounds[rows], bounds[rows + 1]]), bounds[:0])
+    if match.tokens is None:  # An unknown word piece has no spelling to learn.
+        return spaced(known)._replace(offsets=match.corpus.known().offsets)
     unknown = match.tokens.select(ids < 0)
     if unknown.folded is not unknown.chars:  # A user's own tokens are not folded.
         unknown = unknown.keys()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._text.char_ngrams import CharNgrams
+from .._text.lookups.base import Lookup
 from .._text.lookups.subwords import SubwordLookup
 from .._text.lookups.words import Phrases, WordLookup
 from .._text.tokenizer import Segmenter
@@ -73,13 +74,11 @@ class Weights:
     @classmethod
     def of(cls, table: WordVectors, tokenizer: Segmenter | None) -> "Weights":
         lookup, weights = table._lookup, cls(table._rows.width, tokenizer)
-        if not isinstance(lookup, WordLookup):
-            raise ValueError(f"word2vec cannot start from a table of {lookup.kind}, only of words.")
-        weights.lookup, weights.phrases = lookup, lookup.phrases
+        weights.lookup = lookup
+        weights.phrases = lookup.phrases if isinstance(lookup, WordLookup) else "none"
         weights.vectors = Growing(table.vectors)
         weights.counted = Growing(np.zeros(len(table), np.int64))
-        weights.origin = Origin(len(table), table.counts, lookup.phrases)
-        weights.origin_lookup = WordLookup(lookup.vocabulary, lookup.phrases)
+        weights.origin = Origin(len(table), table.counts, weights.phrases)
         if isinstance(lookup, SubwordLookup):
             weights.ngrams = lookup.ngrams
             weights.buckets = Growing(table._rows.take(slice(len(table), None)))
@@ -89,6 +88,11 @@ class Weights:
     def counts(self) -> Array:
         """Of each word, in the texts that it was trained on."""
         return self.counted.values
+
+    @property
+    def has_words(self) -> bool:
+        """Otherwise it has a closed set of units, such as word pieces, and gains no rows."""
+        return isinstance(self.lookup, WordLookup)
 
     @property
     def tree(self) -> Tree | None:
@@ -109,15 +113,20 @@ class Weights:
         return words
 
     @cached_property
-    def lookup(self) -> WordLookup:
+    def lookup(self) -> Lookup:
         if self.ngrams:
             return SubwordLookup(self.words.build(), self.ngrams, self.phrases)
         return WordLookup(self.words.build(), self.phrases)
 
     @cached_property
-    def origin_lookup(self) -> WordLookup:
+    def origin_lookup(self) -> Lookup:
         assert self.origin is not None
-        return WordLookup(self.lookup.vocabulary.head(self.origin.n_words), self.origin.phrases)
+        if not self.has_words:
+            return self.lookup
+        words, n_words = self.lookup.vocabulary, self.origin.n_words
+        return WordLookup(
+            words.head(n_words) if n_words < len(words) else words, self.origin.phrases
+        )
 
     @cached_property
     def rows(self) -> Rows:
@@ -156,7 +165,6 @@ class Weights:
     def from_state(cls, state: State) -> "Weights":
         table = state["table"]
         weights = cls.of(table, table._tokenizer)
-        del weights.origin_lookup
         weights.rows, weights.counted = table._rows, Growing(table.counts.copy())
         weights.outputs = Growing(state["outputs"])
         if state["tree"]:

@@ -204,11 +204,20 @@ class Word2VecVectorizer(TextEmbedder):
             with table._rows.reading():  # Rows that are mapped from a file are copied now.
                 self._weights_ = Weights.of(table, self.tokenizer_)
                 self._weights_.vectors.reserve(len(table))
+            self._check_units()
         if self.char_ngram_range is not None:
             shortest, longest = map(int, self.char_ngram_range)
             add_ngrams(self._weights_, shortest, longest, rng)
 
+    def _check_units(self) -> None:
+        if (self.phrases or self.char_ngram_range) and not self._weights_.has_words:
+            raise ValueError(
+                "phrases and char_ngram_range need a table of words, but vectors= has "
+                f"{self._weights_.lookup.kind}."
+            )
+
     def _check_unchanged(self) -> None:
+        self._check_units()
         weights, wanted = self._weights_, self.char_ngram_range
         lengths = weights.ngrams and weights.ngrams[:2]
         if (

@@ -16,7 +16,7 @@ from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Dense, Normalize, StaticEmbedding
 from sklearn.frozen import FrozenEstimator
 
-from sklearn_sentemb import MeanEmbedder, StaticEmbedder, Tokenizer, WordVectors
+from sklearn_sentemb import MeanEmbedder, StaticEmbedder, Tokenizer, Word2VecVectorizer, WordVectors
 from sklearn_sentemb._utils.hub import download
 from sklearn_sentemb.exceptions import TruncatedTextWarning
 from tests.registry import CASES
@@ -126,6 +126,18 @@ def test_the_table_serves_every_estimator(case, tmp_path):
     first, *others = (case.new(vectors=one).fit_transform(TEXTS, LABELS) for one in sources)
     assert len(np.unique(first, axis=0)) > 50
     assert_allclose(others, [first] * 3, atol=0.05 * abs(first).max())
+
+
+def test_word2vec_trains_the_pieces_further(folder):
+    table = StaticEmbedder(folder).fit(TEXTS).word_vectors_
+    model = Word2VecVectorizer(vectors=folder, epochs=2, random_state=0).fit([*TEXTS, "☃ cat"])
+    model = pickle.loads(pickle.dumps(model)).partial_fit(["☃ dog cat"] * 9)
+    assert model.word_vectors_.words == table.words
+    assert not np.allclose(model.word_vectors_["cat"], table["cat"])
+    assert_allclose(model.transform(TEXTS), MeanEmbedder(model.word_vectors_).fit_transform(TEXTS))
+    for setting in ({"phrases": True}, {"char_ngram_range": (3, 4)}):
+        with pytest.raises(ValueError, match="vectors= has word pieces"):
+            Word2VecVectorizer(vectors=folder, **setting).fit(TEXTS)
 
 
 def test_stop_words_are_dropped_before_the_pieces_are_cut(folder):

@@ -95,6 +95,6 @@ def test_memory_does_not_grow_with_the_texts(tmp_path, name):
     (tmp_path / "texts").write_text("\n".join(TEXTS * 2), encoding="utf-8")
     model = getattr(sentemb, f"{name}Embedder")(table(64), normalize=True)
     model.fit_transform(TEXTS)  # Compiles.
-    small, large = TextFiles([tmp_path]), TextFiles([tmp_path] * 10)
+    small, large = TextFiles([tmp_path] * 2), TextFiles([tmp_path] * 20)  # Beyond a few batches.
     assert peak(model.fit, large) < 1.2 * peak(model.fit, small) + 2**16
     assert peak(model.transform, large) < 1.2 * peak(model.transform, small)

@@ -67,14 +67,13 @@ class WordLookup(Lookup):
         if rules.segmenter not in (None, "whitespace"):
             return None
         normalise, room = rules._spelling.normalise, len(found.ids)
-        bounds, (letters, numbers), (ids, offsets) = np.zeros(2, np.int64), new_scratch(room), found
+        bounds, arrays = np.zeros(2, np.int64), (*new_scratch(room), *found)
 
         def read(text: str) -> bool:
             text = text if text.isascii() else normalise(text)
             bounds[1] = length = len(text)
             if length <= room:
-                chars = to_code_points(text)
-                read_ids(lexicon, settings, chars, bounds, letters, numbers, ids, offsets)
+                read_ids(lexicon, settings, to_code_points(text), bounds, *arrays)
             return length <= room
 
         return read

@@ -78,6 +78,8 @@ def _read(folder: Path) -> StaticModel:
     definition = _existing(folder / inner / "tokenizer.json").read_bytes()
     tensors = _tensors(_existing(folder / inner / "model.safetensors"))
     plain = PieceLookup(definition, Reading())
+    if not plain.n_rows:
+        raise ValueError("its tokenizer.json has no tokens.")
     config = folder / inner / "config.json"
     # Each library has its own rules for long texts, unknown tokens and normalising.
     if "embeddings" in tensors:
