@@ -98,15 +98,37 @@ def trained(fit, *args, **kwargs):
     return time.process_time() - start, result
 
 
-def race(contestants, repeats=3):
-    """Run functions in turn, repeatedly; return each one's median time and last result."""
+def race_times(contestants, repeats=3):
+    """Run functions in turn, repeatedly; return each one's times and last result."""
     times, results = {name: [] for name in contestants}, {}
     for _ in range(repeats):
         for name, function in contestants.items():
             results.pop(name, None)
             seconds, results[name] = timed(function)
             times[name].append(seconds)
+    return times, results
+
+
+def race(contestants, repeats=3):
+    """The same, with each one's median time."""
+    times, results = race_times(contestants, repeats)
     return {name: statistics.median(values) for name, values in times.items()}, results
+
+
+def speed_up(theirs, ours):
+    """The median of the runs' ratios, and their range."""
+    ratios = [one / other for one, other in zip(theirs, ours, strict=True)]
+    return f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
+def model2vec_folder():
+    """The result of model2vec's own `distill`, with 256 dimensions. It is made once."""
+    folder = Path.home() / ".cache/sklearn_sentemb_benchmarks/model2vec"
+    if not folder.exists():
+        from model2vec.distill import distill
+
+        distill("sentence-transformers/all-MiniLM-L6-v2", pca_dims=256).save_pretrained(folder)
+    return folder
 
 
 def show(rows, digits=1, mean=False):
