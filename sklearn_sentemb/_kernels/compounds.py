@@ -10,7 +10,7 @@ import numpy as np
 
 from .._utils.typing import Array
 from .fold import has_loose_form
-from .jit import inline, kernel
+from .jit import helper, inline, kernel
 from .lookup import EMPTY, Lexicon, find_any_spelling
 from .split import APOSTROPHE, LETTER, MARK
 
@@ -61,7 +61,7 @@ def _may_go_on(joints: Array, left: Array, start: int, end: int, following: Any)
     return bool(joints[byte] & bit)
 
 
-@kernel
+@helper
 def _longest_compound(
     lexicon: Lexicon,
     chars: Array,

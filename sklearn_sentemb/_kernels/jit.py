@@ -1,6 +1,7 @@
 """The compiler settings of every kernel."""
 
 import hashlib
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -10,8 +11,10 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import caching
 from numba.core.sigutils import normalize_signature
+from numba.core.types import unliteral
 
 from .._utils.cache import warn_unusable
+from .helper_compiler import HelperCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -35,10 +38,20 @@ def _warn_once(folder: str, error: str) -> None:
     warn_unusable(folder, OSError(error))
 
 
+@cache
+def _announce_first_use(folder: str) -> None:
+    """Logged, so that it shows by default but fails no program that makes warnings errors."""
+    if not any(Path(folder).glob(f"*{_STAMP}*")):
+        logging.getLogger("sklearn_sentemb").warning(
+            "sklearn_sentemb is compiling its code for this CPU. That takes some seconds, once."
+        )
+
+
 class _DiskCache(caching.FunctionCache):
     """Numba's cache, but a full disk or a damaged file costs only a compilation."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        _announce_first_use(self.cache_path)
         try:
             found = super().load_overload(sig, target_context)
         except Exception:  # Unpickling raises anything.
@@ -60,10 +73,18 @@ class _NoCache(caching.NullCache):
         _warn_once("NUMBA_CACHE_DIR", "it names no writable folder for compiled code")
 
 
+def _compile(function: Callable[..., Any], **options: Any) -> Any:
+    """Numba would compile a helper once more for each constant that it is called with."""
+    compiled = numba.njit(**_OPTIONS, **options)(function)
+    resolve = compiled.get_call_template
+    compiled.get_call_template = lambda args, kws: resolve(tuple(map(unliteral, args)), kws)
+    return compiled
+
+
 def kernel(function: F) -> F:
     """Compile a function on its first call, and keep the result on disk."""
     function.__qualname__ += f"_{_STAMP}"  # Numba names the cache file after this.
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = _compile(function)
     try:
         compiled._cache = _DiskCache(function)
     except RuntimeError:  # No folder is writable: each process compiles for itself.
@@ -71,6 +92,13 @@ def kernel(function: F) -> F:
     return cast(F, compiled)
 
 
+def helper(function: F, forceinline: bool = False) -> F:
+    """Compile a function, or a kernel's source, only as a part of the kernels that call it."""
+    options = {"no_cpython_wrapper": True, "pipeline_class": HelperCompiler}
+    source = getattr(function, "py_func", function)
+    return cast(F, _compile(source, forceinline=forceinline, **options))
+
+
 def inline(function: F) -> F:
-    """Compile a helper into the kernels that call it."""
-    return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+    """A helper whose code always takes the place of the call."""
+    return helper(function, forceinline=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._utils.typing import Array
 from .fold import has_loose_form, write_key
-from .jit import inline, kernel
+from .jit import helper, inline, kernel
 from .memo import MISS, memo_key, recall, remember
 from .split import APOSTROPHE, IDEOGRAPH
 
@@ -104,7 +104,7 @@ def _find_folded(lexicon: Lexicon, folded: Array, start: int, end: int) -> Any:
     return word
 
 
-@kernel
+@helper
 def _find_loosely(lexicon: Lexicon, folded: Array, start: int, end: int, key: Array) -> Any:
     """First without the dropped characters, then in the loose form."""
     for n_forms in (0, len(lexicon.loose)):

@@ -7,9 +7,12 @@ import numpy as np
 from .._utils.typing import Array
 from .compounds import LONGEST_COMPOUND, join
 from .fold import LONGEST_FORM, fold
-from .jit import kernel
+from .jit import helper, kernel
 from .lookup import Lexicon, match
 from .split import split
+
+# Called as kernels, these large ones would each be compiled twice.
+_match, _join = helper(match), helper(join)
 
 
 class Rules(NamedTuple):
@@ -51,9 +54,9 @@ def read_ids(
         split(written, ends, kinds, rules.mode, cut_spans, n_cut)
         fold(written, cut_spans, rules.forms, kinds, folded)
         tokens = written, folded, cut_spans, n_cut
-        match(lexicon, *tokens, kinds, rules.divisible, key, found, spans, n_found)
+        _match(lexicon, *tokens, kinds, rules.divisible, key, found, spans, n_found)
         if len(lexicon.joints):
-            join(
+            _join(
                 lexicon, written, folded, spans, n_found, kinds, rules.across_gaps, found, compound
             )
         offsets[text + 1] = offsets[text] + n_found[1]

@@ -78,5 +78,11 @@ def test_read_only_install_caches_until_a_helper_changes(install, tmp_path):
     assert cache_hits(install, tmp_path / "home") == 0
 
 
+def test_only_the_first_use_says_that_it_compiles(tmp_path):
+    code = "import sys; sys.stderr = sys.stdout; import sklearn_sentemb as s; s.Tokenizer()('a b')"
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    assert [run_python(code, env=env).count("is compiling") for _ in range(2)] == [1, 0]
+
+
 def test_runs_with_nowhere_to_cache(install):
     assert cache_hits(install, install / "py.typed") == 0
