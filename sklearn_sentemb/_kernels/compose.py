@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from .._utils.typing import Array
 from .jit import inline, kernel
+from .merge import Share, own_row
 from .plan import Plan
 from .reduce import add_scaled
 from .rows import add_row, clear_row, prefetch_row
@@ -38,7 +39,7 @@ class Stretch(NamedTuple):
     before: Array  # The means before training.
     words: Array  # The word of each of those rows.
     places: Array  # Each word's row, or -1.
-    rows: Array  # The parts of all those words, in this thread's copy of the inputs.
+    rows: Array  # The parts of all those words, among this worker's own inputs.
     sharers: Array  # How often each of those stands there, by its last bits. Zeros at first.
 
 
@@ -86,8 +87,7 @@ def train_composed(
     count: int,
     parts: Parts,
     inputs: Array,
-    n_copied: int,
-    copy_start: int,
+    share: Share,
     outputs: Array,
     scratch: Scratch,
     stretch: Stretch,
@@ -110,7 +110,7 @@ def train_composed(
                 stretch.places[word], stretch.words[n_words] = n_words, word
                 n_words += 1
                 for row in parts.rows[parts.offsets[word] : parts.offsets[word + 1]]:
-                    stretch.rows[n_parts] = row + copy_start * (row < n_copied)
+                    stretch.rows[n_parts] = own_row(inputs, share, row)
                     n_parts += 1
             plan.sources[example] = stretch.places[word]
         _compose(parts, inputs, stretch, n_words, n_parts)

@@ -178,8 +178,7 @@ def descend(
             scores = dot_products(hidden, rows[i], outputs, targets, outputs.shape[1])
             store(steps, i, (block - first) * LANES, scores)
     if softmax:
-        word = plan.words[example] - plan.targets[0, 0]  # Both may point into a thread's copy.
-        loss = _softmax_steps(steps, n_rows, plan.signs, word, rate)
+        loss = _softmax_steps(steps, n_rows, plan.signs, plan.words[example], rate)
     else:
         loss = _logistic_steps(steps, n_rows, plan.signs, first, last, rate)
     for block in range(first, last):

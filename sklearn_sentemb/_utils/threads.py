@@ -67,11 +67,17 @@ def thread_map(
 
 @contextmanager
 def thread_team(n_threads: int) -> Iterator[Callable[[list[Callable[[], Any]]], list[Any]]]:
-    """Yield a function that runs some calls at once, the first in the calling thread."""
+    """Yield a function that runs some calls on so many threads, the calling one included."""
+
+    def in_turn(calls: list[Callable[[], Any]]) -> list[Any]:
+        return [call() for call in calls]
+
     with ThreadPoolExecutor(max(n_threads - 1, 1)) as pool:
 
         def run(calls: list[Callable[[], Any]]) -> list[Any]:
-            others = [pool.submit(call) for call in calls[1:]]
-            return [calls[0](), *(other.result() for other in others)]
+            each = -(-len(calls) // n_threads)
+            first, *rest = (calls[start : start + each] for start in range(0, len(calls), each))
+            others = [pool.submit(in_turn, some) for some in rest]
+            return [*in_turn(first), *(result for one in others for result in one.result())]
 
         yield run

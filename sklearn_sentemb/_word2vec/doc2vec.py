@@ -76,8 +76,8 @@ class Doc2VecTransformer(TextEmbedder):
     normalize : bool, default=False
         Scale each row of ``transform`` to length 1.
     n_jobs : int, default=None
-        Threads; -1 uses every core. With one thread, or with two and a model under 512 MiB, a seed
-        gives the same model on every run. Inference never depends on it.
+        Threads; -1 uses every core. Training uses at most eight, and the same seed and number
+        give the same model. Inference never depends on it.
     random_state : int, generator or None, default=None
         Seeds the first vectors, the order of the texts and all sampling.
     verbose : bool, default=False
@@ -256,7 +256,7 @@ class Doc2VecTransformer(TextEmbedder):
 
         model = replace(model, documents=aligned_zeros(corpus.n_texts, model.inputs.shape[1]))
         step = partial(
-            model.step, ids, replicas=Replicas(model.inputs, model.outputs, 1), frozen=True
+            model.step, ids, replicas=Replicas.of(model.inputs, model.outputs), frozen=True
         )
         shares = deal(pieces, n_threads, whole_documents=True)
         with thread_team(n_threads) as run:

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import zip_longest
 
 import numpy as np
 from tqdm.auto import tqdm
 
 from .._kernels.compose import SHARER_SLOTS, Parts, Stretch, train_composed
-from .._kernels.plan import Pieces, Plan
+from .._kernels.plan import BLOCK, Pieces, Plan
 from .._kernels.rows import aligned_zeros
 from .._kernels.simd import LANES
 from .._kernels.word2vec import Scratch, train_bag, train_skip_gram
@@ -16,7 +17,7 @@ from .._utils.divergence import check_converged, diverged
 from .._utils.threads import thread_count, thread_team
 from .._utils.typing import Array
 from .objective import Objective
-from .replicas import Replicas
+from .replicas import BUSIEST_ROWS, Demand, Replicas
 from .schedule import count_tokens, deal, training_rounds
 
 # A task is a few hundredths of a second of work, so that Ctrl-C and the progress bar respond.
@@ -28,6 +29,13 @@ _NOISE_REUSE = 4
 _SUMMED_RATE, _ROWS_AT_ONCE = 0.25, 10
 # Words that share n-grams see each other's steps after so many examples.
 STRETCH = 64
+# More workers would spend on merging what they gain, or lose quality by merging less.
+_MOST_WORKERS = 8
+
+
+def count_workers(n_jobs: int | None) -> int:
+    """The workers decide the model, so they follow `n_jobs` even where there are fewer cores."""
+    return min(int(n_jobs) if n_jobs and n_jobs > 0 else thread_count(n_jobs), _MOST_WORKERS)
 
 
 def random_rows(n_rows: int, size: int, rng: np.random.Generator) -> Array:
@@ -57,7 +65,7 @@ class Model:
         tokens: Array,
         pieces: Pieces,
         replicas: Replicas,
-        thread: int = 0,
+        worker: int = 0,
         frozen: bool = False,
     ) -> tuple[float, int]:
         """Train on some pieces; return the summed loss and the number of predictions."""
@@ -70,15 +78,14 @@ class Model:
         plan, count = self.objective.plan(tokens, pieces, window, shrink, reuse)
         if not count:
             return 0.0, 0
-        for rows in (plan.words[:count], plan.targets[: plan.blocks[count - 1, 1]].ravel()):
-            replicas.outputs.redirect(rows, thread)
+        replicas.outputs.redirect(plan.targets[: plan.blocks[count - 1, 1]].ravel(), worker)
         n_rows = round(np.clip(_SUMMED_RATE / (float(pieces.rates[0]) + 1e-9), 1, _ROWS_AT_ONCE))
         steps = aligned_zeros(n_rows, self.objective.most_blocks * LANES)
         hidden, error = aligned_zeros(1, width), aligned_zeros(1, width)
         if self.parts:
             scratch = Scratch(np.zeros(n_rows, np.int64), steps, hidden, error)
-            return self._step_composed(self.parts, plan, count, replicas, thread, scratch)
-        replicas.inputs.redirect(plan.sources[:count], thread)
+            return self._step_composed(self.parts, plan, count, replicas, worker, scratch)
+        replicas.inputs.redirect(plan.sources[:count], worker)
         result = 0.0, 0
         if skip_gram:
             scratch = Scratch(np.zeros(n_rows, np.int64), steps, hidden, error)
@@ -98,23 +105,30 @@ class Model:
         plan: Plan,
         count: int,
         replicas: Replicas,
-        thread: int,
+        worker: int,
         scratch: Scratch,
     ) -> tuple[float, int]:
         inputs, sizes = replicas.inputs, np.diff(parts.offsets)
         n_words = min(STRETCH + 2 * self.window, len(sizes))
         stretch = Stretch(
-            means=aligned_zeros(n_words, self.inputs.shape[1]),
-            before=aligned_zeros(n_words, self.inputs.shape[1]),
+            means=aligned_zeros(n_words, inputs.matrix.shape[1]),
+            before=aligned_zeros(n_words, inputs.matrix.shape[1]),
             words=np.empty(n_words, np.int32),
             places=np.full(len(sizes), -1, np.int32),
             rows=np.empty(min(n_words * sizes.max(), len(parts.rows)), np.int64),
             sharers=np.zeros(SHARER_SLOTS, np.int32),
         )
-        source = inputs.matrix, inputs.n_copied, inputs.starts[thread]
         settings = STRETCH, self.skip_gram, self.objective.loss == "softmax"
-        outputs = replicas.outputs.matrix
-        return train_composed(plan, count, parts, *source, outputs, scratch, stretch, *settings)
+        matrices = inputs.matrix, inputs.shares[worker], replicas.outputs.matrix
+        return train_composed(plan, count, parts, *matrices, scratch, stretch, *settings)
+
+    def _demands(self, n_tokens: int) -> tuple[Demand, Demand]:
+        """What a task of so many tokens asks of the inputs, and of the outputs."""
+        sizes = np.diff(self.parts.offsets) if self.parts else np.ones(len(self.inputs), int)
+        inputs = Demand(BUSIEST_ROWS * int(sizes.mean()), int(np.sort(sizes)[-n_tokens:].sum()))
+        if self.objective.loss == "softmax":  # Each step moves every row.
+            return inputs, Demand(len(self.outputs), 0)
+        return inputs, Demand(BUSIEST_ROWS, n_tokens * self.objective.most_blocks * BLOCK)
 
     def train(
         self,
@@ -126,35 +140,43 @@ class Model:
         verbose: bool,
     ) -> list[float]:
         """Return each epoch's mean loss for one prediction."""
-        n_threads, n_tokens = thread_count(n_jobs), len(corpus.ids)
-        # The softmax finds a word by its place among the rows, so they must be copied together.
-        all_or_none = self.objective.loss == "softmax"
-        rows_per_token = len(self.parts.rows) // len(self.parts.moves) if self.parts else 1
-        replicas = Replicas(self.inputs, self.outputs, n_threads, all_or_none, rows_per_token)
-        self.inputs, self.outputs = replicas.inputs.merged(), replicas.outputs.merged()
-        size = self.task_tokens
-        rounds = training_rounds(corpus.offsets, epochs, rate, n_threads * size, size, rng)
-        totals: dict[int, Array] = {}
-        bar = tqdm(total=epochs * n_tokens, unit="token", unit_scale=True, disable=not verbose)
+        n_workers, size = count_workers(n_jobs), self.task_tokens
+        # More workers take smaller tasks, so that they miss no more of each other's updates.
+        size = size * 2 // max(n_workers, 2)
+        has_documents = len(self.documents) > 0
+        # A task may be longer by two pieces, or take a whole round to keep a document together.
+        most_tokens = size * (n_workers + 1 if has_documents else 3)
+        replicas = Replicas.of(self.inputs, self.outputs, n_workers, self._demands(most_tokens))
+        del self.inputs, self.outputs  # Their copies take their place.
+
+        def work(worker: int, task: Pieces | None) -> tuple[float, int]:
+            for copies in replicas:
+                copies.begin(worker)
+            result = (0.0, 0) if task is None else self.step(corpus.ids, task, replicas, worker)
+            for copies in replicas:
+                copies.finish(worker)
+            return result
+
+        def merge(n_rounds: int, part: int) -> None:
+            for copies in replicas:
+                copies.merge(n_rounds, part, n_threads)
+
+        n_threads, totals = min(thread_count(n_jobs), n_workers), np.zeros((epochs, 2))
+        rounds = training_rounds(corpus.offsets, epochs, rate, n_workers * size, size, rng)
+        n_tokens = epochs * len(corpus.ids)
+        bar = tqdm(total=n_tokens, unit="token", unit_scale=True, disable=not verbose)
         with bar, thread_team(n_threads) as run:
-
-            def merge(n_rounds: int) -> None:
-                if n_threads > 1:
-                    run([partial(replicas.merge, n_rounds, thread) for thread in range(n_threads)])
-
             for n_rounds, (epoch, pieces) in enumerate(rounds, 1):
-                tasks = enumerate(deal(pieces, n_threads, whole_documents=len(self.documents) > 0))
-                results = run(
-                    [partial(self.step, corpus.ids, task, replicas, i) for i, task in tasks]
-                )
-                totals[epoch] = totals.get(epoch, 0) + np.sum(results, axis=0)
+                tasks = zip_longest(range(n_workers), deal(pieces, n_workers, has_documents))
+                totals[epoch] += np.sum(run([partial(work, *task) for task in tasks]), axis=0)
                 if not np.isfinite(totals[epoch]).all():
                     raise diverged(rate)
-                merge(n_rounds)
+                if n_workers > 1:
+                    run([partial(merge, n_rounds, part) for part in range(n_threads)])
                 bar.update(count_tokens(pieces))
-            merge(0)
+        self.inputs, self.outputs = (copies.merged() for copies in replicas)
         check_converged(rate, self.inputs, self.outputs, self.documents)
         # On a tiny corpus, subsampling may leave an epoch empty: it gets its neighbours' loss.
-        measured = {epoch: loss / count for epoch, (loss, count) in totals.items() if count}
+        measured = {epoch: loss / count for epoch, (loss, count) in enumerate(totals) if count}
         curve = np.interp(range(epochs), [*measured] or [0], [*measured.values()] or [0])
         return list(map(float, curve))

@@ -1,71 +1,96 @@
-"""A model's two matrices, with a copy of their rows for each thread.
+"""A model's two matrices, with rows of its own for each worker.
 
-Threads that write the same rows spend their time passing cache lines to each other. Here each
-writes its own copy, and the copies merge between rounds. Two threads copy every row, which also
-makes their result repeatable.
+Threads that write the same rows pass cache lines to each other, and their result depends on their
+timing. Here each worker keeps copies of the frequent rows, and borrows a rare one for the round
+that needs it. Between rounds the changes merge, in a fixed order.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from .._kernels.merge import merge, redirect
+from .._kernels.merge import Share, give_back, keep_changes, merge, redirect
 from .._kernels.rows import aligned_zeros
 from .._utils.typing import Array
 
-MOST_BYTES = 2**30  # For all copies. The rarer rows beyond it are shared, without locks.
+MOST_BYTES = 2**30  # For all copies.
 # Rows are in order of frequency. So many merge after every round, twice as many after every
 # second round, and so on: by Zipf's law, each then merges after a similar number of updates.
-_BUSIEST_ROWS = 512
-# With more than two copies of every row, the changes neither add up stably nor average without
-# a loss of quality. More threads copy only the rows that they would otherwise fight over.
-_CONTESTED_ROWS = 64
+BUSIEST_ROWS = 512
+
+
+class Demand(NamedTuple):
+    """How training uses a matrix."""
+
+    n_busiest: int  # The rows that are always copied, and merge after every round.
+    n_touched: int  # The most rows in one task.
 
 
 class Copies:
-    """A matrix with the merged rows first, and below them one copy for each thread."""
+    """A matrix with the merged rows first, and below them each worker's share."""
 
-    def __init__(self, matrix: Array, n_threads: int, n_copied: int, n_busiest: int) -> None:
-        self.matrix, self.n_copied = matrix, min(n_copied, len(matrix))
-        self.starts = len(matrix) + self.n_copied * np.arange(n_threads)
-        self._n_busiest = n_busiest
-        if self.n_copied:
-            stacked = aligned_zeros(self.starts[-1] + self.n_copied, matrix.shape[1])
-            self.matrix = np.concatenate([matrix, *[matrix[:n_copied]] * n_threads], out=stacked)
+    def __init__(self, matrix: Array, n_workers: int, fraction: float, demand: Demand) -> None:
+        self.matrix, self._n_rows, self._n_busiest = matrix, len(matrix), demand.n_busiest
+        n_copied, self._starts = len(matrix), np.zeros(1, np.int64)
+        room = 0
+        if n_workers > 1:
+            n_copied = min(max(int(fraction * len(matrix)), demand.n_busiest), len(matrix))
+            room = min(demand.n_touched, len(matrix) - n_copied)
+            self._starts = len(matrix) + (n_copied + room) * np.arange(n_workers)
+            self.matrix = aligned_zeros(self._starts[-1] + n_copied + room, matrix.shape[1])
+            self.matrix[: len(matrix)] = matrix
+            for start in self._starts:
+                self.matrix[start : start + n_copied] = matrix[:n_copied]
+        sizes = len(matrix) - n_copied, room, 1
+        self.shares = [
+            Share(start, n_copied, *(np.zeros(size, np.int32) for size in sizes))
+            for start in self._starts.tolist()
+        ]
+        self._n_copied, self._lends = n_copied, room > 0
 
-    def redirect(self, rows: Array, thread: int) -> None:
-        if self.n_copied:
-            redirect(rows, self.n_copied, self.starts[thread])
+    def redirect(self, rows: Array, worker: int) -> None:
+        """Point some row numbers at the worker's own rows."""
+        share = self.shares[worker]
+        if self._lends:
+            redirect(self.matrix, share, rows)
+        elif share.start:
+            rows += share.start
 
-    def merge(self, n_rounds: int, thread: int) -> None:
-        """Do one thread's part of what is due after so many rounds; 0 stands for the end."""
-        n_rows = min(self._n_busiest * (n_rounds & -n_rounds) or self.n_copied, self.n_copied)
-        first, last = (n_rows * part // len(self.starts) for part in (thread, thread + 1))
-        merge(self.matrix, self.starts, first, last)
+    def begin(self, worker: int) -> None:
+        self.shares[worker].n_borrowed[0] = 0
+
+    def finish(self, worker: int) -> None:
+        if self._lends:
+            keep_changes(self.matrix, self.shares[worker])
+
+    def merge(self, n_rounds: int, part: int, n_parts: int) -> None:
+        """Do one part of what is due after so many rounds."""
+        for share in self.shares if self._lends else []:
+            give_back(self.matrix, share, part, n_parts)
+        self._merge(min(self._n_busiest * (n_rounds & -n_rounds), self._n_copied), part, n_parts)
+
+    def _merge(self, n_rows: int, part: int, n_parts: int) -> None:
+        merge(self.matrix, self._starts, n_rows * part // n_parts, n_rows * (part + 1) // n_parts)
 
     def merged(self) -> Array:
-        return self.matrix[: self.starts[0]]
+        """The whole matrix, at the end of training."""
+        if len(self.shares) > 1:
+            self._merge(self._n_copied, 0, 1)
+        return self.matrix[: self._n_rows]
 
 
-class Replicas:
-    """A token moves `rows_per_token` of the inputs, which makes as many more of them busy."""
+class Replicas(NamedTuple):
+    inputs: Copies
+    outputs: Copies
 
-    def __init__(
-        self,
+    @classmethod
+    def of(
+        cls,
         inputs: Array,
         outputs: Array,
-        n_threads: int,
-        all_or_none: bool = False,
-        rows_per_token: int = 1,
-    ) -> None:
-        def n_copied(matrix: Array, busyness: int) -> int:
-            share = MOST_BYTES / (2 * (inputs.nbytes + outputs.nbytes))
-            return {1: 0, 2: int(share * len(matrix))}.get(n_threads, _CONTESTED_ROWS * busyness)
-
-        n_inputs, n_outputs = n_copied(inputs, rows_per_token), n_copied(outputs, 1)
-        if all_or_none and n_outputs < len(outputs):
-            n_outputs = 0
-        self.inputs = Copies(inputs, n_threads, n_inputs, _BUSIEST_ROWS * rows_per_token)
-        self.outputs = Copies(outputs, n_threads, n_outputs, _BUSIEST_ROWS)
-
-    def merge(self, n_rounds: int, thread: int) -> None:
-        self.inputs.merge(n_rounds, thread)
-        self.outputs.merge(n_rounds, thread)
+        n_workers: int = 1,
+        demands: tuple[Demand, Demand] = (Demand(0, 0), Demand(0, 0)),
+    ) -> "Replicas":
+        fraction = MOST_BYTES / (n_workers * (inputs.nbytes + outputs.nbytes))
+        pairs = zip((inputs, outputs), demands, strict=True)
+        return cls(*(Copies(matrix, n_workers, fraction, demand) for matrix, demand in pairs))

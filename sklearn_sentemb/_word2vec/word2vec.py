@@ -87,9 +87,8 @@ class Word2VecVectorizer(TextEmbedder):
     normalize : bool, default=False
         Scale each output row to length 1.
     n_jobs : int, default=None
-        Threads; -1 uses every core. With one thread, or with two and a model under 512 MiB, a
-        seed gives the same model on every run. More threads share rows without locks, so their
-        result differs from run to run.
+        Threads; -1 uses every core. Training uses at most eight, and the same seed and number
+        give the same model.
     random_state : int, generator or None, default=None
         Seeds the first vectors, the order of the texts and all sampling.
     verbose : bool, default=False

@@ -23,6 +23,7 @@ MORE_INDEXING = [
     "tests/text/test_word_pieces.py",
     "tests/vectors/test_fuzz.py",
     "tests/word2vec/test_extremes.py",
+    "tests/word2vec/test_word2vec.py::test_workers_give_one_model_on_any_cores",
 ]
 
 

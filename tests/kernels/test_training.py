@@ -59,7 +59,7 @@ class Bench:
         ]
 
     def run(self, frozen=False):
-        replicas = Replicas(self.model.inputs, self.model.outputs, 1)
+        replicas = Replicas.of(self.model.inputs, self.model.outputs)
         return self.model.step(self.tokens, self.pieces, replicas, frozen=frozen)[0]
 
     def predictions(self, centre):
@@ -245,12 +245,12 @@ def test_windows_stay_inside_their_text():
     assert plan.windows.tolist() == [[0, 3]] * 3 + [[3, 5]] * 2
 
 
-def test_merge_adds_changes_unless_they_agree():
-    matrix = np.ones((9, padded(2)), np.float32)
-    matrix[3:6, :2] += [[1, 0], [1, 1], [0, 0]]
-    matrix[6:9, :2] += [[0, 1], [1, 1], [0, 0]]
-    merge(matrix, np.array([3, 6]), 0, 3)
-    assert matrix[:, :2].tolist() == [[2, 2], [2.5, 2.5], [1, 1]] * 3
+def test_merge_adds_changes_unless_they_are_large_and_agree():
+    matrix = np.ones((12, padded(2)), np.float32)
+    matrix[4:8, :2] += [[1, 0], [1, 1], [0, 0], [0.25, 0]]
+    matrix[8:, :2] += [[0, 1], [1, 1], [0, 0], [0.25, 0]]
+    merge(matrix, np.array([4, 8]), 0, 4)
+    assert matrix[:, :2].tolist() == [[2, 2], [2.5, 2.5], [1, 1], [1.5, 1]] * 3
 
 
 @pytest.mark.parametrize("loss", LOSSES)

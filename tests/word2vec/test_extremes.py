@@ -20,7 +20,7 @@ PREDICTORS = {
     "negative": st.sampled_from([1, 5, 6, 40]),
     "subsample": st.sampled_from([0, 1e-12, 0.1]),
     "epochs": st.just(2),
-    "n_jobs": st.sampled_from([None, 2]),
+    "n_jobs": st.sampled_from([None, 2, 7]),
     "random_state": st.just(0),
 }
 MODELS = st.one_of(

@@ -1,10 +1,9 @@
-from contextlib import nullcontext
-
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.base import clone
 
-from sklearn_sentemb import Word2VecVectorizer
+from sklearn_sentemb import Doc2VecTransformer, Word2VecVectorizer
 from sklearn_sentemb._word2vec import replicas, schedule
 from tests.samples import TOPICS, same_topic_share, topic_texts
 
@@ -23,17 +22,10 @@ def many_cores(monkeypatch):
     monkeypatch.setattr("sklearn_sentemb._utils.threads._share_of_cores", lambda: 8)
 
 
-@pytest.fixture
-def threads_take_turns(monkeypatch):
-    """Threads that share rows race, so their result would depend on the system's scheduler."""
-    in_turn = nullcontext(lambda calls: [call() for call in calls])
-    monkeypatch.setattr("sklearn_sentemb._word2vec.model.thread_team", lambda n_threads: in_turn)
-
-
-@pytest.mark.parametrize("n_jobs", [None, 2, 5])
+@pytest.mark.parametrize("n_jobs", [None, 2, 8])
 @pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize("architecture", ["skipgram", "cbow"])
-def test_learns_planted_topics(architecture, loss, n_jobs, many_cores, threads_take_turns):
+def test_learns_planted_topics(architecture, loss, n_jobs, many_cores):
     model = Word2VecVectorizer(12, architecture=architecture, loss=loss, subsample=0, epochs=15)
     model.set_params(n_jobs=n_jobs, random_state=0).fit(TEXTS)
     assert word_purity(model) == 1
@@ -42,17 +34,34 @@ def test_learns_planted_topics(architecture, loss, n_jobs, many_cores, threads_t
     assert model.output_vectors_.shape == (len(model.word_vectors_) - (loss == "hierarchical"), 12)
 
 
-@pytest.mark.parametrize("loss", LOSSES)
-def test_two_threads_repeat_their_result(loss, many_cores):
+@pytest.mark.parametrize("most_bytes", [2**30, 0], ids=["copied", "borrowed"])
+@pytest.mark.parametrize("n_jobs", [2, 3, 40])
+@pytest.mark.parametrize(
+    "model",
+    [
+        *(Word2VecVectorizer(8, loss=loss) for loss in LOSSES),
+        Word2VecVectorizer(8, architecture="cbow", char_ngram_range=(2, 3)),
+        Doc2VecTransformer(8, architecture="dm+dbow", infer_epochs=1),
+    ],
+    ids=[*LOSSES, "subwords", "doc2vec"],
+)
+def test_workers_give_one_model_on_any_cores(model, n_jobs, most_bytes, monkeypatch):
+    monkeypatch.setattr(replicas, "MOST_BYTES", most_bytes)
+    monkeypatch.setattr("sklearn_sentemb._word2vec.model.BUSIEST_ROWS", 16)
     rng = np.random.default_rng(0)
-    texts = [" ".join(map(str, row % 700)) for row in rng.zipf(1.2, (1000, 30))]
-    model = Word2VecVectorizer(8, loss=loss, epochs=2, n_jobs=2, random_state=0)
-    assert_array_equal(model.fit_transform(texts), model.fit_transform(texts))
+    texts = [" ".join(map(str, row % 200)) for row in rng.zipf(1.2, (1000, 30))]
+    model, found = clone(model).set_params(epochs=2, n_jobs=n_jobs, random_state=0), []
+    for n_cores in (1, 8):
+        monkeypatch.setattr("sklearn_sentemb._utils.threads._share_of_cores", lambda n=n_cores: n)
+        found.append(model.fit_transform(texts))
+    assert_array_equal(*found)
 
 
 @pytest.mark.parametrize("loss", LOSSES)
-def test_learns_when_only_some_rows_are_copied(loss, monkeypatch, many_cores, threads_take_turns):
-    monkeypatch.setattr(replicas, "MOST_BYTES", 2500)
+def test_learns_when_rows_are_borrowed(loss, monkeypatch, many_cores):
+    """Borrowed rows are not damped. Real ones are rare; here they are not, so workers are few."""
+    monkeypatch.setattr(replicas, "MOST_BYTES", 0)
+    monkeypatch.setattr("sklearn_sentemb._word2vec.model.BUSIEST_ROWS", 8)
     model = Word2VecVectorizer(12, loss=loss, subsample=0, epochs=15, n_jobs=2, random_state=0)
     assert word_purity(model.fit(TEXTS)) == 1
 
