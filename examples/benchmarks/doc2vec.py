@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from common import EIGHT, accuracy, classification, peer_tokens, probe, race, show
+from common import EIGHT, accuracy, classification, peer_tokens, probe, race_times, show, speed_up
 from gensim.models.doc2vec import Doc2Vec, TaggedDocument
 from joblib import Parallel, delayed
 from sklearn.metrics.pairwise import cosine_similarity
@@ -22,14 +22,14 @@ def compare(architecture):
     ours = Doc2VecTransformer(architecture=architecture, **SETTINGS, n_jobs=2, random_state=0)
     ours.set_params(subsample=1e-3, learning_rate=0.025, train_words=False, tokenizer="whitespace")
     ours.fit_transform(strings[:9])  # Compiles.
-    training, models = race(
+    training, models = race_times(
         {
             "gensim": lambda: Doc2Vec(tagged, dm=architecture == "dm", workers=2, **SETTINGS),
             "ours": lambda: ours.fit(strings[:n_train]),
         }
     )
     with ThreadPoolExecutor(2) as pool:
-        inference, inferred = race(
+        inference, inferred = race_times(
             {
                 "gensim": lambda: np.array(list(pool.map(models["gensim"].infer_vector, tokens))),
                 "ours": lambda: ours.transform(strings),
@@ -39,10 +39,10 @@ def compare(architecture):
     for name, vectors in inferred.items():
         nearest = cosine_similarity(vectors[:n_train], trained[name]).argmax(axis=1)
         rows[f"{name}, {architecture}"] = {
-            "training s": training[name],
-            "speed-up": training["gensim"] / training[name],
-            "inference s": inference[name],
-            "its speed-up": inference["gensim"] / inference[name],
+            "training s": np.median(training[name]),
+            "speed-up": speed_up(training["gensim"], training[name]),
+            "inference s": np.median(inference[name]),
+            "its speed-up": speed_up(inference["gensim"], inference[name]),
             "accuracy": 100
             * probe().fit(vectors[:n_train], labels).score(vectors[n_train:], test_labels),
             "finds itself": 100 * np.mean(nearest == np.arange(n_train)),

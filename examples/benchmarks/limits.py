@@ -1,4 +1,4 @@
-"""How near the kernels come to this machine's limits on one thread, and what tokenising costs."""
+"""How near the kernels come to this machine's limits on one thread."""
 
 import re
 import time
@@ -14,7 +14,6 @@ from threadpoolctl import threadpool_limits
 from sklearn_sentemb import Word2VecVectorizer
 from sklearn_sentemb._kernels.rows import prefetch_row
 from sklearn_sentemb._kernels.simd import LANES, add, load, splat, total
-from sklearn_sentemb._text.counting import WordCounter
 from sklearn_sentemb._vectors import rows as table_rows
 from sklearn_sentemb._word2vec import model
 
@@ -39,7 +38,7 @@ def gather_seconds(table, rows):
     return timed(gather, table, rows)[0]
 
 
-def training_work(plan, count, inputs, *others):
+def training_work(plan, first, count, inputs, *others):
     """Six operations a coordinate for each scored pair, and one for each row summed or updated."""
     is_skip_gram = len(others) == 3
     outputs, blocks = others[0 if is_skip_gram else 1], plan.blocks[count - 1, 1]
@@ -51,11 +50,11 @@ def training_work(plan, count, inputs, *others):
     return 100 * work.sum(dtype=float), reading
 
 
-def pooling_work(powers, table, extra, ids, *others):
+def pooling_work(table, scales, ids, *others):
     return 2 * len(ids) * table.shape[1], gather_seconds(table, ids)
 
 
-def watched(owner, name, work=lambda *args: (0, 0)):
+def watched(owner, name, work):
     original = getattr(owner, name)
 
     def run(*args):
@@ -64,7 +63,7 @@ def watched(owner, name, work=lambda *args: (0, 0)):
         operations, reading = work(*args) if spent["calls"] % 2 else (0, 0)
         start = time.perf_counter()
         result = original(*args)
-        spent["all"] += (seconds := time.perf_counter() - start)
+        seconds = time.perf_counter() - start
         spent.update(operations=operations, reading=reading, kernel=0 if operations else seconds)
         return result
 
@@ -99,14 +98,7 @@ for architecture, name in (("skipgram", "train_skip_gram"), ("cbow", "train_bag"
         rows[f"{architecture}, {loss}"] = shares(word2vec.fit, watched(model, name, training_work))
 word2vec = Word2VecVectorizer(256, architecture="cbow", epochs=1, n_jobs=2).fit(texts)
 word2vec.set_params(n_jobs=1)
-rows["mean, 256-d"] = shares(word2vec.transform, watched(table_rows, "reduce", pooling_work))
+rows["mean, 256-d"] = shares(
+    word2vec.transform, watched(table_rows, "weighted_means", pooling_work)
+)
 show(rows)
-
-training = {}
-for n_jobs in (1, 2) * 3:
-    spent.clear()
-    with watched(WordCounter, "__init__"), watched(WordCounter, "select"):
-        seconds, _ = timed(Word2VecVectorizer(100, epochs=5, n_jobs=n_jobs).fit, texts)
-    training.setdefault(n_jobs, []).append((seconds, spent["all"], seconds - spent["all"]))
-columns = "fit", "tokenising and counting", "training"
-show({n: dict(zip(columns, np.median(runs, 0), strict=True)) for n, runs in training.items()}, 2)

@@ -1,60 +1,81 @@
-"""Raw strings to vectors: beside CountVectorizer times a table, and beside model2vec."""
+"""Raw strings to vectors: beside CountVectorizer times a table, and beside model2vec.
+
+Both sides have two threads. Chunks of text that StaticEmbedder has met before are remembered.
+"""
+
+import os
+
+os.environ["RAYON_NUM_THREADS"] = "2"
 
 from functools import partial
 
 import numpy as np
-from common import GOOGLE_NEWS, lines, race, show
+from common import GOOGLE_NEWS, lines, model2vec_folder, race_times, show, speed_up
 from model2vec import StaticModel
 from sklearn.feature_extraction.text import CountVectorizer
-from transformers import AutoModel, AutoTokenizer
 
 import sklearn_sentemb as sentemb
 
-MINI_LM = "sentence-transformers/all-MiniLM-L6-v2"
-KINDS = ["MeanEmbedder", "TfidfEmbedder", "SIFSentenceEmbedder", "PowerMeanEmbedder"]
 
-
-def report(title, peers, table, texts, kinds=KINDS, one_by_one=False):
-    """The speed-up is over the fastest of the peers."""
-    encoders = dict(peers)
-    for name in kinds:
-        for n_jobs in (1, 2):
-            embedder = getattr(sentemb, name)(table, n_jobs=n_jobs).fit(texts[:10_000])
-            encoders[f"{name}, n_jobs={n_jobs}"] = embedder.transform
+def report(title, encoders, texts, one_by_one=False):
+    """The speed-up is over the first of the encoders."""
 
     def run(encode):
         for batch in [[text] for text in texts] if one_by_one else [texts]:
             encode(batch)
 
-    seconds, _ = race({name: partial(run, encode) for name, encode in encoders.items()}, 5)
-    best = min(seconds[name] for name in peers)
+    times, _ = race_times({name: partial(run, encode) for name, encode in encoders.items()}, 5)
+    peer = next(iter(times.values()))
     print(title)
     show(
         {
-            name: {"texts a second": round(len(texts) / time), "speed-up": best / time}
-            for name, time in seconds.items()
+            name: {
+                "µs a text": 1e6 * np.median(own) / len(texts),
+                "speed-up": speed_up(peer, own),
+            }
+            for name, own in times.items()
         },
         2,
     )
 
 
-def covering(texts):
-    """A 256-d table with every word that recurs, since a skipped word would cost nothing."""
-    return sentemb.Word2VecVectorizer(256, epochs=1, min_count=2, n_jobs=2).fit(texts).word_vectors_
+def beside_model2vec(texts):
+    """The table has every word that recurs, since a skipped word would cost nothing."""
+    table = (
+        sentemb.Word2VecVectorizer(256, epochs=1, min_count=2, n_jobs=2).fit(texts).word_vectors_
+    )
+    folder, embedders = model2vec_folder(), {}
+    for dtype in ("float32", "int8"):
+        embedders[f"mean, {dtype}"] = sentemb.MeanEmbedder(table.astype(dtype))
+        embedders[f"SIF, {dtype}"] = sentemb.SIFSentenceEmbedder(table.astype(dtype))
+        embedders[f"static, {dtype}"] = sentemb.StaticEmbedder(folder, dtype=dtype)
+    embedders["uSIF"] = sentemb.SIFSentenceEmbedder(table, weighting="usif")
+    embedders["TF-IDF"] = sentemb.TfidfEmbedder(table)
+    embedders["power mean"] = sentemb.PowerMeanEmbedder(table)
+    return {
+        "model2vec": StaticModel.from_pretrained(folder).encode,
+        "model2vec, int8": StaticModel.from_pretrained(folder, quantize_to="int8").encode,
+        **{
+            name: embedder.set_params(n_jobs=2).fit(texts[:10_000]).transform
+            for name, embedder in embedders.items()
+        },
+    }
 
 
-english, chinese = ([line for line in lines(name) if line] for name in ("enwiki_part1", "zhwiki"))
+corpora = {
+    name: list(filter(None, lines(name)))[:200_000]
+    for name in ("enwiki_part1", "novels_en", "zhwiki")
+}
 news = sentemb.WordVectors.load(GOOGLE_NEWS)
 counter = CountVectorizer(vocabulary=news.words, lowercase=False, dtype=np.float32)
-peer = {"CountVectorizer": lambda texts: counter.transform(texts) @ news.vectors}
-report("GoogleNews, 300-d", peer, news, english[:200_000], KINDS[:1])
-
-# The tokenizer and the shape of a distilled model. Its speed does not depend on the values.
-rows = AutoModel.from_pretrained(MINI_LM).get_input_embeddings().weight.detach().numpy()
-tokenizer = AutoTokenizer.from_pretrained(MINI_LM).backend_tokenizer
-peer = {"model2vec": StaticModel(rows[:, :256].copy(), tokenizer, normalize=False).encode}
-table = covering(english[:100_000])
-report("English, 256-d", peer, table, english[:100_000])
-report("Chinese, 256-d", peer, covering(chinese[:100_000]), chinese[:100_000])
-short = [text for text in english if 30 < len(text) < 60][:2000]
-report("One short text a call", peer, table, short, one_by_one=True)
+encoders = {
+    "CountVectorizer": lambda texts: counter.transform(texts) @ news.vectors,
+    "mean": sentemb.MeanEmbedder(news, n_jobs=2).fit(["a"]).transform,
+}
+report("GoogleNews, 300-d", encoders, corpora["enwiki_part1"])
+for name, texts in corpora.items():
+    encoders = beside_model2vec(texts)
+    report(f"{name}, 256-d", encoders, texts)
+    if name == "enwiki_part1":
+        short = [text for text in texts if 30 < len(text) < 60][:2000]
+        report("One short text a call", encoders, short, one_by_one=True)

@@ -1,10 +1,10 @@
-"""all-MiniLM-L6-v2 on STS-B test beside sentence-transformers; a cached search; Chinese."""
+"""all-MiniLM-L6-v2 on two STS sets beside sentence-transformers; a cached search; Chinese."""
 
 import tempfile
 from functools import partial
 
 import numpy as np
-from common import classification, pairs, race, show, timed
+from common import classification, pairs, race_times, show, speed_up, timed
 from scipy.stats import spearmanr
 from sentence_transformers import SentenceTransformer
 from sklearn.linear_model import LogisticRegression
@@ -23,7 +23,9 @@ def cosines(u, v):
 
 def compare(name, data, backends, repeats):
     rows, scores = pairs(data)
-    texts = [text for row in rows for text in row]
+    both = [text for row in rows for text in row]
+    texts = list(dict.fromkeys(both))  # We encode a repeated text once; that gain is left out.
+    places = np.array([texts.index(text) for text in both]).reshape(-1, 2).T
     encoders = {"encode": SentenceTransformer(name, device="cpu").encode}
     for backend in backends:
         encoders[backend] = (
@@ -32,14 +34,14 @@ def compare(name, data, backends, repeats):
     alone = {
         key: np.vstack([encode([text]) for text in texts[::20]]) for key, encode in encoders.items()
     }
-    seconds, vectors = race(
+    times, vectors = race_times(
         {key: partial(encode, texts) for key, encode in encoders.items()}, repeats
     )
     report = {
         key: {
-            "texts a second": len(texts) / seconds[key],
-            "speed-up": seconds["encode"] / seconds[key],
-            "Spearman": 100 * spearmanr(cosines(found[::2], found[1::2]), scores).statistic,
+            "texts a second": len(texts) / np.median(times[key]),
+            "speed-up": speed_up(times["encode"], times[key]),
+            "Spearman": 100 * spearmanr(cosines(*found[places]), scores).statistic,
             "largest difference": abs(found - vectors["encode"]).max(),
             "lowest cosine, alone and in a batch": cosines(alone[key], found[::20]).min(),
         }
@@ -48,7 +50,8 @@ def compare(name, data, backends, repeats):
     show(report, 6)
 
 
-compare(SentenceBERTEmbedder().model, "stsb_test", ["torch", "onnx", "onnx-int8"], repeats=3)
+for data in ("stsb_test", "sick_test"):
+    compare(SentenceBERTEmbedder().model, data, ["torch", "onnx", "onnx-int8"], repeats=3)
 
 texts, labels, *_ = classification("trec")
 values = [0.01, 0.1, 1, 10, 100, 1000]

@@ -2,11 +2,12 @@
 
 import argparse
 import re
+import statistics
 import tempfile
 from functools import partial
 from pathlib import Path
 
-from common import DATA, lines, race, show, table
+from common import DATA, lines, race, race_times, show, speed_up, table
 from gensim.models import Word2Vec
 from scipy.stats import spearmanr
 
@@ -46,6 +47,7 @@ def main():
     parser.add_argument("--size", type=int, default=100)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--epochs", type=int, default=3)
+    parser.add_argument("--workers", type=int, help="also score a model from so many")
     options = parser.parse_args()
     SETTINGS["epochs"] = options.epochs
 
@@ -68,13 +70,20 @@ def main():
                 "two threads": partial(ours, texts, mode, options.size, 2),
                 "one thread": partial(ours, texts, mode, options.size, 1),
             }
-            seconds, models = race(contestants, options.repeats)
+            times, models = race_times(contestants, options.repeats)
+            if options.workers:  # Only for their quality.
+                models[f"{options.workers} workers"] = ours(
+                    texts, mode, options.size, options.workers
+                )
             rows = {}
             for name, model in models.items():
                 vectors = model.wv if "gensim" in name else model.word_vectors_.to_gensim()
-                speed_up = seconds[f"gensim {way}"] / seconds[name]
-                rows[name] = {"seconds": seconds[name], "speed-up": speed_up, **quality(vectors)}
+                rows[name] = quality(vectors)
+                if name in times:
+                    rows[name]["seconds"] = statistics.median(times[name])
+                    rows[name]["speed-up"] = speed_up(times[f"gensim {way}"], times[name])
             print(mode, options.size, "dimensions; gensim on a sample:", trial)
+            print("The second thread:", speed_up(times["one thread"], times["two threads"]))
             show(rows, 2)
 
 
