@@ -17,6 +17,7 @@ parser.add_argument("--methods", nargs="+", default=["frozen", "tuned"], help="a
 parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
 parser.add_argument("--test-rows", type=int, default=700)
 parser.add_argument("--pairs", type=int, default=20, help="SetFit's num_iterations; 0 takes all")
+parser.add_argument("--dev", action="store_true", help="score the rows kept for tuning")
 options = parser.parse_args()
 CACHE = tempfile.TemporaryDirectory()
 
@@ -49,7 +50,7 @@ def setfit(texts, labels, seed):
 
 def run(method, task, seed):
     name, size = task.split(":")
-    texts, labels, test_texts, test_labels = map(np.array, classification(name))
+    texts, labels, test_texts, test_labels = map(np.array, classification(name, options.dev))
     rng = np.random.default_rng(seed)
     classes = (np.flatnonzero(labels == label) for label in np.unique(labels))
     few = np.concatenate([rng.permutation(rows)[: int(size)] for rows in classes])
