@@ -73,42 +73,30 @@ def draw_noise(
 ) -> None:
     """Target each example's word and `negative` noise words, drawn by the alias method.
 
-    One draw serves `reuse` examples, near enough to find its rows in the CPU's cache.
+    One draw serves `reuse` examples, near enough to find its row in the CPU's cache. The places
+    take turns to draw anew, which spreads the reads from memory evenly.
     """
     n_blocks = negative // BLOCK + 1
+    words, seeds = plan.words[:count], plan.seeds[:count]
     for example in range(count):
-        word, first = plan.words[example], example * n_blocks
+        first = example * n_blocks
         plan.blocks[example, 0], plan.blocks[example, 1] = first, first + n_blocks
-        plan.targets[first, 0], plan.signs[first, 0] = word, 1
-        block, lane, is_reused = first, 0, example // _APART % reuse > 0
-        for draw in range(negative):
-            block, lane = (block, lane + 1) if lane + 1 < BLOCK else (block + 1, 0)
-            if is_reused:
-                noise = plan.targets[block - _APART * n_blocks, lane]
-            else:
-                bits = random_bits(plan.seeds[example], draw)
+        plan.targets[first, 0], plan.signs[first, 0] = words[example], 1
+    for draw in range(negative):
+        block, lane = (draw + 1) // BLOCK, (draw + 1) % BLOCK
+        targets, signs = plan.targets[block::n_blocks, lane], plan.signs[block::n_blocks, lane]
+        for start in range(0, count, _APART):
+            examples = np.uint64(start), np.uint64(min(start + _APART, count))
+            if start and (start // _APART + draw) % reuse:
+                for example in range(*examples):
+                    targets[example] = noise = targets[example - np.uint64(_APART)]
+                    signs[example] = -np.int8(noise != words[example])
+                continue
+            for example in range(*examples):
+                bits = random_bits(seeds[example], draw)
                 noise = low_below(bits, len(odds))
                 noise += (aliases[noise] - noise) * (high_fraction(bits) >= odds[noise])
-            plan.targets[block, lane] = noise
-            plan.signs[block, lane] = -np.float32(noise != word)
-
-
-@kernel
-def copy_paths(plan: Plan, count: int, paths: Paths, sources: Array) -> None:
-    """Target the nodes above each example's word."""
-    block = 0
-    for example in range(count):
-        word = plan.words[example]
-        plan.blocks[example, 0] = block
-        for source in range(paths.starts[word], paths.starts[word + 1]):
-            sources[block] = source
-            block += 1
-        plan.blocks[example, 1] = block
-    # In a loop of their own, with no branch to mispredict, many reads are under way at once.
-    for copy in range(np.uint64(block)):
-        for lane in range(BLOCK):
-            plan.targets[copy, lane] = paths.targets[sources[copy], lane]
-            plan.signs[copy, lane] = paths.signs[sources[copy], lane]
+                targets[example], signs[example] = noise, -np.int8(noise != words[example])
 
 
 @kernel

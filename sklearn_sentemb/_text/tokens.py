@@ -116,5 +116,5 @@ class Tokens(NamedTuple):
         return self._replace(spans=self.spans[keep], offsets=kept_offsets(self.offsets, keep))
 
     def strings(self) -> list[str]:
-        text = from_code_points(self.folded)
-        return [text[start:end] for start, end in self.spans.tolist()]
+        text, (starts, ends) = from_code_points(self.folded), self.spans.T.tolist()
+        return [text[start:end] for start, end in zip(starts, ends, strict=True)]

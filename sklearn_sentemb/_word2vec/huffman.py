@@ -12,6 +12,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._kernels.plan import BLOCK, Paths, measure_depths
+from .._kernels.simd import LANES
 from .._utils.arrays import offsets_of, within
 from .._utils.typing import Array
 
@@ -124,4 +125,5 @@ def trace_paths(tree: Tree) -> Paths:
     for level, (words, links) in enumerate(levels()):
         places = starts[words] * BLOCK + level
         targets[places], signs[places] = links >> 1, 1 - 2 * (links & 1)
-    return Paths(starts, targets.reshape(-1, BLOCK), signs.reshape(-1, BLOCK))
+    signs = np.pad(signs.reshape(-1, BLOCK), ((0, 0), (0, LANES - BLOCK)))
+    return Paths(starts, targets.reshape(-1, BLOCK), signs)

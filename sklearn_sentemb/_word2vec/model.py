@@ -23,7 +23,8 @@ from .schedule import count_tokens, deal, training_rounds
 # A task is a few hundredths of a second of work, so that Ctrl-C and the progress bar respond.
 _TASK_WORK = 2**25
 _TASK_TOKENS = (32, 2**15)
-# Skip-gram shares noise words within a window; CBOW and PV-DM do among so many positions.
+# So many positions share a noise word. In PV-DBOW and in inference they would all move the same
+# row by it, so there each draws its own.
 _NOISE_REUSE = 4
 # Context words that are scored together add up their steps. Beyond this sum, they overshoot.
 _SUMMED_RATE, _ROWS_AT_ONCE = 0.25, 10
@@ -74,7 +75,7 @@ class Model:
         skip_gram, width = self.skip_gram and not frozen, outputs.shape[1]
         window = self.window if skip_gram or self.bag_window else 0
         shrink = width == inputs.shape[1]  # Concatenation needs the whole window.
-        reuse = _NOISE_REUSE if self.bag_window and not frozen else 1
+        reuse = 1 if frozen or self.bag_window == 0 else _NOISE_REUSE
         plan, count = self.objective.plan(tokens, pieces, window, shrink, reuse)
         if not count:
             return 0.0, 0

@@ -9,11 +9,11 @@ from .._kernels.plan import (
     Pieces,
     Plan,
     build_aliases,
-    copy_paths,
     draw_noise,
     sample_windows,
 )
 from .._kernels.simd import LANES
+from .._utils.arrays import offsets_of
 from .._utils.params import NOT_NEGATIVE, integer, options
 from .._utils.typing import Array
 from .huffman import Tree, trace_paths
@@ -95,7 +95,7 @@ class Objective:
     ) -> tuple[Plan, int]:
         """Return the plan and its number of examples."""
         most = count_tokens(pieces)
-        n_blocks = self.most_blocks * (1 if self.loss == "softmax" else most)
+        n_blocks = self.most_blocks * {"negative": most, "hierarchical": 0, "softmax": 1}[self.loss]
         plan = Plan(
             words=np.empty(most, np.int32),
             sources=np.empty(most, np.int32),
@@ -105,16 +105,26 @@ class Objective:
             seeds=np.empty(most, np.uint64),
             blocks=np.empty((most, 2), np.int32),
             targets=np.zeros((n_blocks, BLOCK), np.int32),
-            signs=np.zeros((n_blocks, LANES), np.float32),
+            signs=np.zeros((n_blocks, LANES), np.int8),
         )
         count = sample_windows(tokens, pieces, self._keep, window, shrink, plan)
         plan.sources[:count] = plan.words[:count]
         if self.loss == "negative":
             draw_noise(plan, count, self._negative, reuse, *self._noise)
         elif self.loss == "hierarchical":
-            copy_paths(plan, count, self._paths, np.empty(n_blocks, np.uint32))
+            plan = self._with_paths(plan, count)
         else:
             plan.blocks[:] = 0, n_blocks
             plan.targets.flat[: self.n_words] = np.arange(self.n_words)
             plan.signs[:, :BLOCK].flat[: self.n_words] = 1
         return plan, count
+
+    def _with_paths(self, plan: Plan, count: int) -> Plan:
+        """Target the nodes above each example's word."""
+        starts, targets, signs = self._paths
+        firsts = starts.take(plan.words[:count])
+        lengths = starts[1:].take(plan.words[:count]) - firsts
+        offsets = offsets_of(lengths)
+        plan.blocks[:count, 0], plan.blocks[:count, 1] = offsets[:-1], offsets[1:]
+        blocks = np.arange(offsets[-1]) + np.repeat(firsts - offsets[:-1], lengths)
+        return plan._replace(targets=targets.take(blocks, 0), signs=signs.take(blocks, 0))
