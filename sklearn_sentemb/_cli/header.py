@@ -44,6 +44,8 @@ def _missing_column(readings: list[list[list[Any]]], columns: list[str]) -> Valu
         return ValueError("it is empty.")
     wanted = set(map(fold, columns))
     likely = max(rows, key=lambda row: (len(wanted & set(map(fold, row))), min(n_filled(row), 2)))
+    if str(likely[0]).startswith('{"'):
+        return ValueError("it seems to be JSON Lines below other lines. Remove those.")
     absent = next(name for name in columns if fold(name) not in map(fold, likely))
     names = ", ".join(f"{cell!r:.30}" for cell in likely[:20] if not is_blank(cell))
     return ValueError(f"it has no column {absent!r}. Its header seems to be: {names}.")

@@ -185,6 +185,12 @@ def test_empty_texts_are_kept_and_counted_once(sentemb, classifier, monkeypatch)
     assert "3 rows have no text" in result.err
 
 
+@pytest.mark.parametrize("command", ["search", "dedupe"])
+def test_a_column_without_any_text_is_named(sentemb, command):
+    Path("new.csv").write_text("id,body\n1,\n2, \n")
+    assert "any text in 'body'" in sentemb(f"{command} new.csv --text body", status=1).err
+
+
 @pytest.mark.parametrize("form", ["csv", "json", "parquet"])
 def test_memory_does_not_follow_the_rows(sentemb, monkeypatch, form):
     monkeypatch.setattr(tables, "_BATCH_ROWS", 500)

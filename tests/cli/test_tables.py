@@ -245,6 +245,7 @@ def test_a_tar_archive(tmp_path):
         ("text,score\na,1\nb,2\nc,high\n", "Row 4 has 'high'"),
         ("text;score\na;1,234\nb;2.5\n", "may or may not be a decimal mark"),
         ('{"text": "a", "score": 1}\n{"text": \n', "line 2 is not valid JSON"),
+        ('# Export\n{"text": "a", "score": 1}\n', "JSON Lines below other lines"),
         ('{"text": ["a"], "score": 1}\n', "row 1 has a list"),
     ],
 )

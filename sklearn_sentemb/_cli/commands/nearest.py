@@ -54,6 +54,8 @@ def _unfitted_index(args: Namespace) -> tuple[NearestTexts, Batch, TextColumns]:
     model = saved_model(args)
     columns = text_columns(args, model)
     (rows,) = read_kept(args, columns, in_batches=False)
+    if not any(map(str.strip, rows.X)):
+        raise ValueError(f"No row has any text in {columns.names[0]!r}.")
     embedder = new_embedder(args, rows.X) if model is None else FrozenEstimator(embedder_of(model))
     return NearestTexts(embedder, verbose=not args.quiet), rows, columns
 
