@@ -147,7 +147,7 @@ def tags():
 def numbers():
     train, test = table("emobank_valence_train"), table("emobank_valence_test")
     methods = {
-        "TF-IDF": [tfidf(Ridge(3))],
+        "TF-IDF": [tfidf(Ridge())],
         "DAN": dans(kind=DANRegressor),
         "DAN with table": dans(distilled(list(train.text)), DANRegressor),
     }

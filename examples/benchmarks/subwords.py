@@ -2,13 +2,14 @@
 
 import argparse
 import re
+import statistics
 import tempfile
 from functools import partial
 from pathlib import Path
 
 import fasttext
 import numpy as np
-from common import DATA, lines, show, table, timed
+from common import DATA, lines, race_times, show, speed_up, table
 from gensim.models import FastText
 from scipy.stats import spearmanr
 
@@ -83,7 +84,8 @@ def facebook(corpus, architecture, epochs, threads):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--architectures", nargs="+", choices=ARCHITECTURES, default=ARCHITECTURES)
-    parser.add_argument("--only", nargs="+", default=["ours", "gensim", "fastText"])
+    parser.add_argument("--peers", nargs="+", default=["gensim", "fastText"])
+    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--epochs", type=int, default=1)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--share", type=float, default=1, help="of the corpus to train on")
@@ -102,11 +104,19 @@ def main():
         }
         for architecture in options.architectures:
             ours(texts[:500], architecture, 1, options.threads)  # Compiles.
-            rows = {}
-            for name in options.only:
-                settings = architecture, options.epochs, options.threads
-                seconds, model = timed(contestants[name], *settings)
-                rows[name] = {"seconds": seconds, **quality(*model)}
+            settings = architecture, options.epochs, options.threads
+            fits = {
+                name: partial(contestants[name], *settings) for name in ["ours", *options.peers]
+            }
+            times, models = race_times(fits, options.repeats)
+            rows = {
+                name: {
+                    "seconds": statistics.median(times[name]),
+                    "our speed-up": speed_up(times[name], times["ours"]),
+                    **quality(*model),
+                }
+                for name, model in models.items()
+            }
             print(architecture, options.epochs, "epochs")
             show(rows, 2)
 
