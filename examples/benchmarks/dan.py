@@ -21,8 +21,9 @@ from common import (
     classification,
     lines,
     peer_tokens,
-    race,
+    race_times,
     show,
+    speed_up,
     table,
     timed,
 )
@@ -178,16 +179,19 @@ def fasttext():
 
 def speed():
     """One thread; medians of three runs."""
-    seconds, rates = {"DAN": {}, "TF-IDF": {}}, {"DAN": {}, "TF-IDF": {}}
+    rows = {}
     for name in args.sets or EIGHT:
         texts, y, test_texts, _ = classification(name)
         models = {"DAN": DANClassifier(random_state=0), "TF-IDF": tfidf()}
-        fitting, _ = race({key: partial(model.fit, texts, y) for key, model in models.items()})
-        predicting, _ = race({key: partial(m.predict, test_texts) for key, m in models.items()})
-        for key in models:
-            seconds[key][name], rates[key][name] = fitting[key], len(test_texts) / predicting[key]
-    show(seconds, 2, mean=True)
-    show(rates, 0, mean=True)
+        fitting, _ = race_times({key: partial(m.fit, texts, y) for key, m in models.items()})
+        using, _ = race_times({key: partial(m.predict, test_texts) for key, m in models.items()})
+        rows[name] = {
+            "fit, seconds": np.median(fitting["DAN"]),
+            "its speed-up": speed_up(fitting["TF-IDF"], fitting["DAN"]),
+            "predict, texts a second": len(test_texts) / np.median(using["DAN"]),
+            "speed-up": speed_up(using["TF-IDF"], using["DAN"]),
+        }
+    show(rows, 2)
 
 
 def size():

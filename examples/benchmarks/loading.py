@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from common import GLOVE, GOOGLE_NEWS, race, show, timed
+from common import GLOVE, GOOGLE_NEWS, race_times, show, speed_up, timed
 from gensim.models import KeyedVectors
 
 from sklearn_sentemb import MeanEmbedder, WordVectors
@@ -24,7 +24,7 @@ with tempfile.TemporaryDirectory() as folder:
     load(glove)  # Compiles.
     rows = {}
     for path in (glove, news):
-        seconds, _ = race(
+        times, _ = race_times(
             {
                 "gensim": partial(KeyedVectors.load_word2vec_format, path),
                 "ours": partial(load, path),
@@ -35,8 +35,8 @@ with tempfile.TemporaryDirectory() as folder:
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         rows[path.name] = {
-            **seconds,
-            "speed-up": seconds["gensim"] / seconds["ours"],
+            "seconds": np.median(times["ours"]),
+            "speed-up": speed_up(times["gensim"], times["ours"]),
             "peak / table": peak / size,
         }
     show(rows, 2)

@@ -5,7 +5,7 @@ import resource
 import tempfile
 
 import numpy as np
-from common import lines, pairs, race, show, table, timed
+from common import lines, pairs, race, race_times, show, speed_up, table, timed
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import average_precision_score, precision_recall_fscore_support
 from sklearn.neighbors import NearestNeighbors
@@ -87,7 +87,7 @@ def neighbours(args):
         ours = NearestTexts(embedder, n_neighbors=10).fit(fitted)
         theirs = NearestNeighbors(n_neighbors=10, metric="cosine", algorithm="brute")
         theirs.fit(embedder.transform(fitted))
-        seconds, found = race(
+        times, found = race_times(
             {
                 "ours": lambda index=ours, X=queries: index.kneighbors(X),
                 "scikit-learn": lambda index=theirs, X=queries: index.kneighbors(
@@ -96,7 +96,12 @@ def neighbours(args):
             }
         )
         difference = np.abs(found["ours"][0] - found["scikit-learn"][0]).max()
-        show({f"{n_queries:,} among {n_texts:,}": seconds | {"largest difference": difference}}, 7)
+        result = {
+            "seconds": np.median(times["ours"]),
+            "speed-up": speed_up(times["scikit-learn"], times["ours"]),
+            "largest difference": difference,
+        }
+        show({f"{n_queries:,} among {n_texts:,}": result}, 7)
 
 
 def duplicates(args):

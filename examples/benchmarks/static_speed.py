@@ -12,7 +12,7 @@ import argparse
 from functools import partial
 
 import torch
-from common import lines, model2vec_folder, pairs, race, show, speed_up, timed
+from common import lines, model2vec_folder, pairs, race_times, speed_up, timed
 from model2vec import StaticModel
 from sentence_transformers import SentenceTransformer
 
@@ -47,8 +47,9 @@ def first_call(folder, texts):
 if options.part == "fit":
     StaticEmbedder(epochs=0).fit(sentences)  # The token rows now exist.
     encode = partial(SentenceTransformer(TEACHER).encode, sentences)
-    seconds, _ = race({"encode": encode, "fit": fit})
-    show({"seconds": seconds | {"ratio": seconds["fit"] / seconds["encode"]}}, 2)
+    times, _ = race_times({"encode": encode, "fit": fit})
+    print("Seconds:", times)
+    print("A fit costs so many encodings:", speed_up(times["fit"], times["encode"]))
 else:
     for name in ("enwiki_part1", "novels_en", "zhwiki"):
         texts = list(filter(None, lines(name)))[:200_000]
