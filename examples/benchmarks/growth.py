@@ -6,6 +6,7 @@ since "auto" would shorten the larger runs. Times are CPU seconds on one thread.
 
 import argparse
 import time
+import tracemalloc
 import warnings
 from functools import partial
 from itertools import pairwise
@@ -118,6 +119,18 @@ def growth(run, n, *steps):
     return {"texts": 10 * n, "seconds": long.sum(), **dict(zip(steps, ratios, strict=True))}
 
 
+def bytes_a_character(model):
+    """The peak memory of using a fitted model on one text of ten million characters."""
+    model, text = clone(model).fit(*texts(1000)), " ".join(TEXTS)[:10_000_000]
+    use = getattr(model, "predict", None) or model.transform
+    use([text[:100]])  # Compiles.
+    tracemalloc.start()
+    use([text])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return {"bytes a character": peak / len(text)}
+
+
 rows = {}
 with threadpool_limits(1):
     for name, (n, model, make) in FITS.items():
@@ -127,3 +140,4 @@ with threadpool_limits(1):
         if arguments.only in (name := f"{name}, in batches of 20"):
             rows[name] = growth(partial(stream, model), n, "partial_fit")
 show(rows)
+show({name: bytes_a_character(FITS[name][1]) for name in ("mean", "DAN classifier")})
