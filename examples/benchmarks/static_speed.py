@@ -1,7 +1,7 @@
 """StaticEmbedder's fit beside its teacher's encode, and its first transform beside model2vec's.
 
-Both sides have two threads. A first call finds no chunk of text remembered; `pooling_speed.py`
-times the later ones.
+Both sides have two threads. A first call finds nothing remembered; `pooling_speed.py` times the
+later ones.
 """
 
 import os
@@ -40,7 +40,7 @@ def first_call(folder, texts):
         StaticEmbedder(folder, n_jobs=2).fit(["a"]).transform,
     )
     for encode in encoders:
-        encode(["a", "b"])  # Loads the kernels.
+        encode(["a", "é"])  # Loads the kernels.
     return [timed(encode, texts)[0] for encode in encoders]
 
 

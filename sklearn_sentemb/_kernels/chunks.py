@@ -1,4 +1,4 @@
-"""Cut UTF-8 into chunks, and give each the word-piece ids that are remembered for it."""
+"""Cut UTF-8 into chunks, and give each its word-piece ids, which are spelt or remembered."""
 
 from typing import Any, NamedTuple
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from .._utils.typing import Array
 from .jit import inline, kernel
+from .piece_trie import LONGEST_WORD, NO_PIECE, read_word, spell
 
 # What a byte is: inside a chunk, between chunks, a chunk of its own, the first of an ideograph
 # that is one, or the end of a text.
@@ -77,11 +78,19 @@ def _find(memory: Memory, data: Array, start: Any, size: Any, tail: int, hashed:
 
 @kernel
 def recall(
-    memory: Memory, data: Array, kinds: Array, ids: Array, offsets: Array, missing: Array
+    memory: Memory,
+    trie: Array,
+    columns: Array,
+    data: Array,
+    kinds: Array,
+    ids: Array,
+    offsets: Array,
+    missing: Array,
 ) -> tuple[int, int]:
-    """Write the ids of texts that each end in END_OF_TEXT, and the spans of unknown chunks.
+    """Write the ids of texts that each end in END_OF_TEXT, and a row for each unknown chunk.
 
-    Return how many ids there are, which may be more than fit, and how many spans.
+    The row has its start and end, its text, and the number of ids before it.
+    Return how many ids there are, which may be more than fit, and how many rows.
     """
     n_ids = n_missing = n_texts = 0
     position = np.uint64(0)
@@ -93,10 +102,21 @@ def recall(
         if kind == END or kind == BETWEEN:  # noqa: SIM109
             position += np.uint64(1)
             continue
+        end, whole = read_word(trie, columns, data, position)
+        if 0 < end - position <= LONGEST_WORD and _interrupts(data, end, kinds):
+            if whole != NO_PIECE and n_ids < len(ids):
+                ids[n_ids] = whole
+                position, n_ids = end, n_ids + 1
+                continue
+            n_spelt = spell(trie, columns, data, position, end, ids, n_ids)
+            if n_spelt >= 0:
+                position, n_ids = end, n_spelt
+                continue
         end, tail, hashed = _read(data, position, kinds)
         at = _find(memory, data, np.int64(position), np.int64(end - position), tail, hashed)
         if at == FREE:
             missing[n_missing, 0], missing[n_missing, 1] = position, end
+            missing[n_missing, 2], missing[n_missing, 3] = n_texts, n_ids
             n_missing += 1
         else:
             for piece in range(memory.records[at + _N_IDS]):

@@ -6,14 +6,20 @@ from collections.abc import Callable
 import numpy as np
 
 from .._kernels.chunks import END_OF_TEXT, HEADER, Memory, publish, recall, write_records
+from .._utils.arrays import offsets_of
 from .._utils.typing import Array
 from .corpus import Corpus
+from .piece_trie import PieceTrie
 
 RECORD_ROOM = 2**22  # In numbers of eight bytes. A full cache is replaced by an empty one.
 
 
 def join_texts(encoded: list[bytes]) -> Array:
     return np.frombuffer(END_OF_TEXT.join([*encoded, b""]), np.uint8)
+
+
+def room_for_missing(n_bytes: int) -> Array:
+    return np.empty((n_bytes, 4), np.int64)
 
 
 class _Store:
@@ -40,32 +46,46 @@ class _Store:
 
 
 class ChunkCache:
-    """`kinds` says where chunks end. `ask` gives chunks' ids, or None if they need context."""
+    """`kinds` says where chunks end, and `trie` spells some of them.
 
-    def __init__(self, kinds: Array, ask: Callable[[list[str]], Corpus | None]) -> None:
-        self._kinds, self._ask, self._store = kinds, ask, _Store(RECORD_ROOM)
+    `ask` gives the ids of the others, or None if they need context.
+    """
 
-    def recall(self, data: Array, found: Corpus, missing: Array) -> int | None:
-        """Write the ids if every chunk is known, and return their number, which may not fit."""
-        n_ids, n_missing = recall(self._store.memory, data, self._kinds, *found, missing)
-        return None if n_missing else n_ids
+    def __init__(
+        self, kinds: Array, trie: PieceTrie, ask: Callable[[list[str]], Corpus | None]
+    ) -> None:
+        self._kinds, self._trie, self._ask = kinds, trie, ask
+        self._store = _Store(RECORD_ROOM)
+
+    def recall(self, data: Array, found: Corpus, missing: Array) -> tuple[int, int]:
+        """Write the known chunks' ids. Return their number, which may not fit, and the others'."""
+        return recall(self._store.memory, *self._trie, data, self._kinds, *found, missing)
 
     def encode(self, data: Array, n_texts: int) -> Corpus | None:
         """The ids of the texts that `join_texts` joined."""
-        store, room = self._store, RECORD_ROOM
         ids, offsets = np.empty(len(data), np.int32), np.zeros(n_texts + 1, np.int64)
-        missing = np.empty((len(data), 2), np.int64)
+        missing = room_for_missing(len(data))
         while True:
-            n_ids, n_missing = recall(store.memory, data, self._kinds, ids, offsets, missing)
-            if n_missing:
-                text = data.tobytes()
-                chunks = list({text[start:end] for start, end in missing[:n_missing].tolist()})
-                if (pieces := self._ask([chunk.decode() for chunk in chunks])) is None:
-                    return None
-                while not store.add(chunks, pieces, self._kinds):
-                    store = self._store = _Store(room)
-                    room *= 2  # In case these texts alone need more.
-            elif n_ids > len(ids):
-                ids = np.empty(n_ids, np.int32)
-            else:
-                return Corpus(ids[:n_ids], offsets)
+            n_ids, n_missing = self.recall(data, Corpus(ids, offsets), missing)
+            if n_ids <= len(ids):
+                break
+            ids = np.empty(n_ids, np.int32)
+        known = Corpus(ids[:n_ids], offsets)
+        return self._fill_in(known, data.tobytes(), missing[:n_missing]) if n_missing else known
+
+    def _fill_in(self, known: Corpus, data: bytes, missing: Array) -> Corpus | None:
+        """Ask about the missing chunks, remember their ids, and put those in their places."""
+        starts, ends, texts, places = missing.T
+        distinct: dict[bytes, int] = {}
+        spans = zip(starts.tolist(), ends.tolist(), strict=True)
+        choices = [distinct.setdefault(data[start:end], len(distinct)) for start, end in spans]
+        if (pieces := self._ask([chunk.decode() for chunk in distinct])) is None:
+            return None
+        if not self._store.add(list(distinct), pieces, self._kinds):
+            self._store = _Store(RECORD_ROOM)
+
+        new = pieces.stretches(pieces.offsets[choices], pieces.lengths[choices])
+        lengths = known.lengths
+        np.add.at(lengths, texts, new.lengths)
+        ids = np.insert(known.ids, np.repeat(places, new.lengths), new.ids)
+        return Corpus(ids, offsets_of(lengths))

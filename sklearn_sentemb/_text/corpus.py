@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._utils.arrays import offsets_of
 from .._utils.typing import Array
 from .tokens import kept_offsets
 
@@ -24,6 +25,12 @@ class Corpus(NamedTuple):
 
     def select(self, keep: Array) -> "Corpus":
         return self if keep.all() else Corpus(self.ids[keep], kept_offsets(self.offsets, keep))
+
+    def stretches(self, starts: Array, lengths: Array) -> "Corpus":
+        """A text for each of these stretches of `ids`."""
+        offsets = offsets_of(lengths)
+        places = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+        return Corpus(self.ids[places], offsets)
 
     def known(self) -> "Corpus":
         return self.select(self.ids >= 0)

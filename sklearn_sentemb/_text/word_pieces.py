@@ -16,8 +16,9 @@ from .._utils.arrays import offsets_of, read_only
 from .._utils.extras import require
 from .._utils.strings import without_surrogates
 from .._utils.typing import Array
-from .chunk_cache import ChunkCache, join_texts
+from .chunk_cache import ChunkCache, join_texts, room_for_missing
 from .corpus import Corpus
+from .piece_trie import piece_trie
 from .vocabulary import Vocabulary
 
 # Other white space is deleted by some normalisers, which joins its neighbours.
@@ -77,10 +78,11 @@ class WordPieces:
         unknown = model.get("unk_token")
         self.unknown_id = self._library.token_to_id(unknown) if unknown else model.get("unk_id")
         added = "".join(token["content"] for token in settings["added_tokens"])
-        if self._library.normalizer:
-            added += self._library.normalizer.normalize_str(added)
-        kinds = None if model.get("dropout") else _byte_kinds(settings, added)
-        self._cache = None if kinds is None else ChunkCache(kinds, self._ask_about_chunks)
+        normalise = self._library.normalizer.normalize_str if self._library.normalizer else str
+        kinds = None if model.get("dropout") else _byte_kinds(settings, added + normalise(added))
+        self._cache = None
+        if kinds is not None:
+            self._cache = ChunkCache(kinds, piece_trie(settings, normalise), self._ask_about_chunks)
         self._reads_graphemes = any(
             "precompiled_charsmap" in step for step in _steps(settings["normalizer"])
         )
@@ -107,14 +109,15 @@ class WordPieces:
 
     def short_reader(self, found: Corpus) -> Callable[[str], int | None]:
         """A function that writes one text's ids and counts them, if its chunks are all known."""
-        cache, missing = self._cache, np.empty((len(found.ids), 2), np.int64)
+        cache, missing = self._cache, room_for_missing(len(found.ids))
 
         def read(text: str) -> int | None:
             # A lone surrogate makes a chunk that is never known.
             data = text.encode("utf-8", "surrogatepass") + END_OF_TEXT
             if cache is None or len(data) > len(missing):
                 return None
-            return cache.recall(np.frombuffer(data, np.uint8), found, missing)
+            n_ids, n_missing = cache.recall(np.frombuffer(data, np.uint8), found, missing)
+            return None if n_missing else n_ids
 
         return read
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
-from tokenizers import AddedToken, Tokenizer
+from tokenizers import AddedToken, Tokenizer, models, normalizers, pre_tokenizers
 
 from sklearn_sentemb._text import chunk_cache
 from sklearn_sentemb._text.word_pieces import WordPieces
@@ -65,8 +65,33 @@ def test_the_library_is_asked_only_about_new_chunks(kind, monkeypatch):
     ours.prepare(["the cat 猫"])()
     ask = ours._ask
     monkeypatch.setattr(ours, "_ask", lambda texts: asked.extend(texts) or ask(texts))
-    ours.prepare(["猫 cat the", "the quokkas"])()
-    assert asked == ["quokkas"]
+    ours.prepare(["猫 cat the", "the piñatas"])()
+    assert asked == ["piñatas"]
+
+
+def test_plain_words_need_no_library(monkeypatch):
+    shared, library = both("WordPiece")
+    ours = WordPieces(shared.definition)
+    monkeypatch.delattr(WordPieces, "_ask")
+    assert_same_ids(ours, library, ["The QUOKKAS of 1987x", "", "antidisestablishmentarianism"])
+
+
+@given(
+    pieces=st.sets(st.from_regex("(##)?[abB1#]{0,3}", fullmatch=True), max_size=25),
+    texts=st.lists(st.text("aAbB1 #é", max_size=40), min_size=1, max_size=3),
+    lowercase=st.booleans(),
+    prefix=st.sampled_from(["##", "", "a"]),
+    longest=st.sampled_from([3, 32, 100]),
+    added=st.sampled_from([[], [], ["ab"], ["Áb"], ["a#"]]),
+)
+def test_plain_words_in_any_vocabulary(pieces, texts, lowercase, prefix, longest, added):
+    vocabulary = {piece: i for i, piece in enumerate(["[UNK]", *sorted(pieces)])}
+    settings = {"continuing_subword_prefix": prefix, "max_input_chars_per_word": longest}
+    library = Tokenizer(models.WordPiece(vocabulary, unk_token="[UNK]", **settings))
+    library.normalizer = normalizers.BertNormalizer(lowercase=lowercase)
+    library.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    library.add_tokens(added)
+    assert_same_ids(WordPieces(library.to_str().encode()), library, texts)
 
 
 @pytest.mark.parametrize("kind", ["WordPiece", "Unigram"])
@@ -79,11 +104,11 @@ def test_real_english_and_chinese(kind, data):
 
 
 def test_threads_share_a_cache_that_keeps_overflowing(monkeypatch):
-    monkeypatch.setattr(chunk_cache, "RECORD_ROOM", 256)
+    monkeypatch.setattr(chunk_cache, "RECORD_ROOM", 4096)
     shared, library = both("WordPiece")
     ours = WordPieces(shared.definition)
     numbers = np.random.default_rng(0).zipf(1.1, (40, 5, 30)) % 10**12
-    batches = [[" ".join(map(str, text)) for text in batch] for batch in numbers]
+    batches = [[" ".join(map("é{}".format, text)) for text in batch] for batch in numbers]
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda texts: assert_same_ids(ours, library, texts), batches))
 

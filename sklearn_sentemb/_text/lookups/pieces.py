@@ -6,7 +6,6 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from ..._utils.arrays import offsets_of
 from ..._utils.params import NONE, integer
 from ..._utils.stored import State
 from ..._utils.warn import warn
@@ -107,6 +106,4 @@ def _as_strings(texts: list[Text], tokenizer: Segmenter) -> list[str]:
 def _truncated(corpus: Corpus, most: int, keeps_end: bool) -> Corpus:
     lengths = np.minimum(corpus.lengths, most)
     starts = corpus.offsets[1:] - lengths if keeps_end else corpus.offsets[:-1]
-    offsets = offsets_of(lengths)
-    places = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
-    return Corpus(corpus.ids[places], offsets)
+    return corpus.stretches(starts, lengths)
