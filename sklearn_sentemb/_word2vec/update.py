@@ -22,6 +22,10 @@ from .weights import Growing, Weights
 _FEWEST_NOISE_DRAWS = 1024
 _FEWEST_HOSTS, _HOSTS_PER_WORD = 256, 16
 
+# A word is the mean of a few dozen rows. They start so much wider, so that it starts as wide as a
+# plain word does.
+_SPREAD_OF_PARTS = 6
+
 
 class _Graft(NamedTuple):
     """A part of the Huffman tree that has the batch's words."""
@@ -51,6 +55,10 @@ class Update:
         if self._ngrams and n_known.bit_length() < self._n_words.bit_length():
             self._add_buckets()
 
+    def _random_rows(self, n_rows: int) -> Array:
+        spread = np.float32(_SPREAD_OF_PARTS if self._ngrams else 1)
+        return random_rows(n_rows, self._weights.width, self._rng) * spread
+
     def _add_buckets(self) -> None:
         """Repeat the buckets as the vocabulary grows: each n-gram then keeps its vector."""
         assert self._ngrams is not None
@@ -58,7 +66,7 @@ class Update:
         words = self._weights.words.words().followed_by(self._tokens)
         needed = buckets_needed(words, shortest, longest, self._weights.width)
         if not len(self._buckets.values):
-            self._buckets = Growing(random_rows(needed, self._weights.width, self._rng), False)
+            self._buckets = Growing(self._random_rows(needed), False)
         elif (times := min(-(-needed // n_buckets), MOST_BUCKETS // n_buckets)) > 1:
             self._buckets = Growing(np.tile(self._buckets.values, (times, 1)), False)
         self._ngrams = self._ngrams._replace(n_buckets=len(self._buckets.values))
@@ -115,7 +123,7 @@ class Update:
     def inputs(self) -> tuple[Array, Parts | None]:
         """The input rows, and how the words are made of them unless each simply has its own."""
         vectors, is_new = self._weights.vectors.take(self._words), self._is_new
-        vectors[is_new] = random_rows(is_new.sum(), self._weights.width, self._rng)
+        vectors[is_new] = self._random_rows(is_new.sum())
         if self._ngrams:
             grams = self._ngrams.of(self._tokens)
             sizes = grams.lengths[:, None].astype(np.float32)

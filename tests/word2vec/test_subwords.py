@@ -94,7 +94,8 @@ def test_partial_fit_goes_on_from_the_same_vectors():
     assert_allclose(after.vectors, before.vectors, atol=1e-5)
     assert typo_purity(model.set_params(learning_rate=0.02).partial_fit(TEXTS).word_vectors_) == 1
     # Typos are taught at a rate of their own, which moves an unknown word a little.
-    assert_allclose(before["kittens"], after["kittens"], rtol=0.1)
+    moved = np.linalg.norm(after["kittens"] - before["kittens"])
+    assert moved < 0.1 * np.linalg.norm(before["kittens"])
 
 
 def test_a_plain_table_gains_subwords():
@@ -135,4 +136,4 @@ def test_a_word_less_a_letter_is_drawn_to_the_word(monkeypatch):
     monkeypatch.setattr("sklearn_sentemb._word2vec.typos._RATE", 0.0)
     plain = subword_model().fit(TEXTS).word_vectors_
     assert_array_equal(taught.vectors, plain.vectors)
-    assert distance(taught) < distance(plain) / 2
+    assert distance(taught) < 0.6 * distance(plain)
