@@ -10,7 +10,7 @@ from .._text.lookups.base import Match
 from .._text.ngrams import ngrams
 from .._text.tokenizer import Segmenter
 from .._text.tokens import Tokens
-from .._utils.arrays import offsets_of
+from .._utils.arrays import offsets_of, places_in
 from .._utils.typing import Array
 from .model import Model
 from .reader import Reader
@@ -36,8 +36,7 @@ def explain(model: Model, text: Text, tokenizer: Segmenter) -> tuple[list[str], 
 def _shares(sample: Sample, match: Match, reader: Reader) -> sparse.csr_array:
     """Each token's share of each feature, which those that have a part in it split evenly."""
     starts, ends = ngrams(match.corpus, reader.ngram_range).spans.T
-    bounds = offsets_of(ends - starts)
-    tokens = np.arange(bounds[-1]) + np.repeat(starts - bounds[:-1], ends - starts)
+    tokens = places_in(starts, offsets_of(ends - starts))
     features = np.repeat(sample.bags.ngrams, ends - starts)
     shape = len(match.corpus.ids), len(sample.rows)
     parts = sparse.csr_array((np.ones(len(tokens)), (tokens, features)), shape)

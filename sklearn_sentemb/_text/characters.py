@@ -63,6 +63,8 @@ _INDEX = re.compile(
     rf"((?<={_A_LETTER})[{_LOWERED}]+|(?<!{_A_LETTER}){_A_LETTER}{{1,2}}[{_RAISED}]+)"
     rf"(?![\d{_NUMERALS}])"
 )
+# It ends before a space or a Chinese full stop, across which no character changes another.
+_PASSAGE = re.compile(r".{1,200}[^\s。]*", re.DOTALL)
 
 
 def _codes(characters: Iterable[str]) -> list[int]:
@@ -139,10 +141,18 @@ def normalise(text: str, version: int = RULES_VERSION) -> str:
     """NFKC, but for what it would garble, with straight apostrophes and without soft hyphens."""
     if text.isascii():
         return text
+    # In passages, so that one rare character does not send all of a long text the slow way.
+    return "".join([_normalise_passage(passage, version) for passage in _PASSAGE.findall(text)])
+
+
+def _normalise_passage(text: str, version: int) -> str:
+    if text.isascii():
+        return text
     text = text.replace("’", "'").replace("\xad", "")
     if version == 1:
         return _nfkc(text)
-    text = text.replace("\u2060", "")  # The word joiner.
+    # The word joiner, and a Greek twin of the acute accent.
+    text = text.replace("\u2060", "").replace("\u1ffd", "´")
     if not _KEPT.search(text):
         return _nfkc(text)
     # Composed first, so that accents cannot change what counts as a letter.

@@ -109,7 +109,10 @@ def _clean(values: list[Any], per_row: int, warns: bool = True) -> list[Text]:
 
 def _list_texts(X: Any, warns: bool = True) -> list[Text]:
     rows = as_rows(X)
-    if any(issubclass(kind, tuple) for kind in set(map(type, rows))):
+    kinds = set(map(type, rows))
+    if kinds <= {str}:
+        return rows
+    if any(issubclass(kind, tuple) for kind in kinds):
         rows = [row[0] if isinstance(row, tuple) and len(row) == 1 else row for row in rows]
     return _clean(rows, 1, warns)
 

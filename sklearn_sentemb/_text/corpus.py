@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._utils.arrays import offsets_of
+from .._utils.arrays import offsets_of, places_in
 from .._utils.typing import Array
 from .tokens import kept_offsets
 
@@ -29,8 +29,7 @@ class Corpus(NamedTuple):
     def stretches(self, starts: Array, lengths: Array) -> "Corpus":
         """A text for each of these stretches of `ids`."""
         offsets = offsets_of(lengths)
-        places = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
-        return Corpus(self.ids[places], offsets)
+        return Corpus(self.ids[places_in(starts, offsets)], offsets)
 
     def known(self) -> "Corpus":
         return self.select(self.ids >= 0)

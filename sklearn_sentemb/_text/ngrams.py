@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._utils.arrays import offsets_of, read_only
+from .._utils.arrays import offsets_of, places_in, read_only
 from .._utils.typing import Array
 from .corpus import Corpus
 from .tokens import Tokens
@@ -34,7 +34,6 @@ def char_ngrams(words: Tokens, ngram_range: tuple[int, int]) -> Tokens:
     starts, ends = words.spans.T
     widths = np.where(ends - starts > 1, ends - starts + 2, 0)
     bounds = offsets_of(widths)
-    sources = np.arange(bounds[-1]) + np.repeat(starts - 1 - bounds[:-1], widths)
-    chars = words.folded.take(sources, mode="clip")
+    chars = words.folded.take(places_in(starts - 1, bounds), mode="clip")
     chars[bounds[:-1][widths > 0]] = chars[bounds[1:][widths > 0] - 1] = ord(" ")
     return ngrams(Corpus(chars, bounds), ngram_range)

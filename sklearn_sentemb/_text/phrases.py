@@ -4,7 +4,7 @@ import numpy as np
 
 from .._kernels.compounds import GAP
 from .._kernels.split import IDEOGRAPH, LETTER
-from .._utils.arrays import offsets_of, read_only
+from .._utils.arrays import offsets_of, places_in, read_only
 from .._utils.typing import Array
 from .characters import RULES_VERSION, kinds
 from .corpus import Corpus
@@ -16,10 +16,8 @@ _DISCOUNT = 5
 
 def spaced(tokens: Tokens) -> Tokens:
     """The same tokens, with one underscore after each."""
-    lengths = tokens.lengths
-    bounds = offsets_of(lengths + 1)
-    sources = np.arange(bounds[-1]) + np.repeat(tokens.spans[:, 0] - bounds[:-1], lengths + 1)
-    chars = np.append(tokens.folded, np.uint32(0))[sources]
+    bounds = offsets_of(tokens.lengths + 1)
+    chars = np.append(tokens.folded, np.uint32(0))[places_in(tokens.spans[:, 0], bounds)]
     chars[bounds[1:] - 1] = GAP
     chars = read_only(chars, np.uint32)
     return Tokens(chars, chars, np.column_stack([bounds[:-1], bounds[1:] - 1]), tokens.offsets)

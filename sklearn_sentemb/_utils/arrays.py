@@ -24,6 +24,12 @@ def offsets_of(lengths: Iterable[int]) -> Array:
     return offsets
 
 
+def places_in(starts: Array, offsets: Array) -> Array:
+    """Every place of some stretches, which begin at `starts` and end up laid out by `offsets`."""
+    places: Array = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], np.diff(offsets))
+    return places
+
+
 def unit_rows(rows: Array) -> Array:
     """Scale rows to length 1, leaving zero rows as they are."""
     norms = np.sqrt(np.square(rows, dtype=np.float64).sum(axis=-1, keepdims=True))

@@ -33,7 +33,8 @@ class SumTree:
             self._sums[nodes] = self._sums[2 * nodes] + self._sums[2 * nodes + 1]
 
     def draw(self, n_draws: int, rng: np.random.Generator) -> Array:
-        marks, nodes = rng.random(n_draws) * self.total, np.ones(n_draws, np.int64)
+        """In order, so that the tree is read from one end to the other."""
+        marks, nodes = np.sort(rng.random(n_draws)) * self.total, np.ones(n_draws, np.int64)
         while nodes[0] < self._room:
             left = self._sums[2 * nodes]
             goes_right = (marks >= left) & (self._sums[2 * nodes + 1] > 0)  # Despite rounding.

@@ -13,7 +13,7 @@ from .._kernels.plan import (
     sample_windows,
 )
 from .._kernels.simd import LANES
-from .._utils.arrays import offsets_of
+from .._utils.arrays import offsets_of, places_in
 from .._utils.params import NOT_NEGATIVE, integer, options
 from .._utils.typing import Array
 from .huffman import Tree, trace_paths
@@ -123,8 +123,7 @@ class Objective:
         """Target the nodes above each example's word."""
         starts, targets, signs = self._paths
         firsts = starts.take(plan.words[:count])
-        lengths = starts[1:].take(plan.words[:count]) - firsts
-        offsets = offsets_of(lengths)
+        offsets = offsets_of(starts[1:].take(plan.words[:count]) - firsts)
         plan.blocks[:count, 0], plan.blocks[:count, 1] = offsets[:-1], offsets[1:]
-        blocks = np.arange(offsets[-1]) + np.repeat(firsts - offsets[:-1], lengths)
+        blocks = places_in(firsts, offsets)
         return plan._replace(targets=targets.take(blocks, 0), signs=signs.take(blocks, 0))

@@ -44,8 +44,10 @@ class Growing:
 
     def take(self, rows: Array) -> Array:
         """Rows beyond the end are zeros."""
-        taken = np.zeros((len(rows), *self.values.shape[1:]), self.values.dtype)
-        taken[rows < len(self.values)] = self.values[rows[rows < len(self.values)]]
+        if not len(self.values):
+            return np.zeros((len(rows), *self.values.shape[1:]), self.values.dtype)
+        taken = self.values.take(rows, axis=0, mode="clip")
+        taken[rows >= len(self.values)] = 0
         return taken
 
 

@@ -201,6 +201,21 @@ def test_normalising_by_table_equals_unicodedata(texts):
             assert ours.tolist() == theirs.tolist()
 
 
+@given(st.text(st.sampled_from(TRICKY + "\u1ffd km\n\u3000。"), max_size=12), st.integers(188, 200))
+def test_a_long_text_is_normalised_as_a_short_one_is(text, n_spaces):
+    for version in (1, 2):
+        assert normalise(" " * n_spaces + text, version) == " " * n_spaces + normalise(
+            text, version
+        )
+
+
+def test_one_rare_character_sends_only_its_passage_the_slow_way(monkeypatch):
+    seen = []
+    monkeypatch.setattr(unicodedata, "normalize", lambda form, text: seen.append(text) or text)
+    normalise("plain words " * 10_000 + "10 km² " + "plain words " * 10_000)
+    assert 0 < sum(map(len, seen)) < 1000
+
+
 @pytest.mark.parametrize("version", [1, 2])
 def test_every_simple_form_is_final_beside_its_neighbours(version):
     forms = simple_forms(version)
