@@ -12,7 +12,7 @@ from .._utils.typing import Array
 from .fold import has_loose_form
 from .jit import helper, inline, kernel
 from .lookup import EMPTY, Lexicon, find_any_spelling
-from .split import APOSTROPHE, LETTER, MARK
+from .split import APOSTROPHE, IDEOGRAPH, LETTER, MARK
 
 LONGEST_COMPOUND = 128
 GAP = ord("_")  # Stands for white space.
@@ -111,11 +111,13 @@ def join(
 ) -> None:
     """Make one token of those that spell a word together, from the left and in place."""
     token = count = 0
+    has_long_runs = lexicon.longest_run > 1  # Otherwise no compound starts with an ideograph.
     for text in range(len(offsets) - 1):
         stop = offsets[text + 1]
         while token < stop:
             word, start, end = ids[token], spans[token, 0], spans[token, 1]
-            if token + 1 < stop and (across_gaps or spans[token + 1, 0] == end):
+            is_followed = token + 1 < stop and (across_gaps or spans[token + 1, 0] == end)
+            if is_followed and (has_long_runs or kinds[folded[start]] != IDEOGRAPH):
                 following = _opening(folded, spans[token + 1, 0], spans[token + 1, 1], kinds)
                 if _may_go_on(lexicon.joints, folded, start, end, following):
                     compound, token = _longest_compound(

@@ -2,10 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY
+from functools import cached_property
 from typing import Any, Self, TypeVar
+
+import numpy as np
 
 from .._base.embedder import TextEmbedder
 from .._base.estimator import parameters
+from .._base.one_text import OneText
 from .._base.pooling_loop import fill_rows
 from .._text.containers import Texts
 from .._text.lookups.base import Match
@@ -77,6 +81,17 @@ class PoolingEmbedder(TextEmbedder):
             self._pool(self._token_vectors(match), rows)
 
         fill_rows(embed, self.word_vectors_._lookup, texts, self.tokenizer_, out, self.n_jobs)
+
+    @cached_property
+    def _one_text_(self) -> OneText:
+        return OneText(self.word_vectors_._lookup, self.word_vectors_._rows, self.tokenizer_)
+
+    def _embed_one(self, text: str) -> Array | None:
+        if (match := self._one_text_.match(text)) is None:
+            return None
+        row = np.empty((1, self._n_features), np.float32)
+        self._pool(self._token_vectors(match), row)
+        return row
 
     @property
     def _n_features(self) -> int:

@@ -1,8 +1,5 @@
 """The plain mean of word vectors."""
 
-from functools import cached_property
-
-from .._base.one_text import OneText
 from .._utils.typing import Array
 from .._vectors.token_vectors import TokenVectors
 from .base import PoolingEmbedder
@@ -46,9 +43,6 @@ class MeanEmbedder(PoolingEmbedder):
     def _pool(self, tokens: TokenVectors, out: Array) -> None:
         tokens.pool(out)
 
-    @cached_property
-    def _one_text_(self) -> OneText:
-        return OneText(self.word_vectors_._lookup, self.word_vectors_._rows, self.tokenizer_)
-
     def _embed_one(self, text: str) -> Array | None:
-        return None if self._hashed_ else self._one_text_.mean(text)
+        row = None if self._hashed_ else self._one_text_.mean(text)
+        return super()._embed_one(text) if row is None else row

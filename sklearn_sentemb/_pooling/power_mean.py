@@ -1,14 +1,16 @@
 """Concatenated power means."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY
-from functools import partial
+from functools import cached_property, partial
+from itertools import accumulate, pairwise, starmap
 from typing import Any
 
 import numpy as np
 
 from .._base.estimator import parameters
+from .._base.one_text import OneText
 from .._base.pooling_loop import fill_rows
 from .._text.containers import Texts
 from .._text.lookups.base import Match
@@ -126,10 +128,27 @@ class PowerMeanEmbedder(PoolingEmbedder):
             rows /= self.scale_[columns]
             rows[tokens.corpus.lengths == 0] = 0
 
+    def _columns(self) -> Iterator[slice]:
+        """Each table's part of a row."""
+        widths = (len(self._powers_) * table._rows.width for table in self._tables)
+        return starmap(slice, pairwise(accumulate(widths, initial=0)))
+
     def _embed(self, texts: Texts, out: Array) -> None:
-        start = 0
-        for table, tokenizer in zip(self._tables, self._tokenizers_, strict=True):
-            columns = slice(start, start + len(self._powers_) * table._rows.width)
-            start = columns.stop
+        sources = zip(self._tables, self._columns(), self._tokenizers_, strict=True)
+        for table, columns, tokenizer in sources:
             embed = partial(self._embed_source, table, columns)
             fill_rows(embed, table._lookup, texts, tokenizer, out, self.n_jobs)
+
+    @cached_property
+    def _short_ways_(self) -> list[OneText]:
+        sources = zip(self._tables, self._tokenizers_, strict=True)
+        return [OneText(table._lookup, table._rows, tokenizer) for table, tokenizer in sources]
+
+    def _embed_one(self, text: str) -> Array | None:
+        row = np.empty((1, self._n_features), np.float32)
+        sources = zip(self._tables, self._columns(), self._short_ways_, strict=True)
+        for table, columns, short_way in sources:
+            if (match := short_way.match(text)) is None:
+                return None
+            self._embed_source(table, columns, match, row)
+        return row

@@ -223,7 +223,7 @@ class SIFSentenceEmbedder(PoolingEmbedder):
 
     def _embed_one(self, text: str) -> Array | None:
         row = None if self._hashed_ or self._usif_ else self._one_text_.mean(text)
-        return None if row is None else self._remove_components(row)
+        return super()._embed_one(text) if row is None else self._remove_components(row)
 
 
 def _join_case_variants(counts: Array, vocabulary: Vocabulary) -> None:

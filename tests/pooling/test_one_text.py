@@ -11,7 +11,9 @@ from numpy.testing import assert_array_equal
 
 from sklearn_sentemb import (
     MeanEmbedder,
+    PowerMeanEmbedder,
     SIFSentenceEmbedder,
+    TfidfEmbedder,
     Tokenizer,
     Word2VecVectorizer,
     WordVectors,
@@ -33,6 +35,12 @@ TRAINING = [" ".join(WORDS[i % 12 :]) for i in range(60)]
         MeanEmbedder(TABLE.astype("int8"), normalize=True),
         MeanEmbedder(TABLE, tokenizer="whitespace"),
         SIFSentenceEmbedder(TABLE.astype("float16")),
+        SIFSentenceEmbedder(TABLE, weighting="usif"),
+        MeanEmbedder(TABLE, unknown="hash"),
+        TfidfEmbedder(TABLE, unknown="hash", normalize=True),
+        PowerMeanEmbedder(
+            [TABLE, WordVectors(WORDS[::-1], TABLE.vectors[:, :3])], standardize=True
+        ),
         Word2VecVectorizer(8, epochs=1, random_state=0),
     ],
 )
