@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from .._utils.typing import Array
-from .fold import has_loose_form
 from .jit import helper, inline, kernel
 from .lookup import EMPTY, Lexicon, find_any_spelling
 from .split import APOSTROPHE, IDEOGRAPH, LETTER, MARK
@@ -90,8 +89,7 @@ def _longest_compound(
             written[length], lowered[length] = chars[at], folded[at]
             length += 1
         if token > first:
-            is_loose = has_loose_form(lowered, 0, length, lexicon.loose)
-            word = find_any_spelling(lexicon, written, lowered, 0, length, is_loose, key)
+            word = find_any_spelling(lexicon, written, lowered, 0, length, key)
             if word != EMPTY:
                 best, last = word, token
     return best, last

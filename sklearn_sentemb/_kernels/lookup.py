@@ -48,8 +48,13 @@ def _hash(chars: Array, start: int, end: int) -> Any:
 @inline
 def _slot(index: Index, chars: Array, start: int, end: int) -> Any:
     """The slot that holds the token, or the empty one where it belongs."""
+    return _probe(index, chars, start, end, _hash(chars, start, end))
+
+
+@inline
+def _probe(index: Index, chars: Array, start: int, end: int, hashed: int) -> Any:
     mask = len(index.slots) - 1
-    slot = _hash(chars, start, end) & mask
+    slot = hashed & mask
     while index.slots[slot] != EMPTY:
         word = index.slots[slot]
         first = index.offsets[word]
@@ -96,9 +101,10 @@ def find(index: Index, chars: Array, spans: Array, ids: Array) -> None:
 
 @inline
 def _find_folded(lexicon: Lexicon, folded: Array, start: int, end: int) -> Any:
-    word = lexicon.words.slots[_slot(lexicon.words, folded, start, end)]
+    hashed = _hash(folded, start, end)
+    word = lexicon.words.slots[_probe(lexicon.words, folded, start, end, hashed)]
     if word == EMPTY:
-        variant = lexicon.variants.slots[_slot(lexicon.variants, folded, start, end)]
+        variant = lexicon.variants.slots[_probe(lexicon.variants, folded, start, end, hashed)]
         if variant != EMPTY:
             word = lexicon.variant_rows[variant]
     return word
@@ -117,13 +123,13 @@ def _find_loosely(lexicon: Lexicon, folded: Array, start: int, end: int, key: Ar
 
 @inline
 def find_any_spelling(
-    lexicon: Lexicon, chars: Array, folded: Array, start: int, end: int, is_loose: bool, key: Array
+    lexicon: Lexicon, chars: Array, folded: Array, start: int, end: int, key: Array
 ) -> Any:
     """The closest spelling wins. `key` is scratch for the loose form, if the token has one."""
     word = lexicon.words.slots[_slot(lexicon.words, chars, start, end)]
     if word == EMPTY:
         word = _find_folded(lexicon, folded, start, end)
-    if word == EMPTY and is_loose:
+    if word == EMPTY and has_loose_form(folded, start, end, lexicon.loose):
         word = _find_loosely(lexicon, folded, start, end, key)
     return word
 
@@ -161,13 +167,12 @@ def _longest_word(
     start: int,
     stop: int,
     divisible: bool,
-    is_loose: bool,
     key: Array,
 ) -> tuple[int, int]:
     """The word that a token begins with, or EMPTY, and where that part of it ends."""
     end = _furthest_end(folded, kinds, start, stop, lexicon.longest_run) if divisible else stop
     while True:
-        word = find_any_spelling(lexicon, chars, folded, start, end, is_loose, key)
+        word = find_any_spelling(lexicon, chars, folded, start, end, key)
         if word != EMPTY or not divisible:
             return word, end
         cut = _cut_before(folded, kinds, start, end, stop, lexicon.splits_negation)
@@ -205,10 +210,9 @@ def match(
                 out_spans[count, 0], out_spans[count, 1] = start, stop
                 count += 1
                 continue
-            is_loose = not short and has_loose_form(folded, start, stop, lexicon.loose)
             while start < stop:
                 word, end = _longest_word(
-                    lexicon, chars, folded, kinds, start, stop, divisible, is_loose, key
+                    lexicon, chars, folded, kinds, start, stop, divisible, key
                 )
                 if end == stop and (divisible or word != EMPTY):  # True for any tokenizer.
                     remember(lexicon.memo, short, word)

@@ -6,10 +6,9 @@ import numpy as np
 
 from .._utils.typing import Array
 from .jit import inline, kernel
-from .simd import LANES, fma, load, multiply, prefetch, splat, store
+from .simd import LANES, fma, load, multiply, splat, store
 
 _STRETCH = 32  # Tokens whose rows stay in the CPU's first cache while their columns are summed.
-_CACHE_LINE = 64
 
 
 def new_scratch(width: int) -> tuple[Array, Array]:
@@ -18,15 +17,11 @@ def new_scratch(width: int) -> tuple[Array, Array]:
 
 
 @inline
-def _fetch(table: Array, ids: Array) -> None:
-    for row in ids:
-        for column in range(0, table.shape[1], _CACHE_LINE // table.itemsize):
-            prefetch(table, row, column)
-
-
-@inline
 def _sum(table: Array, rows: Array, factors: Array, share: float, out: Array, text: int) -> None:
-    """out[text] = share * the sum of the rows, each times its factor"""
+    """out[text] = share * the sum of the rows, each times its factor
+
+    Its loads do not wait for each other, so a prefetch would only add work.
+    """
     width, n_rows = table.shape[1], np.uint64(len(rows))
     wide = width - width % (4 * LANES)
     for column in range(0, wide, 4 * LANES):
@@ -71,7 +66,6 @@ def weighted_means(
             for i, row in enumerate(rows):
                 factor = weights[start + i] if len(weights) else np.float32(1)
                 factors[i] = factor * scales[row] if len(scales) else factor
-            _fetch(table, ids[start + _STRETCH : start + _STRETCH + len(rows)])
             _sum(table, rows, factors, share, out, text)
             if is_long:  # In double precision, so that long texts lose no accuracy.
                 for column in range(np.uint64(table.shape[1])):

@@ -11,6 +11,7 @@ CHARACTERS, RUNS, WHITESPACE = range(3)
 
 APOSTROPHE = ord("'")
 _JOINER = 0x200D
+_NOT_PLAIN = 1 << MARK | 1 << IDEOGRAPH | 1 << FLAG_HALF | 1 << QUOTE
 
 
 @inline
@@ -37,6 +38,30 @@ def _token_end(chars: Array, start: int, stop: int, kinds: Array, mode: int) -> 
     return end
 
 
+@inline
+def _split_plain(
+    chars: Array, start: int, stop: int, kinds: Array, spans: Array, count: int
+) -> tuple[int, int]:
+    """Cut words and symbols with no branch for a token's end, which the CPU could not foresee.
+
+    It leaves off at the last token, or at one that `_token_end` must judge. Return where that
+    begins, and the new count.
+    """
+    previous = SPACE
+    for position in range(start, stop):
+        kind = np.int64(kinds[chars[np.uint64(position)]])
+        if (1 << kind) & _NOT_PLAIN:
+            if kind != QUOTE or position + 1 == stop:
+                break
+            is_inside = previous == LETTER and kinds[chars[position + 1]] == LETTER
+            kind = LETTER if is_inside else SYMBOL
+        is_cut = (kind != LETTER) | (previous != LETTER)
+        spans[np.uint64(count), 0], spans[np.uint64(count), 1] = start, position
+        count += is_cut & (previous != SPACE)
+        start, previous = max(start, position * is_cut), kind
+    return start, count
+
+
 @kernel
 def split(
     chars: Array, bounds: Array, kinds: Array, mode: int, spans: Array, offsets: Array
@@ -45,6 +70,8 @@ def split(
     count = 0
     for text in range(len(bounds) - 1):
         position, stop = bounds[text], bounds[text + 1]
+        if mode != WHITESPACE:
+            position, count = _split_plain(chars, position, stop, kinds, spans, count)
         while position < stop:
             if kinds[chars[position]] == SPACE:
                 position += 1
