@@ -49,7 +49,7 @@ def _split_plain(
     """
     previous = SPACE
     for position in range(start, stop):
-        kind = np.int64(kinds[chars[np.uint64(position)]])
+        kind = int(kinds[chars[np.uint64(position)]])
         if (1 << kind) & _NOT_PLAIN:
             if kind != QUOTE or position + 1 == stop:
                 break
