@@ -1,4 +1,4 @@
-"""Ten times the input should cost at most eleven times the time. It takes about four minutes.
+"""Ten times the input should cost at most eleven times the time. It takes about five minutes.
 
 The texts are 20 words of Wikipedia each, so the vocabulary grows with them. Epochs are fixed,
 since "auto" would shorten the larger runs. Times are CPU seconds on one thread.
@@ -22,6 +22,7 @@ import sklearn_sentemb as sentemb
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--size", type=float, default=1, help="a factor on every input's size")
 parser.add_argument("--only", default="", help="run only the cases whose names hold this")
+parser.add_argument("--runs", type=int, default=3)
 arguments = parser.parse_args()
 
 warnings.simplefilter("ignore")
@@ -32,20 +33,20 @@ glove = sentemb.WordVectors.load(GLOVE)
 mean = sentemb.MeanEmbedder(glove)
 
 
-def texts(n):
-    return TEXTS[:n], np.arange(n) % 2
+def texts(rows):
+    return rows, np.arange(len(rows)) % 2
 
 
-def pairs(n):
-    return list(pairwise(TEXTS[: n + 1])), np.arange(n) % 2
+def pairs(rows):
+    return texts(list(pairwise(rows)))
 
 
-def one_text(n):
-    return [" ".join(TEXTS[:n])], None
+def one_text(rows):
+    return [" ".join(rows)], None
 
 
-def unknown_words(n):
-    return [" ".join(f"w{i}x{j}" for j in range(20)) for i in range(n)], None
+def unknown_words(rows):
+    return [" ".join(f"{word}x{hash(row)}" for word in row.split()) for row in rows], None
 
 
 def seconds(function, *args):
@@ -54,17 +55,24 @@ def seconds(function, *args):
     return time.process_time() - start
 
 
-def fit_and_use(model, make, n):
-    model, (X, y) = clone(model), make(n)
-    fitting = seconds(model.fit, X, y)
-    if hasattr(model, "kneighbors"):  # The same queries, among more texts.
-        return fitting, seconds(model.kneighbors, TEXTS[:200])
-    return fitting, seconds(getattr(model, "predict", None) or model.transform, X)
+def fit_and_use(model, make, parts):
+    """Each part is fitted on. The model of the last part, which is the whole, is used on each."""
+    inputs, fits, uses = [make(rows) for rows in parts], [], []
+    for X, y in inputs:
+        model = clone(model)
+        fits.append(seconds(model.fit, X, y))
+        if hasattr(model, "kneighbors"):  # The same queries, among more texts.
+            uses.append(seconds(model.kneighbors, TEXTS[:200]))
+    use = getattr(model, "predict", None) or getattr(model, "transform", None)
+    return fits, uses or [seconds(use, X) for X, _ in inputs]
 
 
-def stream(model, n):
-    model, (X, y) = clone(model), texts(n)
-    return (sum(seconds(model.partial_fit, X[i : i + 20], y[i : i + 20]) for i in range(0, n, 20)),)
+def stream(model, parts):
+    def total(model, rows):
+        batches = (texts(rows[start : start + 20]) for start in range(0, len(rows), 20))
+        return sum(seconds(model.partial_fit, *batch) for batch in batches)
+
+    return ([total(clone(model), rows) for rows in parts],)
 
 
 word2vec = partial(sentemb.Word2VecVectorizer, 100, epochs=1, min_count=1, random_state=0)
@@ -111,17 +119,19 @@ STREAMS = {
 
 
 def growth(run, n, *steps):
-    """The best of two runs at each size. A step of under 5 ms has no ratio worth reading."""
+    """The whole's time over the mean time of its tenths. Each time is the best of the runs."""
     n = max(round(n * arguments.size), 20)
-    run(n)  # Compiles, and loads.
-    short, long = np.min([[run(n), run(10 * n)] for _ in range(2)], axis=0)
-    ratios = np.where(long > 0.005, long / short, np.nan)
-    return {"texts": 10 * n, "seconds": long.sum(), **dict(zip(steps, ratios, strict=True))}
+    parts = [TEXTS[start : start + n] for start in range(0, 10 * n, n)] + [TEXTS[: 10 * n]]
+    run(parts[:1])  # Compiles, and loads.
+    times = np.min([run(parts) for _ in range(arguments.runs)], axis=0)
+    tenth, whole = times[:, :-1].mean(axis=1), times[:, -1]
+    ratios = np.where(whole > 0.005, whole / tenth, np.nan)  # Quicker steps have only noise.
+    return {"texts": 10 * n, "seconds": whole.sum(), **dict(zip(steps, ratios, strict=True))}
 
 
 def bytes_a_character(model):
     """The peak memory of using a fitted model on one text of ten million characters."""
-    model, text = clone(model).fit(*texts(1000)), " ".join(TEXTS)[:10_000_000]
+    model, text = clone(model).fit(*texts(TEXTS[:1000])), " ".join(TEXTS)[:10_000_000]
     use = getattr(model, "predict", None) or model.transform
     use([text[:100]])  # Compiles.
     tracemalloc.start()
