@@ -70,7 +70,7 @@ class SentenceBERTEmbedder(NeuralEmbedder):
         None leaves the model frozen. "classification" takes labelled pairs, "regression" scored
         pairs, "triplet" rows of (anchor, positive, negative), and "contrastive" alike pairs or
         triplets. Each also takes single texts with labels, where one label means alike. On those,
-        "contrastive" draws each text to its class's centre, which suits a few labels a class.
+        "contrastive" draws each class together around a centre, which suits a few labels a class.
     y_range : (float, float), default=None
         The scores that stand for cosines 0 and 1. None takes the lowest and highest in ``y``.
     pair_features : sequence of str, default=("u", "v", "abs_difference")

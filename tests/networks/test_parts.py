@@ -15,6 +15,7 @@ from sklearn_sentemb._networks.nets.encoders.bag import Bag
 from sklearn_sentemb._networks.nets.encoders.recurrent import Recurrent
 from sklearn_sentemb._networks.nets.encoders.self_attention import redundancy
 from sklearn_sentemb._networks.nets.encoders.transformer import root_pool
+from sklearn_sentemb._networks.nets.objectives.centroids import Centroids, pair_loss
 from sklearn_sentemb._networks.nets.objectives.contrastive import Contrastive
 from sklearn_sentemb._networks.nets.objectives.generation import NEXT, Decoders, Generation
 from sklearn_sentemb._networks.nets.objectives.neighbours import Neighbours, SharedNeighbours
@@ -135,6 +136,31 @@ def test_triplet_with_one_text_for_both_sides_costs_the_margin():
 def test_a_repeated_partner_is_no_negative():
     objective = Contrastive(gru(), sentences(), np.array([[0, 1], [2, 1]]), ROWS)
     assert objective(ROWS[:2]).item() == 0
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [
+        ([0, 0, 1], (0.4**2 + (0**2 + 0.8**2) / 2) / 2),
+        ([0, 0, 0], (0.4**2 + 1**2 + 0.2**2) / 3 / 2),
+        ([0, 1, 2], (0.6**2 + 0**2 + 0.8**2) / 3 / 2),
+        ([0], 0),
+    ],
+)
+def test_alike_and_unlike_pairs_weigh_half_each(labels, expected):
+    vectors = torch.tensor([[2.0, 0], [3, 4], [0, 1]])[: len(labels)]
+    assert pair_loss(vectors, torch.tensor(labels)).item() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("n_classes", "of_centres", "of_pairs"), [(10, 0.2, 1), (11, 1, 0)])
+def test_pairs_join_the_centres_up_to_ten_classes(n_classes, of_centres, of_pairs):
+    rows = np.arange(22)
+    texts = sentences(*np.random.default_rng(0).integers(5, size=(22, 6)))
+    objective = Centroids(gru(), texts, rows[:, None], rows % n_classes)
+    (vectors,) = objective.vectors(rows)
+    centres = objective.cross_entropy(rows, vectors)
+    pairs = pair_loss(vectors, torch.tensor(rows % n_classes))
+    assert objective(rows).item() == pytest.approx((of_centres * centres + of_pairs * pairs).item())
 
 
 def test_batching_covers_each_row_once_in_the_right_order():

@@ -1,4 +1,4 @@
-"""Tune on labelled texts without pairs: draw each text to its class's centre, by cosine."""
+"""Tune on a few labelled texts: draw each to its class's centre, and to its class's other texts."""
 
 from typing import Self
 
@@ -8,9 +8,11 @@ from torch import Tensor, nn
 
 from ...._utils.typing import Array
 from ..batching import Sentences, chunks, encode, inference_batches
+from .base import beside
 from .classification import Classification
 
 _MANY_CLASSES = 10
+_WEIGHT_BESIDE_PAIRS = 0.2  # Of the centres' loss.
 _GROUP_ROWS = 4  # Padding costs a transformer more than small groups do.
 
 
@@ -30,6 +32,21 @@ class CosineHead(nn.Module):
         return self.scale * unit(vectors) @ unit(self.centres).T
 
 
+def pair_loss(vectors: Tensor, targets: Tensor) -> Tensor:
+    """The squared error of each two rows' cosine, which should be 1 within a class and else 0.
+
+    Alike and unlike pairs weigh half each, however few one kind is.
+    """
+    units = nn.functional.normalize(vectors)
+    first, second = torch.triu_indices(len(units), len(units), offset=1, device=units.device)
+    cosines, is_alike = (units @ units.T)[first, second], targets[first] == targets[second]
+    alike, unlike = (
+        errors.square().sum() / max(len(errors), 1)
+        for errors in (1 - cosines[is_alike], cosines[~is_alike])
+    )
+    return (alike + unlike) / 2
+
+
 class Centroids(Classification):
     def __init__(
         self, encoder: nn.Module, sentences: Sentences, columns: Array, targets: Array
@@ -40,6 +57,15 @@ class Centroids(Classification):
             vectors = torch.cat([encoder(sentences.take(texts[rows])) for rows in batches])
         head = CosineHead(vectors, targets[np.concatenate(batches)])
         super().__init__(encoder, sentences, columns, head, targets)
+        # Among many classes, a batch holds too few alike pairs to learn from.
+        self.uses_pairs = len(head.centres) <= _MANY_CLASSES
+
+    def forward(self, rows: Array) -> Tensor:
+        (vectors,) = self.vectors(rows)
+        loss = self.cross_entropy(rows, vectors)
+        if not self.uses_pairs:
+            return loss
+        return _WEIGHT_BESIDE_PAIRS * loss + pair_loss(vectors, beside(self.targets[rows], vectors))
 
     def train(self, mode: bool = True) -> Self:
         """Dropout stays off: in so few steps it only slows learning."""
