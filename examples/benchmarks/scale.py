@@ -29,9 +29,10 @@ def with_peak(measure, function, *args):
         while not done.wait(0.1):
             readings.append(measure())
 
-    threading.Thread(target=watch, daemon=True).start()
+    (watcher := threading.Thread(target=watch, daemon=True)).start()
     seconds, _ = timed(function, *args)
     done.set()
+    watcher.join()
     return seconds, max(readings)
 
 
@@ -40,12 +41,22 @@ def anonymous_memory():
     return memory.rss - memory.shared
 
 
-def summed_pss():
-    total = 0
-    for process in [psutil.Process(), *psutil.Process().children(recursive=True)]:
+def for_each(processes, method):
+    results = []
+    for process in processes:
         with suppress(psutil.NoSuchProcess):
-            total += process.memory_full_info().pss
-    return total
+            results.append(method(process))
+    return results
+
+
+def summed_pss():
+    """Workers stand still meanwhile: pages that they map between two readings would count twice."""
+    parent = psutil.Process()
+    workers = parent.children(recursive=True)
+    for_each(workers, psutil.Process.suspend)
+    readings = for_each([parent, *workers], psutil.Process.memory_full_info)
+    for_each(workers, psutil.Process.resume)
+    return sum(reading.pss for reading in readings)
 
 
 def train(corpus, copies):
