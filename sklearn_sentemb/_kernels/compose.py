@@ -38,17 +38,17 @@ class Stretch(NamedTuple):
     means: Array
     before: Array  # The means before training.
     words: Array  # The word of each of those rows.
+    sizes: Array  # Its number of parts.
     places: Array  # Each word's row, or -1.
     rows: Array  # The parts of all those words, among this worker's own inputs.
     sharers: Array  # How often each of those stands there, by its last bits. Zeros at first.
 
 
 @inline
-def _compose(parts: Parts, inputs: Array, stretch: Stretch, n_words: int, n_parts: int) -> None:
+def _compose(inputs: Array, stretch: Stretch, n_words: int, n_parts: int) -> None:
     means, at = stretch.means, 0
     for place in range(n_words):
-        word = stretch.words[place]
-        size = parts.offsets[word + 1] - parts.offsets[word]
+        size = stretch.sizes[place]
         clear_row(means, place)
         for part in range(at, at + size):
             prefetch_row(inputs, stretch.rows[min(part + _PARTS_AHEAD, n_parts - 1)])
@@ -66,8 +66,7 @@ def _distribute(parts: Parts, inputs: Array, stretch: Stretch, n_words: int) -> 
     """Each part takes the whole gain, as in fastText, so that their mean moves by as much."""
     means, at = stretch.means, 0
     for place in range(n_words):
-        word = stretch.words[place]
-        size = parts.offsets[word + 1] - parts.offsets[word]
+        word, size = stretch.words[place], stretch.sizes[place]
         for column in range(0, means.shape[1], LANES):
             gain = subtract(load(means, place, column), load(stretch.before, place, column))
             store(means, place, column, gain)
@@ -96,7 +95,8 @@ def train_composed(
     softmax: bool,
 ) -> tuple[float, int]:
     """Follow a plan whose `sources` are words, `length` examples at a time."""
-    loss, predictions, means = 0.0, 0, stretch.means
+    loss, predictions = 0.0, 0
+    means, sizes, no_documents = stretch.means, stretch.sizes, stretch.means[:0]
     for first in range(0, count, length):
         last = min(first + length, count)
         left, right = first, last
@@ -108,16 +108,19 @@ def train_composed(
             word = plan.sources[example]
             if stretch.places[word] < 0:
                 stretch.places[word], stretch.words[n_words] = n_words, word
+                sizes[n_words] = parts.offsets[word + 1] - parts.offsets[word]
                 n_words += 1
                 for row in parts.rows[parts.offsets[word] : parts.offsets[word + 1]]:
                     stretch.rows[n_parts] = own_row(inputs, share, row)
                     n_parts += 1
             plan.sources[example] = stretch.places[word]
-        _compose(parts, inputs, stretch, n_words, n_parts)
+        _compose(inputs, stretch, n_words, n_parts)
         if skip_gram:
             more = train_skip_gram(plan, first, last, means, outputs, scratch, softmax)
         else:
-            more = train_bag(plan, first, last, means, means[:0], outputs, scratch, softmax, False)
+            more = train_bag(
+                plan, first, last, means, no_documents, outputs, scratch, softmax, False, sizes
+            )
         loss, predictions = loss + more[0], predictions + more[1]
         _distribute(parts, inputs, stretch, n_words)
         for example in range(left, right):

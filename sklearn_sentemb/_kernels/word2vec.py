@@ -75,12 +75,14 @@ def train_bag(
     scratch: Scratch,
     softmax: bool,
     frozen: bool,
+    sizes: Array | None,
 ) -> tuple[float, int]:
     """The context, with the document's vector if there are any, predicts the centre.
 
     They are averaged, or concatenated if the outputs are wider than the inputs: the document
     first, then each place of the window. Every one of them takes the whole error, as in
-    Mikolov's code and gensim. If `frozen`, only the documents change.
+    Mikolov's code and gensim. If `frozen`, only the documents change. With `sizes`, each input is
+    the mean of so many rows, and the context is the mean of all those rows, as in fastText.
     """
     loss, predictions = 0.0, 0
     hidden, error, rows, steps = scratch.hidden, scratch.error, scratch.rows, scratch.steps
@@ -94,6 +96,9 @@ def train_bag(
         n_inputs = right - left - 1 + has_document
         if n_inputs == 0:
             continue
+        if sizes is not None:
+            for i in range(left, right - 1):
+                n_inputs += sizes[plan.sources[i + (i >= example)]] - 1
         share = 1.0 if radius else 1 / n_inputs
         clear_row(hidden, 0)
         clear_row(error, 0)
@@ -101,7 +106,8 @@ def train_bag(
             _gather(hidden, 0, documents, plan.documents[example], share)
         for i in range(left, right - 1):  # It steps over the centre without a branch.
             word, place = plan.sources[i + (i >= example)], i - example + radius + 1
-            _gather(hidden, place * stride, inputs, word, share)
+            weight = share if sizes is None else share * sizes[word]
+            _gather(hidden, place * stride, inputs, word, weight)
         loss += descend(plan, example, hidden, error, rows, 1, outputs, steps, softmax, frozen)
         predictions += 1
         if has_document:

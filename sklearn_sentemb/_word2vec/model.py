@@ -96,7 +96,7 @@ class Model:
                 plan.windows[:count] = np.arange(count)[:, None] + [0, 1]
             scratch = Scratch(np.zeros(1, np.int64), steps, hidden, error)
             result = train_bag(
-                plan, 0, count, inputs, self.documents, outputs, scratch, softmax, frozen
+                plan, 0, count, inputs, self.documents, outputs, scratch, softmax, frozen, None
             )
         return result
 
@@ -115,6 +115,7 @@ class Model:
             means=aligned_zeros(n_words, inputs.matrix.shape[1]),
             before=aligned_zeros(n_words, inputs.matrix.shape[1]),
             words=np.empty(n_words, np.int32),
+            sizes=np.empty(n_words, np.int64),
             places=np.full(len(sizes), -1, np.int32),
             rows=np.empty(min(n_words * sizes.max(), len(parts.rows)), np.int64),
             sharers=np.zeros(SHARER_SLOTS, np.int32),

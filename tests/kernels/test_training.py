@@ -48,7 +48,7 @@ class Bench:
         self.model = Model(
             objective, inputs, outputs, documents, window, kind == "skipgram", bag_window
         )
-        self.pieces = one_piece(9, rate)
+        self.pieces, self.sizes = one_piece(9, rate), np.ones(len(counts), int)
         self.plan, _ = objective.plan(
             self.tokens, self.pieces, window * (kind != "dbow"), places == 1
         )
@@ -73,7 +73,8 @@ class Bench:
         ]
         if self.kind == "dm-concat":
             return [[(*source, 1) for source in sources]]
-        return [[(matrix, row, 0, 1 / len(sources)) for matrix, row, _ in sources]]
+        n_rows = sum(self.sizes[row] for _, row, _ in sources)
+        return [[(matrix, row, 0, self.sizes[row] / n_rows) for matrix, row, _ in sources]]
 
     def forward(self, matrices, centre, sources):
         """The loss, the hidden vector, the targets and their directions of descent."""
@@ -268,3 +269,16 @@ def test_each_part_of_a_word_gains_what_a_plain_row_would(kind, loss):
     gains = (plain.matrices()[0] - start) * moves[:, None]
     assert_allclose(composed.matrices()[0] - before, np.tile(gains, (2, 1)), atol=1e-6)
     assert_allclose(composed.model.outputs, plain.model.outputs, atol=1e-6)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_a_context_is_the_mean_of_all_its_words_parts(loss):
+    bench = Bench("cbow", loss)
+    bench.sizes = sizes = 1 + 3 * (np.arange(len(COUNTS)) % 4)
+    (inputs, outputs, _), expected_loss = bench.twin()
+    bench.model.inputs = pad(np.repeat(bench.model.inputs, sizes, axis=0))
+    rows, offsets = np.arange(sizes.sum(), dtype=np.int32), np.r_[0, sizes.cumsum()]
+    bench.model.parts = Parts(rows, offsets, np.ones(len(sizes), bool))
+    assert bench.run() == pytest.approx(expected_loss, rel=1e-4)
+    assert_allclose(bench.model.inputs, np.repeat(inputs, sizes, axis=0), atol=1e-5)
+    assert_allclose(bench.model.outputs, outputs, atol=1e-5)
