@@ -69,7 +69,7 @@ def sample_windows(
 
 @kernel
 def draw_noise(
-    plan: Plan, count: int, negative: int, reuse: int, odds: Array, aliases: Array
+    plan: Plan, count: int, negative: int, reuse: int, odds: Array, choices: Array
 ) -> None:
     """Target each example's word and `negative` noise words, drawn by the alias method.
 
@@ -94,8 +94,9 @@ def draw_noise(
                 continue
             for example in range(*examples):
                 bits = random_bits(seeds[example], draw)
-                noise = low_below(bits, len(odds))
-                noise += (aliases[noise] - noise) * (high_fraction(bits) >= odds[noise])
+                slot = np.uint64(low_below(bits, len(odds)))
+                # An index, since LLVM makes any other choice a branch that the CPU cannot foresee.
+                noise = choices[slot, np.uint64(high_fraction(bits) >= odds[slot])]
                 targets[example], signs[example] = noise, -np.int8(noise != words[example])
 
 

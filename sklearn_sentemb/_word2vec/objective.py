@@ -46,10 +46,12 @@ def noise_weights(counts: Array) -> Array:
 
 
 def alias_table(weights: Array) -> tuple[Array, Array]:
+    """Each slot's odds of giving its own word, and its two choices: that word, and its alias."""
     odds = weights * (len(weights) / weights.sum())
-    aliases = np.arange(len(odds), dtype=np.int32)
+    words = np.arange(len(odds), dtype=np.int32)
+    aliases = words.copy()
     build_aliases(odds, aliases)
-    return odds.astype(np.float32), aliases
+    return odds.astype(np.float32), np.column_stack([words, aliases])
 
 
 class Objective:

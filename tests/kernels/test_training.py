@@ -210,8 +210,8 @@ def test_plan_follows_the_tree():
 @pytest.mark.parametrize("seed", range(5))
 def test_alias_table_is_exact(seed):
     counts = np.random.default_rng(seed).zipf(1.5, 200)
-    odds, aliases = alias_table(noise_weights(counts))
-    shares = (odds + np.bincount(aliases, 1 - odds, 200)) / 200
+    odds, choices = alias_table(noise_weights(counts))
+    shares = np.bincount(choices.ravel(), np.column_stack([odds, 1 - odds]).ravel()) / 200
     assert_allclose(shares, counts**0.75 / (counts**0.75).sum(), rtol=1e-4)
 
 
