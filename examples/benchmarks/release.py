@@ -17,6 +17,15 @@ from common import GLOVE, GOOGLE_NEWS, classification, lines, show, speed_up, ti
 
 SEEDED = {"random_state": 0, "n_jobs": 2}
 NETWORK = {"vector_size": 128, "hidden_size": 128, "epochs": 1, **SEEDED}
+# The DAN of 4cf78b3, which has neither of the last two parameters.
+WORD_DAN = {
+    "vector_size": 100,
+    "word_dropout": 0.3,
+    "learning_rate": 0.05,
+    "char_ngram_range": None,
+    "linear_path": False,
+    **SEEDED,
+}
 
 
 @cache
@@ -59,7 +68,9 @@ def one_text_a_call(estimator):
 
 def labelled(estimator, step, **settings):
     texts, labels, *_ = classification("trec")
-    model = getattr(sentemb, estimator)(**settings).fit(texts, labels)
+    model = getattr(sentemb, estimator)()
+    settings = {name: value for name, value in settings.items() if name in model.get_params()}
+    model.set_params(**settings).fit(texts, labels)
     return (
         partial(model.fit, texts, labels) if step == "fit" else partial(getattr(model, step), texts)
     )
@@ -98,6 +109,10 @@ CASES = {
             ("SelfAttentiveClassifier", NETWORK),
             ("InferSentEmbedder", NETWORK),
         ]
+        for step in ("fit", "transform")
+    },
+    **{
+        f"DANClassifier of words, {step}": partial(labelled, "DANClassifier", step, **WORD_DAN)
         for step in ("fit", "transform")
     },
     "Sentence-BERT": partial(
