@@ -1,0 +1,21 @@
+"""The model files that each release's command wrote still give the output that they gave then."""
+
+import lzma
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tests.stored.command_fixtures import output
+
+MODELS = sorted(Path(__file__).parent.glob("format_*/commands/*.skops.xz"))
+
+
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parts[-3]}/{path.stem}")
+def test_the_command_opens_its_old_models(path, tmp_path):
+    model = tmp_path / path.stem
+    model.write_bytes(lzma.decompress(path.read_bytes()))
+    found = output(model, path.with_name("probes.csv"), tmp_path / "found.csv")
+    expected = pd.read_csv(path.with_name(f"{model.stem}.csv"), keep_default_na=False)
+    # Another CPU rounds differently.
+    pd.testing.assert_frame_equal(found[expected.columns], expected, rtol=1e-4, atol=1e-5)
