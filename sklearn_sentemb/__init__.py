@@ -12,6 +12,8 @@ from ._networks.quick_thoughts import QuickThoughtsEmbedder
 from ._networks.self_attentive import SelfAttentiveClassifier
 from ._networks.skip_thought import SkipThoughtEmbedder
 from ._networks.universal import UniversalSentenceEmbedder
+from ._ngrams.hashing import HashingEmbedder
+from ._ngrams.tfidf import NgramVectorizer
 from ._pooling.mean import MeanEmbedder
 from ._pooling.power_mean import PowerMeanEmbedder
 from ._pooling.sif import SIFSentenceEmbedder
@@ -19,6 +21,7 @@ from ._pooling.tfidf import TfidfEmbedder
 from ._pretrained.sentence_bert import SentenceBERTEmbedder
 from ._pretrained.static import StaticEmbedder
 from ._similarity.nearest import NearestTexts
+from ._similarity.pair_classifier import PairClassifier
 from ._similarity.pairs import PairFeatures, PairSimilarity
 from ._text.files import TextFiles
 from ._text.tokenizer import Tokenizer
@@ -35,9 +38,12 @@ __all__ = [
     "DANClassifier",
     "DANRegressor",
     "Doc2VecTransformer",
+    "HashingEmbedder",
     "InferSentEmbedder",
     "MeanEmbedder",
     "NearestTexts",
+    "NgramVectorizer",
+    "PairClassifier",
     "PairFeatures",
     "PairSimilarity",
     "PowerMeanEmbedder",

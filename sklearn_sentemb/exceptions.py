@@ -5,6 +5,7 @@ __all__ = [
     "CopiedTextsWarning",
     "MethodFailedWarning",
     "MissingTextWarning",
+    "RefittedWarning",
     "RowOrderWarning",
     "SentembWarning",
     "SmallSampleWarning",
@@ -29,6 +30,10 @@ class UnknownTokensWarning(SentembWarning):
 
 class TruncatedTextWarning(SentembWarning):
     """A network cut texts at ``max_length``."""
+
+
+class RefittedWarning(SentembWarning):
+    """A fitted estimator was given to another, which fitted a copy of it anew."""
 
 
 class RowOrderWarning(SentembWarning):

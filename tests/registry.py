@@ -17,6 +17,8 @@ SHARED_CHANGES = {
     "epochs": 1,
     "learning_rate": 0.0123,
     "min_count": 15,
+    "min_df": 15,
+    "long_texts": "cut",
     "loss": "hierarchical",
     "window": 1,
     "negative": 9,
@@ -39,7 +41,6 @@ class Case:
     needs: dict = field(default_factory=dict)  # Settings, or "data", under which one matters.
     tolerance: float = 0  # Networks round by batch.
     zero_when_empty: bool = True
-    cuts_texts: bool = False
     refused: tuple = ()  # Parameters whose other value is an error on the shared texts.
 
     def new(self, **params):
@@ -82,11 +83,10 @@ def network(kind, changes, needs=None, **params):
     return Case(
         estimator,
         changes,
-        VALIDATING | (needs or {}),
-        1e-5,
-        False,
-        True,
-        ("context",) * ("context" in params),
+        VALIDATING | {"long_texts": {"max_length": 4}} | (needs or {}),
+        tolerance=1e-5,
+        zero_when_empty=False,
+        refused=("context",) * ("context" in params),
     )
 
 
@@ -135,7 +135,6 @@ CASES = [
             "objective": "triplet",
             "backend": "onnx-int8",
             "prompt": "good ",
-            "long_texts": "chunk",
             "y_range": (-5, 5),
             "pair_features": ["product"],
         },
@@ -150,7 +149,6 @@ CASES = [
         },
         tolerance=1e-5,
         zero_when_empty=False,
-        cuts_texts=True,
         refused=("revision",),
     ),
     Case(

@@ -30,7 +30,7 @@ def model_for(name, data, memory):
     settings = {"n_jobs": 1, "random_state": 0, "memory": memory if "static" in name else None}
     if name == "sbert-int8":
         name, settings["backend"] = "sbert", "onnx-int8"
-    embedder = named_embedder(name, data.texts, **settings)
+    embedder = named_embedder(name, **settings)
     if name in ("skip-thought", "quick-thoughts", "use"):  # These learn from running text.
         embedder.set_params(context="rows", epochs=1)
         embedder = FrozenEstimator(embedder.fit(as_rows(novels()[0][::80])))

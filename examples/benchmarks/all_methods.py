@@ -9,7 +9,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.frozen import FrozenEstimator
 
 import sklearn_sentemb as sentemb
-from sklearn_sentemb.evaluation._methods import METHODS, MULTILINGUAL
+from sklearn_sentemb.evaluation._methods import METHODS
 from sklearn_sentemb.exceptions import TruncatedTextWarning
 
 SETS = {
@@ -40,8 +40,6 @@ def embedder_for(name, corpus):
         return FrozenEstimator(embedder.fit(running_text(corpus)))
     if name in FROM_LABELS:
         return embedder.set_params(epochs=options.epochs)
-    if name in ("sbert", "static") and corpus == "zhwiki":
-        return embedder.set_params(model=MULTILINGUAL)
     return embedder
 
 

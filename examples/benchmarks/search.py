@@ -10,9 +10,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import average_precision_score, precision_recall_fscore_support
 from sklearn.neighbors import NearestNeighbors
 
-from sklearn_sentemb import NearestTexts, SentenceBERTEmbedder, StaticEmbedder
-from sklearn_sentemb._pretrained.distil.language import MULTILINGUAL
-from sklearn_sentemb.evaluation._models import word_tfidf
+from sklearn_sentemb import NearestTexts, NgramVectorizer, SentenceBERTEmbedder, StaticEmbedder
 
 
 def flat(rows):
@@ -31,8 +29,8 @@ def lcqmc(args):
     """Embedders are fitted on 3,000 pairs of dev, on which the threshold is chosen too."""
     (dev, dev_same), (test, same) = (pairs(f"zh_lcqmc_{one}", "label") for one in ("dev", "test"))
     dev, dev_same = dev[:3000], dev_same[:3000]
-    static = StaticEmbedder(MULTILINGUAL, memory=args.memory, random_state=0)
-    for name, embedder in {"TF-IDF": word_tfidf(flat(dev)), "static": static}.items():
+    static = StaticEmbedder(memory=args.memory, random_state=0)
+    for name, embedder in {"TF-IDF": NgramVectorizer(ngram_range=(1, 1)), "static": static}.items():
         index = NearestTexts(FrozenEstimator(embedder.fit(flat(dev)))).fit(flat(dev))
         tried = {
             one: pair_scores(index, dev_same, one)["F1"] for one in np.arange(60, 100, 5) / 100
@@ -50,7 +48,7 @@ def wikiqa(args):
     rows = rows[rows.groupby("sentence1").label.transform("max") == 1].reset_index(drop=True)
     questions, answers = list(rows.sentence1.unique()), list(rows.sentence2)
     embedders = {
-        "TF-IDF": word_tfidf(answers),
+        "TF-IDF": NgramVectorizer(ngram_range=(1, 1)),
         "static": StaticEmbedder(memory=args.memory, random_state=0),
         "Sentence-BERT": SentenceBERTEmbedder(
             backend="onnx", long_texts="chunk", memory=args.memory

@@ -5,17 +5,21 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import TransformerMixin
 
-from .._kernels.means import scale_to_unit
+from .._kernels.means import scale_rows
 from .._text.containers import Texts, count_texts, read_texts
 from .._utils.limits import check_memory
 from .._utils.typing import Array
 from .estimator import Estimator
 
+# Rows of this length suit the default penalty of scikit-learn's linear models.
+AUTO_LENGTH = 4.0
+
 
 class TextEmbedder(TransformerMixin, Estimator):
     """Turns each text into a float32 row. Subclasses give `_fit`, `_embed` and `_n_features`."""
 
-    normalize: bool | None
+    normalize: Any
+    _auto_length = AUTO_LENGTH
 
     def _fit(self, texts: Texts, y: Any) -> None:
         raise NotImplementedError
@@ -46,8 +50,8 @@ class TextEmbedder(TransformerMixin, Estimator):
         is_one_text = type(X) is list and len(X) == 1 and type(X[0]) is str
         if not is_one_text or (row := self._embed_one(X[0])) is None:
             return self._transform(read_texts(X))
-        if self._gives_unit_rows:
-            scale_to_unit(row)
+        if length := self._row_length:
+            scale_rows(row, length)
         return row
 
     def _embed_one(self, text: str) -> Array | None:
@@ -55,8 +59,9 @@ class TextEmbedder(TransformerMixin, Estimator):
         return None
 
     @property
-    def _gives_unit_rows(self) -> bool:
-        return bool(self.normalize)
+    def _row_length(self) -> float:
+        """The length that rows are scaled to, or 0 if they stay as they are."""
+        return self._auto_length if self.normalize == "auto" else float(bool(self.normalize))
 
     def _new_rows(self, texts: Texts) -> Array:
         n_texts, width = count_texts(texts), self._n_features
@@ -66,8 +71,8 @@ class TextEmbedder(TransformerMixin, Estimator):
     def _transform(self, texts: Texts) -> Array:
         rows = self._new_rows(texts)
         self._embed(texts, rows)
-        if self._gives_unit_rows:
-            scale_to_unit(rows)
+        if length := self._row_length:
+            scale_rows(rows, length)
         return rows
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Array:

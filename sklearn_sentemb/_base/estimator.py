@@ -6,11 +6,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar, dataclass_transform
 
+from sklearn.base import BaseEstimator, clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from .._text.files import TextFiles
 from .._text.tokenizer import TOKENIZER
+from .._utils.errors import OutOfMemory
 from .._utils.params import COMMON_RULES, Rule, check_params
-from .._utils.stored import StoredEstimator
+from .._utils.stored import State, StoredEstimator
+from .._utils.typing import Undo
 from .._vectors.sources import SOURCE
 
 T = TypeVar("T")
@@ -28,6 +33,21 @@ class _Summary(str):
 def _abridged(value: Any) -> Any:
     if isinstance(value, Mapping | list | tuple | set) and len(value) > _MOST_ITEMS_SHOWN:
         return _Summary(f"<{type(value).__name__} of {len(value):,} items>")
+    return value
+
+
+def _without_corpus(value: Any, name: str) -> Any:
+    """A fitted estimator's parameter, less any texts in a `corpus`, however deeply nested."""
+    if name == "corpus":
+        return value if isinstance(value, TextFiles) else None
+    if name.endswith("_") or isinstance(value, FrozenEstimator):
+        return value  # What is fitted does this for itself.
+    if type(value) in (list, tuple) and any(isinstance(one, BaseEstimator) for one in value):
+        return type(value)(_without_corpus(one, name) for one in value)
+    if isinstance(value, BaseEstimator):
+        params = value.get_params().items()
+        keys = [key for key, one in params if key.split("__")[-1] == "corpus" and one is not None]
+        return clone(value).set_params(**dict.fromkeys(keys)) if keys else value
     return value
 
 
@@ -52,25 +72,36 @@ class Estimator(StoredEstimator):
             rules.update(vars(ancestor).get("_rules", {}))
         check_params(self, rules)
 
-    def _take_fitted_state(self) -> dict[str, Any]:
-        """Remove and return all that was learnt. Caches of it are dropped."""
-        taken = {name: self.__dict__.pop(name) for name in list(vars(self)) if name.endswith("_")}
-        return {name: value for name, value in taken.items() if not self._is_cache(name)}
+    def _forget_fitted_state(self, keep: Mapping[str, Any]) -> None:
+        """Leave only `keep` of all that was learnt and of its caches, in one step."""
+        others = {name: value for name, value in vars(self).items() if not name.endswith("_")}
+        self.__dict__ = {**others, **keep}
 
     @contextmanager
-    def _fitting(self, resume: bool = False) -> Iterator[None]:
-        """Undo a failed fit. One that resumes must replace what it updates, not change it."""
+    def _fitting(self, resume: bool = False) -> Iterator[Undo]:
+        """Undo a failed fit.
+
+        A fit that resumes may replace attributes freely. Before it changes an object in place, it
+        must add a function that reverts the change to the yielded list.
+        """
+        before: dict[str, Any] = {}
+        undo: Undo = []
         if resume:
             self._check_mapped_file()
-        before = self._take_fitted_state()
-        before = before if resume else {}
-        self.__dict__.update(before)
+            learnt = (name for name in vars(self) if name.endswith("_"))
+            before = {name: vars(self)[name] for name in learnt if not self._is_cache(name)}
         try:
+            self._forget_fitted_state(keep=before)
             self._check_params()
-            yield
-        except BaseException:
-            self._take_fitted_state()
-            self.__dict__.update(before)
+            yield undo
+        except GeneratorExit:  # Ctrl-C came just before the work or just after it.
+            raise
+        except BaseException as error:
+            for revert in reversed(undo):
+                revert()
+            self._forget_fitted_state(keep=before)
+            if isinstance(error, MemoryError):
+                raise OutOfMemory(f"{type(self).__name__} ran out of memory. {error}") from error
             raise
 
     def _check_fitted(self) -> None:
@@ -81,6 +112,12 @@ class Estimator(StoredEstimator):
         else:
             check_is_fitted(self)
         self._check_mapped_file()
+
+    def __getstate__(self) -> State:
+        state = super().__getstate__()
+        if not any(name.endswith("_") for name in vars(self)):
+            return state  # It is yet to be fitted, perhaps in a worker, and needs its corpus.
+        return {name: _without_corpus(value, name) for name, value in state.items()}
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters by name; if ``deep``, those of nested estimators too."""

@@ -27,8 +27,20 @@ def _check_length(n_targets: int, n_rows: int | None) -> None:
         raise ValueError(f"There are {n_rows} rows in X, but {n_targets} labels in y.")
 
 
+def has_times(y: Any) -> bool:
+    """Whether `y` is a column of NumPy's dates or durations, which `tolist` would spoil."""
+    dtype = getattr(y, "dtype", None)
+    if len(getattr(y, "columns", ())) == 1:
+        dtype = np.asarray(y).dtype
+    return isinstance(dtype, np.dtype) and dtype.kind in "Mm" and np.size(y) == len(y)
+
+
+def label_list(labels: Array) -> list[Any]:
+    return list(np.ravel(labels) if has_times(labels) else labels.tolist())
+
+
 def read_labels(y: Any, n_rows: int | None = None) -> list[Any]:
-    labels = target_rows(y)
+    labels = label_list(np.asarray(y)) if has_times(y) else target_rows(y)
     _check_length(len(labels), n_rows)
     for row, label in enumerate(labels):
         if is_missing(label):
@@ -102,7 +114,7 @@ def read_scores(y: Any) -> Array:
         scores = np.asarray(_plain(y), np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(
-            "y must be similarity scores. For class labels, put PairFeatures before a classifier."
+            "y must be similarity scores. For class labels, use PairClassifier."
         ) from error
     scores = scores[:, 0] if scores.shape[1:] == (1,) else scores
     if scores.ndim != 1 or not np.isfinite(scores).all():
@@ -110,18 +122,20 @@ def read_scores(y: Any) -> Array:
     return scores
 
 
-def classes_of(labels: list[Any]) -> Array:
-    distinct = list(dict.fromkeys(labels))
-    if len(distinct) < 2:
-        raise ValueError(f"y needs at least 2 classes, but has only {distinct}.")
+def sorted_classes(distinct: list[Any]) -> Array:
     try:
         return np.array(sorted(distinct))
     except TypeError:  # Types that have no order, or none among each other.
         return np.array(sorted(distinct, key=repr), dtype=object)
 
 
+def classes_of(labels: list[Any]) -> Array:
+    distinct = list(dict.fromkeys(labels))
+    if len(distinct) < 2:
+        raise ValueError(f"y needs at least 2 classes, but has only {distinct}.")
+    return sorted_classes(distinct)
+
+
 def class_numbers(labels: list[Any], classes: Array) -> Array:
-    numbers = {label: number for number, label in enumerate(classes.tolist())}
-    if strays := [label for label in labels if label not in numbers]:
-        raise ValueError(f"y has the label {strays[0]!r}, which is not among {classes}.")
+    numbers = {label: number for number, label in enumerate(label_list(classes))}
     return np.array([numbers[label] for label in labels], np.int64)

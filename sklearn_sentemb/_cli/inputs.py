@@ -24,14 +24,18 @@ def add_table(parser: ArgumentParser, text_help: str, required: bool = False) ->
     parser.add_argument("--sheet", help="the sheet of an xlsx file")
 
 
-def add_keeping(parser: ArgumentParser) -> None:
+def add_keeping(parser: ArgumentParser, keeps_all: bool = False) -> None:
+    """`keeps_all` is for commands whose output stands in for their input."""
     parser.add_argument(
         "--keep",
         action="append",
         metavar="COL",
-        help="copy a column to the output; may be repeated",
+        help=f"copy {'only ' * keeps_all}this column beside the text; may be repeated",
     )
-    parser.add_argument("--keep-all", action="store_true", help="copy every column to the output")
+    parser.add_argument(
+        "--keep-all", action="store_true", help="copy every column" + " (default)" * keeps_all
+    )
+    parser.set_defaults(keeps_all_by_default=keeps_all)
 
 
 class TextColumns(NamedTuple):
@@ -95,4 +99,5 @@ def read_kept(args: Namespace, columns: TextColumns, in_batches: bool = True) ->
     """The texts, with the columns that --keep and --keep-all ask for."""
     of_texts = set(map(fold, [*columns.names, *columns.joined]))
     kept = {fold(name): name for name in args.keep or [] if fold(name) not in of_texts}
-    return read_batches(table_file(args), columns, list(kept.values()), args.keep_all, in_batches)
+    keeps_all = args.keep_all or (args.keeps_all_by_default and not args.keep)
+    return read_batches(table_file(args), columns, list(kept.values()), keeps_all, in_batches)

@@ -23,7 +23,7 @@ _COMMANDS = (
     (predict, add_predict, "apply a saved model to a table"),
     (embed, add_embed, "turn a table's texts into vectors"),
     (search, add_search, "find the texts nearest to a query"),
-    (dedupe, add_dedupe, "find the near duplicates among a table's texts"),
+    (dedupe, add_dedupe, "find the duplicates among a table's texts"),
     (train, add_train, "train word2vec on text files"),
     (neighbors, add_neighbors, "list the words nearest to a word"),
 )

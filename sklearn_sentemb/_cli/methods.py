@@ -4,10 +4,11 @@ import warnings
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
+from .._ngrams.tfidf import NgramVectorizer
 from .._vectors.sharing import load_shared
 from .._vectors.word_vectors import WordVectors
 from ..evaluation._methods import METHODS, SUPERVISED, named_embedder
-from ..evaluation._models import BASELINE, word_tfidf
+from ..evaluation._models import BASELINE
 from .models import add_trust, load_model
 
 UNSUPERVISED = [name for name in METHODS if name not in SUPERVISED]
@@ -16,9 +17,7 @@ _OPTION_OF = {"model": "hub_model", "backend": "backend", "prompt": "prompt", "m
 
 def add_training(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, help="default: 0")
-    parser.add_argument(
-        "--jobs", type=int, default=2, help="threads (default: 2); with more, reruns differ"
-    )
+    parser.add_argument("--jobs", type=int, default=2, help="threads (default: 2)")
     parser.add_argument("--quiet", action="store_true", help="show no progress")
 
 
@@ -42,7 +41,7 @@ def add_embedder(parser: ArgumentParser, methods: list[str], default: str) -> No
         "--method",
         choices=methods,
         metavar="NAME",
-        help=f"fitted on the file (default: {default}): {', '.join(methods)}",
+        help=f"default: {default}, or with --vectors mean. One of {', '.join(methods)}",
     )
     parser.add_argument("--model", help="use a saved model instead of fitting one")
     parser.set_defaults(default_method=default)
@@ -101,14 +100,19 @@ def saved_model(args: Namespace) -> Any:
     return load_model(args.model, args.trust_pickle)
 
 
-def new_embedder(args: Namespace, texts: list[Any]) -> Any:
-    name, settings = args.method or args.default_method, model_settings(args)
+def method_name(args: Namespace) -> str:
+    """With word vectors, the default is their mean, which does not depend on the file either."""
+    return str(args.method or ("mean" if args.vectors else args.default_method))
+
+
+def new_embedder(args: Namespace) -> Any:
+    name, settings = method_name(args), model_settings(args)
     if (vectors := load_vectors(args)) is not None:
         settings["vectors"] = vectors
     if name == BASELINE:
-        embedder = word_tfidf(texts)
+        embedder = NgramVectorizer(ngram_range=(1, 1))
     else:
-        embedder = named_embedder(name, texts, **settings, **training_settings(args))
+        embedder = named_embedder(name, **settings, **training_settings(args))
     if name == "word2vec" and vectors is not None:
         raise ValueError("--method word2vec takes no --vectors: it trains from scratch.")
     check_taken(settings, {name: embedder})

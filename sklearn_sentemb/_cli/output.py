@@ -6,6 +6,8 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from datetime import date
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,9 +20,12 @@ from .tables import as_text
 
 Columns = dict[str, Any]  # By name: an array of numbers, or else cells of any kind.
 
-TABLE_SUFFIXES = ".csv", ".parquet"
+TABLE_SUFFIXES = ".csv", ".parquet", ".xlsx"
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@＝＋－＠]")
-_PLAIN_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
+# Without a letter, a cell can name no function, program or other cell.
+_HARMLESS = re.compile(r"[-+][\W\d_]*|[-+]\d+(\.\d+)?[eE][-+]?\d+")
+_MOST_SHEET_ROWS, _MOST_SHEET_COLUMNS, _LONGEST_CELL = 2**20, 2**14, 2**15 - 1
+_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def note(message: str) -> None:
@@ -28,7 +33,9 @@ def note(message: str) -> None:
 
 
 def add_output(parser: ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", help=".csv or .parquet (default: CSV on standard output)")
+    parser.add_argument(
+        "-o", "--output", help=".csv, .parquet or .xlsx (default: CSV on standard output)"
+    )
 
 
 def check_target(path: str | None, sources: list[Any], suffixes: tuple[str, ...] = ()) -> None:
@@ -45,7 +52,7 @@ def check_target(path: str | None, sources: list[Any], suffixes: tuple[str, ...]
 
 
 def _inert(value: Any) -> Any:
-    if isinstance(value, str) and _FORMULA.match(value) and not _PLAIN_NUMBER.fullmatch(value):
+    if isinstance(value, str) and _FORMULA.match(value) and not _HARMLESS.fullmatch(value):
         return f"'{value}"
     return value
 
@@ -97,6 +104,43 @@ class _Parquet:
             self._writer.close()
 
 
+class _Workbook:
+    """Texts are text cells, so they stay exact and are never run as formulas."""
+
+    def __init__(self, file: IO[Any]) -> None:
+        self._file, self._n_rows = file, 0
+        self._book = require("openpyxl", "cli").Workbook(write_only=True)
+        self._sheet = self._book.create_sheet()
+        self._new_cell = require("openpyxl.cell", "cli").WriteOnlyCell
+
+    def write(self, columns: Columns, arrow_types: dict[str, Any]) -> None:
+        cells = [values.tolist() if _is_numeric(values) else values for values in columns.values()]
+        header = [] if self._n_rows else [tuple(columns)]
+        for row in chain(header, zip(*cells, strict=True)):
+            self._n_rows += 1
+            if self._n_rows > _MOST_SHEET_ROWS or len(row) > _MOST_SHEET_COLUMNS:
+                raise ValueError("The table is too large for a sheet. Write .csv or .parquet.")
+            self._sheet.append(list(map(self._cell, row)))
+
+    def _cell(self, value: Any) -> Any:
+        is_exact_number = isinstance(value, int | float) and abs(value) < 10**15
+        if is_exact_number or (isinstance(value, date) and not getattr(value, "tzinfo", None)):
+            return value
+        if (text := as_text(value)) is None:
+            return None
+        if len(text) > _LONGEST_CELL or _NOT_IN_XML.search(text):
+            raise ValueError(
+                f"Row {self._n_rows} of the output has a control character or a text of over "
+                f"{_LONGEST_CELL:,} characters, which no sheet holds. Write .csv or .parquet."
+            )
+        cell = self._new_cell(self._sheet, text)
+        cell.data_type = "s"
+        return cell
+
+    def close(self) -> None:
+        self._book.save(self._file)
+
+
 class _Npy:
     """It takes the numbers alone. NumPy's header leaves room for the count of rows to grow."""
 
@@ -119,7 +163,7 @@ class _Npy:
             np.lib.format.write_array_header_1_0(self._file, self._header)
 
 
-_WRITERS: dict[str, Any] = {".csv": _Csv, ".parquet": _Parquet, ".npy": _Npy}
+_WRITERS: dict[str, Any] = {".csv": _Csv, ".parquet": _Parquet, ".xlsx": _Workbook, ".npy": _Npy}
 
 
 def _output_names(inputs: Columns, results: Columns) -> dict[str, str]:

@@ -2,16 +2,14 @@
 
 import re
 import warnings
+from collections import Counter
 from typing import Any
 
-from ..evaluation._data import split_tags
+from ..evaluation._task import NUMBER, split_tags
 from .header import fold
 from .tables import Table, as_text
 
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
-_FRACTIONAL = re.compile(r"[.,]\d*[1-9]")
-_MOST_FRACTIONAL_LABELS = 10  # Ratings in half stars are still classes.
 
 
 def _labels(table: Table, name: str) -> list[str]:
@@ -25,7 +23,7 @@ def _labels(table: Table, name: str) -> list[str]:
 def _numbers(table: Table, name: str) -> list[float]:
     values = _labels(table, name)
     for number, value in zip(table.numbers, values, strict=True):
-        if not _NUMBER.fullmatch(value):
+        if not NUMBER.fullmatch(value):
             raise ValueError(f"Row {number} has {value!r} in {name!r}, which is no number.")
     commas = [value for value in values if "," in value]
     others = [value for value in values if "," not in value]
@@ -38,47 +36,44 @@ def _numbers(table: Table, name: str) -> list[float]:
     return [float(value.replace(",", ".")) for value in values]
 
 
+def target_cells(table: Table, name: str) -> list[Any]:
+    """Each row's list, or else its text."""
+    return [cell if isinstance(cell, list) else as_text(cell) for cell in table.cells[name]]
+
+
 def _tags(table: Table, name: str) -> list[frozenset[Any]]:
-    cells = [cell if isinstance(cell, list) else as_text(cell) for cell in table.cells[name]]
+    cells = target_cells(table, name)
     return [frozenset(filter(None, map(as_text, split_tags(cell)))) for cell in cells]
 
 
-def _warn_of_look_alikes(labels: set[str], name: str) -> None:
-    first_by_form: dict[str, str] = {}
-    for label in sorted(labels):
-        if (first := first_by_form.setdefault(fold(label), label)) != label:
-            message = f"In {name!r}, {first!a} and {label!a} look alike, but count as two values."
-            warnings.warn(message, stacklevel=1)
-            return
+def _form(label: str) -> str:
+    """Labels with one form differ only in case, spacing, Unicode form, or a trailing ".0"."""
+    return label.split(".")[0] if re.fullmatch(r"-?\d+\.0+", label) else fold(label)
 
 
-def read_targets(table: Table, name: str, task: str) -> list[Any]:
-    if task == "regression":
-        return _numbers(table, name)
-    has_tags = task == "multilabel"
-    targets: list[Any] = _tags(table, name) if has_tags else _labels(table, name)
-    _warn_of_look_alikes(set().union(*targets) if has_tags else set(targets), name)
-    return targets
-
-
-def infer_task(table: Table, name: str, has_pairs: bool) -> str:
-    """Regression for numbers beside pairs, and for many fractional ones. Tags are never guessed."""
-    if any(isinstance(cell, list) for cell in table.cells[name]):
-        raise ValueError(f"{name!r} holds lists. If they are tags, pass --task multilabel.")
-    labels = _labels(table, name)
-    numbers = list(filter(_NUMBER.fullmatch, labels))
-    is_continuous = len(set(filter(_FRACTIONAL.search, numbers))) > _MOST_FRACTIONAL_LABELS
-    is_numeric = 2 * len(numbers) >= len(labels)
-    return "regression" if is_numeric and (has_pairs or is_continuous) else "classification"
-
-
-def other_task_hint(labels: list[str]) -> str | None:
-    """Advice for classes that could be read another way."""
-    distinct = set(labels)
-    if all(map(_NUMBER.fullmatch, distinct)):
-        return (
-            "--task regression would take these labels as amounts." if len(distinct) > 2 else None
+def _usual_spellings(labels: list[str], name: str) -> dict[str, str]:
+    """For each label, the commonest of those that look like it."""
+    by_form: dict[str, str] = {}
+    usual = {one: by_form.setdefault(_form(one), one) for one, _ in Counter(labels).most_common()}
+    if merged := [f"{one!r} as {other!r}" for one, other in usual.items() if one != other]:
+        rest = f", and {len(merged) - 3} more" if len(merged) > 3 else ""
+        message = (
+            f"In {name!r}, labels that look alike count as one: {', '.join(merged[:3])}{rest}."
         )
-    if any(len(split_tags(label)) > 1 for label in distinct):
-        return "Some labels look like lists of tags: --task multilabel would split them."
-    return None
+        warnings.warn(message, stacklevel=1)
+    return usual
+
+
+def read_targets(tables: list[Table], name: str, task: str) -> list[list[Any]]:
+    """The targets of each table. All of them spell a label alike."""
+    if task == "regression":
+        return [_numbers(table, name) for table in tables]
+    if task == "multilabel":
+        tags = [_tags(table, name) for table in tables]
+        usual = _usual_spellings(
+            [tag for rows in tags for row in rows for tag in sorted(row)], name
+        )
+        return [[frozenset(map(usual.get, row)) for row in rows] for rows in tags]
+    labels = [_labels(table, name) for table in tables]
+    usual = _usual_spellings([label for rows in labels for label in rows], name)
+    return [[usual[label] for label in rows] for rows in labels]

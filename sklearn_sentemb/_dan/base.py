@@ -1,7 +1,8 @@
 """What the classifier and the regressor share: everything but the meaning of `y`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY
+from functools import partial
 from operator import call
 from typing import Any
 
@@ -12,55 +13,52 @@ from .._base.early_stopping import hold_out
 from .._base.embedder import TextEmbedder
 from .._base.estimator import parameters
 from .._base.heat_map import Explanation, Explanations
-from .._text.containers import Text, Texts, batches, count_texts, read_texts
-from .._text.lookups.base import warn_if_mostly_unknown
+from .._features.featurizer import Featurizer, as_range
+from .._features.hashing import NGRAM_RULES
+from .._text.containers import Text, Texts, count_texts, read_texts
+from .._text.containers import batches as text_batches
+from .._text.lookups.base import Match, warn_if_mostly_unknown
 from .._text.tokenizer import AnyTokenizer, resolve_tokenizer
+from .._utils.errors import NothingToLearn
 from .._utils.limits import check_memory
 from .._utils.params import (
     BOOLEAN,
     FRACTION,
-    NONE,
     POSITIVE,
     SIZE,
-    Rule,
     auto,
     generator,
-    integer,
     sequence,
 )
 from .._utils.stored import Field
 from .._utils.threads import thread_map
-from .._utils.typing import Array, Seed
+from .._utils.typing import Array, Seed, Undo
 from .._vectors.sources import resolve_vectors
 from .._vectors.word_vectors import WordVectors
+from .._word2vec.word2vec import NestedWord2VecMixin
+from .branch import Branch, Schedule
 from .calibration import calibrate, draw_folds
-from .deep import DeepPath, Schedule
+from .deep import DeepBranch
 from .explain import explain
-from .model import Model, map_batches
-from .path import Lesson
-from .reader import Reader, as_range
-from .sample import Sample
+from .linear import NgramBranch
+from .model import Batches, Model
 from .stored import FORMAT
-from .training import Draft, automatic_min_count, merge_copies, without_rare_features
-from .word_vectors import word_vectors
+from .table import TableBranch
+from .targets import Targets
+from .training import PendingUpdate, automatic_min_count, without_rare_features
 
 _SCORES_AT_ONCE = 2**18
-_RANGE = Rule(
-    "a pair (shortest, longest) with 1 <= shortest <= longest <= 10",
-    lambda pair: sequence(integer(1, 10)).accepts(pair) and len(pair) == 2 and pair[0] <= pair[1],
-)
 
 
 @parameters
-class DAN(TextEmbedder):
+class DAN(NestedWord2VecMixin, TextEmbedder):
     """Subclasses turn `y` into a matrix of targets for `_learn`, and scores into predictions."""
 
     _rules = {
         "hidden_layer_sizes": sequence(SIZE, shortest=0),
         "learning_rate": POSITIVE,
         "word_dropout": FRACTION,
-        "ngram_range": _RANGE,
-        "char_ngram_range": NONE | _RANGE,
+        **NGRAM_RULES,
         "linear_path": BOOLEAN,
     }
     _format = FORMAT
@@ -87,135 +85,206 @@ class DAN(TextEmbedder):
     random_state: Seed = None
     verbose: bool = False
 
-    def _learn(self, texts: list[Text], y: Any, lesson: Lesson, is_partial: bool) -> None:
-        """Train on the lesson. An estimator in `vectors` gets `y`."""
+    def _learn(
+        self,
+        texts: list[Text],
+        y: Any,
+        targets: Targets,
+        sample_weight: Array,
+        is_partial: bool,
+        undo: Undo,
+    ) -> None:
+        """The targets' weights include the classes'. An estimator in `vectors` gets `y`."""
         if is_partial and self.early_stopping:
             raise ValueError("early_stopping needs all rows at once: use fit.")
         rng = generator(self.random_state)
-        if not hasattr(self, "_model_"):
-            self._start(texts, y, lesson, rng)
-        texts, lesson = merge_copies(texts, lesson)
-        samples, weights = self._read(texts), lesson.weights
-        self.min_count_ = auto(self.min_count, automatic_min_count(self._model_, samples, weights))
-        samples = [without_rare_features(sample, weights, self.min_count_) for sample in samples]
-        self.epochs_ = auto(self.epochs, 1 if is_partial else self._usual_epochs(weights.sum()))
-        groups = lesson.groups()
-        folds = [] if is_partial else draw_folds(lesson, groups, rng)
-        held = np.zeros(len(texts), bool)
-        if self.early_stopping:
-            held = hold_out(groups, self.validation_fraction, rng)
-        (rehearsal_rng,) = rng.spawn(1)
+        if hasattr(self, "_model_"):
+            self._model_: Model = self._model_.copy()
+            # With the seed alone, every batch would get the same order and dropout.
+            rng = np.random.default_rng([int(rng.integers(2**63)), len(self.loss_curve_)])
+        else:
+            self._start(texts, y, targets, rng)
+        batches, targets = self._featurize(texts, targets, sample_weight)
+
+        n_rows = targets.weights.sum()
+        self.epochs_ = auto(self.epochs, 1 if is_partial else self._usual_epochs(n_rows))
+        folds = [] if is_partial else draw_folds(targets, rng)
         total = self.epochs_ * (1 + len(folds))
         with tqdm(total=total, unit="epoch", unit_scale=True, disable=not self.verbose) as bar:
-            rates = float(self.learning_rate), float(self.word_dropout)
-            schedule = Schedule(self.epochs_, *rates, bar)
-            draft = Draft(self._model_, samples, lesson, self.min_count_)
-            if draft.is_empty:
-                raise ValueError(
-                    "There is nothing to learn from: no text has a word or n-gram, with "
-                    f"min_count={self.min_count_} and ngram_range={self.ngram_range}."
-                )
-            losses, self.validation_loss_curve_ = draft.train(held, schedule, rng)
-            self.loss_curve_: list[float] = [*self.loss_curve_, *losses]
-            if held.any():
-                schedule = schedule._replace(epochs=int(np.argmin(self.validation_loss_curve_)) + 1)
+            update, schedule = self._train(batches, targets, bar, rng)
             if folds:
-                self._rehearse(samples, lesson, folds, schedule, rehearsal_rng)
-        draft.commit()
+                self._calibrate(*self._cross_validate(batches, targets, folds, schedule, rng))
+        update.commit(undo)
+        if not is_partial:
+            self._model_.n_fitted = self._model_.n_seen
 
-    def _start(self, texts: Texts, y: Any, lesson: Lesson, rng: np.random.Generator) -> None:
-        ngram_range, size = as_range(self.ngram_range), self.vector_size
-        char_range = None if self.char_ngram_range is None else as_range(self.char_ngram_range)
-        readers = [Reader(ngram_range, char_range)]
-        if self.vectors is not None:
-            table, self.tokenizer_ = resolve_vectors(self.vectors, self, texts, y)
-            size = table._rows.width
-            reader = Reader(ngram_range, table=table, is_frozen=bool(self.freeze_vectors))
-            if self.linear_path:  # There an n-gram costs a number for each output, not a vector.
-                reader.ngram_range = 1, 1
-            readers = [*readers, reader] if self.linear_path else [reader]
-        elif self.freeze_vectors:
-            raise ValueError("freeze_vectors=True needs vectors= to freeze.")
-        else:
-            self.tokenizer_ = resolve_tokenizer(self.tokenizer)
-        sizes = [int(n) for n in (size, *self.hidden_layer_sizes, lesson.targets.shape[1])]
+    def _start(self, texts: Texts, y: Any, targets: Targets, rng: np.random.Generator) -> None:
+        """Make a model that has no features yet."""
+        inputs = self._new_inputs(texts, y)
+        table = inputs["table"].table if "table" in inputs else None
+        size, n_outputs = table._rows.width if table else self.vector_size, targets.matrix.shape[1]
+        sizes = [int(n) for n in (size, *self.hidden_layer_sizes, n_outputs)]
         settings = {"vector_size": size, "hidden_layer_sizes": tuple(sizes[1:-1])}
         check_memory(3 * sum(sizes[1:]) * max(sizes[:-1]), "training the layers", **settings)
-        deep = DeepPath.new(sizes, rng)
-        self._model_ = Model.new(lesson.task, readers, deep, bool(self.linear_path))
-        self.loss_curve_ = []
 
-    def _read(self, texts: Texts) -> list[Sample]:
-        samples = []
-        for reader in self._model_.readers:
-            matchers = (reader.prepare(group, self.tokenizer_) for group in batches(texts))
-            samples.append(reader.read(thread_map(call, matchers, self.n_jobs)))
-        warn_if_mostly_unknown(*samples[-1].tally.tolist())
-        return samples
+        deep = DeepBranch.new(sizes, "table" if table else "words", rng)
+        branches: dict[str, Branch] = {"deep": deep}
+        if self.linear_path:
+            branches["linear"] = NgramBranch.new(n_outputs)
+        if self.linear_path and table:
+            branches["table"] = TableBranch.new(size, n_outputs)
+        self._model_ = Model.new(targets.task, inputs, branches)
+        self.loss_curve_: list[float] = []
+
+    def _new_inputs(self, texts: Texts, y: Any) -> dict[str, Featurizer]:
+        """The model's own n-grams, the tokens of a table, or both. It also sets `tokenizer_`."""
+        ngram_range = as_range(self.ngram_range)
+        char_range = None if self.char_ngram_range is None else as_range(self.char_ngram_range)
+        words = Featurizer(ngram_range, char_range)
+        if self.vectors is None:
+            if self.freeze_vectors:
+                raise ValueError("freeze_vectors=True needs vectors= to freeze.")
+            self.tokenizer_ = resolve_tokenizer(self.tokenizer)
+            return {"words": words}
+        table, self.tokenizer_ = resolve_vectors(self.vectors, self, texts, y)
+        is_frozen = bool(self.freeze_vectors)
+        if not self.linear_path:
+            return {"table": Featurizer(ngram_range, table=table, is_frozen=is_frozen)}
+        # Word n-grams are left to the linear branch, where each needs one weight for each output
+        # instead of a whole vector.
+        return {"words": words, "table": Featurizer((1, 1), table=table, is_frozen=is_frozen)}
+
+    def _featurize(
+        self, texts: list[Text], targets: Targets, sample_weight: Array
+    ) -> tuple[Batches, Targets]:
+        """Read the texts that count, merge their copies, and drop the rare features."""
+        model = self._model_
+        model.totals = model.totals.plus(sample_weight, targets.weights)
+        targets = targets._replace(weights=model.totals.repeats(targets.weights))
+        if not len(rows := np.flatnonzero(targets.weights)):
+            raise NothingToLearn("There is nothing to learn from: the rows weigh too little.")
+        texts = [texts[row] for row in rows]
+        batches = {name: one.read(self._matches(one, texts)) for name, one in model.inputs.items()}
+        keys = next(iter(batches.values())).text_keys()
+        targets, is_first = targets.select(rows).merge_copies(keys)
+        batches = {name: batch.keep_texts(is_first) for name, batch in batches.items()}
+        weights = targets.weights
+        self.min_count_ = auto(self.min_count, automatic_min_count(model, batches, weights))
+        for name, batch in batches.items():
+            batches[name] = without_rare_features(batch, weights, self.min_count_)
+        return batches, targets
+
+    def _matches(self, featurizer: Featurizer, texts: Texts) -> Iterator[Match]:
+        """Cut training texts, and warn if a table lacks most of their tokens."""
+        tally = np.zeros(2, int)
+        tasks = (featurizer.prepare(group, self.tokenizer_) for group in text_batches(texts))
+        for match in thread_map(call, tasks, self.n_jobs):
+            tally += match.tally() if featurizer.table else 0
+            yield match
+        warn_if_mostly_unknown(*tally.tolist())
 
     def _usual_epochs(self, n_rows: float) -> int:
         steps, fewest = (5_000, 3) if self.linear_path else (40_000, 5)
         return int(np.clip(steps // n_rows, fewest, 50))
 
-    def _rehearse(
+    def _train(
+        self, batches: Batches, targets: Targets, bar: Any, rng: np.random.Generator
+    ) -> tuple[PendingUpdate, Schedule]:
+        """Return the trained rows, and a schedule that trains as long without validation."""
+        update = PendingUpdate(self._model_, batches, targets, self.min_count_)
+        if update.is_empty:
+            raise NothingToLearn(
+                "There is nothing to learn from: no text has a word or n-gram, with "
+                f"min_count={self.min_count_} and ngram_range={self.ngram_range}."
+            )
+        rates = float(self.learning_rate), float(self.word_dropout)
+        no_texts = np.zeros(len(targets.weights), bool)
+        earlier = self._model_.n_seen, self._model_.n_fitted
+        schedule = Schedule(self.epochs_, *rates, no_texts, *earlier, bar)
+        validation = no_texts
+        if self.early_stopping:
+            validation = hold_out(targets.groups(), self.validation_fraction, rng)
+        losses, validation_losses = update.train(schedule._replace(validation=validation), rng)
+        self.loss_curve_ = [*self.loss_curve_, *losses]
+        self.validation_loss_curve_ = validation_losses
+        if validation_losses:
+            schedule = schedule._replace(epochs=int(np.argmin(validation_losses)) + 1)
+        return update, schedule
+
+    def _cross_validate(
         self,
-        samples: list[Sample],
-        lesson: Lesson,
+        batches: Batches,
+        targets: Targets,
         folds: list[Array],
         schedule: Schedule,
         rng: np.random.Generator,
-    ) -> None:
-        """Train without each fold, and calibrate the model by its scores for them."""
-        model, scores = self._model_, []
+    ) -> tuple[Array, Targets]:
+        """Train without each fold. Return the branches' scores for the folds, and their targets."""
+        scores = []
         for fold in folds:
-            weights = lesson.weights.copy()
-            weights[fold] = 0
-            draft = Draft(model, samples, lesson._replace(weights=weights), self.min_count_)
-            draft.train(np.zeros(len(weights), bool), schedule, rng)
-            scores.append(draft.scores(fold))
-        texts = np.concatenate(folds)
-        # Copies of a text are no further evidence of how new texts fare.
-        weights = np.minimum(lesson.weights[texts], 1)
-        self._calibrate(np.hstack(scores), lesson.targets[texts].toarray(), weights)
+            rest = targets._replace(weights=targets.weights.copy())
+            rest.weights[fold] = 0
+            update = PendingUpdate(self._model_, batches, rest, self.min_count_)
+            update.train(schedule, rng)
+            scores.append(update.scores(fold))
+            del update  # Or it would take memory beside the next.
+        held_out = targets.select(np.concatenate(folds))
+        return np.hstack(scores), held_out._replace(weights=np.minimum(held_out.weights, 1))
 
-    def _calibrate(self, scores: Array, targets: Array, weights: Array) -> Array:
-        """Set the factors by each path's scores, and return their blend."""
+    def _calibrate(self, scores: Array, held_out: Targets) -> Array:
+        """Set the branches' factors by their scores for held-out texts, and return the blend."""
         model = self._model_
-        usual = {name: model.factors[name] for name in model.paths}
-        model.factors, model.offset = calibrate(model.task, scores, targets, weights, usual)
-        factors = list(model.factors.values())
-        blended: Array = np.einsum("p,pto->to", factors, scores) + model.offset
+        usual = {name: branch.factor for name, branch in model.branches.items()}
+        truth = held_out.matrix.toarray()
+        factors, model.offset = calibrate(model.task, scores, truth, held_out.weights, usual)
+        for name, factor in factors.items():
+            model.branches[name].factor = factor
+        blended: Array = np.einsum("p,pto->to", list(factors.values()), scores) + model.offset
         return blended
 
     def _fill(
-        self, out: Array, texts: Texts, readers: list[Reader], make: Callable[[list[Sample]], Array]
+        self, out: Array, texts: Texts, names: Iterable[str], make: Callable[[Batches], Array]
     ) -> None:
-        def fill(place: slice, samples: list[Sample]) -> Array:
-            out[place] = make(samples)
-            return readers[-1].tally(samples[-1])
+        """Fill `out` a batch of texts at a time, from what the named inputs make of them."""
+        inputs = {name: self._model_.inputs[name] for name in names}
+        judge = self._model_.deep.input  # Of whether the tokens are known.
 
-        tallies = map_batches(fill, readers, texts, self.tokenizer_, self.n_jobs)
-        warn_if_mostly_unknown(*sum(tallies, np.zeros(2, int)).tolist())
+        def fill(place: slice, tasks: dict[str, Callable[[], Match]]) -> Array:
+            matches = {name: task() for name, task in tasks.items()}
+            out[place] = make({name: inputs[name].read([one]) for name, one in matches.items()})
+            return inputs[judge].count_unknown(matches[judge])
+
+        def fills() -> Iterator[Callable[[], Array]]:
+            start = 0
+            for group in text_batches(texts):
+                tasks = {name: one.prepare(group, self.tokenizer_) for name, one in inputs.items()}
+                yield partial(fill, slice(start, start + len(group)), tasks)
+                start += len(group)
+
+        tally = sum(thread_map(call, fills(), self.n_jobs), np.zeros(2, int))
+        warn_if_mostly_unknown(*tally.tolist())
 
     def _predict(self, X: Any, decide: Callable[[Array], Array]) -> Array:
         """Turn scores into predictions a batch at a time, so that only those take memory."""
         model, texts = self._model_, read_texts(X)
-        like = decide(np.zeros((1, model.deep.sizes[-1])))
+        like = decide(np.zeros((1, model.n_outputs)))
         out = np.empty((count_texts(texts), *like.shape[1:]), like.dtype)
 
-        def predict(samples: list[Sample]) -> Array:
-            rows = np.arange(len(samples[0].sizes))
-            parts = np.array_split(rows, len(rows) * model.deep.sizes[-1] // _SCORES_AT_ONCE + 1)
-            return np.concatenate([decide(model.scores(samples, part)) for part in parts])
+        def predict(batches: Batches) -> Array:
+            rows = np.arange(batches[model.deep.input].n_texts)
+            parts = np.array_split(rows, len(rows) * model.n_outputs // _SCORES_AT_ONCE + 1)
+            return np.concatenate([decide(model.scores(batches, part)) for part in parts])
 
-        self._fill(out, texts, model.readers, predict)
+        self._fill(out, texts, model.inputs, predict)
         return out
 
     def _embed(self, texts: Texts, out: Array) -> None:
-        def last_hidden_layer(samples: list[Sample]) -> Array:
-            return self._model_.deep.layer(samples[0], np.arange(len(samples[0].sizes)), -2)
+        deep = self._model_.deep
 
-        self._fill(out, texts, self._model_.readers[-1:], last_hidden_layer)
+        def last_hidden_layer(batches: Batches) -> Array:
+            return deep.layer(batches[deep.input], np.arange(batches[deep.input].n_texts), -2)
+
+        self._fill(out, texts, [deep.input], last_hidden_layer)
 
     @property
     def _n_features(self) -> int:
@@ -223,8 +292,11 @@ class DAN(TextEmbedder):
 
     @property
     def word_vectors_(self) -> WordVectors:
-        """The deep path's word vectors, as trained or tuned. Each access builds them anew."""
-        return word_vectors(self._model_, self.tokenizer_)
+        """The deep path's word vectors, as trained or tuned. Each access builds them anew.
+
+        Without ``vectors``, it has the words that at least two training texts share.
+        """
+        return self._model_.word_vectors(self.tokenizer_)
 
     def explain(self, X: Any) -> Explanations:
         """Say how much each word of each text speaks for or against each output.

@@ -1,5 +1,6 @@
 """The deep averaging network for labels and for tags."""
 
+from contextlib import suppress
 from dataclasses import KW_ONLY
 from typing import Any, Self
 
@@ -11,12 +12,21 @@ from sklearn.base import ClassifierMixin
 from .._base.embedder import read_training_texts
 from .._base.estimator import parameters
 from .._base.heat_map import Explanation
-from .._base.targets import class_numbers, classes_of, is_tag_matrix, read_labels, read_tags
-from .._base.weights import apply_class_weight, read_weights
-from .._utils.typing import Array
+from .._base.targets import (
+    class_numbers,
+    classes_of,
+    is_tag_matrix,
+    label_list,
+    read_labels,
+    read_tags,
+    sorted_classes,
+)
+from .._base.weights import class_weighted, read_weights
+from .._utils.errors import NothingToLearn
+from .._utils.typing import Array, Undo
 from .base import DAN
 from .calibration import f1_threshold
-from .path import Lesson
+from .targets import Targets
 from .tasks import CLASSES, TAGS
 
 _USUAL_THRESHOLD = 0.35
@@ -46,7 +56,8 @@ class DANClassifier(ClassifierMixin, DAN):
     hidden_layer_sizes : sequence of int, default=(100,)
         The units of each ReLU layer. ``transform`` gives the last one.
     word_dropout : float, default=0.5
-        The chance that a word or n-gram sits a step of the deep path out. If all would, none does.
+        The probability of dropping each feature in a training step of the deep path. A text never
+        loses all its features.
     ngram_range : (int, int), default=(1, 2)
         The shortest and longest run of words that is a feature.
     char_ngram_range : (int, int) or None, default=(2, 5)
@@ -118,22 +129,26 @@ class DANClassifier(ClassifierMixin, DAN):
         sample_weight : array-like of shape (n_texts,), default=None
             A weight of 2 equals two copies of a row.
         """
-        with self._fitting():
-            self._fit_rows(X, y, sample_weight, classes=None, is_partial=False)
+        with self._fitting() as undo:
+            self._fit_rows(X, y, sample_weight, None, is_partial=False, undo=undo)
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Train further, admitting new words. At first, give ``classes`` if ``y`` lacks any.
+        """Train further. The batch counts by its share of all the rows so far.
 
-        It holds no rows out, so the calibration and ``threshold_`` stay as they are.
+        New words and new labels are admitted; ``classes`` may name labels before any row has them.
+        A batch without any word or weight changes nothing. No rows are held out, so the
+        calibration and ``threshold_`` stay as they are.
         """
-        with self._fitting(resume=True):
+        with suppress(NothingToLearn), self._fitting(resume=True) as undo:
             if self.class_weight == "balanced":
                 raise ValueError('class_weight="balanced" needs all rows at once: use fit.')
-            self._fit_rows(X, y, sample_weight, classes, is_partial=True)
+            self._fit_rows(X, y, sample_weight, classes, is_partial=True, undo=undo)
         return self
 
-    def _fit_rows(self, X: Any, y: Any, sample_weight: Any, classes: Any, is_partial: bool) -> None:
+    def _fit_rows(
+        self, X: Any, y: Any, sample_weight: Any, classes: Any, is_partial: bool, undo: Undo
+    ) -> None:
         texts = list(read_training_texts(X))
         weights = read_weights(sample_weight, len(texts))
         rows, has_tags = np.flatnonzero(weights), is_tag_matrix(y)
@@ -142,22 +157,38 @@ class DANClassifier(ClassifierMixin, DAN):
             raise ValueError(f"y must stay {kind} between calls of partial_fit.")
         if has_tags:
             y = self._read_tags(y, len(texts), classes, is_partial)[rows]
-            lesson = Lesson(TAGS, y, weights[rows])
+            targets = Targets(TAGS, y, weights[rows])
         else:
             labels = read_labels(y, len(texts))
             y = [labels[row] for row in rows]
-            lesson = self._label_lesson(y, weights[rows], classes)
-        self._learn([texts[row] for row in rows], y, lesson, is_partial)
+            if is_partial:
+                self._admit_classes(y if classes is None else [*y, *read_labels(classes)])
+            else:
+                self.classes_ = classes_of(y)
+            targets = self._label_targets(y, weights[rows], is_partial)
+        self._learn([texts[row] for row in rows], y, targets, weights[rows], is_partial, undo)
 
-    def _label_lesson(self, labels: list[Any], weights: Array, classes: Any) -> Lesson:
-        if not hasattr(self, "classes_"):
-            self.classes_ = classes_of(labels if classes is None else read_labels(classes))
-        elif classes is not None and set(read_labels(classes)) != set(self.classes_.tolist()):
-            raise ValueError(f"classes must stay {self.classes_} between calls of partial_fit.")
+    def _admit_classes(self, labels: list[Any]) -> None:
+        known = label_list(self.classes_) if hasattr(self, "classes_") else []
+        if not (new := set(labels) - set(known)):
+            return
+        classes = sorted_classes([*known, *new])
+        is_new = np.array([label in new for label in label_list(classes)])
+        if known:
+            if classes[~is_new].tolist() != self.classes_.tolist() or (
+                classes.dtype.kind == "O" != self.classes_.dtype.kind
+            ):
+                raise ValueError(
+                    f"y has the label {new.pop()!r}, which is not of the type of {self.classes_}."
+                )
+            self._model_ = self._model_.with_new_classes((~is_new).cumsum()[is_new])
+        self.classes_ = classes
+
+    def _label_targets(self, labels: list[Any], weights: Array, is_partial: bool) -> Targets:
         numbers = class_numbers(labels, self.classes_)
-        targets = sparse.eye_array(len(self.classes_), dtype=np.float32, format="csr")[numbers]
-        weights = apply_class_weight(self.class_weight, self.classes_, numbers, weights)
-        return Lesson(CLASSES, targets, weights)
+        matrix = sparse.eye_array(len(self.classes_), dtype=np.float32, format="csr")[numbers]
+        weights = class_weighted(self.class_weight, self.classes_, numbers, weights, is_partial)
+        return Targets(CLASSES, matrix, weights)
 
     def _read_tags(self, y: Any, n_rows: int, classes: Any, is_partial: bool) -> sparse.csr_array:
         if self.class_weight is not None:
@@ -177,10 +208,11 @@ class DANClassifier(ClassifierMixin, DAN):
     def _has_tags(self) -> bool:
         return self._model_.task is TAGS
 
-    def _calibrate(self, scores: Array, targets: Array, weights: Array) -> Array:
-        blended = super()._calibrate(scores, targets, weights)
+    def _calibrate(self, scores: Array, held_out: Targets) -> Array:
+        blended = super()._calibrate(scores, held_out)
         if self._has_tags:
-            self.threshold_ = f1_threshold(expit(blended), targets, weights)
+            tags = held_out.matrix.toarray()
+            self.threshold_ = f1_threshold(expit(blended), tags, held_out.weights)
         return blended
 
     def predict_proba(self, X: Any) -> Array:
@@ -198,7 +230,7 @@ class DANClassifier(ClassifierMixin, DAN):
     def _explanation(self, words: list[str], weights: Array, scores: Array) -> Explanation:
         if not self._has_tags:  # What a word adds to all classes alike changes nothing.
             weights = weights - weights.mean(axis=1, keepdims=True)
-        return Explanation.of(words, weights.T, self.classes_.tolist(), int(scores.argmax()))
+        return Explanation.of(words, weights.T, label_list(self.classes_), int(scores.argmax()))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,11 +1,13 @@
-"""The deep path: pooled vectors pass through ReLU layers."""
+"""The deep branch: pooled vectors pass through ReLU layers."""
 
+from dataclasses import replace
 from itertools import pairwise
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from .._base.early_stopping import should_stop
+from .._features.batch import FeatureBatch
 from .._kernels import dan
 from .._kernels.bags import ABSENT
 from .._kernels.rows import aligned_zeros, pad
@@ -14,31 +16,22 @@ from .._utils.arrays import read_only, within
 from .._utils.divergence import check_converged
 from .._utils.stored import State
 from .._utils.typing import Array
-from .path import Lesson, Path, checked, damaged
-from .sample import Sample
-
-Curves = tuple[list[float], list[float]]
+from .branch import Branch, Curves, Schedule, checked, damaged
+from .targets import Targets
 
 UNIT_RATE = 0.1  # The layers' learning rate, as a share of the embeddings'.
 _FIRST_HISTORY = 1e-2
 _TASK_WORK = 2**27
 
 
-class Schedule(NamedTuple):
-    epochs: int
-    learning_rate: float
-    dropout: float
-    bar: Any  # It counts epochs.
-
-
-class DeepPath(Path):
+class DeepBranch(Branch):
     """Its arrays are those of the kernels' `Network`, and AdaGrad's two histories."""
 
     # Embeddings start at zero, so a rare feature adds no noise.
-    fresh: ClassVar[dict[str, float]] = {"embeddings": 0, "embedding_history": _FIRST_HISTORY}
+    per_feature: ClassVar[dict[str, float]] = {"embeddings": 0, "embedding_history": _FIRST_HISTORY}
 
     @classmethod
-    def new(cls, sizes: list[int], rng: np.random.Generator) -> Self:
+    def new(cls, sizes: list[int], input: str, rng: np.random.Generator) -> Self:
         """He's initialisation, for the input's size and then each layer's."""
         weights = aligned_zeros(sum(sizes[1:]), max(sizes[:-1]))
         for layer in _layers(weights, sizes):
@@ -51,56 +44,52 @@ class DeepPath(Path):
             "embeddings": aligned_zeros(0, sizes[0]),
             "embedding_history": np.empty(0, np.float32),
         }
-        return cls(arrays)
+        return cls(arrays, input)
 
     @property
     def sizes(self) -> list[int]:
         return list(self.arrays["sizes"].tolist())
 
-    def layer(self, sample: Sample, texts: Array, number: int) -> Array:
+    def layer(self, batch: FeatureBatch, texts: Array, number: int) -> Array:
         """One layer's values for some texts. Layer 0 is the pooled vectors."""
         out = np.empty((len(texts), self.sizes[number]), np.float32)
-        dan.predict(self._network(sample), sample.bags, texts, number, self._scratch(sample), out)
+        dan.predict(self._network(batch), batch.bags, texts, number, self._scratch(batch), out)
         return out
 
-    def scores(self, sample: Sample, texts: Array) -> Array:
-        return self.layer(sample, texts, -1)
+    def scores(self, batch: FeatureBatch, texts: Array) -> Array:
+        return self.layer(batch, texts, -1)
 
-    def vectors(self, sample: Sample) -> Array:
+    def vectors(self, batch: FeatureBatch) -> Array:
         """Each feature's vector; zeros for one that has none."""
-        vectors = np.zeros((len(sample.rows), self.sizes[0]), np.float32)
-        is_learnt, is_pretrained = sample.rows != ABSENT, sample.table_rows != ABSENT
-        vectors[is_learnt] = self.arrays["embeddings"][sample.rows[is_learnt], : self.sizes[0]]
+        vectors = np.zeros((len(batch.rows), self.sizes[0]), np.float32)
+        is_learnt, is_pretrained = batch.rows != ABSENT, batch.table_rows != ABSENT
+        vectors[is_learnt] = self.arrays["embeddings"][batch.rows[is_learnt], : self.sizes[0]]
         if is_pretrained.any():
-            vectors[is_pretrained] += sample.vectors[sample.table_rows[is_pretrained]]
+            vectors[is_pretrained] += batch.vectors[batch.table_rows[is_pretrained]]
         return vectors
 
-    def effects(self, sample: Sample) -> Array:
+    def effects(self, batch: FeatureBatch) -> Array:
         """Exact, since ReLU layers are linear as long as the same units are active."""
         *hidden, slopes = _layers(self.arrays["weights"], self.sizes)
         for number, weights in reversed(list(enumerate(hidden, start=1))):
-            slopes = (slopes * (self.layer(sample, np.arange(1), number) > 0)) @ weights
-        counts = sample.count(np.ones(1))[0] * (sample.bags.places.max(axis=1) != ABSENT)
+            slopes = (slopes * (self.layer(batch, np.arange(1), number) > 0)) @ weights
+        counts = batch.count(np.ones(1)) * (batch.bags.places.max(axis=1) != ABSENT)
         shares = counts / np.sqrt(max(counts.sum(), 1))
-        effects: Array = shares[:, None] * (self.vectors(sample) @ slopes.T)
+        effects: Array = shares[:, None] * (self.vectors(batch) @ slopes.T)
         return effects
 
     def train(
-        self,
-        sample: Sample,
-        lesson: Lesson,
-        held: Array,
-        schedule: Schedule,
-        rng: np.random.Generator,
+        self, batch: FeatureBatch, targets: Targets, schedule: Schedule, rng: np.random.Generator
     ) -> Curves:
-        """Return each epoch's loss, and that of the `held` texts, whose best epoch is kept."""
-        taught = lesson._replace(weights=lesson.weights * ~held)
+        """With texts to validate on, the best epoch is kept."""
+        held = schedule.validation
+        taught = targets._replace(weights=targets.weights * ~held)
         losses, held_losses, best = [], [], self.arrays
         for _ in range(schedule.epochs):
-            losses.append(self._train_epoch(sample, taught, schedule, rng))
+            losses.append(self._train_epoch(batch, taught, schedule, rng))
             check_converged(schedule.learning_rate, self.arrays["weights"], self.arrays["biases"])
             if held.any():
-                held_losses.append(self._loss(sample, lesson, np.flatnonzero(held)))
+                held_losses.append(self._loss(batch, targets, np.flatnonzero(held)))
                 if held_losses[-1] == min(held_losses):
                     best = {name: array.copy() for name, array in self.arrays.items()}
                 if should_stop(held_losses):
@@ -109,46 +98,62 @@ class DeepPath(Path):
         self.arrays = best
         return losses, held_losses
 
-    def _loss(self, sample: Sample, lesson: Lesson, texts: Array) -> float:
-        losses, _ = lesson.task.measure(self.scores(sample, texts), lesson.targets[texts].toarray())
-        return float(np.average(losses, weights=lesson.weights[texts]))
+    def _loss(self, batch: FeatureBatch, targets: Targets, texts: Array) -> float:
+        losses, _ = targets.task.measure(self.scores(batch, texts), targets.matrix[texts].toarray())
+        return float(np.average(losses, weights=targets.weights[texts]))
 
     def _train_epoch(
-        self, sample: Sample, lesson: Lesson, schedule: Schedule, rng: np.random.Generator
+        self, batch: FeatureBatch, targets: Targets, schedule: Schedule, rng: np.random.Generator
     ) -> float:
         """Work comes in short tasks, so that Ctrl-C responds."""
-        net, scratch, loss = self._network(sample), self._scratch(sample), 0.0
-        if lesson.targets.shape[1] != net.sizes[-1]:
+        net, scratch, loss = self._network(batch), self._scratch(batch), 0.0
+        if targets.matrix.shape[1] != net.sizes[-1]:
             raise damaged()
         histories = self.arrays["embedding_history"], self.arrays["unit_history"]
-        settings = schedule.learning_rate, schedule.learning_rate * UNIT_RATE, schedule.dropout
-        order = _draw_epoch(lesson.weights, rng)
-        work = sample.sizes[order].sum() * net.sizes[0] + len(order) * net.weights.size
+        # AdaGrad slows a stream by itself, but not enough to protect what `fit` has learnt.
+        rate = schedule.learning_rate * schedule.share(targets, schedule.n_fitted)
+        settings = rate, rate * UNIT_RATE, schedule.dropout
+        order = _draw_epoch(targets.weights, rng)
+        n_steps = max(len(order), 1)
+        work = batch.sizes[order].sum() * net.sizes[0] + len(order) * net.weights.size
         for texts in np.array_split(order, work // _TASK_WORK + 1):
-            steps = sample.bags, texts, lesson.targets[texts].toarray(), lesson.task.loss
+            steps = batch.bags, texts, targets.matrix[texts].toarray(), targets.task.loss
             loss += dan.train(net, histories, *steps, settings, int(rng.integers(2**63)), scratch)
-            schedule.bar.update(len(texts) / len(order))
-        return loss / len(order)
+            schedule.bar.update(len(texts) / n_steps)
+        return loss / n_steps
 
-    def _network(self, sample: Sample) -> dan.Network:
-        """Check that the sample suits the arrays, since the kernels trust both."""
-        arrays, vectors = self.arrays, sample.vectors
+    def _network(self, batch: FeatureBatch) -> dan.Network:
+        """Check that the batch suits the arrays, since the kernels trust both."""
+        arrays, vectors = self.arrays, batch.vectors
         fits = len(vectors) == 0 or vectors.shape[1] == arrays["sizes"][0]
-        if not (fits and within(sample.rows, ABSENT, len(arrays["embeddings"]))):
+        if not (fits and within(batch.rows, ABSENT, len(arrays["embeddings"]))):
             raise damaged()
         learnt = arrays["embeddings"], arrays["weights"], arrays["biases"]
         return dan.Network(vectors, *learnt, read_only(arrays["sizes"], np.int64))
 
-    def _scratch(self, sample: Sample) -> tuple[Array, Array, Array]:
-        chosen = np.empty(sample.sizes.max(initial=0) + 1, np.uint32)
+    def _scratch(self, batch: FeatureBatch) -> tuple[Array, Array, Array]:
+        chosen = np.empty(batch.sizes.max(initial=0) + 1, np.uint32)
         shape = len(self.sizes), max(self.sizes) + LANES
         return chosen, aligned_zeros(*shape), aligned_zeros(*shape)
 
-    def to_state(self, n_rows: int) -> State:
-        return without_padding(super().to_state(n_rows))
+    def with_new_classes(self, places: Array) -> Self:
+        """A new class scores as the mean of the others, less 1."""
+        sizes, arrays = self.sizes, self.arrays
+        first = len(arrays["biases"]) - sizes[-1]  # Of the output units.
+        new = {
+            "weights": arrays["weights"][first:].mean(axis=0),
+            "biases": arrays["biases"][first:].mean() - 1,
+            "unit_history": _FIRST_HISTORY,
+        }
+        grown = {name: np.insert(arrays[name], first + places, new[name], 0) for name in new}
+        grown["sizes"] = np.array([*sizes[:-1], sizes[-1] + len(places)], np.int64)
+        return replace(self, arrays=arrays | grown)
+
+    def stored_arrays(self, order: Array) -> State:
+        return without_padding(super().stored_arrays(order))
 
     @classmethod
-    def from_state(cls, state: State, n_rows: int) -> Self:
+    def loaded_arrays(cls, state: State, n_rows: int) -> dict[str, Array]:
         sizes = np.array(state["sizes"], np.int64)
         if not (sizes.ndim == 1 and len(sizes) > 1 and sizes.min() > 0):
             raise damaged()
@@ -162,7 +167,7 @@ class DeepPath(Path):
         }
         arrays = checked(state, shapes)
         padded_ones = {name: pad(arrays[name]) for name in ("embeddings", "weights")}
-        return cls({**arrays, **padded_ones, "sizes": sizes})
+        return {**arrays, **padded_ones, "sizes": sizes}
 
 
 def without_padding(arrays: dict[str, Array]) -> State:
@@ -183,6 +188,5 @@ def _layers(weights: Array, sizes: list[int]) -> list[Array]:
 def _draw_epoch(weights: Array, rng: np.random.Generator) -> Array:
     """Repeat each text by its weight, in random order. AdaGrad would undo a scaled gradient."""
     ends = weights.cumsum()
-    length = max(round(ends[-1]), 1)
-    marks = (np.arange(length) + rng.uniform(1e-6, 1 - 1e-6)) * (ends[-1] / length)
+    marks = np.arange(rng.uniform(1e-6, 1 - 1e-6), ends[-1])
     return rng.permutation(np.searchsorted(ends, marks))

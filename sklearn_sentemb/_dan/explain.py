@@ -3,50 +3,50 @@
 import numpy as np
 from scipy import sparse
 
+from .._features.batch import FeatureBatch
+from .._features.featurizer import Featurizer
 from .._text.batch import Batch
 from .._text.containers import Text
 from .._text.corpus import Corpus
 from .._text.lookups.base import Match
-from .._text.ngrams import ngrams
 from .._text.tokenizer import Segmenter
 from .._text.tokens import Tokens
 from .._utils.arrays import offsets_of, places_in
 from .._utils.typing import Array
 from .model import Model
-from .reader import Reader
-from .sample import Sample
 
 
 def explain(model: Model, text: Text, tokenizer: Segmenter) -> tuple[list[str], Array, Array]:
     """A text's words, what each adds to each score, and the scores."""
     words = Batch([text], tokenizer).tokens()
     written = words._replace(folded=words.chars).strings()
-    weights, samples = np.zeros((len(written), model.deep.sizes[-1])), []
-    for number, reader in enumerate(model.readers):
-        match = reader.prepare([text], tokenizer)()
-        samples.append(sample := reader.read([match]))
-        if written and len(sample.rows):
-            paths = model.paths_of(number).items()
-            effects = sum(model.factors[name] * path.effects(sample) for name, path in paths)
-            by_token = _shares(sample, match, reader) @ effects
-            weights += _regroup(by_token, _word_ends(words, written, match, reader, tokenizer))
-    return written, weights, model.scores(samples, np.arange(1))[0]
+    weights, batches = np.zeros((len(written), model.n_outputs)), {}
+    for name, featurizer in model.inputs.items():
+        match = featurizer.prepare([text], tokenizer)()
+        batch = batches[name] = featurizer.read([match])
+        if written and len(batch.rows):
+            effects = sum(one.factor * one.effects(batch) for one in model.branches_on(name))
+            by_token = model.confidence * (_shares(batch, match, featurizer) @ effects)
+            weights += _regroup(by_token, _word_ends(words, written, match, featurizer, tokenizer))
+    return written, weights, model.scores(batches, np.arange(1))[0]
 
 
-def _shares(sample: Sample, match: Match, reader: Reader) -> sparse.csr_array:
+def _shares(batch: FeatureBatch, match: Match, featurizer: Featurizer) -> sparse.csr_array:
     """Each token's share of each feature, which those that have a part in it split evenly."""
-    starts, ends = ngrams(match.corpus, reader.ngram_range).spans.T
-    tokens = places_in(starts, offsets_of(ends - starts))
-    features = np.repeat(sample.bags.ngrams, ends - starts)
-    shape = len(match.corpus.ids), len(sample.rows)
+    n_tokens, (shortest, longest) = len(match.corpus.ids), featurizer.ngram_range
+    starts, extra = np.indices((n_tokens, longest - shortest + 1))
+    fits = starts + shortest + extra <= n_tokens  # In the order of the batch's n-grams.
+    lengths = shortest + extra[fits]
+    tokens = places_in(starts[fits], offsets_of(lengths))
+    features, shape = np.repeat(batch.bags.ngrams, lengths), (n_tokens, len(batch.rows))
     parts = sparse.csr_array((np.ones(len(tokens)), (tokens, features)), shape)
-    if len(sample.bags.words):
-        parts = parts + sample.spellings()[sample.bags.words]
+    if len(batch.bags.words):
+        parts = parts + batch.spellings()[batch.bags.words]
     return parts @ sparse.diags_array(1 / parts.sum(axis=0))
 
 
 def _word_ends(
-    words: Tokens, written: list[str], match: Match, reader: Reader, tokenizer: Segmenter
+    words: Tokens, written: list[str], match: Match, featurizer: Featurizer, tokenizer: Segmenter
 ) -> Array:
     """How many of the match's tokens have passed at the end of each word, perhaps in part."""
     n_tokens = len(match.corpus.ids)
@@ -54,7 +54,7 @@ def _word_ends(
         passed = np.arange(n_tokens)[:, None] + [0, 1]
         ends: Array = np.interp(words.spans[:, 1], match.tokens.spans.ravel(), passed.ravel())
     else:  # Without their places in the text, see how many each word has on its own.
-        pieces: Corpus = reader.prepare(list(written), tokenizer)().corpus
+        pieces: Corpus = featurizer.prepare(list(written), tokenizer)().corpus
         ends = pieces.offsets[1:] * n_tokens / max(len(pieces.ids), 1)
     ends[-1] = n_tokens
     return ends

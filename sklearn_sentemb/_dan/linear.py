@@ -1,30 +1,38 @@
-"""The linear path: from the n-grams straight to the outputs."""
+"""The linear branch: from the n-grams straight to the outputs."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import ClassVar, Self
 
 import numpy as np
 from scipy import sparse
 
+from .._features.batch import FeatureBatch
 from .._kernels.bags import ABSENT, weigh
-from .._kernels.linear import Problem, improve
+from .._kernels.linear import Problem, dual_coordinate_descent
 from .._kernels.rows import pad
 from .._utils.arrays import within
 from .._utils.stored import State
 from .._utils.typing import Array
-from .path import Lesson, LinearPath, checked, damaged, zeros
-from .sample import Sample
+from .branch import Branch, Schedule, checked, damaged, zeros
+from .targets import Targets
 
 _PASSES = 6
+_SLOWING = 0.4  # A weight's rate is this power of the batch's share of its feature's texts.
+# In a stream the IDFs change, so the earlier texts' mean input is inexact. To undo all of a drift
+# would then overshoot, and grow from batch to batch.
+_SETTLED_IN_A_STREAM = 0.7
+_BIAS_RATE = 0.1  # As if every row had a constant feature of this square.
 _SHARES = 0.5, 0.5  # Of word n-grams and of character n-grams, in a row's squared length.
 _BAYES_SHARE = 0.7  # Of a weight's rate. The rest is the same for all.
 _BAYES_SMOOTHING = 0.5
 
 
-class NgramPath(LinearPath):
+class NgramBranch(Branch):
     """A linear SVM, or ridge regression, on the IDF of each distinct feature of a text."""
 
-    fresh: ClassVar[dict[str, float]] = {"weights": 0, "frequencies": 0}
+    per_feature: ClassVar[dict[str, float]] = {"weights": 0, "frequencies": 0, "input_sums": 0}
+    working_copies = 4
 
     @staticmethod
     def _shapes(n_rows: int, n_outputs: int) -> dict[str, tuple[int, ...]]:
@@ -32,6 +40,7 @@ class NgramPath(LinearPath):
             "weights": (n_rows, n_outputs),
             "biases": (n_outputs,),
             "frequencies": (n_rows,),  # The number of texts that had each feature.
+            "input_sums": (n_rows,),  # Over all those texts.
             "n_texts": (1,),
         }
 
@@ -40,85 +49,115 @@ class NgramPath(LinearPath):
         return cls(zeros(cls._shapes(0, n_outputs)))
 
     @classmethod
-    def from_state(cls, state: State, n_rows: int) -> Self:
-        return cls(checked(state, cls._shapes(n_rows, len(state["biases"]))))
+    def loaded_arrays(cls, state: State, n_rows: int) -> dict[str, Array]:
+        return checked(state, cls._shapes(n_rows, len(state["biases"])))
 
-    def _rarities(self, rows: Array | slice) -> Array:
+    def with_new_classes(self, places: Array) -> Self:
+        """A new class is on the far side of its margin for every text."""
+        weights = np.insert(self.arrays["weights"], places, 0, axis=1)
+        biases = np.insert(self.arrays["biases"], places, -1)
+        return replace(self, arrays=self.arrays | {"weights": weights, "biases": biases})
+
+    def _idf(self, rows: Array | slice) -> Array:
         shares = (1 + self.arrays["frequencies"][rows]) / (1 + self.arrays["n_texts"])
-        rarities: Array = 1 - np.log(shares)
-        return rarities
+        idf: Array = 1 - np.log(shares)
+        return idf
 
-    def _inputs(self, sample: Sample, texts: Array) -> sparse.csr_array:
-        n_rows, most = len(self.arrays["weights"]), sample.sizes[texts].sum()
-        if not within(sample.rows, ABSENT, n_rows):
+    def _inputs(self, batch: FeatureBatch, texts: Array) -> sparse.csr_array:
+        n_rows, most = len(self.arrays["weights"]), batch.sizes[texts].sum()
+        if not within(batch.rows, ABSENT, n_rows):
             raise damaged()
-        rarities = self._rarities(sample.rows) if n_rows else np.empty(0, np.float32)
-        chosen = np.empty(sample.sizes.max(initial=0) + 1, np.uint32)
-        scratch = chosen, np.full(len(sample.rows), -1, np.int32)
+        idf = self._idf(batch.rows) if n_rows else np.empty(0, np.float32)
+        chosen = np.empty(batch.sizes.max(initial=0) + 1, np.uint32)
+        scratch = chosen, np.full(len(batch.rows), -1, np.int32)
         values, columns = np.empty(most, np.float32), np.empty(most, np.int32)
         offsets = np.zeros(len(texts) + 1, np.int32)
-        weigh(sample.bags, texts, rarities, _SHARES, scratch, (values, columns, offsets))
+        weigh(batch.bags, texts, idf, _SHARES, scratch, (values, columns, offsets))
         end = offsets[-1]
         return sparse.csr_array((values[:end], columns[:end], offsets), (len(texts), n_rows))
 
-    def scores(self, sample: Sample, texts: Array) -> Array:
-        scores: Array = self._inputs(sample, texts) @ self.arrays["weights"] + self.arrays["biases"]
+    def scores(self, batch: FeatureBatch, texts: Array) -> Array:
+        scores: Array = self._inputs(batch, texts) @ self.arrays["weights"] + self.arrays["biases"]
         return scores
 
-    def effects(self, sample: Sample) -> Array:
-        inputs = self._inputs(sample, np.arange(1))
-        by_row = np.argsort(sample.rows)
-        features = by_row[np.searchsorted(sample.rows[by_row], inputs.indices)]
-        effects = np.zeros((len(sample.rows), len(self.arrays["biases"])))
+    def effects(self, batch: FeatureBatch) -> Array:
+        inputs = self._inputs(batch, np.arange(1))
+        by_row = np.argsort(batch.rows)
+        features = by_row[np.searchsorted(batch.rows[by_row], inputs.indices)]
+        effects = np.zeros((len(batch.rows), len(self.arrays["biases"])))
         effects[features] = inputs.data[:, None] * self.arrays["weights"][inputs.indices]
         return effects
 
-    def train(self, sample: Sample, lesson: Lesson, rng: np.random.Generator) -> None:
-        blocks = lesson.blocks(sample.sizes, rng)
+    def train(
+        self, batch: FeatureBatch, targets: Targets, schedule: Schedule, rng: np.random.Generator
+    ) -> None:
+        blocks = targets.blocks(batch.sizes, rng)
+        # The earlier texts' mean input. Only this batch's features can change their mean score.
+        earlier = self.arrays["input_sums"] / max(schedule.n_seen, 1)
+        mean_score = earlier @ self.arrays["weights"] + self.arrays["biases"]
+        rates = pad(self._rates(batch, targets, blocks))
+        share = targets.weights.sum() / (targets.weights.sum() + schedule.n_seen)
+        self._solve(batch, targets, blocks, rates, _BIAS_RATE * float(share), rng)
+
+        # Texts of one class would raise it for all texts, through the features that all share.
+        drift = earlier @ self.arrays["weights"] + self.arrays["biases"] - mean_score
+        n_settled = max(schedule.n_fitted, _SETTLED_IN_A_STREAM * schedule.n_seen)
+        self.arrays["biases"] -= (1 - schedule.share(targets, n_settled)) * drift
+
+    def _rates(self, batch: FeatureBatch, targets: Targets, blocks: list[Array]) -> Array:
+        """Count the texts' features in, and return how freely each weight may move."""
         counts = np.zeros(len(self.arrays["weights"]), np.float32)
         by_output = np.zeros_like(self.arrays["weights"])
         for texts in blocks:
-            present, weights = self._inputs(sample, texts), lesson.weights[texts].astype(np.float32)
-            present.data[:] = np.repeat(weights, np.diff(present.indptr))
+            present = self._inputs(batch, texts)
+            present.data[:] = np.repeat(targets.weights[texts], np.diff(present.indptr))
             counts += present.sum(axis=0)
-            if lesson.task.is_discrete:
-                by_output += (lesson.targets[texts].T.tocsr() @ present).toarray().T
+            if targets.task.is_discrete:
+                by_output += (targets.matrix[texts].T.tocsr() @ present).toarray().T
         self.arrays["frequencies"] += counts
-        self.arrays["n_texts"] += lesson.weights.sum()
-        if lesson.task.is_discrete and len(counts):
-            rates = _bayes_rates(by_output, counts, counts * self._rarities(slice(None)) ** 2)
+        self.arrays["n_texts"] += targets.weights.sum()
+        if targets.task.is_discrete and len(counts):
+            rates = _bayes_rates(by_output, counts, counts * self._idf(slice(None)) ** 2)
         else:
             rates = by_output + 1
-        self._solve(sample, lesson, blocks, pad(rates), rng)
+        # A weight moves more slowly the more of the earlier texts had its feature.
+        rates *= (counts / self.arrays["frequencies"])[:, None] ** _SLOWING
+        return rates
 
     def _solve(
         self,
-        sample: Sample,
-        lesson: Lesson,
+        batch: FeatureBatch,
+        targets: Targets,
         blocks: list[Array],
         rates: Array,
+        bias_rate: float,
         rng: np.random.Generator,
     ) -> None:
-        task, n_outputs = lesson.task, len(self.arrays["biases"])
+        """Fit the texts, at a penalty for moving the weights from where they are."""
+        task, n_outputs = targets.task, len(self.arrays["biases"])
         weights, biases = pad(self.arrays["weights"]), pad(self.arrays["biases"][None])
         duals = [sparse.csr_array((len(b), weights.shape[1]), dtype=np.float32) for b in blocks]
 
         @lru_cache(maxsize=1)  # Usually there is only one block.
         def problem(number: int) -> Problem:
             texts = blocks[number]
-            inputs, targets = self._inputs(sample, texts), lesson.targets[texts].toarray()
-            targets = pad(2 * targets - 1 if task.is_discrete else targets)
-            sides = np.trunc(targets) * task.is_discrete  # Copies that disagree have no side.
-            costs = np.maximum(2 * task.cost * lesson.weights[texts], 1e-30).astype(np.float32)
+            inputs, truth = self._inputs(batch, texts), targets.matrix[texts].toarray()
+            truth = pad(2 * truth - 1 if task.is_discrete else truth)
+            sides = np.trunc(truth) * task.is_discrete  # Copies that disagree have no side.
+            costs = np.maximum(2 * task.cost * targets.weights[texts], 1e-30).astype(np.float32)
             rows = inputs.data, inputs.indices, inputs.indptr
-            return Problem(*rows, targets, sides, 1 / costs, duals[number].toarray())
+            return Problem(*rows, truth, sides, 1 / costs, duals[number].toarray())
 
-        for _ in range(_PASSES):
+        for turn in range(_PASSES):
             for number, texts in enumerate(blocks):
                 # The heavier a text, the more steps it needs.
-                visits = np.maximum(lesson.weights[texts].round(), 1).astype(int)
+                visits = np.maximum(targets.weights[texts].round(), 1).astype(int)
                 order = rng.permutation(np.repeat(np.arange(len(texts)), visits))
-                improve(current := problem(number), order, rates, weights, biases)
+                current = problem(number)
+                dual_coordinate_descent(current, order, rates, bias_rate, weights, biases)
+                if not turn:
+                    inputs = sparse.csr_array(current[:3], (len(texts), len(weights)))
+                    self.arrays["input_sums"] += targets.weights[texts] @ inputs
                 if len(blocks) > 1:
                     duals[number] = sparse.csr_array(current.duals)
         self.arrays["weights"] = weights[:, :n_outputs].copy()
@@ -128,15 +167,17 @@ class NgramPath(LinearPath):
 def _bayes_rates(by_class: Array, counts: Array, masses: Array) -> Array:
     """Let weights move by their features' squared log-count ratios (Wang and Manning, 2012).
 
-    Each class's own ratio is averaged with those of all classes, and the rates' mean is 1.
+    Each class's own ratio is averaged with those of all classes, and the rates' mean is 1. They
+    are computed in the place of `by_class`, which is as large as the weights.
     """
-    inside = by_class + _BAYES_SMOOTHING
-    outside = np.maximum(counts[:, None] - by_class, 0) + _BAYES_SMOOTHING
-    odds = outside.sum(axis=0) / inside.sum(axis=0)
-    inside *= odds
+    outside = counts[:, None] - by_class
+    np.maximum(outside, 0, out=outside)
+    outside += _BAYES_SMOOTHING
+    inside = np.add(by_class, _BAYES_SMOOTHING, out=by_class)
+    inside *= outside.sum(axis=0) / inside.sum(axis=0)
     inside /= outside
-    squares = np.square(np.log(inside, out=inside), out=inside)
-    squares += squares.mean(axis=1, keepdims=True) + 1e-6
-    squares *= _BAYES_SHARE * masses.sum() / np.einsum("f,fc->c", masses, squares)
-    rates: Array = squares + (1 - _BAYES_SHARE)
+    rates: Array = np.square(np.log(inside, out=inside), out=inside)
+    rates += rates.mean(axis=1, keepdims=True) + 1e-6
+    rates *= _BAYES_SHARE * masses.sum() / np.einsum("f,fc->c", masses, rates)
+    rates += 1 - _BAYES_SHARE
     return rates

@@ -1,116 +1,142 @@
-"""Paths that are trained apart, and whose scores are added."""
+"""Branches that are trained apart, and whose scores are added."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
-from operator import call
-from typing import Self, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
-from .._text.containers import Texts, batches
-from .._text.lookups.base import Match
+from .._features.batch import FeatureBatch
+from .._features.featurizer import Featurizer
+from .._features.hashing import unigram_hashes
+from .._text.lookups.words import WordLookup
 from .._text.tokenizer import Segmenter
+from .._text.vocabulary import Vocabulary, VocabularyBuilder
 from .._utils.stored import State
-from .._utils.threads import thread_map
 from .._utils.typing import Array
-from .deep import DeepPath
-from .linear import NgramPath
-from .path import Path
-from .reader import Reader
-from .sample import Sample
-from .table import TablePath
-from .tasks import TASKS, Task
+from .._vectors.rows import Rows
+from .._vectors.word_vectors import WordVectors
+from .branch import Branch
+from .deep import DeepBranch
+from .linear import NgramBranch
+from .table import TableBranch
+from .targets import WeightTotals
+from .tasks import CLASSES, TAGS, TASKS, Task
 
-Result = TypeVar("Result")
+Batches = dict[str, FeatureBatch]  # The same texts, as each of a model's inputs reads them.
 
-_KINDS = {"deep": DeepPath, "linear": NgramPath, "table": TablePath}
+_KINDS = {"deep": DeepBranch, "linear": NgramBranch, "table": TableBranch}
+_DOUBT = 15  # A classifier of so many texts gives half the log-odds that calibration found.
+_NEVER = -50.0  # The log-odds of a tag that no row had.
 
 
 @dataclass
 class Model:
-    """The score is `offset` plus the sum of each path's scores times its factor.
-
-    The "linear" path reads the first reader's samples, and the others read the last one's.
-    """
+    """The score is `offset` plus the sum of each branch's scores times its factor."""
 
     task: Task
-    readers: list[Reader]
-    paths: dict[str, Path]
-    factors: dict[str, float]
+    inputs: dict[str, Featurizer]
+    branches: dict[str, Branch]
+    is_seen: Array  # Whether any row had each output.
     offset: float = 0.0
+    totals: WeightTotals = field(default_factory=WeightTotals)
+    n_seen: float = 0  # Rows, by their weights.
+    n_fitted: float = 0  # Those of them that came in `fit`.
+    n_texts: float = 0  # Distinct texts.
+    # The words of `word_vectors`. Each is in several texts, so none gives a single text away.
+    words: VocabularyBuilder = field(default_factory=VocabularyBuilder)
 
     @classmethod
-    def new(cls, task: Task, readers: list[Reader], deep: DeepPath, is_linear_too: bool) -> Self:
-        paths: dict[str, Path] = {"deep": deep}
-        if not is_linear_too:
-            return cls(task, readers, paths, {"deep": 1.0})
-        width, n_outputs = deep.sizes[0], deep.sizes[-1]
-        paths["linear"] = NgramPath.new(n_outputs)
-        if not readers[-1].table:
-            return cls(task, readers, paths, task.factors)
-        paths["table"] = TablePath.new(width, n_outputs)
-        return cls(task, readers, paths, task.factors_with_table)
+    def new(cls, task: Task, inputs: dict[str, Featurizer], branches: dict[str, Branch]) -> Self:
+        if len(branches) > 1:
+            usual = task.factors_with_table if "table" in branches else task.factors
+            branches = {name: replace(one, factor=usual[name]) for name, one in branches.items()}
+        return cls(task, inputs, branches, np.zeros(branches["deep"].arrays["sizes"][-1], bool))
+
+    def copy(self) -> Self:
+        """A model whose fields can be replaced. It shares the arrays and the indexes."""
+        return replace(self, branches={name: replace(one) for name, one in self.branches.items()})
+
+    def with_new_classes(self, places: Array) -> Self:
+        branches = {name: one.with_new_classes(places) for name, one in self.branches.items()}
+        return replace(self, branches=branches, is_seen=np.insert(self.is_seen, places, False))
 
     @property
-    def deep(self) -> DeepPath:
-        path = self.paths["deep"]
-        assert isinstance(path, DeepPath)
-        return path
+    def deep(self) -> DeepBranch:
+        branch = self.branches["deep"]
+        assert isinstance(branch, DeepBranch)
+        return branch
 
-    def reader_of(self, name: str) -> int:
-        return 0 if name == "linear" else len(self.readers) - 1
+    @property
+    def n_outputs(self) -> int:
+        return self.deep.sizes[-1]
 
-    def paths_of(self, reader: int) -> dict[str, Path]:
-        return {name: path for name, path in self.paths.items() if self.reader_of(name) == reader}
+    @property
+    def confidence(self) -> float:
+        """Few texts cannot be calibrated on, so their scores shrink towards even odds."""
+        return 1 / (1 + _DOUBT / self.n_texts) if self.task is CLASSES else 1
 
-    def scores(self, samples: list[Sample], texts: Array) -> Array:
-        scores = np.full((len(texts), self.deep.sizes[-1]), self.offset)
-        for name, path in self.paths.items():
-            scores += self.factors[name] * path.scores(samples[self.reader_of(name)], texts)
+    def branches_on(self, name: str) -> list[Branch]:
+        return [branch for branch in self.branches.values() if branch.input == name]
+
+    def scores(self, batches: Batches, texts: Array) -> Array:
+        scores = np.full((len(texts), self.n_outputs), self.offset)
+        for branch in self.branches.values():
+            scores += self.confidence * branch.factor * branch.scores(batches[branch.input], texts)
+        if self.task is TAGS:
+            scores[:, ~self.is_seen] = _NEVER
         return scores
 
+    def word_vectors(self, tokenizer: Segmenter) -> WordVectors:
+        """A pretrained row plus what tuning adds, or the sum of a word's and its n-grams' rows."""
+        deep, featurizer = self.deep, self.inputs[self.deep.input]
+        if table := featurizer.table:
+            vectors = np.array(table._rows.take(slice(None)))
+            rows = featurizer.features.find(unigram_hashes(np.arange(len(vectors), dtype=np.int32)))
+            vectors[rows >= 0] += deep.arrays["embeddings"][rows[rows >= 0], : deep.sizes[0]]
+            return WordVectors._adopt(table._lookup, Rows(vectors), table.counts, tokenizer)
+        if not len(words := self.words.build()):
+            raise AttributeError("word_vectors_ has only words that two texts share: here, none.")
+        match = featurizer.prepare([[word] for word in words.words()], tokenizer)()
+        of_features = deep.vectors(batch := featurizer.read([match]))
+        vectors = batch.spellings() @ of_features
+        if len(batch.bags.ngrams):  # Unless `ngram_range` leaves single words out.
+            vectors += of_features[batch.bags.ngrams]
+        return WordVectors._adopt(WordLookup(words, "none"), Rows(vectors), None, tokenizer)
+
     def to_state(self) -> State:
-        paths = {
-            name: path.to_state(self.readers[self.reader_of(name)].features.size)
-            for name, path in self.paths.items()
-        }
+        # In the order of their first appearance, the hashes would trace the training texts.
+        orders = {name: np.argsort(one.features.hashes) for name, one in self.inputs.items()}
         return {
             "task": self.task.name,
-            "readers": [reader.to_state() for reader in self.readers],
-            "paths": paths,
-            "factors": dict(self.factors),
+            "inputs": {name: one.to_state(orders[name]) for name, one in self.inputs.items()},
+            "branches": {
+                name: {
+                    "arrays": one.stored_arrays(orders[one.input]),
+                    "input": one.input,
+                    "factor": one.factor,
+                }
+                for name, one in self.branches.items()
+            },
+            "is_seen": self.is_seen,
             "offset": self.offset,
+            "totals": list(self.totals),
+            "n_seen": self.n_seen,
+            "n_fitted": self.n_fitted,
+            "n_texts": self.n_texts,
+            "words": self.words.build().to_plain(),
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        readers = [Reader.from_state(reader) for reader in state["readers"]]
-        model = cls(TASKS[state["task"]], readers, {}, dict(state["factors"]), state["offset"])
-        for name, arrays in state["paths"].items():
-            n_rows = readers[model.reader_of(name)].features.size
-            model.paths[name] = _KINDS[name].from_state(arrays, n_rows)
+        inputs = {name: Featurizer.from_state(one) for name, one in state["inputs"].items()}
+        branches = {}
+        for name, one in state["branches"].items():
+            kind, n_rows = _KINDS[name], inputs[one["input"]].features.size
+            arrays = kind.loaded_arrays(one["arrays"], n_rows)
+            branches[name] = kind(arrays, one["input"], one["factor"])
+        model = cls(TASKS[state["task"]], inputs, branches, state["is_seen"], state["offset"])
+        model.totals = WeightTotals(*state["totals"])
+        model.n_seen, model.n_fitted = state["n_seen"], state["n_fitted"]
+        model.n_texts = state["n_texts"]
+        model.words.add(Vocabulary.from_plain(state["words"]).tokens())
         return model
-
-
-def map_batches(
-    function: Callable[[slice, list[Sample]], Result],
-    readers: list[Reader],
-    texts: Texts,
-    tokenizer: Segmenter,
-    n_jobs: int | None,
-) -> Iterator[Result]:
-    """Apply a function to each batch's place among the texts, and to each reader's sample of it."""
-
-    def run(place: slice, matchers: list[Callable[[], Match]]) -> Result:
-        pairs = zip(readers, matchers, strict=True)
-        return function(place, [reader.read([match()]) for reader, match in pairs])
-
-    def tasks() -> Iterator[Callable[[], Result]]:
-        start = 0
-        for group in batches(texts):
-            matchers = [reader.prepare(group, tokenizer) for reader in readers]
-            yield partial(run, slice(start, start + len(group)), matchers)
-            start += len(group)
-
-    return thread_map(call, tasks(), n_jobs)

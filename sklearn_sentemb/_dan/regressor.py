@@ -1,5 +1,6 @@
 """The deep averaging network for numbers."""
 
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -11,10 +12,11 @@ from .._base.estimator import parameters
 from .._base.heat_map import Explanation
 from .._base.targets import read_numbers
 from .._base.weights import read_weights
+from .._utils.errors import NothingToLearn
 from .._utils.stored import Field
-from .._utils.typing import Array
+from .._utils.typing import Array, Undo
 from .base import DAN
-from .path import Lesson
+from .targets import Targets
 from .tasks import NUMBERS
 
 
@@ -38,7 +40,8 @@ class DANRegressor(RegressorMixin, DAN):
     hidden_layer_sizes : sequence of int, default=(100,)
         The units of each ReLU layer. ``transform`` gives the last one.
     word_dropout : float, default=0.5
-        The chance that a word or n-gram sits a step of the deep path out. If all would, none does.
+        The probability of dropping each feature in a training step of the deep path. A text never
+        loses all its features.
     ngram_range : (int, int), default=(1, 2)
         The shortest and longest run of words that is a feature.
     char_ngram_range : (int, int) or None, default=(2, 5)
@@ -107,17 +110,21 @@ class DANRegressor(RegressorMixin, DAN):
         sample_weight : array-like of shape (n_texts,), default=None
             A weight of 2 equals two copies of a row.
         """
-        with self._fitting():
-            self._fit_rows(X, y, sample_weight, is_partial=False)
+        with self._fitting() as undo:
+            self._fit_rows(X, y, sample_weight, is_partial=False, undo=undo)
         return self
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train further, admitting new words. The first rows set the scale of each target."""
-        with self._fitting(resume=True):
-            self._fit_rows(X, y, sample_weight, is_partial=True)
+        """Train further. The batch counts by its share of all the rows so far.
+
+        New words are admitted, and the first rows set the scale of each target. A batch without
+        any word or weight changes nothing.
+        """
+        with suppress(NothingToLearn), self._fitting(resume=True) as undo:
+            self._fit_rows(X, y, sample_weight, is_partial=True, undo=undo)
         return self
 
-    def _fit_rows(self, X: Any, y: Any, sample_weight: Any, is_partial: bool) -> None:
+    def _fit_rows(self, X: Any, y: Any, sample_weight: Any, is_partial: bool, undo: Undo) -> None:
         texts = list(read_training_texts(X))
         weights = read_weights(sample_weight, len(texts))
         rows = np.flatnonzero(weights)
@@ -133,9 +140,9 @@ class DANRegressor(RegressorMixin, DAN):
         # A target's scale is 0, and its prediction constant, until it has varied.
         self._scales_ = np.where(self._scales_, self._scales_, _spreads(deviations, weights))
         standardised = deviations / np.where(self._scales_, self._scales_, 1)
-        lesson = Lesson(NUMBERS, sparse.csr_array(standardised, dtype=np.float32), weights)
+        targets = Targets(NUMBERS, sparse.csr_array(standardised, dtype=np.float32), weights)
         y = numbers[:, 0] if self.n_outputs_ == 1 else numbers
-        self._learn([texts[row] for row in rows], y, lesson, is_partial)
+        self._learn([texts[row] for row in rows], y, targets, weights, is_partial, undo)
 
     def predict(self, X: Any) -> Array:
         """Return a number for each text, or a row of them if there are several targets."""

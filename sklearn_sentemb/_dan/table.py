@@ -1,5 +1,6 @@
-"""The table path: logistic or ridge regression on the direction of a text's pretrained vectors."""
+"""The table branch: logistic or ridge regression on the direction of a text's table vectors."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import Self
 
@@ -7,18 +8,20 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
 
+from .._features.batch import FeatureBatch
 from .._kernels.bags import ABSENT
 from .._utils.arrays import unit_rows
 from .._utils.stored import State
 from .._utils.typing import Array
-from .path import Lesson, LinearPath, checked, zeros
-from .sample import Sample
+from .branch import Branch, Schedule, checked, zeros
+from .targets import Targets
 
 _STEPS = 30
+_CURVATURE = 0.1  # About that of the loss, for a row that has been learnt.
 _BIAS_INPUT = 0.3  # The biases are the weights of a constant input, so they too are penalised.
 
 
-class TablePath(LinearPath):
+class TableBranch(Branch):
     """The directions are centred and scaled by the first texts, so that any table suits."""
 
     @staticmethod
@@ -31,54 +34,65 @@ class TablePath(LinearPath):
 
     @classmethod
     def new(cls, width: int, n_outputs: int) -> Self:
-        return cls(zeros(cls._shapes(width, n_outputs)))
+        return cls(zeros(cls._shapes(width, n_outputs)), "table")
 
     @classmethod
-    def from_state(cls, state: State, n_rows: int) -> Self:
-        return cls(checked(state, cls._shapes(len(state["centre"]), state["weights"].shape[-1])))
+    def loaded_arrays(cls, state: State, n_rows: int) -> dict[str, Array]:
+        return checked(state, cls._shapes(len(state["centre"]), state["weights"].shape[-1]))
 
-    def _inputs(self, sample: Sample, texts: Array) -> Array:
-        rows = (unit_rows(sample.summed(texts)) - self.arrays["centre"]) * self.arrays["scale"]
+    def with_new_classes(self, places: Array) -> Self:
+        weights = np.insert(self.arrays["weights"], places, 0, axis=1)
+        return replace(self, arrays=self.arrays | {"weights": weights})
+
+    def _inputs(self, batch: FeatureBatch, texts: Array) -> Array:
+        rows = (unit_rows(batch.summed(texts)) - self.arrays["centre"]) * self.arrays["scale"]
         return np.column_stack([rows, np.full(len(rows), _BIAS_INPUT, np.float32)])
 
-    def scores(self, sample: Sample, texts: Array) -> Array:
+    def scores(self, batch: FeatureBatch, texts: Array) -> Array:
         # A sparse product rounds each row alike in any batch, which BLAS does not.
-        inputs = self._inputs(sample, texts)
+        inputs = self._inputs(batch, texts)
         n_texts, width = inputs.shape
         columns, offsets = np.tile(np.arange(width), n_texts), np.arange(n_texts + 1) * width
         rows = sparse.csr_array((inputs.ravel(), columns, offsets), inputs.shape)
         scores: Array = rows @ self.arrays["weights"]
         return scores
 
-    def effects(self, sample: Sample) -> Array:
+    def effects(self, batch: FeatureBatch) -> Array:
         weights = self.arrays["weights"][:-1] * self.arrays["scale"]
-        has_vector, summed = sample.table_rows != ABSENT, sample.summed(np.arange(1))[0]
-        counts = sample.count(np.ones(1))[0][has_vector]
-        parts = sample.vectors[sample.table_rows[has_vector]] * counts[:, None]
+        has_vector, summed = batch.table_rows != ABSENT, batch.summed(np.arange(1))[0]
+        counts = batch.count(np.ones(1))[has_vector]
+        parts = batch.vectors[batch.table_rows[has_vector]] * counts[:, None]
         parts /= np.linalg.norm(summed) or 1
         # Each token takes the share of the centre that it has in the text's direction.
         parts -= np.outer(parts @ unit_rows(summed), self.arrays["centre"])
-        effects = np.zeros((len(sample.rows), weights.shape[1]))
+        effects = np.zeros((len(batch.rows), weights.shape[1]))
         effects[has_vector] = parts @ weights
         return effects
 
-    def train(self, sample: Sample, lesson: Lesson, rng: np.random.Generator) -> None:
-        task, start = lesson.task, self.arrays["weights"]
-        blocks = lesson.blocks(len(start), rng)
+    def train(
+        self, batch: FeatureBatch, targets: Targets, schedule: Schedule, rng: np.random.Generator
+    ) -> None:
+        """Fit the texts, at a penalty for moving the weights that grows with the earlier rows."""
+        task, start = targets.task, self.arrays["weights"]
+        blocks = targets.blocks(len(start), rng)
         if not self.arrays["scale"].any():
-            self._standardise(unit_rows(sample.summed(blocks[0])), lesson.weights[blocks[0]])
+            self._standardise(unit_rows(batch.summed(blocks[0])), targets.weights[blocks[0]])
+
+        mean_squares = np.append(np.full(len(start) - 1, 1 / (len(start) - 1)), _BIAS_INPUT**2)
+        penalties = 1 + _CURVATURE * task.table_cost * schedule.n_seen * mean_squares
+        penalties = np.repeat(penalties, start.shape[1])
 
         @lru_cache(maxsize=1)  # Usually there is only one block.
         def block(number: int) -> tuple[Array, Array, Array]:
             texts = blocks[number]
-            costs = task.table_cost * lesson.weights[texts].astype(np.float32)
-            return self._inputs(sample, texts), lesson.targets[texts].toarray(), costs
+            costs = task.table_cost * targets.weights[texts].astype(np.float32)
+            return self._inputs(batch, texts), targets.matrix[texts].toarray(), costs
 
         def objective(move: Array) -> tuple[float, Array]:
             weights = (start + move.reshape(start.shape)).astype(np.float32)
-            loss, gradient = move @ move / 2, move.copy()
-            for inputs, targets, costs in map(block, range(len(blocks))):
-                losses, slopes = task.measure(inputs @ weights, targets)
+            loss, gradient = move @ (penalties * move) / 2, penalties * move
+            for inputs, truth, costs in map(block, range(len(blocks))):
+                losses, slopes = task.measure(inputs @ weights, truth)
                 loss += (losses * costs).sum(dtype=np.float64)
                 gradient += (inputs.T @ (slopes * costs[:, None])).ravel()
             return loss, gradient

@@ -88,12 +88,12 @@ def add_pretrained(bags: Bags, texts: Array, vectors: Array, out: Array) -> None
 def weigh(
     bags: Bags,
     texts: Array,
-    rarities: Array,
+    idf: Array,
     shares: tuple[float, float],
     scratch: tuple[Array, Array],
     matrix: tuple[Array, Array, Array],
 ) -> None:
-    """Write a sparse row for each text: the rarity of each distinct feature, in its learnt row.
+    """Write a sparse row for each text: the IDF of each distinct feature, in its learnt row.
 
     The word n-grams' squares sum to their share, and the character n-grams' to theirs.
     """
@@ -109,8 +109,8 @@ def weigh(
                 feature = np.uint32(chosen[i])
                 if last_seen[feature] != row:
                     last_seen[feature] = row
-                    columns[end], values[end] = bags.places[feature, LEARNT], rarities[feature]
-                    squares += rarities[feature] ** 2
+                    columns[end], values[end] = bags.places[feature, LEARNT], idf[feature]
+                    squares += idf[feature] ** 2
                     end += 1
             scale = np.float32(math.sqrt(shares[group] / squares))
             for i in range(np.uint64(start), np.uint64(end)):

@@ -11,8 +11,6 @@ from .._utils.typing import Array
 from .jit import inline, kernel
 from .simd import LANES, absolute, add, divide, fma, load, minimum, multiply, store, subtract, total
 
-BIAS_RATE = 0.1  # As if every row had a constant feature of this square.
-
 
 class Problem(NamedTuple):
     """Some rows of a sparse matrix, with what they should give."""
@@ -42,7 +40,9 @@ def _on_side(value: Any, side: Any) -> Any:
 
 
 @kernel
-def improve(problem: Problem, order: Array, rates: Array, weights: Array, biases: Array) -> None:
+def dual_coordinate_descent(
+    problem: Problem, order: Array, rates: Array, bias_rate: float, weights: Array, biases: Array
+) -> None:
     """Take the best step for each row in turn.
 
     A weight's rate is the inverse of its penalty: the same as scaling its feature by the root.
@@ -55,11 +55,11 @@ def improve(problem: Problem, order: Array, rates: Array, weights: Array, biases
             side = load(problem.sides, row, at)
             if total(add(absolute(dual), absolute(_on_side(miss, side)))) == 0:
                 continue  # Beyond every margin, as most rows are for most classes.
-            curvature = _dot(problem, row, rates, at, 2, add(slack, BIAS_RATE))
+            curvature = _dot(problem, row, rates, at, 2, add(slack, bias_rate))
             best = _on_side(add(dual, divide(fma(-slack, dual, miss), curvature)), side)
             step = subtract(best, dual)
             store(problem.duals, row, at, best)
-            store(biases, 0, at, fma(step, BIAS_RATE, load(biases, 0, at)))
+            store(biases, 0, at, fma(step, bias_rate, load(biases, 0, at)))
             for i in range(np.uint64(problem.offsets[row]), np.uint64(problem.offsets[row + 1])):
                 column = problem.columns[i]
                 rate = multiply(problem.values[i], load(rates, column, at))

@@ -1,4 +1,4 @@
-"""Weighted means of rows of any type, summed in registers, and rows scaled to length 1."""
+"""Weighted means of rows of any type, summed in registers, and rows scaled to one length."""
 
 import math
 
@@ -97,7 +97,7 @@ def mean_of_known(
 
 
 @kernel
-def scale_to_unit(rows: Array) -> None:
+def scale_rows(rows: Array, length: float) -> None:
     """Rows of zeros stay as they are."""
     width = np.uint64(rows.shape[1])
     for row in range(len(rows)):
@@ -110,6 +110,6 @@ def scale_to_unit(rows: Array) -> None:
         for column in range(width - width % np.uint64(4), width):
             a += np.float64(rows[row, column]) ** 2
         if a + b + c + d > 0:
-            factor = 1 / math.sqrt(a + b + c + d)
+            factor = length / math.sqrt(a + b + c + d)
             for column in range(width):
                 rows[row, column] *= factor

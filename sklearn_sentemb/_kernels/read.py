@@ -10,6 +10,7 @@ from .fold import LONGEST_FORM, fold
 from .jit import helper, kernel
 from .lookup import Lexicon, match
 from .split import split
+from .titles import lower_title
 
 # Called as kernels, these large ones would each be compiled twice.
 _match, _join = helper(match), helper(join)
@@ -23,10 +24,11 @@ class Rules(NamedTuple):
     mode: int
     divisible: bool
     across_gaps: bool
+    lowers_titles: bool
 
 
 def new_scratch(longest_text: int) -> tuple[Array, Array, Array]:
-    letters = np.empty((2, LONGEST_FORM * (longest_text + 1)), np.uint32)
+    letters = np.empty((3, LONGEST_FORM * (longest_text + 1)), np.uint32)
     compound = np.empty((3, LONGEST_FORM * (LONGEST_COMPOUND + 1)), np.uint32)
     return letters, compound, np.empty((3, max(longest_text, 3), 2), np.int64)
 
@@ -44,7 +46,7 @@ def read_ids(
     offsets: Array,
 ) -> None:
     """After `bounds` come the arrays of `new_scratch`. `ids` has room for one a character."""
-    kinds, folded, key = rules.kinds, letters[0], letters[1]
+    kinds, folded, key, lowered = rules.kinds, letters[0], letters[1], letters[2]
     cut_spans, spans = numbers[0], numbers[1]
     ends, n_cut, n_found = numbers[2, 0], numbers[2, 1], numbers[2, 2]  # As offsets of one text.
     ends[0] = n_cut[0] = n_found[0] = 0
@@ -53,6 +55,9 @@ def read_ids(
         ends[1] = len(written)
         split(written, ends, kinds, rules.mode, cut_spans, n_cut)
         fold(written, cut_spans, rules.forms, kinds, folded)
+        words = cut_spans[: n_cut[1]]
+        if rules.lowers_titles and lower_title(written, folded, words, kinds, lowered):
+            written = lowered[: len(written)]
         tokens = written, folded, cut_spans, n_cut
         _match(lexicon, *tokens, kinds, rules.divisible, key, found, spans, n_found)
         if len(lexicon.joints):

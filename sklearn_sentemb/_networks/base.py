@@ -11,7 +11,7 @@ import numpy as np
 from .._base.embedder import TextEmbedder
 from .._base.estimator import parameters
 from .._utils.extras import require
-from .._utils.params import POSITIVE, auto
+from .._utils.params import POSITIVE, auto, options
 from .._utils.typing import Seed
 from .._utils.warn import warn
 from ..exceptions import TruncatedTextWarning
@@ -33,7 +33,7 @@ def warn_if_cut(n_cut: int, n_texts: int, max_length: int) -> None:
 class NeuralEmbedder(TextEmbedder):
     """Holds the settings of the training loop."""
 
-    _rules = {"learning_rate": POSITIVE}
+    _rules = {"learning_rate": POSITIVE, "long_texts": options("chunk", "cut")}
     _extra: ClassVar[tuple[str, str]] = "torch", "neural"
     _auto_steps: ClassVar[tuple[int, int]] = 2500, 20  # Steps to aim for, and the most epochs.
     _clip: ClassVar[float] = 5.0
@@ -42,6 +42,7 @@ class NeuralEmbedder(TextEmbedder):
     epochs: int | str = "auto"
     batch_size: int = 64
     learning_rate: float | str = 2e-3
+    long_texts: str = "chunk"
     early_stopping: bool = False
     validation_fraction: float = 0.1
     normalize: bool = False

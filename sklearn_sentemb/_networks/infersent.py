@@ -51,7 +51,10 @@ class InferSentEmbedder(NetworkClassifier):
         Rarer words learn no vector of their own, nor do any but the 20,000 most frequent. "auto" is
         1 below 20,000 tokens, else 2.
     max_length : int, default=200
-        Texts with more tokens are cut, with a warning.
+        The most tokens that the network reads at once.
+    long_texts : {"chunk", "cut"}, default="chunk"
+        "chunk" reads a longer text in consecutive windows, and takes their mean, weighted by
+        length. "cut" keeps its start, with a warning. Training always cuts.
     class_weight : "balanced", dict or None, default=None
         How much each label's rows count. "balanced" gives every class the same total.
     early_stopping : bool, default=False

@@ -49,7 +49,10 @@ class SelfAttentiveClassifier(NetworkClassifier):
         Rarer words share one vector, as do all but the 20,000 most frequent. "auto" is 1 below
         20,000 tokens, else 2.
     max_length : int, default=200
-        Longer texts are cut, with a warning.
+        The most tokens that the network reads at once.
+    long_texts : {"chunk", "cut"}, default="chunk"
+        "chunk" reads a longer text in consecutive windows, and takes their mean, weighted by
+        length. "cut" keeps its start, with a warning. Training always cuts.
     epochs : int or "auto", default="auto"
         "auto" is about 1,000 steps, in 1 to 30 epochs.
     batch_size : int, default=50
@@ -137,7 +140,8 @@ class SelfAttentiveClassifier(NetworkClassifier):
     def attention(self, X: Any) -> HeatMap:
         """Return ``(tokens, weights)`` for each text, with weights of shape (n_hops, n_tokens).
 
-        A notebook shows the list as a heat map, and its ``save(path)`` writes that as HTML.
+        A notebook shows the list as a heat map, and its ``save(path)`` writes that as HTML. It
+        covers a text's first ``max_length`` tokens.
         """
         self._check_fitted()
         lookup = self._lookup
@@ -145,7 +149,7 @@ class SelfAttentiveClassifier(NetworkClassifier):
         spelled = lookup.map(lookup.spell, texts, self.tokenizer_, keeps_spelling=True)
         tokens = [text[: self._max_length_] for batch in spelled for text in batch]
         result = {}
-        with self._inference(texts) as (network, sentences):
+        with self._inference(texts, reads_whole=False) as (network, sentences):
             from .nets.batching import inference_batches
 
             for rows in inference_batches(sentences.lengths):

@@ -43,7 +43,10 @@ class SkipThoughtEmbedder(ContextNetwork):
         consecutive rows, an empty row ending a document. "auto" picks the first if half the
         rows or more hold several sentences, else the second, with a warning.
     max_length : int, default=100
-        Texts with more tokens are cut, with a warning.
+        The most tokens that the network reads at once.
+    long_texts : {"chunk", "cut"}, default="chunk"
+        "chunk" reads a longer text in consecutive windows, and takes their mean, weighted by
+        length. "cut" keeps its start, with a warning. Training always cuts.
     epochs : int or "auto", default="auto"
         "auto" is about 1,000 steps, in 1 to 20 epochs.
     batch_size : int, default=128

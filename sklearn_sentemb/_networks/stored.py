@@ -26,4 +26,10 @@ def _from_1(state: State) -> State:
     )
 
 
-FORMAT = Format(_from_1)
+def _from_2(state: State) -> State:
+    """Version 2 always cut long texts."""
+    declared = state["_declared"] and state["_declared"] | {"reads_whole": False}
+    return state | {"long_texts": "cut", "_declared": declared}
+
+
+FORMAT = Format(_from_1, _from_2)

@@ -114,7 +114,10 @@ class UniversalSentenceEmbedder(ContextNetwork):
         Nothing is learnt for rarer words, nor for any but the 20,000 most frequent. "auto" is 1
         below 20,000 tokens, else 2. Without ``vectors``, word2vec gets it too.
     max_length : int, default=200
-        Texts with more tokens are cut, with a warning.
+        The most tokens that the network reads at once.
+    long_texts : {"chunk", "cut"}, default="chunk"
+        "chunk" reads a longer text in consecutive windows, and takes their mean, weighted by
+        length. "cut" keeps its start, with a warning. Training always cuts.
     early_stopping : bool, default=False
         Keep the epoch with the best validation loss, and stop after three worse ones.
     validation_fraction : float, default=0.1

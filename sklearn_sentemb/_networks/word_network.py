@@ -11,7 +11,7 @@ from .._base.classifier import TextClassifier
 from .._base.estimator import parameters
 from .._base.table_or_words import TableOrWords
 from .._base.targets import class_numbers, classes_of, read_labels
-from .._base.weights import apply_class_weight
+from .._base.weights import class_weighted
 from .._text.containers import Text, Texts, count_texts, read_columns, read_texts
 from .._text.counting import WordCounter
 from .._text.lookups.base import Lookup, Match, warn_if_mostly_unknown
@@ -23,6 +23,7 @@ from .._utils.params import auto, generator, is_number
 from .._utils.typing import Array
 from .._vectors.sources import resolve_vectors
 from .._vectors.token_vectors import TokenVectors
+from .._word2vec.word2vec import NestedWord2VecMixin
 from .base import NeuralEmbedder, warn_if_cut
 from .shortening import reads_in_order, start_of
 from .stored import FORMAT
@@ -37,7 +38,7 @@ _SIZE_PARAMETERS = "vector_size", "hidden_size", "attention_size", "n_hops", "n_
 
 
 @parameters
-class WordNetwork(NeuralEmbedder, TableOrWords):
+class WordNetwork(NestedWord2VecMixin, NeuralEmbedder, TableOrWords):
     """Subclasses name their `_architecture`, and call `_learn` in `_fit`."""
 
     _architecture: ClassVar[str]  # A function of nets/architectures.py.
@@ -45,6 +46,7 @@ class WordNetwork(NeuralEmbedder, TableOrWords):
     _stored = {
         "learnt_ids": "_learnt_",
         "max_length": "_max_length_",
+        "reads_whole": "_reads_whole_",
         "architecture": "_config_",
         "weights": "_weights_",
         "n_features": "_width_",
@@ -106,32 +108,37 @@ class WordNetwork(NeuralEmbedder, TableOrWords):
             return list(texts)
         return [start_of(text, self._max_length_, count) for text in texts]
 
-    def _match(self, texts: Texts) -> Match:
-        lookup, tokenizer = self._lookup, self.tokenizer_
-        return lookup.match(self._starts(texts, lookup, tokenizer), tokenizer)
+    def _match(self, texts: Texts, reads_whole: bool = False) -> Match:
+        lookup, tokenizer, most = self._lookup, self.tokenizer_, self._max_length_
+        if reads_whole:
+            return lookup.match(texts, tokenizer)
+        match = lookup.match(self._starts(texts, lookup, tokenizer), tokenizer)
+        warn_if_cut((match.corpus.lengths > most).sum(), match.corpus.n_texts, most)
+        return match
 
     def _learn_words(self, texts: list[Text], freeze_vectors: bool) -> Match:
         """Choose the look-up, and the ids that get a learnt row."""
-        self._max_length_ = int(self.max_length)
+        self._max_length_, self._reads_whole_ = int(self.max_length), self.long_texts == "chunk"
         if self.vectors is None:
             self._table_, self.tokenizer_ = None, resolve_tokenizer(self.tokenizer)
             texts = self._starts(texts, WordLookup(Vocabulary.of([]), "none"), self.tokenizer_)
         if (source := self._table_source()) is None:
+            # A word that only one text has is known by its hash, so no stored model spells it out.
             counter = WordCounter(texts, self.tokenizer_, None)
-            self.min_count_ = self._min_count(counter.n_tokens)
-            self._words_ = counter.select(self.min_count_, most=MOST_WORDS).vocabulary
+            frequent = counter.keep(Vocabulary.of(counter.ranked()[0].strings()[:MOST_WORDS]))
+            self._words_ = counter.in_enough_texts(frequent, 2).vocabulary
         else:
             self._table_, self.tokenizer_ = resolve_vectors(source, self, texts, None)
         match = self._match(texts)
         if not len(match.corpus.ids):
             raise ValueError("There is nothing to learn from: no text has any token.")
         ids, counts = np.unique(match.corpus.ids, return_counts=True)
-        if self._table_:
-            self.min_count_ = self._min_count(len(match.corpus.ids))
-            can_learn = (ids < 0) | (not freeze_vectors)
-        else:
-            can_learn = ids >= 0
-        wanted = can_learn & (counts >= self.min_count_)
+        self.min_count_ = self._min_count(len(match.corpus.ids))
+        wanted = (counts >= self.min_count_) & (
+            (ids < 0) | (not freeze_vectors or not self._table_)
+        )
+        if not (self._table_ or wanted.any()):
+            raise ValueError(f"No word reaches min_count={self.min_count_}. Lower it.")
         self._learnt_ = ids[wanted][np.argsort(-counts[wanted], kind="stable")][:MOST_WORDS]
         return match
 
@@ -153,7 +160,6 @@ class WordNetwork(NeuralEmbedder, TableOrWords):
         from .nets.words import WordSentences
 
         corpus, pretrained = match.corpus, self._pretrained(match)
-        warn_if_cut((corpus.lengths > self._max_length_).sum(), corpus.n_texts, self._max_length_)
         in_table = pretrained.has_vector if pretrained else None
         unknown = corpus.ids[corpus.ids < 0 if in_table is None else ~in_table]
         # Words that the table lacks may have been learnt.
@@ -165,7 +171,7 @@ class WordNetwork(NeuralEmbedder, TableOrWords):
         return WordSentences(corpus, self._learnt_, pretrained, self._max_length_, device, in_table)
 
     @contextmanager
-    def _inference(self, texts: Texts) -> Iterator[tuple[Any, "WordSentences"]]:
+    def _inference(self, texts: Texts, reads_whole: bool) -> Iterator[tuple[Any, "WordSentences"]]:
         """Yield the trained network, and the texts as it reads them."""
         with self._running() as device:
             import torch
@@ -174,7 +180,7 @@ class WordNetwork(NeuralEmbedder, TableOrWords):
 
             network = runtime.from_arrays(self._build, self._weights_, device)
             with torch.no_grad():
-                yield network, self._sentences(self._match(texts), device)
+                yield network, self._sentences(self._match(texts, reads_whole), device)
 
     @property
     def _n_features(self) -> int:
@@ -183,11 +189,14 @@ class WordNetwork(NeuralEmbedder, TableOrWords):
     def _encode(self, texts: Texts, width: int, out: Array, layer: str | None = None) -> Array:
         """Fill `out` with the vectors of rows of `width` texts, after a last `layer` if named."""
         columns = np.arange(len(out) * width).reshape(-1, width)
-        with self._inference(texts) as (network, sentences):
+        with self._inference(texts, self._reads_whole_) as (network, sentences):
             from .nets.batching import inference_batches
 
             for rows in inference_batches(sentences.lengths[columns].max(axis=1)):
-                vectors = [network["encoder"](sentences.take(column)) for column in columns[rows].T]
+                vectors = [
+                    sentences.encode(network["encoder"], column, self._reads_whole_)
+                    for column in columns[rows].T
+                ]
                 out[rows] = (network[layer](*vectors) if layer else vectors[0]).cpu().numpy()
         return out
 
@@ -205,9 +214,8 @@ class NetworkClassifier(TextClassifier, WordNetwork):
         labels = read_labels(y, n_rows)
         self.classes_ = classes_of(labels)
         targets = class_numbers(labels, self.classes_)
-        return targets, apply_class_weight(
-            self.class_weight, self.classes_, targets, np.ones(n_rows)
-        )
+        weights = class_weighted(self.class_weight, self.classes_, targets, np.ones(n_rows))
+        return targets, weights / weights.mean()
 
     def _logits(self, X: Any) -> Array:
         width = self._config_.get("width", 1)

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY
-from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,11 +14,12 @@ from .._text.containers import Texts
 from .._text.lookups.base import Match
 from .._text.tokenizer import AnyTokenizer, Segmenter
 from .._utils.params import options
+from .._utils.threads import cached_property
 from .._utils.typing import Array, Seed
 from .._vectors.sources import resolve_vectors
 from .._vectors.token_vectors import TokenVectors
 from .._vectors.word_vectors import WordVectors
-from .._word2vec.word2vec import Word2VecVectorizer
+from .._word2vec.word2vec import NestedWord2VecMixin, Word2VecVectorizer
 from .counts import IdCounts
 from .stored import FORMAT
 
@@ -27,7 +27,7 @@ Result = TypeVar("Result")
 
 
 @parameters
-class PoolingEmbedder(TextEmbedder):
+class PoolingEmbedder(NestedWord2VecMixin, TextEmbedder):
     """Subclasses give `_pool`, and `_learn` if they take statistics from the texts."""
 
     _rules = {"unknown": options("skip", "hash")}
@@ -38,19 +38,11 @@ class PoolingEmbedder(TextEmbedder):
     _: KW_ONLY
     unknown: str = "skip"
     tokenizer: AnyTokenizer = None
-    normalize: bool = False
+    normalize: bool | str = False
     memory: Any = None
     n_jobs: int | None = None
     random_state: Seed = None
     verbose: bool = False
-
-    def set_params(self, **params: Any) -> Self:
-        """Set parameters. With ``vectors=None``, ``vectors__*`` reach the default word2vec."""
-        nested = any(name.startswith("vectors__") for name in params)
-        if nested and params.get("vectors", self.vectors) is None:
-            params["vectors"] = Word2VecVectorizer()
-        super().set_params(**params)
-        return self
 
     def _resolve(self, source: Any, texts: Texts, y: Any) -> tuple[WordVectors, Segmenter]:
         return resolve_vectors(Word2VecVectorizer() if source is None else source, self, texts, y)

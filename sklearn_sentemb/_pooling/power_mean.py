@@ -3,24 +3,27 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY
-from functools import cached_property, partial
-from itertools import accumulate, pairwise, starmap
+from functools import partial
+from itertools import accumulate, islice, pairwise, starmap
 from typing import Any
 
 import numpy as np
 
+from .._base.embedder import AUTO_LENGTH
 from .._base.estimator import parameters
 from .._base.one_text import OneText
 from .._base.pooling_loop import fill_rows
-from .._text.containers import Texts
+from .._text.containers import Texts, count_texts
 from .._text.lookups.base import Match
-from .._utils.params import BOOLEAN, Rule, is_number, sequence
+from .._utils.params import AUTO, BOOLEAN, Rule, is_number, sequence
+from .._utils.threads import cached_property
 from .._utils.typing import Array
 from .._vectors.sources import SOURCE
 from .._vectors.token_vectors import TokenVectors
 from .._vectors.word_vectors import WordVectors
 from .base import PoolingEmbedder
 
+_FEWEST_TEXTS = 100  # For "auto" to standardise by.
 _POWER = Rule("a real number, inf or -inf", lambda p: is_number(p) and not math.isnan(p))
 
 
@@ -44,9 +47,11 @@ class PowerMeanEmbedder(PoolingEmbedder):
         source in a list adds its own columns.
     powers : sequence of float, default=(-inf, 1, inf)
         Each adds one mean's columns.
-    standardize : bool, default=False
-        Give each column mean 0 and variance 1 on the fitted texts, as the authors advise.
-        A source that knows none of a text's tokens still gives zeros.
+    standardize : bool or "auto", default="auto"
+        Give each column mean 0 and variance 1 on the fitted texts, as the authors advise. "auto"
+        does so given 100 texts or more, but with the variance that gives rows a length of about 4,
+        which suits scikit-learn's linear models. A source that knows none of a text's tokens
+        still gives zeros.
     unknown : {"skip", "hash"}, default="skip"
         Leave unknown tokens out, or give each a stable random vector. A text with no vector at all
         becomes a row of zeros.
@@ -68,7 +73,7 @@ class PowerMeanEmbedder(PoolingEmbedder):
     Attributes
     ----------
     word_vectors_ : WordVectors, or a list of them if ``vectors`` is a list
-    mean_, scale_ : ndarray of shape (n_features,), or None without ``standardize``
+    mean_, scale_ : ndarray of shape (n_features,), or None if the columns are not standardised
 
     Examples
     --------
@@ -79,13 +84,13 @@ class PowerMeanEmbedder(PoolingEmbedder):
     _rules = {
         "vectors": SOURCE | sequence(Rule("one of those", SOURCE.accepts)),
         "powers": sequence(_POWER),
-        "standardize": BOOLEAN,
+        "standardize": AUTO | BOOLEAN,
     }
     _stored = {"tokenizers": "_tokenizers_", "powers": "_powers_"}
 
     _: KW_ONLY
     powers: Sequence[float] = (-math.inf, 1, math.inf)
-    standardize: bool = False
+    standardize: bool | str = "auto"
 
     def _fit(self, texts: Texts, y: Any) -> None:
         several = isinstance(self.vectors, list | tuple)
@@ -96,9 +101,13 @@ class PowerMeanEmbedder(PoolingEmbedder):
         self.word_vectors_: Any = tables if several else tables[0]
         self._hashed_, self._powers_ = self.unknown == "hash", list(map(float, self.powers))
         self.mean_ = self.scale_ = None
-        if self.standardize:
+        is_auto = self.standardize == "auto"
+        has_few = count_texts(islice(texts, _FEWEST_TEXTS)) < _FEWEST_TEXTS
+        if self.standardize and not (is_auto and has_few):
             moments = [self._moments(table, tokenizer, texts) for table, tokenizer in resolved]
             self.mean_, self.scale_ = np.concatenate(moments, axis=1, dtype=np.float32)
+            if is_auto:
+                self.scale_ *= math.sqrt(self._n_features) / AUTO_LENGTH
 
     @property
     def _tables(self) -> list[WordVectors]:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import KW_ONLY
-from functools import cached_property
 
 import numpy as np
 from scipy.linalg import eigh
@@ -16,7 +15,8 @@ from .._text.lookups.base import Match
 from .._text.tokens import Tokens
 from .._text.vocabulary import Vocabulary
 from .._utils.limits import check_memory
-from .._utils.params import NONE, NOT_NEGATIVE, POSITIVE, Rule, integer, options
+from .._utils.params import AUTO, BOOLEAN, NONE, NOT_NEGATIVE, POSITIVE, Rule, integer, options
+from .._utils.threads import cached_property
 from .._utils.typing import Array
 from .._utils.warn import warn
 from .._vectors.token_vectors import TokenVectors
@@ -25,6 +25,8 @@ from .base import PoolingEmbedder
 from .counts import IdCounts, token_weights
 
 _TEXTS_PER_COMPONENT = 10
+_MOST_SHRUNK = 20
+_SHRINKING_POWER = 0.75  # With 0.5, the shrunk components would all keep the same variance.
 _FREQUENCIES = Rule(
     "a mapping of words to counts or probabilities, not all zero",
     lambda value: (
@@ -40,23 +42,26 @@ _FREQUENCIES = Rule(
 class SIFSentenceEmbedder(PoolingEmbedder):
     """Embed a text by smooth inverse frequency (Arora, Liang and Ma, 2017).
 
-    Each word's vector is weighted by ``a / (a + p(word))``. From their mean, the directions
-    that the fitted texts have most in common are removed. Unlike the authors' code, which
-    finds those directions in each batch, this learns them once, in ``fit``.
+    Each word's vector is weighted by ``a / (a + p(word))``. In their mean, the directions that the
+    fitted texts have most in common are shrunk or removed. Unlike the authors' code, which finds
+    those directions in each batch, this learns them once, in ``fit``. The paper's method is
+    ``a=1e-3, n_removed_components=1, normalize=False``.
 
     Parameters
     ----------
     vectors : path, WordVectors, KeyedVectors, mapping, estimator or None, default=None
         The word vectors. An estimator that yields ``word_vectors_`` is cloned and fitted on the
         same texts, unless it is frozen. None stands for a default ``Word2VecVectorizer``.
-    a : float, default=1e-3
+    a : float, default=3e-3
         Smaller values discount frequent words more. 3e-5 to 3e-3 is the usual range.
-    n_removed_components : int, default=1
-        0 removes none. uSIF's author removes 5.
+    n_removed_components : int or "auto", default="auto"
+        A number removes so many directions whole; 0 removes none, and uSIF's author removes 5.
+        "auto" only shrinks them, so a classifier can still use them: up to 20, as far as the
+        sample supports them.
     weighting : {"sif", "usif"}, default="sif"
         "usif" (Ethayarajh, 2018) derives ``a`` from the frequencies and the texts' mean
-        length, scales each coordinate to length 1 across a text's words, and removes each
-        component only by its share of the squared singular values.
+        length, scales each coordinate to length 1 across a text's words, and removes each of
+        a given number of components only by its share of the squared singular values.
     word_frequencies : mapping of str to number, default=None
         Counts or probabilities. By default the table's counts, else those of the fitted texts,
         where words that differ only in case count together.
@@ -66,8 +71,9 @@ class SIFSentenceEmbedder(PoolingEmbedder):
     tokenizer : "whitespace", "jieba", Tokenizer, callable or None, default=None
         What cuts a text. None takes the settings that ``vectors`` were trained with, else a default
         ``Tokenizer``.
-    normalize : bool, default=False
-        Scale each row of ``transform`` to length 1.
+    normalize : bool or "auto", default="auto"
+        True scales each output row to length 1, and False leaves it as it is. "auto" scales it to
+        length 4, which suits the default penalty of scikit-learn's linear models.
     memory : path or joblib.Memory, default=None
         Keep the table that an estimator in ``vectors`` trains here, for other fits on the same
         texts.
@@ -80,7 +86,7 @@ class SIFSentenceEmbedder(PoolingEmbedder):
 
     Attributes
     ----------
-    components_ : ndarray of shape (n_removed_components, vector_size)
+    components_ : ndarray of shape (n_components, vector_size)
         Top right singular vectors of the fitted texts' uncentred matrix.
     a_ : float
         The ``a`` in use.
@@ -90,14 +96,15 @@ class SIFSentenceEmbedder(PoolingEmbedder):
     Examples
     --------
     >>> table = {"the": [1, 0], "cat": [0, 1]}
-    >>> model = SIFSentenceEmbedder(table, a=0.25, n_removed_components=0)
+    >>> model = SIFSentenceEmbedder(table, a=0.25, n_removed_components=0, normalize=False)
     >>> model.fit(["the the the cat"]).transform(["the cat"])
     array([[0.125, 0.25 ]], dtype=float32)
     """
 
     _rules = {
         "a": POSITIVE,
-        "n_removed_components": integer(0),
+        "n_removed_components": AUTO | integer(0),
+        "normalize": AUTO | BOOLEAN,
         "weighting": options("sif", "usif"),
         "word_frequencies": NONE | _FREQUENCIES,
     }
@@ -110,13 +117,17 @@ class SIFSentenceEmbedder(PoolingEmbedder):
     }
 
     _: KW_ONLY
-    a: float = 1e-3
-    n_removed_components: int = 1
+    a: float = 3e-3
+    n_removed_components: int | str = "auto"
+    normalize: bool | str = "auto"
     weighting: str = "sif"
     word_frequencies: Mapping[str, float] | None = None
 
     def _learn(self, texts: Texts) -> None:
-        if self.n_removed_components >= self._n_features:
+        if (
+            self.n_removed_components != "auto"
+            and int(self.n_removed_components) >= self._n_features
+        ):
             raise ValueError(
                 f"n_removed_components={self.n_removed_components} would leave nothing of "
                 f"vectors with {self._n_features} dimensions."
@@ -172,30 +183,31 @@ class SIFSentenceEmbedder(PoolingEmbedder):
             rows = self._weighted_mean(self._token_vectors(match)).astype(np.float64)
             return rows.T @ rows, int(rows.any(axis=1).sum())
 
-        wanted, size = self.n_removed_components, self._n_features
+        size = self._n_features
         self.components_, self._shares_ = np.zeros((0, size), np.float32), np.ones(0, np.float32)
-        if not wanted:
+        if not self.n_removed_components:
             return
         what = "finding the components to remove (n_removed_components=0 skips it)"
         check_memory(6 * size * size, what, vector_size=size)  # Three matrices of float64.
         total, n_texts = np.zeros((size, size)), 0
         for more, more_texts in self._map(gram, texts):
             total, n_texts = total + more, n_texts + more_texts
-        squares, directions = eigh(total, subset_by_index=(size - wanted, size - 1))
-        squares, directions = squares[::-1], directions.T[::-1]
-        # Directions that the sample does not have are arbitrary, so they stay zero.
-        squares = np.where(squares > 1e-12 * squares[0], squares, 0)
-        largest = directions[np.arange(wanted), abs(directions).argmax(axis=1)]
-        self.components_ = (directions * np.sign(largest * squares)[:, None]).astype(np.float32)
-        shares = squares / (squares.sum() or 1) if self._usif_ else np.ones(wanted)
-        self._shares_ = shares.astype(np.float32)
-        if n_texts < _TEXTS_PER_COMPONENT * wanted:
+        is_auto = self.n_removed_components == "auto"
+        n_found = min(3 * _MOST_SHRUNK, size) if is_auto else int(self.n_removed_components)
+        squares, directions = _top_directions(total, n_found)
+        shares = _shrinkage(squares, n_texts) if is_auto else self._removal(squares, n_texts)
+        self.components_, self._shares_ = directions[: len(shares)], shares.astype(np.float32)
+
+    def _removal(self, squares: Array, n_texts: int) -> Array:
+        """The share to remove of each of the components that the user asked for."""
+        if n_texts < (needed := _TEXTS_PER_COMPONENT * len(squares)):
             warn(
                 f"A sample of {n_texts} texts with known words cannot support "
-                f"n_removed_components={wanted}: removing components would remove their meaning. "
-                f"Fit on {_TEXTS_PER_COMPONENT * wanted} texts or more, or lower it.",
+                f"n_removed_components={len(squares)}: removing components would remove their "
+                f'meaning. Fit on {needed} texts or more, or leave it at "auto".',
                 SmallSampleWarning,
             )
+        return squares / (squares.sum() or 1) if self._usif_ else np.ones(len(squares))
 
     def _weighted_mean(self, tokens: TokenVectors, out: Array | None = None) -> Array:
         corpus = tokens.corpus
@@ -224,6 +236,26 @@ class SIFSentenceEmbedder(PoolingEmbedder):
     def _embed_one(self, text: str) -> Array | None:
         row = None if self._hashed_ or self._usif_ else self._one_text_.mean(text)
         return super()._embed_one(text) if row is None else self._remove_components(row)
+
+
+def _top_directions(gram: Array, count: int) -> tuple[Array, Array]:
+    """The largest squared singular values, and their right singular vectors."""
+    squares, directions = eigh(gram, subset_by_index=(len(gram) - count, len(gram) - 1))
+    squares, directions = squares[::-1], directions.T[::-1]
+    # Directions that the sample does not have are arbitrary, so they stay zero.
+    squares = np.where(squares > 1e-12 * squares[0], squares, 0)
+    largest = directions[np.arange(count), abs(directions).argmax(axis=1)]
+    return squares, (directions * np.sign(largest * squares)[:, None]).astype(np.float32)
+
+
+def _shrinkage(squares: Array, n_texts: int) -> Array:
+    """The share to remove of each top component. The more it stands out from the next, the more.
+
+    Most of the sample's directions stay whole, since its texts differ only in those.
+    """
+    count = min(int(np.count_nonzero(squares)) // 3, n_texts // _TEXTS_PER_COMPONENT)
+    shares: Array = 1 - (squares[count] / squares[:count]) ** _SHRINKING_POWER
+    return shares
 
 
 def _join_case_variants(counts: Array, vocabulary: Vocabulary) -> None:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
-from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,6 +14,7 @@ from .._base.estimator import parameters
 from .._base.pair_features import FEATURE_NAMES
 from .._networks.base import NeuralEmbedder, warn_if_cut
 from .._text.containers import Text, Texts, number_distinct, read_texts, read_texts_or_columns
+from .._text.lookups.base import FEWEST_UNKNOWN
 from .._utils.cache import cache_folder
 from .._utils.extras import require
 from .._utils.files import PathLike, new_folder
@@ -32,10 +32,13 @@ from .._utils.params import (
     options,
     sequence,
 )
-from .._utils.stored import Format, State, declare
+from .._utils.stored import State
+from .._utils.threads import cached_property
 from .._utils.typing import Array
 from .._utils.warn import warn
 from ..exceptions import UnknownTokensWarning
+from .default_model import MULTILINGUAL, choose_model
+from .stored import SENTENCE_BERT_FORMAT
 
 _FEWEST_STEPS = 15
 _Y_RANGE = Rule(
@@ -59,9 +62,10 @@ class SentenceBERTEmbedder(NeuralEmbedder):
 
     Parameters
     ----------
-    model : str or path, default="sentence-transformers/all-MiniLM-L6-v2"
-        A name on the Hugging Face Hub, or a folder. The default knows English only; for Chinese
-        take "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2".
+    model : str or path, default="auto"
+        A name on the Hugging Face Hub, or a folder. "auto" follows the language of the texts in
+        ``fit``: "sentence-transformers/all-MiniLM-L6-v2" for English, and otherwise
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2".
     revision : str, default=None
         A branch, tag or commit of a hub model.
     pooling : {"mean", "max", "cls"}, default=None
@@ -75,17 +79,18 @@ class SentenceBERTEmbedder(NeuralEmbedder):
         The scores that stand for cosines 0 and 1. None takes the lowest and highest in ``y``.
     pair_features : sequence of str, default=("u", "v", "abs_difference")
         What "classification" sees of a pair; "product" is also available.
-    backend : {"torch", "onnx", "onnx-int8"}, default="torch"
-        What runs ``transform``. The last two need the ``onnx`` extra and use the CPU.
+    backend : {"auto", "torch", "onnx", "onnx-int8"}, default="auto"
+        What runs ``transform``. The last two need the ``onnx`` extra and use the CPU. "auto" is
+        "onnx" on a CPU if that extra is installed and gives PyTorch's vectors, else "torch".
         "onnx-int8" quantises each text alone, so that no row depends on its batch.
     prompt : str, default=None
         Put before each text, for models that need one, such as ``"query: "`` for e5. None takes
         the checkpoint's default prompt, if it has one.
     max_length : int, default=None
         The most tokens that the model reads at once. None takes the checkpoint's own.
-    long_texts : {"cut", "chunk"}, default="cut"
-        "cut" keeps a longer text's start, with a warning. "chunk" reads it in consecutive
-        windows, and takes their mean, weighted by length. Fine-tuning always cuts.
+    long_texts : {"chunk", "cut"}, default="chunk"
+        "chunk" reads a longer text in consecutive windows, and takes their mean, weighted by
+        length. "cut" keeps its start, with a warning. Fine-tuning always cuts.
     memory : path or joblib.Memory, default=None
         Keep each text's vector here, for every later call, process and run. A model that was
         stored uses this cache only if it still exists.
@@ -114,6 +119,8 @@ class SentenceBERTEmbedder(NeuralEmbedder):
 
     Attributes
     ----------
+    model_ : str
+        The name or the folder of the model in use.
     revision_ : str or None
         The commit that a hub model resolved to.
     max_length_ : int
@@ -133,29 +140,27 @@ class SentenceBERTEmbedder(NeuralEmbedder):
         "objective": NONE | options("classification", "regression", "triplet", "contrastive"),
         "y_range": NONE | _Y_RANGE,
         "pair_features": FEATURE_NAMES,
-        "backend": options("torch", "onnx", "onnx-int8"),
+        "backend": options("auto", "torch", "onnx", "onnx-int8"),
         "prompt": NONE | instance("a string", str),
         "learning_rate": AUTO | POSITIVE,
         "max_length": NONE | integer(3),
-        "long_texts": options("cut", "chunk"),
     }
-    _format = Format(partial(declare, checkpoint="_source_", settings="_settings_"))
+    _format = SENTENCE_BERT_FORMAT
     _stored = {"checkpoint": "_source_", "settings": "_settings_"}
     _extra = "sentence_transformers", "sbert"
     _auto_steps = 1500, 4
     _clip = 1.0
 
-    model: PathLike = "sentence-transformers/all-MiniLM-L6-v2"
+    model: PathLike = "auto"
     _: KW_ONLY
     revision: str | None = None
     pooling: str | None = None
     objective: str | None = None
     y_range: tuple[float, float] | None = None
     pair_features: Sequence[str] = ("u", "v", "abs_difference")
-    backend: str = "torch"
+    backend: str = "auto"
     prompt: str | None = None
     max_length: int | None = None
-    long_texts: str = "cut"
     batch_size: int = 16
     learning_rate: float | str = "auto"
 
@@ -168,12 +173,13 @@ class SentenceBERTEmbedder(NeuralEmbedder):
         with self._fitting():
             texts, width = read_texts_or_columns(X) if self.objective else (read_texts(X), 1)
             check_has_texts(texts)
-            if self.backend != "torch":
+            if self.backend.startswith("onnx"):
                 require("onnxruntime.quantization", "onnx")
+            self.model_ = choose_model(self.model, self.revision, texts)
             with self._running():
                 from .bert import checkpoints, encoder
 
-                self._source_ = checkpoints.locate(os.fspath(self.model), self.revision)
+                self._source_ = checkpoints.locate(self.model_, self.revision)
                 model = encoder.with_pooling(checkpoints.load(self._source_), self.pooling)
             self.revision_ = self._source_.get("revision")
             self.max_length_ = encoder.choose_max_length(model, self.max_length)
@@ -216,12 +222,11 @@ class SentenceBERTEmbedder(NeuralEmbedder):
         lengths, tokens, unknown = tallies.T
         if is_cutting:
             warn_if_cut((lengths > self.max_length_).sum(), len(tallies), self.max_length_)
-        if (foreign := 2 * unknown > tokens).any():
+        # Without counts, so that Python shows a repeated warning once.
+        if unknown[2 * unknown > tokens].sum() >= FEWEST_UNKNOWN:
             warn(
-                f"In {foreign.sum()} of {len(tallies)} texts, most tokens are unknown to the model "
-                f"({unknown[foreign].sum()} of {tokens[foreign].sum()} tokens), so their vectors "
-                "mean little. For other languages than English, try "
-                'model="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2".',
+                f"In some texts, most tokens are unknown to {self.model_}, so their vectors mean "
+                f'little. For other languages than English, try model="{MULTILINGUAL}".',
                 UnknownTokensWarning,
             )
 
@@ -233,7 +238,7 @@ class SentenceBERTEmbedder(NeuralEmbedder):
         distinct, places = number_distinct(texts)
         vectors, tallies = self._embed_distinct(distinct)
         np.take(vectors, places, axis=0, out=out, mode="clip")
-        self._warn(tallies[places], is_cutting=self._settings_.get("long_texts") != "chunk")
+        self._warn(tallies[places], is_cutting=self._settings_["long_texts"] != "chunk")
 
     @cached_property
     def _inherited_cache_(self) -> Path | None:
@@ -283,7 +288,7 @@ class SentenceBERTEmbedder(NeuralEmbedder):
         shared = encoder.with_pooling(checkpoints.load(self._source_), self._settings_["pooling"])
         model = encoder.private_copy(shared)
         model.max_seq_length = self.max_length_
-        if (prompt := self._settings_.get("prompt")) is not None:
+        if (prompt := self._settings_["prompt"]) is not None:
             model.prompts, model.default_prompt_name = {**model.prompts, "text": prompt}, "text"
         with new_folder(folder) as draft:
             checkpoints.save(model, os.fspath(draft))

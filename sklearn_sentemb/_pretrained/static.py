@@ -1,10 +1,8 @@
 """Static embeddings of word pieces: loaded ready-made, or distilled from a transformer."""
 
 import copy
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY
-from functools import cached_property
 from itertools import chain, compress, islice
 from pathlib import Path
 from typing import Any, cast
@@ -15,7 +13,7 @@ from .._base.embedder import TextEmbedder
 from .._base.estimator import parameters
 from .._base.one_text import OneText
 from .._base.pooling_loop import fill_rows
-from .._kernels.means import scale_to_unit
+from .._kernels.means import scale_rows
 from .._text.containers import Texts, read_texts
 from .._text.lookups.base import Match
 from .._text.lookups.pieces import PieceLookup
@@ -35,7 +33,7 @@ from .._utils.params import (
     instance,
     integer,
 )
-from .._utils.stored import Format
+from .._utils.threads import cached_property
 from .._utils.typing import Array, Seed
 from .._vectors.formats.static_model import (
     HUB_FILES,
@@ -48,9 +46,11 @@ from .._vectors.rows import Rows
 from .._vectors.scaled_rows import DTYPE, convert
 from .._vectors.token_vectors import TokenVectors
 from .._vectors.word_vectors import WordVectors
+from .default_model import choose_model
 from .distil.language import warn_if_foreign
 from .distil.sample import sample_windows
 from .distil.table import distil, main_directions, weighted_rows
+from .stored import STATIC_FORMAT
 
 _CORPUS = Rule(
     "texts that can be read more than once, such as a list or TextFiles(path)",
@@ -70,15 +70,16 @@ class StaticEmbedder(TextEmbedder):
 
     Parameters
     ----------
-    model : str or path, default="sentence-transformers/all-MiniLM-L6-v2"
-        A name on the Hugging Face Hub, or a folder, with safetensors weights. The default knows
-        English only; for Chinese and other languages take
-        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2".
+    model : str or path, default="auto"
+        A name on the Hugging Face Hub, or a folder, with safetensors weights. "auto" follows the
+        language of the texts in ``fit``: "sentence-transformers/all-MiniLM-L6-v2" for English,
+        and otherwise "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2".
     revision : str, default=None
         A branch, tag or commit of a hub model.
     corpus : collection of texts, default=None
         More texts to distil on, beside ``X``. It helps most when ``X`` is small. Of both together,
-        the transformer reads a sample of at most 10 million characters, in windows of 400.
+        the transformer reads a sample of at most 10 million characters, in windows of 400. A
+        fitted model is stored without these texts.
     vector_size : int, default=None
         Keep only so many of the table's main directions. None keeps the model's width.
     epochs : int or "auto", default="auto"
@@ -107,6 +108,8 @@ class StaticEmbedder(TextEmbedder):
     ----------
     word_vectors_ : WordVectors
         The table, which any ``vectors=`` takes.
+    model_ : str
+        The name or the folder of the model in use.
     revision_ : str or None
         The commit that a hub model resolved to.
     n_windows_ : int
@@ -128,10 +131,10 @@ class StaticEmbedder(TextEmbedder):
         "dtype": NONE | DTYPE,
         "normalize": NONE | BOOLEAN,
     }
-    _format = Format()
+    _format = STATIC_FORMAT
     _stored = {"normalizes": "_normalizes_"}
 
-    model: PathLike = "sentence-transformers/all-MiniLM-L6-v2"
+    model: PathLike = "auto"
     _: KW_ONLY
     revision: str | None = None
     corpus: Any = None
@@ -146,7 +149,7 @@ class StaticEmbedder(TextEmbedder):
     verbose: bool = False
 
     def _fit(self, texts: Texts, y: Any) -> None:
-        name, folder = self._locate()
+        name, folder = self._locate(texts)
         model = (
             self._load(folder, texts) if is_static(folder) else self._distil(name, folder, texts)
         )
@@ -154,20 +157,24 @@ class StaticEmbedder(TextEmbedder):
         self.word_vectors_ = WordVectors._adopt(model.lookup, rows)
         self._normalizes_ = model.normalizes
 
-    def _locate(self) -> tuple[str, Path]:
+    def _corpus(self) -> Texts:
+        return [] if self.corpus is None else read_texts(self.corpus)
+
+    def _locate(self, texts: Texts) -> tuple[str, Path]:
         """The model's full name, and a folder with its files."""
-        name = os.fspath(self.model).removeprefix("hf://")
+        self.model_ = choose_model(self.model, self.revision, texts, self._corpus())
+        name = self.model_.removeprefix("hf://")
         self.revision_: str | None = None
-        if not (folder := Path(self.model).expanduser()).is_dir():
+        if not (folder := Path(self.model_).expanduser()).is_dir():
             name, self.revision_ = pin(name, self.revision)
-            return name, download(name, self.revision, *HUB_FILES)
+            return name, download(name, self.revision_, *HUB_FILES)
         if self.revision is not None:
             raise ValueError(f"revision={self.revision!r} applies to hub models, not to a folder.")
         return name, folder
 
-    def _model_folder(self) -> Path:
+    def _model_folder(self, texts: Texts) -> Path:
         """What a cache of the table depends on, beside the parameters."""
-        return copy.copy(self)._locate()[1].resolve()
+        return copy.copy(self)._locate(texts)[1].resolve()
 
     def _size(self, width: int) -> int:
         if (size := self.vector_size or width) > width:
@@ -177,7 +184,7 @@ class StaticEmbedder(TextEmbedder):
     def _load(self, folder: Path, texts: Texts) -> StaticModel:
         lookup, rows, normalizes = read_static_model(folder)
         warn_if_foreign(
-            lookup, sample_windows(text[:1000] for text in islice(texts, 500)), self.model
+            lookup, sample_windows(text[:1000] for text in islice(texts, 500)), self.model_
         )
         self.n_windows_ = 0
         if (size := self._size(rows.width)) < rows.width:
@@ -187,23 +194,21 @@ class StaticEmbedder(TextEmbedder):
     def _distil(self, name: str, folder: Path, texts: Texts) -> StaticModel:
         if not any(folder.rglob("*.safetensors")):
             raise ValueError(
-                f"{self.model} has no model.safetensors, and pickled weights are never opened. "
+                f"{self.model_} has no model.safetensors, and pickled weights are never opened. "
                 "Save the model as safetensors, and pass that folder."
             )
         require("sentence_transformers", "sbert")
         from .distil.teacher import Teacher
 
         shared = {key: getattr(self, key) for key in ("memory", "device", "n_jobs", "verbose")}
-        teacher = Teacher(model=name, revision=self.revision, **shared)
+        teacher = Teacher(model=name, revision=self.revision_, **shared)
         size, lookup = self._size(teacher.width), teacher.lookup
-        windows = sample_windows(
-            chain(texts, [] if self.corpus is None else read_texts(self.corpus))
-        )
-        warn_if_foreign(lookup, windows, self.model)
+        windows = sample_windows(chain(texts, self._corpus()))
+        warn_if_foreign(lookup, windows, self.model_)
         corpus = lookup.match(windows, _NO_RULES, self.n_jobs).corpus.known()
         if not len(corpus.ids):
             raise ValueError(
-                f"There is nothing to learn from: no text has a token of {self.model}."
+                f"There is nothing to learn from: no text has a token of {self.model_}."
             )
         rows = weighted_rows(teacher.token_rows(), corpus)
         if not (epochs := auto(self.epochs, 3)):
@@ -220,14 +225,14 @@ class StaticEmbedder(TextEmbedder):
         return self.word_vectors_._rows.width
 
     @property
-    def _gives_unit_rows(self) -> bool:
-        return bool(self._normalizes_ if self.normalize is None else self.normalize)
+    def _row_length(self) -> float:
+        return float(self._normalizes_ if self.normalize is None else self.normalize)
 
     def _transform(self, texts: Texts) -> Array:
         def embed(match: Match, rows: Array) -> None:
             TokenVectors(match, table._rows).pool(rows)
-            if self._gives_unit_rows:
-                scale_to_unit(rows)
+            if self._row_length:
+                scale_rows(rows, 1.0)
 
         table = self.word_vectors_
         out = self._new_rows(texts)
@@ -246,7 +251,7 @@ class StaticEmbedder(TextEmbedder):
         self._check_fitted()
         lookup, rows = cast(PieceLookup, self.word_vectors_._lookup), self.word_vectors_._rows
         with new_folder(folder) as draft:
-            write_static_model(draft, StaticModel(lookup, rows, self._gives_unit_rows))
+            write_static_model(draft, StaticModel(lookup, rows, bool(self._row_length)))
 
 
 def _narrowed(values: Array, size: int) -> Rows:

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from tqdm.auto import tqdm
 
 from .._utils.typing import Array
@@ -12,6 +11,7 @@ from .._utils.typing import Array
 _QUERIES_AT_ONCE, _ROWS_AT_ONCE = 512, 16_384
 _TILE = 2048
 _NEARLY_ONE = 1 - 1e-5  # Rounding can leave equal rows' cosine just below 1.
+_ROWS_SAMPLED, _TYPICAL_NEIGHBOUR, _SHARE_OF_DISTANCE = 500, 10, 0.15
 
 
 def _cosines(left: Any, right: Any) -> Array:
@@ -50,27 +50,40 @@ def nearest(queries: Any, rows: Any, count: int, verbose: bool) -> tuple[Array, 
     return cosines, places
 
 
-def join_groups(groups: Array, links: Array) -> Array:
-    """Merge the groups that each column of `links` names. They keep their order."""
-    graph = sparse.coo_array((np.ones(links.shape[1], bool), tuple(links)), (len(groups),) * 2)
-    joined: Array = connected_components(graph, directed=False)[1][groups]
-    return joined
+def _nearest_leaders(block: Any, rows: Any, leaders: Array, threshold: float) -> Array:
+    """For each row of the block, the nearest leader that reaches the threshold, or -1."""
+    found, best = np.full(block.shape[0], -1), np.full(block.shape[0], -np.inf)
+    for start in range(0, len(leaders), _TILE):
+        some = leaders[start : start + _TILE]
+        tile = _cosines(block, rows[some])
+        cosines = tile.max(axis=1)
+        is_nearer = (cosines >= threshold) & (cosines > best)
+        found[is_nearer], best[is_nearer] = some[tile[is_nearer].argmax(axis=1)], cosines[is_nearer]
+    return found
 
 
-def linked_groups(rows: Any, threshold: float, verbose: bool) -> Array:
-    """A number for each row, which rows share if a chain of high enough cosines links them."""
+def leader_groups(rows: Any, threshold: float, verbose: bool) -> Array:
+    """Each row's leader: an earlier leader whose cosine reaches the threshold, or else itself."""
     n_rows, threshold = rows.shape[0], min(threshold, _NEARLY_ONE)
-    starts = range(0, n_rows, _TILE)
-    tiles = [(top, left) for top in starts for left in starts if top <= left]
     groups = np.arange(n_rows)
-    links, n_links = [np.empty((2, 0), np.intp)], 0
-    for top, left in tqdm(tiles, desc="comparing", unit="block", disable=not verbose):
-        tile = _cosines(rows[top : top + _TILE], rows[left : left + _TILE])
-        first, second = np.divmod(np.flatnonzero(tile >= threshold), tile.shape[1])
-        found = np.array([groups[top + first], groups[left + second]])
-        links.append(found[:, found[0] != found[1]])
-        n_links += links[-1].shape[1]
-        if n_links > n_rows:  # Many copies of a text have far more links than memory would hold.
-            groups = join_groups(groups, np.hstack(links))
-            links, n_links = [np.empty((2, 0), np.intp)], 0
-    return join_groups(groups, np.hstack(links))
+    for top in tqdm(range(0, n_rows, _TILE), desc="comparing", unit="block", disable=not verbose):
+        block, leaders = rows[top : top + _TILE], np.flatnonzero(groups[:top] == np.arange(top))
+        found = _nearest_leaders(block, rows, leaders, threshold)
+        is_leader = found < 0
+        is_near = np.tril(_cosines(block, block) >= threshold, k=-1)
+        for row in np.flatnonzero(is_leader & is_near.any(axis=1)):
+            if len(earlier := np.flatnonzero(is_near[row] & is_leader)):
+                found[row], is_leader[row] = top + earlier[0], False
+        groups[top : top + _TILE][~is_leader] = found[~is_leader]
+    return groups
+
+
+def automatic_threshold(rows: Any) -> float:
+    """A cosine that is far higher than those of a typical row's neighbours, and at least 0.9.
+
+    Some embedders give all texts of a topic, or all texts, cosines close to 1.
+    """
+    n_rows = rows.shape[0]
+    sample = rows[np.arange(0, n_rows, n_rows // _ROWS_SAMPLED + 1)]
+    cosines, _ = nearest(sample, rows, min(_TYPICAL_NEIGHBOUR + 1, n_rows), verbose=False)
+    return max(0.9, 1 - _SHARE_OF_DISTANCE * (1 - float(np.median(cosines[:, -1]))))

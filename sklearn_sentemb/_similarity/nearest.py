@@ -1,23 +1,35 @@
 """Search among texts, and find their duplicates."""
 
-from typing import Any, Self
+from collections.abc import Callable
+from dataclasses import KW_ONLY
+from functools import cache, partial
+from typing import Any, Literal, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn import config_context
-from sklearn.base import clone
 from sklearn.preprocessing import normalize
 
 from .._base.embedder import read_training_texts
-from .._base.estimator import Estimator
-from .._text.containers import Texts, count_texts, read_texts
-from .._utils.params import NONE, Rule, integer, is_number, offering
-from .._utils.stored import Format
+from .._base.estimator import Estimator, parameters
+from .._text.containers import Texts, count_texts, number_distinct, read_texts
+from .._utils.nested import unfitted_copy
+from .._utils.params import AUTO, NONE, Rule, integer, is_number, offering
+from .._utils.stored import Field, Format, State
 from .._utils.typing import Array
-from .cosines import linked_groups, nearest
+from .copies import number_duplicates
+from .cosines import automatic_threshold, leader_groups, nearest
 
 _TRANSFORMER = offering("a transformer", "transform")
 _COSINE = Rule("a cosine, from -1 to 1", lambda value: is_number(value) and -1 <= value <= 1)
+
+
+def _from_1(state: State) -> State:
+    """Version 1 knew its texts only by their vectors."""
+    if "vectors_" not in state:
+        return state
+    declared = {"text_numbers": np.arange(state["vectors_"].shape[0]), "duplicates": None}
+    return {**state, "_declared": declared}
 
 
 def _unit_vectors(embedder: Any, texts: Texts) -> Any:
@@ -28,8 +40,9 @@ def _unit_vectors(embedder: Any, texts: Texts) -> Any:
     return normalize(np.ascontiguousarray(rows, np.float32))
 
 
+@parameters
 class NearestTexts(Estimator):
-    """Find the texts nearest to a query, and groups of near duplicates, by any embedder's cosine.
+    """Find the texts nearest to a query by any embedder's cosine, and groups of duplicates.
 
     The search is exact. It works in blocks, so it needs little memory beyond the vectors. A text
     whose vector is zero has the cosine 0 with every other.
@@ -60,39 +73,42 @@ class NearestTexts(Estimator):
     >>> index = NearestTexts(embedder).fit(["tax", "cat", "Cat!"])
     >>> index.kneighbors(["kitten"], n_neighbors=2, return_distance=False)
     array([[1, 2]])
-    >>> index.duplicates(0.9)
+    >>> index.duplicates()
     array([0, 1, 1])
     """
+
+    embedder: Any
+    _: KW_ONLY
+    query_embedder: Any = None
+    n_neighbors: int = 5
+    verbose: bool = False
 
     _rules = {
         "embedder": _TRANSFORMER,
         "query_embedder": NONE | _TRANSFORMER,
         "n_neighbors": integer(1),
     }
-    _format = Format()
-
-    def __init__(
-        self,
-        embedder: Any,
-        *,
-        query_embedder: Any = None,
-        n_neighbors: int = 5,
-        verbose: bool = False,
-    ) -> None:
-        self.embedder = embedder
-        self.query_embedder = query_embedder
-        self.n_neighbors = n_neighbors
-        self.verbose = verbose
+    _format = Format(_from_1)
+    _stored = {
+        "text_numbers": "_text_numbers_",
+        "duplicates": Field("_find_duplicates_", lambda find: find(), lambda found: lambda: found),
+    }
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Embed the texts to search among. ``y`` goes to an embedder that learns from labels."""
         with self._fitting():
             texts = read_training_texts(X)
-            self.embedder_ = clone(self.embedder).fit(texts, y)
+            self.embedder_ = unfitted_copy(self.embedder, "embedder").fit(texts, y)
             self.query_embedder_ = None
             if self.query_embedder is not None:
-                self.query_embedder_ = clone(self.query_embedder).fit(texts, y)
+                query_embedder = unfitted_copy(self.query_embedder, "query_embedder")
+                self.query_embedder_ = query_embedder.fit(texts, y)
             self.vectors_ = _unit_vectors(self.embedder_, texts)
+            distinct, self._text_numbers_ = number_distinct(texts)
+            # Left until it is needed, since it is slower than most embedders. Only its result is
+            # ever stored, and not the texts.
+            self._find_duplicates_: Callable[[], Array | None]
+            self._find_duplicates_ = cache(partial(number_duplicates, distinct))
         return self
 
     def _embed_queries(self, X: Any) -> Any:
@@ -146,14 +162,16 @@ class NearestTexts(Estimator):
         is_other[is_other.all(axis=1), -1] = False  # Its copies crowded the text itself out.
         return cosines[is_other].reshape(-1, count), indices[is_other].reshape(-1, count)
 
-    def duplicates(self, threshold: float = 0.9) -> Array:
-        """Give each fitted text a group number, which near duplicates share.
+    def duplicates(self, threshold: float | Literal["auto"] | None = None) -> Array:
+        """Give each fitted text a group number, which duplicates share.
 
         Parameters
         ----------
-        threshold : float, default=0.9
-            Texts whose cosine similarity reaches it share a group, and so do texts that a chain
-            of such pairs links.
+        threshold : float, "auto" or None, default=None
+            With None, duplicates say the same: they differ only in case, spacing, punctuation and
+            typos in long words. A number matches by meaning: each text's cosine similarity with
+            the first text of its group reaches it. "auto" takes such a number from the embedder's
+            own cosines, and at least 0.9. Equal texts always share a group.
 
         Returns
         -------
@@ -161,5 +179,19 @@ class NearestTexts(Estimator):
             Groups are numbered from 0, in the order of their first texts.
         """
         self._check_fitted()
-        _COSINE.check(threshold, "threshold")
-        return linked_groups(self.vectors_, threshold, self.verbose).astype(np.intp)
+        (NONE | AUTO | _COSINE).check(threshold, "threshold")
+        if threshold is not None:
+            groups = self._groups_by_meaning(threshold)
+        elif (found := self._find_duplicates_()) is not None:
+            groups = found
+        else:
+            groups = self._groups_by_meaning("auto")  # It was stored without its duplicates.
+        numbers: Array = groups[self._text_numbers_].astype(np.intp)
+        return numbers
+
+    def _groups_by_meaning(self, threshold: float | Literal["auto"]) -> Array:
+        """A group number for each distinct text."""
+        firsts = np.unique(self._text_numbers_, return_index=True)[1]
+        rows = self.vectors_ if len(firsts) == self.vectors_.shape[0] else self.vectors_[firsts]
+        cosine = automatic_threshold(rows) if threshold == "auto" else threshold
+        return np.unique(leader_groups(rows, cosine, self.verbose), return_inverse=True)[1]

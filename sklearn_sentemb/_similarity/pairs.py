@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 from sklearn import config_context
-from sklearn.base import RegressorMixin, TransformerMixin, clone
+from sklearn.base import RegressorMixin, TransformerMixin
 from sklearn.frozen import FrozenEstimator
 
 from .._base.embedder import numbered
@@ -15,6 +15,7 @@ from .._base.estimator import Estimator
 from .._base.pair_features import FEATURE_NAMES, PAIR_FEATURES
 from .._base.targets import read_scores
 from .._text.containers import Text, read_columns
+from .._utils.nested import unfitted_copy
 from .._utils.params import offering, options
 from .._utils.stored import Format, declare
 from .._utils.typing import Array
@@ -28,7 +29,16 @@ def _ranks(values: Array, weights: Array) -> Array:
     return ranks
 
 
-class _PairEstimator(Estimator):
+def row_cosines(first: Any, second: Any) -> Array:
+    """The cosine of each row with its counterpart, or 0 where either is all zeros."""
+    u, v = first.astype(np.float64), second.astype(np.float64)
+    norms = np.sqrt((u * u).sum(axis=1) * (v * v).sum(axis=1))
+    return np.asarray(np.clip((u * v).sum(axis=1) / np.where(norms > 0, norms, 1), -1, 1))
+
+
+class PairEstimator(Estimator):
+    """Fits an embedder on pairs, and embeds their two sides."""
+
     _rules = {"embedder": offering("a transformer", "transform")}
     _format = Format(partial(declare, angular="_angular_", features="_features_", width="_width_"))
     _stored = {"angular": "_angular_", "features": "_features_", "width": "_width_"}
@@ -39,7 +49,7 @@ class _PairEstimator(Estimator):
             raise ValueError("There are no pairs to fit on.")
         if y is not None and len(y) != len(texts) // 2:
             raise ValueError(f"There are {len(texts) // 2} pairs, but y has {len(y)} values.")
-        self.embedder_ = clone(self.embedder)
+        self.embedder_ = unfitted_copy(self.embedder, "embedder")
         if isinstance(self.embedder, FrozenEstimator):
             return
         with config_context(transform_output="default"):
@@ -61,7 +71,7 @@ class _PairEstimator(Estimator):
         return rows[::2], rows[1::2]
 
 
-class PairSimilarity(RegressorMixin, _PairEstimator):
+class PairSimilarity(RegressorMixin, PairEstimator):
     """Score how alike the two texts of each pair are (semantic textual similarity).
 
     Parameters
@@ -109,9 +119,7 @@ class PairSimilarity(RegressorMixin, _PairEstimator):
         return self
 
     def _similarity(self, texts: list[Text]) -> Array:
-        u, v = (rows.astype(np.float64) for rows in self._embed(texts))
-        norms = np.sqrt((u * u).sum(axis=1) * (v * v).sum(axis=1))
-        cosine: Array = np.clip((u * v).sum(axis=1) / np.where(norms > 0, norms, 1), -1, 1)
+        cosine = row_cosines(*self._embed(texts))
         return 1 - np.arccos(cosine) / np.pi if self._angular_ else cosine
 
     def similarity(self, X: Any) -> Array:
@@ -146,8 +154,11 @@ class PairSimilarity(RegressorMixin, _PairEstimator):
         return tags
 
 
-class PairFeatures(TransformerMixin, _PairEstimator):
+class PairFeatures(TransformerMixin, PairEstimator):
     """Turn pairs of texts into features for any classifier or regressor.
+
+    The features hold what each text is about, and which came first, as entailment needs. To find
+    duplicates or paraphrases, use ``PairClassifier``.
 
     Parameters
     ----------

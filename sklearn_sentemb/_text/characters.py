@@ -14,7 +14,9 @@ from .._utils.arrays import read_only
 from .._utils.typing import Array
 
 # How texts are cut and matched. A stored tokenizer keeps the version that it was made with.
-RULES_VERSION = 2
+RULES_VERSION = 3
+# The last version that changed what a character is. Version 3 only matches titles differently.
+CHARACTERS_VERSION = 2
 
 _LISTED = 0x20000  # The planes above hold only ideographs, tags and private use.
 _BY_CATEGORY = {"L": LETTER, "N": LETTER, "M": MARK, "Z": SPACE, "Cc": SPACE, "Cf": SPACE}
@@ -137,7 +139,7 @@ def _nfkc(text: str) -> str:
     return unicodedata.normalize("NFKC", text)
 
 
-def normalise(text: str, version: int = RULES_VERSION) -> str:
+def normalise(text: str, version: int = CHARACTERS_VERSION) -> str:
     """NFKC, but for what it would garble, with straight apostrophes and without soft hyphens."""
     if text.isascii():
         return text

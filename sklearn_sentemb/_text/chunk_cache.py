@@ -1,17 +1,18 @@
 """Remember each chunk's word pieces, so that the tokenizer is asked only about new chunks."""
 
-import threading
 from collections.abc import Callable
 
 import numpy as np
 
 from .._kernels.chunks import END_OF_TEXT, HEADER, Memory, publish, recall, write_records
 from .._utils.arrays import offsets_of
+from .._utils.threads import ForkSafeLock
 from .._utils.typing import Array
 from .corpus import Corpus
 from .piece_trie import PieceTrie
 
 RECORD_ROOM = 2**22  # In numbers of eight bytes. A full cache is replaced by an empty one.
+_writing = ForkSafeLock()
 
 
 def join_texts(encoded: list[bytes]) -> Array:
@@ -28,12 +29,12 @@ class _Store:
     def __init__(self, room: int) -> None:
         # A record takes more than two numbers, so the slots never fill.
         self.memory = Memory(np.zeros(room // 2, np.int32), np.zeros(room, np.int64))
-        self._used, self._lock = 1, threading.Lock()  # No record starts at FREE.
+        self._used = 1  # No record starts at FREE.
 
     def add(self, chunks: list[bytes], pieces: Corpus, kinds: Array) -> bool:
         """False if there is no room."""
         data, entries = join_texts(chunks), np.empty((len(chunks), 2), np.int64)
-        with self._lock:
+        with _writing:
             if self._used + HEADER * len(chunks) + len(pieces.ids) + len(data) > len(
                 self.memory.records
             ):

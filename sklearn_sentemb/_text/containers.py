@@ -50,7 +50,7 @@ def as_rows(X: Any) -> list[Any]:
 
 
 def is_missing(value: Any) -> bool:
-    if isinstance(value, float | np.floating):
+    if isinstance(value, float | np.floating | np.datetime64 | np.timedelta64):
         return bool(value != value)
     return value is None or type(value).__name__ in ("NAType", "NaTType")
 

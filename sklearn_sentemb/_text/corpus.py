@@ -8,6 +8,8 @@ from .._utils.arrays import offsets_of, places_in
 from .._utils.typing import Array
 from .tokens import kept_offsets
 
+_TEXTS_AT_ONCE = 2**12
+
 
 class Corpus(NamedTuple):
     """Text i is `ids[offsets[i] : offsets[i + 1]]`. A negative id is an unknown token's hash."""
@@ -30,6 +32,16 @@ class Corpus(NamedTuple):
         """A text for each of these stretches of `ids`."""
         offsets = offsets_of(lengths)
         return Corpus(self.ids[places_in(starts, offsets)], offsets)
+
+    def text_counts(self, n_ids: int) -> Array:
+        """In how many texts each id occurs. All ids must be known."""
+        counts = np.zeros(n_ids, np.int64)
+        for start in range(0, self.n_texts, _TEXTS_AT_ONCE):
+            offsets = self.offsets[start : start + _TEXTS_AT_ONCE + 1]
+            texts = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+            pairs = np.sort(texts * n_ids + self.ids[offsets[0] : offsets[-1]])
+            np.add.at(counts, pairs[np.diff(pairs, prepend=-1) > 0] % max(n_ids, 1), 1)
+        return counts
 
     def known(self) -> "Corpus":
         return self.select(self.ids >= 0)

@@ -10,6 +10,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from .._utils.arrays import read_only
+from .._utils.errors import NothingToLearn
 from .._utils.threads import thread_map
 from .._utils.typing import Array
 from .batch import tokenize
@@ -17,7 +18,7 @@ from .containers import Texts
 from .corpus import Corpus
 from .tokenizer import Segmenter
 from .tokens import Tokens
-from .vocabulary import Vocabulary, VocabularyBuilder
+from .vocabulary import Vocabulary, VocabularyBuilder, distinct, token_hashes
 
 MEMORY_BYTES = 2**26  # A longer array of ids or offsets moves to a temporary file.
 MOST_WORDS = 2**22  # Beyond this many distinct tokens, the rarer half is forgotten.
@@ -84,7 +85,7 @@ class TokenCounter:
 
     def check_has_tokens(self) -> None:
         if not self.n_tokens:
-            raise ValueError("There is nothing to learn from: no text has any token.")
+            raise NothingToLearn("There is nothing to learn from: no text has any token.")
 
     def _count(self, tokens: Tokens) -> Corpus:
         if self._builder.size > MOST_WORDS:
@@ -100,7 +101,9 @@ class TokenCounter:
         return words._replace(spans=words.spans[numbers])
 
     def _by_frequency(self) -> Array:
-        return np.argsort(-self._counts[: self._builder.size], kind="stable")
+        """Ties go by hash. In the order of their appearance, rare words would spell the texts."""
+        hashes = token_hashes(self._builder.words())
+        return np.lexsort((hashes, -self._counts[: self._builder.size]))
 
     def _forget_rare_words(self) -> None:
         kept = self._by_frequency()[: MOST_WORDS // 2]
@@ -113,21 +116,25 @@ class TokenCounter:
         order = self._by_frequency()
         return self._words(order), self._counts[order]
 
-    def select(
-        self, min_count: int, known: Vocabulary | None = None, most: int | None = None
-    ) -> Counted:
-        """Keep the `known` words, followed by the `most` frequent others that reach `min_count`."""
-        order = self._by_frequency()
-        frequent = order[self._counts[order] >= min_count][:most]
-        vocabulary = Vocabulary.of(
-            (known.words() if known else []) + self._words(frequent).strings()
-        )
-        if not len(vocabulary):
+    def select(self, min_count: int, min_df: int = 1) -> Counted:
+        """Keep the words that occur `min_count` times, and in `min_df` texts."""
+        words, counts = self.ranked()
+        if counts[0] < min_count:
             raise ValueError(
                 f"No word reaches min_count={min_count}: the most frequent one occurs "
-                f'{self._counts.max()} times. Lower min_count, or leave it at "auto".'
+                f'{counts[0]} times. Lower min_count, or leave it at "auto".'
             )
-        return self.keep(vocabulary)
+        counted = self.keep(distinct(words.select(counts >= min_count))[0])
+        if not len((counted := self.in_enough_texts(counted, min_df)).vocabulary):
+            raise ValueError(f"No word is in min_df={min_df} texts. Lower min_df.")
+        return counted
+
+    def in_enough_texts(self, counted: Counted, min_df: Any) -> Counted:
+        """`min_df` is a number of texts, or one for each word."""
+        if np.max(min_df, initial=1) == 1:
+            return counted
+        is_kept = counted.corpus.text_counts(len(counted.vocabulary)) >= min_df
+        return self.keep(distinct(counted.vocabulary.tokens().select(is_kept))[0])
 
     def keep(self, vocabulary: Vocabulary) -> Counted:
         counts = np.zeros(len(vocabulary), np.int64)

@@ -13,7 +13,7 @@ from .._utils.extras import require
 from .._utils.params import BOOLEAN, CALLABLE, NONE, Rule, check_params, options
 from .._utils.stored import Field, Format, State, StoredEstimator, declare
 from .._utils.typing import Array
-from .characters import RULES_VERSION
+from .characters import CHARACTERS_VERSION, RULES_VERSION
 from .spelling import HAN_RUN, Spelling, simplifier
 from .tokens import Tokens, pack, pack_normalised
 from .variants import normalised
@@ -116,7 +116,13 @@ class Tokenizer(StoredEstimator):
 
     @property
     def _spelling(self) -> Spelling:
-        return Spelling(self._rules_version, bool(self.lowercase), bool(self.simplify_chinese))
+        version = min(self._rules_version, CHARACTERS_VERSION)
+        return Spelling(version, bool(self.lowercase), bool(self.simplify_chinese))
+
+    @property
+    def _lowers_titles(self) -> bool:
+        """Whether the words of a text in title case are looked up in lower case first."""
+        return bool(self.lowercase) and self._rules_version > 2
 
     @property
     def _has_own_cuts(self) -> bool:
@@ -131,7 +137,7 @@ class Tokenizer(StoredEstimator):
             return pack([" ".join(call_tokenizer(self.segmenter, text)) for text in normal])
         if self.simplify_chinese:
             return pack(list(normal))
-        return pack_normalised(texts, self._rules_version)
+        return pack_normalised(texts, self._spelling.version)
 
     def _mode(self, keep_runs: bool) -> int:
         if not self._has_own_cuts:

@@ -11,8 +11,8 @@ from .._kernels.split import split, substitute
 from .._utils.arrays import offsets_of, read_only
 from .._utils.typing import Array
 from .characters import (
+    CHARACTERS_VERSION,
     NO_LOOSE_FORMS,
-    RULES_VERSION,
     folded_forms,
     from_code_points,
     kinds,
@@ -83,7 +83,7 @@ class Tokens(NamedTuple):
     def lowered(self) -> "Tokens":
         """Packed words in lower case, and changed in no other way."""
         folded = np.empty(len(self.chars), np.uint32)
-        fold(self.chars, self.spans, folded_forms(1, True), kinds(RULES_VERSION), folded)
+        fold(self.chars, self.spans, folded_forms(1, True), kinds(CHARACTERS_VERSION), folded)
         return self._replace(folded=read_only(folded, np.uint32))
 
     def keys(self, loose: Array = NO_LOOSE_FORMS) -> "Tokens":

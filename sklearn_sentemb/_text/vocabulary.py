@@ -13,7 +13,7 @@ from .._kernels.lookup import EMPTY, Index, Lexicon, find, intern
 from .._kernels.memo import new_memo
 from .._utils.arrays import read_only, within
 from .._utils.typing import Array
-from .characters import RULES_VERSION, from_code_points
+from .characters import CHARACTERS_VERSION, from_code_points
 from .spelling import Spelling
 from .tokens import Tokens, pack
 from .variants import NO_JOINTS, joints_of, longest_run, spellings
@@ -52,12 +52,19 @@ class VocabularyBuilder:
         if n_chars > len(chars):
             self._index = self._index._replace(chars=np.pad(chars, (0, n_chars)))
         if 2 * n_words >= len(slots):
-            known = self.words()
             n_slots = 1 << (2 * n_words).bit_length()
             offsets = np.zeros(n_slots // 2 + 1, np.int64)
-            self._index = Index(self._index.chars, offsets, np.full(n_slots, EMPTY, np.int32))
-            self.size, self._memo = 0, new_memo()
-            self._intern(known)
+            larger = VocabularyBuilder()  # It takes over only once it is whole, in case of Ctrl-C.
+            larger._index = Index(self._index.chars, offsets, np.full(n_slots, EMPTY, np.int32))
+            larger._intern(self.words())
+            self.__dict__ = vars(larger)
+
+    def truncate(self, size: int) -> None:
+        """Forget all but the first words."""
+        chars, offsets, _ = self._index
+        fresh = VocabularyBuilder()
+        fresh.add(Tokens.packed(read_only(chars, np.uint32), offsets[: size + 1]))
+        self.__dict__ = vars(fresh)
 
     def words(self) -> Tokens:
         chars, offsets, _ = self._index
@@ -71,6 +78,11 @@ class VocabularyBuilder:
         chars, offsets, slots = self._index
         offsets = offsets[: self.size + 1].copy()
         return Vocabulary(_sealed(chars[: offsets[-1]].copy(), offsets, slots.copy()))
+
+
+def token_hashes(tokens: Tokens) -> Array:
+    """The negative hash that each token has in a vocabulary that lacks it."""
+    return Vocabulary(_sealed(np.empty(0), np.zeros(1), np.full(1, EMPTY))).find(tokens)
 
 
 def distinct(tokens: Tokens) -> tuple["Vocabulary", Array]:
@@ -97,7 +109,7 @@ class Vocabulary:
         self.index = index
         self._variants: dict[Spelling, _Variants] = {}
         self._lexicons: dict[Spelling, Lexicon] = {}
-        self._stored_spelling = Spelling(RULES_VERSION)
+        self._stored_spelling = Spelling(CHARACTERS_VERSION)
 
     @classmethod
     def of(cls, words: Sequence[str]) -> "Vocabulary":

@@ -3,14 +3,14 @@
 Numba's own pool is avoided: it conflicts with forking and with joblib's workers.
 """
 
+import functools
 import multiprocessing
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import cache
+from contextlib import contextmanager, nullcontext
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -21,7 +21,7 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 
-_usable_cores = cache(joblib.cpu_count)  # It heeds a container's quota.
+_usable_cores = functools.cache(joblib.cpu_count)  # It heeds a container's quota.
 
 
 def _share_of_cores() -> int:
@@ -81,3 +81,29 @@ def thread_team(n_threads: int) -> Iterator[Callable[[list[Callable[[], Any]]], 
             return [*in_turn(first), *(result for one in others for result in one.result())]
 
         yield run
+
+
+class ForkSafeLock:
+    """A reentrant lock that is free in a forked child, where its holder no longer runs."""
+
+    def __init__(self) -> None:
+        self._renew()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._renew)
+
+    def _renew(self) -> None:
+        self._lock = threading.RLock()
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+
+
+class cached_property(functools.cached_property[Result]):
+    """Python 3.11's own holds a lock while it computes, which a forked child could wait on."""
+
+    def __init__(self, function: Callable[[Any], Result]) -> None:
+        super().__init__(function)
+        self.lock = nullcontext()

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,6 +14,7 @@ from .._text.corpus import Corpus
 from .._utils.arrays import read_only
 from .._utils.mapping import WatchedFile
 from .._utils.stored import State
+from .._utils.threads import cached_property
 from .._utils.typing import Array
 
 NO_WEIGHTS = read_only(np.zeros(0), np.float32)

@@ -4,12 +4,12 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
 from .._text.containers import Texts
 from .._text.tokenizer import Segmenter, resolve_tokenizer
 from .._utils.cache import cache_folder
+from .._utils.nested import unfitted_copy
 from .._utils.params import NONE, PATH, instance, offering
 from .sharing import load_shared
 from .table_cache import cached_table
@@ -35,7 +35,7 @@ def _table_of(estimator: Any) -> WordVectors:
 def _from_estimator(source: Any, outer: Any, texts: Texts, y: Any) -> tuple[WordVectors, Any]:
     if isinstance(source, FrozenEstimator):
         return _table_of(source), getattr(source, "tokenizer_", None)
-    estimator = clone(source)
+    estimator = unfitted_copy(source, "vectors")
     own = estimator.get_params(deep=False)
     for name in ("random_state", "n_jobs", "tokenizer", "verbose", "memory"):
         if name in own and (own[name] is None or own[name] is False):
@@ -48,7 +48,7 @@ def _from_estimator(source: Any, outer: Any, texts: Texts, y: Any) -> tuple[Word
         table = train()
     else:
         # A user's own estimator may read y without saying so.
-        is_ours = type(estimator).__module__.startswith("sklearn_sentemb.")
+        is_ours = type(estimator).__module__ == "sklearn_sentemb"
         reads_y = not is_ours or estimator.__sklearn_tags__().target_tags.required
         table = cached_table(folder, train, estimator, texts, y if reads_y else None)
     return table, getattr(estimator, "tokenizer", None)

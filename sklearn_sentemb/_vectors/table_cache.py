@@ -84,7 +84,7 @@ class _Description:
         params = estimator.get_params(deep=False)
         described = [(k, self.of(v, k)) for k, v in params.items() if k not in _WITHOUT_EFFECT]
         if hasattr(estimator, "_model_folder"):
-            described.append(("model", tree_version(estimator._model_folder())))
+            described.append(("model", tree_version(estimator._model_folder(self._texts))))
         return list(_foreign_code(type(estimator))), described
 
     def _of_tokenizer(self, tokenizer: Segmenter) -> Any:

@@ -4,7 +4,6 @@ import copy
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from io import BufferedReader
 from pathlib import Path
 from typing import Any
@@ -30,6 +29,7 @@ from .._utils.files import (
 from .._utils.mapping import WatchedFile, without_file_names
 from .._utils.params import NONE, integer
 from .._utils.stored import State
+from .._utils.threads import cached_property
 from .._utils.typing import Array
 from .._utils.warn import warn
 from ..exceptions import VectorFileWarning

@@ -1,7 +1,7 @@
 """Paragraph vectors as a transformer."""
 
 from dataclasses import KW_ONLY, replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import zip_longest
 from typing import Any
 
@@ -23,7 +23,7 @@ from .._text.tokenizer import AnyTokenizer, resolve_tokenizer
 from .._utils.arrays import read_only
 from .._utils.limits import check_memory
 from .._utils.params import AUTO, BOOLEAN, auto, generator, integer, options
-from .._utils.threads import thread_count, thread_team
+from .._utils.threads import cached_property, thread_count, thread_team
 from .._utils.typing import Array, Seed
 from .._vectors.rows import Rows
 from .._vectors.word_vectors import WordVectors
@@ -56,6 +56,9 @@ class Doc2VecTransformer(TextEmbedder):
         Interleave skip-gram with PV-DBOW. PV-DM always trains its words.
     window : int, default=5
         Used by PV-DM and by ``train_words``.
+    min_df : int, default=1
+        Words that are in fewer texts are ignored. With 2, no word of the model gives a single
+        text away.
     epochs : int or "auto", default="auto"
         "auto" reads about 10 million tokens, in 10 to 50 epochs.
     infer_epochs : int or "auto", default="auto"
@@ -73,8 +76,9 @@ class Doc2VecTransformer(TextEmbedder):
         Rarer words are ignored. "auto" is 1 below 20,000 tokens, 2 below 2 million, else 5.
     tokenizer : "whitespace", "jieba", Tokenizer, callable or None, default=None
         What cuts a text. None is a default ``Tokenizer``.
-    normalize : bool, default=False
-        Scale each row of ``transform`` to length 1.
+    normalize : bool or "auto", default="auto"
+        True scales each row of ``transform`` to length 1, and False leaves it as it is. "auto"
+        scales it to length 8, which suits the default penalty of scikit-learn's linear models.
     n_jobs : int, default=None
         Threads; -1 uses every core. Training uses at most eight, and the same seed and number
         give the same model. Inference never depends on it.
@@ -102,7 +106,9 @@ class Doc2VecTransformer(TextEmbedder):
     (3, 8)
     """
 
+    _auto_length = 8.0  # Its telling directions are shorter than those of a mean of words.
     _rules = {
+        "normalize": AUTO | BOOLEAN,
         **PREDICTION_RULES,
         "architecture": options("dbow", "dm", "dm-concat", "dm+dbow"),
         "train_words": BOOLEAN,
@@ -124,11 +130,12 @@ class Doc2VecTransformer(TextEmbedder):
     negative: int = 5
     subsample: float = 1e-3
     min_count: int | str = "auto"
+    min_df: int = 1
     epochs: int | str = "auto"
     infer_epochs: int | str = "auto"
     learning_rate: float | str = "auto"
     tokenizer: AnyTokenizer = None
-    normalize: bool = False
+    normalize: bool | str = "auto"
     n_jobs: int | None = None
     random_state: Seed = None
     verbose: bool = False
@@ -140,7 +147,7 @@ class Doc2VecTransformer(TextEmbedder):
         self.epochs_ = auto(self.epochs, int(np.clip(1e7 // counter.n_tokens, 10, 50)))
         self.infer_epochs_ = auto(self.infer_epochs, self.epochs_)
         self.learning_rate_ = auto(self.learning_rate, 0.025)
-        vocabulary, counts, corpus = counter.select(self.min_count_)
+        vocabulary, counts, corpus = counter.select(self.min_count_, self.min_df)
         self._reads_every_text_ = True  # The first release did not.
         self._objective_: dict[str, Any] = {
             "loss": self.loss,

@@ -24,6 +24,7 @@ PREDICTION_RULES = {
     "loss": options("negative", "hierarchical", "softmax"),
     "window": integer(1, 10_000),
     "negative": integer(1, 1000),
+    "min_df": integer(1),
     "subsample": NOT_NEGATIVE,
 }
 

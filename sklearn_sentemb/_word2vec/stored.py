@@ -41,4 +41,8 @@ def _from_1(state: State) -> State:
     )
 
 
-FORMAT = Format(_from_1)
+def _from_2(state: State) -> State:
+    return {**state, "min_df": 1}
+
+
+FORMAT = Format(_from_1, _from_2)

@@ -14,6 +14,7 @@ from .._utils.typing import Array
 _MOST_WORDS = 10_000
 _LENGTHS = range(4, 16)
 _RATE = 0.3
+_LOW_LEARNING_RATE = 1e-3  # Below it, this step shrinks with the learning rate.
 
 
 def _without_letter(words: Tokens, places: Array) -> Tokens:
@@ -37,7 +38,8 @@ class Typos:
         typos = _without_letter(words._replace(spans=words.spans[self._owners]), places)
         self.buckets, self._offsets = ngrams.of(typos)
 
-    def teach(self, vectors: Array, matrix: Array, rows: Array) -> None:
+    def teach(self, vectors: Array, matrix: Array, rows: Array, learning_rate: float) -> None:
         """Move the matrix, whose `rows` stand for `buckets`, towards the words' `vectors`."""
         gap = np.empty((1, matrix.shape[1]), np.float32)
-        approach(vectors, self._owners, rows, self._offsets, _RATE, matrix, gap)
+        rate = _RATE * min(learning_rate / _LOW_LEARNING_RATE, 1)
+        approach(vectors, self._owners, rows, self._offsets, rate, matrix, gap)

@@ -10,7 +10,7 @@ from .._text.corpus import Corpus
 from .._text.counting import Counted
 from .._text.lookups.words import Phrases
 from .._utils.arrays import offsets_of
-from .._utils.typing import Array
+from .._utils.typing import Array, Undo
 from .._vectors.rows import Rows
 from .huffman import Tree, build_tree, grow_tree, in_whole_tree, subtree
 from .model import Model, random_rows
@@ -20,6 +20,7 @@ from .typos import Typos
 from .weights import Growing, Weights
 
 _FEWEST_NOISE_DRAWS = 1024
+_TABLE_COUNT = 20  # After the first fit, a word of a starting table counts as seen so often.
 _FEWEST_HOSTS, _HOSTS_PER_WORD = 256, 16
 
 # A word is the mean of a few dozen rows. They start so much wider, so that it starts as wide as a
@@ -39,7 +40,7 @@ class Update:
     """Nothing in the weights changes before `apply`. Word i of the batch is their `_words[i]`."""
 
     def __init__(
-        self, weights: Weights, batch: Counted, freeze_known: bool, rng: np.random.Generator
+        self, weights: Weights, batch: Counted, freeze_known: bool | str, rng: np.random.Generator
     ) -> None:
         self._weights, self._batch, self._rng = weights, batch, rng
         self._tokens, n_known = batch.vocabulary.tokens(), len(weights.counts)
@@ -48,7 +49,8 @@ class Update:
         self._words[self._is_new] = n_known + np.arange(self._is_new.sum())
         self._n_words = n_known + int(self._is_new.sum())
         self._n_tokens = weights.n_tokens + int(batch.counts.sum())
-        self._is_frozen = freeze_known and n_known > 0
+        self._is_anchored = freeze_known == "auto" and weights.n_tokens > 0
+        self._is_frozen = freeze_known != "auto" and bool(freeze_known) and n_known > 0
         self._ngrams, self._buckets = weights.ngrams, weights.buckets
         self._graft: _Graft | None = None
         self._bucket_rows = np.zeros(0, np.int32)
@@ -148,46 +150,70 @@ class Update:
         inputs = pad(np.vstack([own, self._buckets.values[self._bucket_rows]])[order])
         return inputs, Parts(ranks[rows], offsets_of(grams.lengths + 1), np.ones(len(own), bool))
 
-    def _trained_buckets(self, model: Model, vectors: Array) -> tuple[Array, Array]:
+    def _total_counts(self) -> Array:
+        """How often each of the batch's words has been seen, with the batch's own counts."""
+        earlier = self._weights.counted.take(self._words)
+        if origin := self._weights.origin:
+            earlier = np.maximum(earlier, _TABLE_COUNT * (self._words < origin.n_words))
+        totals: Array = earlier + self._batch.counts
+        return totals
+
+    def _trained_vectors(self, model: Model) -> Array:
+        """An anchored word moves only by the batch's share of all its occurrences."""
+        vectors, width = model.inputs, self._weights.width
+        if model.parts:
+            vectors = Rows(vectors).means(Corpus(model.parts.rows, model.parts.offsets))
+        if not self._is_anchored:
+            return vectors
+        shares = self._batch.counts / self._total_counts()
+        return pad(_between(self._weights.vectors.take(self._words), vectors[:, :width], shares))
+
+    def _trained_buckets(self, model: Model, vectors: Array, rate: float) -> tuple[Array, Array]:
         """The buckets that have changed, and their new rows."""
         assert self._ngrams is not None
         typos, n_trained = Typos(self._tokens, self._ngrams), len(self._bucket_rows)
         rows, places = np.unique(np.append(self._bucket_rows, typos.buckets), return_inverse=True)
         buckets = self._buckets.values[rows]
         buckets[places[:n_trained]] = model.inputs[self._bucket_places, : self._weights.width]
-        typos.teach(vectors, buckets, places[n_trained:].astype(np.int32))
-        return rows, buckets
+        typos.teach(vectors, buckets, places[n_trained:].astype(np.int32), rate)
+        if not self._is_anchored:
+            return rows, buckets
+        # An n-gram has the share of its words; one that only typos have, that of all tokens.
+        grams = self._ngrams.of(self._tokens)
+        own, totals = (
+            np.bincount(np.searchsorted(rows, grams.ids), counts.repeat(grams.lengths), len(rows))
+            for counts in (self._batch.counts, self._total_counts())
+        )
+        of_tokens = np.full(len(rows), self._batch.counts.sum() / self._n_tokens)
+        shares = np.divide(own, totals, out=of_tokens, where=totals > 0)
+        return rows, _between(self._buckets.values[rows], buckets, shares)
 
-    def apply(self, model: Model, phrases: Phrases) -> None:
+    def apply(self, model: Model, phrases: Phrases, rate: float, undo: Undo) -> None:
+        """Write a model that was trained at this learning rate into the weights."""
         weights, width, n_words = self._weights, self._weights.width, self._n_words
-        n_outputs, vectors = n_words - bool(self._graft), model.inputs
-        if model.parts:
-            vectors = Rows(vectors).means(Corpus(model.parts.rows, model.parts.offsets))
-        # What may run out of memory comes first.
-        weights.vectors.reserve(n_words)
-        weights.outputs.reserve(n_outputs)
-        weights.counted.reserve(n_words)
+        n_outputs, vectors = n_words - bool(self._graft), self._trained_vectors(model)
         counts = self._counts(self._words)
-        if self._graft:
-            empty = np.zeros(0, np.int32)
-            links = weights.links or (Growing(empty), Growing(empty))
-            links[0].reserve(n_words)
-            links[1].reserve(n_outputs)
+        undo.append(weights.snapshot())
         if len(self._bucket_rows):
-            rows, buckets = self._trained_buckets(model, vectors)
-            self._buckets.reserve(n_buckets := len(self._buckets.values))
-            self._buckets.put(n_buckets, rows, buckets)
+            rows, buckets = self._trained_buckets(model, vectors, rate)
+            self._buckets.put(len(self._buckets.values), rows, buckets, undo)
         weights.words.add(self._tokens.select(self._is_new))
-        weights.vectors.put(n_words, self._words, vectors[:, :width])
-        weights.outputs.put(n_outputs, self._output_rows, model.outputs[:, :width])
+        weights.vectors.put(n_words, self._words, vectors[:, :width], undo)
+        weights.outputs.put(n_outputs, self._output_rows, model.outputs[:, :width], undo)
         weights.forget_views(n_words > len(weights.counts) or phrases != weights.phrases)
-        weights.counted.put(n_words, self._words, counts)
+        weights.counted.put(n_words, self._words, counts, undo)
         if "noise" in vars(weights):
             weights.noise.put(self._words, noise_weights(counts))
         if self._graft:
             leaves, nodes, (leaf_links, node_links) = self._graft
-            links[0].put(n_words, leaves, in_whole_tree(leaf_links, nodes))
-            links[1].put(n_outputs, nodes, in_whole_tree(node_links, nodes))
-            weights.links = links
+            empty = np.zeros(0, np.int32)
+            weights.links = weights.links or (Growing(empty), Growing(empty))
+            weights.links[0].put(n_words, leaves, in_whole_tree(leaf_links, nodes), undo)
+            weights.links[1].put(n_outputs, nodes, in_whole_tree(node_links, nodes), undo)
         weights.n_tokens, weights.phrases = self._n_tokens, phrases
         weights.ngrams, weights.buckets = self._ngrams, self._buckets
+
+
+def _between(old: Array, new: Array, shares: Array) -> Array:
+    moved: Array = old + shares[:, None].astype(np.float32) * (new - old)
+    return moved

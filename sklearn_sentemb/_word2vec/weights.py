@@ -1,6 +1,7 @@
 """All that word2vec has learnt, in a form that a small batch can change at a small cost."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,8 @@ from .._text.tokenizer import Segmenter
 from .._text.vocabulary import Vocabulary, VocabularyBuilder
 from .._utils.arrays import read_only
 from .._utils.stored import State
-from .._utils.typing import Array
+from .._utils.threads import cached_property
+from .._utils.typing import Array, Undo
 from .._vectors.rows import Rows
 from .._vectors.word_vectors import WordVectors
 from .huffman import Tree, checked_tree
@@ -37,8 +39,12 @@ class Growing:
             room[: len(self.values)] = self.values
             self.values, self._room = room[: len(self.values)], room
 
-    def put(self, n_rows: int, rows: Array, values: Array) -> None:
-        """Grow to `n_rows`, which are reserved, and set some of them."""
+    def put(self, n_rows: int, rows: Array, values: Array, undo: Undo) -> None:
+        """Grow to `n_rows`, and set some of them."""
+        self.reserve(n_rows)
+        old = rows[rows < len(self.values)]
+        undo.append(partial(setattr, self, "values", self.values))
+        undo.append(partial(self.values.__setitem__, old, self.values[old]))
         self.values = self._room[:n_rows]
         self.values[rows] = values
 
@@ -141,6 +147,17 @@ class Weights:
         )
         self.vectors, self.buckets = Growing(rows.values[:n_words]), Growing(rows.values[n_words:])
         return rows
+
+    def snapshot(self) -> Callable[[], None]:
+        """A function that restores the attributes and the words, but not the arrays' rows."""
+        n_words = self.words.size
+        kept = {name: value for name, value in vars(self).items() if name not in ("noise", "rows")}
+
+        def restore() -> None:
+            self.__dict__ = kept
+            self.words.truncate(n_words)
+
+        return restore
 
     def forget_views(self, has_new_lookup: bool) -> None:
         vars(self).pop("rows", None)

@@ -1,10 +1,11 @@
 """word2vec as a transformer."""
 
+from contextlib import suppress
 from dataclasses import KW_ONLY
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from .._base.embedder import TextEmbedder, read_training_texts
 from .._base.estimator import parameters
@@ -17,10 +18,12 @@ from .._text.lookups.base import Match
 from .._text.lookups.words import Phrases
 from .._text.tokenizer import AnyTokenizer, resolve_tokenizer
 from .._text.vocabulary import Vocabulary, distinct
+from .._utils.errors import NothingToLearn
 from .._utils.limits import check_memory
-from .._utils.params import BOOLEAN, NONE, Rule, auto, generator, integer, options, sequence
+from .._utils.params import AUTO, BOOLEAN, NONE, Rule, auto, generator, integer, options, sequence
 from .._utils.stored import Field
-from .._utils.typing import Array, Seed
+from .._utils.threads import cached_property
+from .._utils.typing import Array, Seed, Undo
 from .._vectors.sources import resolve_vectors
 from .._vectors.token_vectors import TokenVectors
 from .._vectors.word_vectors import WordVectors
@@ -64,6 +67,9 @@ class Word2VecVectorizer(TextEmbedder):
         Words more frequent than this share are thinned out; 0 keeps all.
     min_count : int or "auto", default="auto"
         Rarer words are ignored. "auto" is 1 below 20,000 tokens, 2 below 2 million, else 5.
+    min_df : int, default=1
+        Words that are in fewer texts are ignored. With 2, no word of the model gives a single
+        text away.
     epochs : int or "auto", default="auto"
         "auto" reads about 10 million tokens, in 5 to 100 epochs.
     learning_rate : float or "auto", default="auto"
@@ -78,14 +84,17 @@ class Word2VecVectorizer(TextEmbedder):
         A table to start from. The result has its width and all of its words, and then the new
         ones. An estimator that yields ``word_vectors_`` is cloned and fitted on the same texts,
         unless it is frozen.
-    freeze_known : bool, default=False
-        Train only new words. Those of ``vectors`` and of earlier calls of ``partial_fit`` keep
-        their vectors exactly, and so do the n-grams.
+    freeze_known : bool or "auto", default="auto"
+        How far the words of earlier calls may move. Under "auto", ``partial_fit`` moves each by
+        the batch's share of all its occurrences, so earlier vectors stay comparable. False lets
+        them move freely. True trains only new words: the n-grams and the known words, those of
+        ``vectors`` included, keep their vectors exactly.
     tokenizer : "whitespace", "jieba", Tokenizer, callable or None, default=None
         What cuts a text. None takes the settings that ``vectors`` were trained with, else a default
         ``Tokenizer``.
-    normalize : bool, default=False
-        Scale each output row to length 1.
+    normalize : bool or "auto", default="auto"
+        True scales each output row to length 1, and False leaves it as it is. "auto" scales it to
+        length 4, which suits the default penalty of scikit-learn's linear models.
     n_jobs : int, default=None
         Threads; -1 uses every core. Training uses at most eight, and the same seed and number
         give the same model.
@@ -118,7 +127,8 @@ class Word2VecVectorizer(TextEmbedder):
         "architecture": options("skipgram", "cbow"),
         "char_ngram_range": NONE | _NGRAM_RANGE,
         "phrases": BOOLEAN,
-        "freeze_known": BOOLEAN,
+        "freeze_known": AUTO | BOOLEAN,
+        "normalize": AUTO | BOOLEAN,
     }
     _format = FORMAT
     _stored = {
@@ -135,14 +145,15 @@ class Word2VecVectorizer(TextEmbedder):
     negative: int = 5
     subsample: float = 1e-3
     min_count: int | str = "auto"
+    min_df: int = 1
     epochs: int | str = "auto"
     learning_rate: float | str = "auto"
     char_ngram_range: tuple[int, int] | None = None
     phrases: bool = False
     vectors: Any = None
-    freeze_known: bool = False
+    freeze_known: bool | str = "auto"
     tokenizer: AnyTokenizer = None
-    normalize: bool = False
+    normalize: bool | str = "auto"
     n_jobs: int | None = None
     random_state: Seed = None
     verbose: bool = False
@@ -151,13 +162,17 @@ class Word2VecVectorizer(TextEmbedder):
         """Train further on more texts, admitting the new words that reach ``min_count`` in them.
 
         Each call runs ``epochs`` passes over its texts, with the whole fall of the learning
-        rate. ``word_vectors_`` is replaced, not changed. A call that fails changes nothing.
+        rate; ``freeze_known`` says how far known words move. ``word_vectors_`` is replaced, not
+        changed. A call that fails changes nothing, and neither do texts without any token.
         """
-        with self._fitting(resume=True):
-            self._fit(read_training_texts(X), y)
+        with suppress(NothingToLearn), self._fitting(resume=True) as undo:
+            self._train(read_training_texts(X), y, undo)
         return self
 
     def _fit(self, texts: Texts, y: Any) -> None:
+        self._train(texts, y, undo=[])  # A failed fit drops the weights whole.
+
+    def _train(self, texts: Texts, y: Any, undo: Undo) -> None:
         self._weights_: Weights
         self._n_tokens_: int
         self.loss_curve_: list[float]
@@ -190,7 +205,7 @@ class Word2VecVectorizer(TextEmbedder):
         self.loss_curve_ = self.loss_curve_ + model.train(
             batch.corpus, self.epochs_, self.learning_rate_, rng, self.n_jobs, self.verbose
         )
-        update.apply(model, phrases)
+        update.apply(model, phrases, self.learning_rate_, undo)
 
     def _start(self, texts: Texts, y: Any, rng: np.random.Generator) -> None:
         self._loss_, self._n_tokens_ = self.loss, 0
@@ -252,10 +267,12 @@ class Word2VecVectorizer(TextEmbedder):
             )
             counter = TokenCounter(phrase_reader(read, new, weights), self.n_jobs)
         if not len(weights.counts):
-            return counter.select(self.min_count_)
+            return counter.select(self.min_count_, self.min_df)
         words, counts = counter.ranked()
         is_wanted = (counts >= self.min_count_) | (weights.words.find(words) >= 0)
-        return counter.keep(distinct(words.select(is_wanted))[0])
+        counted = counter.keep(distinct(words.select(is_wanted))[0])
+        is_known = weights.words.find(counted.vocabulary.tokens()) >= 0
+        return counter.in_enough_texts(counted, np.where(is_known, 1, self.min_df))
 
     @cached_property
     def word_vectors_(self) -> WordVectors:
@@ -285,3 +302,15 @@ class Word2VecVectorizer(TextEmbedder):
 
     def _embed_one(self, text: str) -> Array | None:
         return self._one_text_.mean(text)
+
+
+class NestedWord2VecMixin(BaseEstimator):
+    """For an estimator with `vectors=`, so that a search can tune word2vec's parameters in it."""
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. With ``vectors=None``, ``vectors__*`` go to a default word2vec."""
+        is_nested = any(name.startswith("vectors__") for name in params)
+        if is_nested and params.get("vectors", self.vectors) is None:
+            params["vectors"] = Word2VecVectorizer()
+        super().set_params(**params)
+        return self

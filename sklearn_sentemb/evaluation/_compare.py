@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
 from tqdm.auto import tqdm
 
 from .._text.containers import as_rows
@@ -18,16 +19,18 @@ from .._utils.typing import Seed
 from .._utils.warn import warn
 from .._vectors.sharing import load_shared
 from ..exceptions import MethodFailedWarning
-from ._data import Data, read_data, target_values
+from ._data import Data, is_skewed, read_data, target_values
 from ._folds import Fold, make_folds, warn_of_copies
 from ._methods import default_names, named_embedder
-from ._models import BASELINE, as_model, baseline
+from ._models import BASELINE, MAJORITY, as_model, baseline
 from ._plots import plot_comparison, save_comparison
 from ._sharing import SharedWork, set_memory
 from ._trials import Trial, is_clear_lead
 
 _COLUMNS = ["score", "spread", "fit_seconds", "texts_per_second", "error"]
 _USUAL_METRICS = {"classification": "accuracy", "multilabel": "f1_micro", "regression": "r2"}
+# These count a rare class as much as a common one, so the models should too.
+_BALANCED_METRICS = "f1_macro", "f1", "balanced_accuracy", "recall_macro"
 
 
 def _by_name(embedders: Any) -> dict[str, Any]:
@@ -58,13 +61,16 @@ def _with_test_rows(X: Any, y: Any, test: Any, task: str, scoring: Any) -> tuple
 
 def _trials(embedders: Any, data: Data, settings: dict[str, Any], extra: Any) -> dict[str, Trial]:
     wanted = _by_name(default_names(data.width) if embedders is None else embedders)
-    if wanted.pop(BASELINE, BASELINE) != BASELINE:
-        wanted[f"your {BASELINE}"] = embedders[BASELINE]
     trials = {BASELINE: Trial(BASELINE, baseline(data), is_named=False)}
+    if data.is_skewed:
+        trials[MAJORITY] = Trial(MAJORITY, DummyClassifier(), is_named=False)
+    for name in trials:
+        if wanted.pop(name, name) != name:
+            wanted[f"your {name}"] = embedders[name]
     unused = set(extra)
     for name, embedder in wanted.items():
         if is_named := isinstance(embedder, str):
-            embedder = named_embedder(embedder, data.texts, data.task, **settings | extra)
+            embedder = named_embedder(embedder, data.task, **settings | extra)
             unused -= {key.removeprefix("vectors__") for key in embedder.get_params()}
         trials[name] = Trial(name, embedder, is_named)
     if unused:
@@ -84,7 +90,7 @@ def _run(
                 if not trial.error:
                     trial.run(data, fold, scoring, shared, is_lone=len(folds) == 1)
                 bar.update()
-    if all(trial.error for trial in trials):
+    if all(trial.error for trial in trials if trial.name != MAJORITY):
         raise ValueError(f"Every method failed. {trials[0].name}: {trials[0].error}")
     for trial in trials:
         if trial.error:
@@ -96,6 +102,8 @@ def _tabulate(trials: dict[str, Trial], data: Data, folds: list[Fold], scoring: 
     rows = [trial.summary() for trial in trials.values()]
     table = pandas.DataFrame(rows, pandas.Index(trials, name="method"), _COLUMNS)
     table = table.sort_values("score", ascending=False, kind="stable")
+    if data.is_skewed:  # It is there to compare with, and never the winner.
+        table = table.loc[[*table.index.drop(MAJORITY), MAJORITY]]
     winner, *others = (trials[name] for name in table.index if not trials[name].error)
     table.attrs = {
         "task": data.task,
@@ -148,9 +156,13 @@ def compare(
     """Cross-validate embedders on your data, beside TF-IDF.
 
     An embedder's vectors go to logistic regression, or for numbers to ridge regression, unless it
-    predicts by itself. Pairs with numbers in ``y`` are scored by ``PairSimilarity``; other pairs
-    are classified through ``PairFeatures``. The baseline, "tfidf", is words, bigrams and
-    character n-grams in a linear model, or for similarity the cosine of words.
+    predicts by itself. Pairs with numbers in ``y`` are scored by ``PairSimilarity``, pairs of two
+    classes go to ``PairClassifier``, and other pairs through ``PairFeatures``. The baseline,
+    "tfidf", is words, bigrams and character n-grams in a linear model, or the cosine of words.
+
+    Classes are skewed if a quarter of them have under a third of the commonest one's rows. They
+    are then scored by macro-averaged F1, the named methods weigh them equally, and a last row,
+    "majority", shows what always guessing the commonest class would score.
 
     Parameters
     ----------
@@ -159,15 +171,14 @@ def compare(
     y : class labels, numbers, an indicator matrix, or tags
         A row's tags are a list, or a text such as "billing, refund".
     embedders : list, or dict of names, default=None
-        Estimators, or names from "word2vec", "mean", "tfidf-mean", "sif", "power-mean",
-        "doc2vec", "dan", "self-attentive", "infersent", "skip-thought", "quick-thoughts", "use",
-        "sbert", "static" and "static-dan". None is the four poolings, "doc2vec", "dan" and, with
-        the ``sbert`` extra, the last three. Those download their model: a multilingual one if the
-        texts need it. For pairs, None leaves out both DANs.
+        Estimators, or names from "hashing", "word2vec", "mean", "tfidf-mean", "sif",
+        "power-mean", "doc2vec", "dan", "self-attentive", "infersent", "skip-thought",
+        "quick-thoughts", "use", "sbert", "static" and "static-dan". None is the four poolings,
+        "doc2vec", "dan" and, with the ``sbert`` extra, the last three, which download their
+        model. For pairs, None leaves out both DANs.
     task : {"auto", "classification", "multilabel", "regression"}, default="auto"
-        "auto" is regression for a regression ``scoring``, for fractional numbers and for any
-        numbers beside pairs, multi-label for an indicator matrix, and otherwise classification.
-        Tags need "multilabel".
+        "auto" takes fractions as amounts, a few whole numbers as classes, and lists as tags. It
+        refuses values that can be read in two ways, unless ``scoring`` settles it.
     vectors : WordVectors, path, dict or estimator, default=None
         Word vectors for the named methods, which otherwise learn their own from the training
         rows, as "word2vec" always does. "sif" and "tfidf-mean" then hash unknown tokens.
@@ -181,8 +192,8 @@ def compare(
     test : (X_test, y_test), default=None
         Train on all of ``X`` and score on these rows, instead of on folds.
     scoring : str or callable, default=None
-        A scikit-learn metric. None is accuracy for classes, micro-averaged F1 for tags, R² for
-        numbers, and Spearman's correlation for similarity.
+        A scikit-learn metric. None is accuracy for classes, macro-averaged F1 for skewed ones,
+        micro-averaged F1 for tags, R² for numbers, and Spearman's correlation for similarity.
     plot : bool or path, default=False
         Draw score against speed, in a new figure or to a file.
     return_best : bool, default=False
@@ -218,9 +229,15 @@ def compare(
         folds, training_rows = [fold], fold[0]
     if isinstance(vectors, str | os.PathLike):
         load_shared(vectors)  # A bad file is no one method's failure.
+    if data.task == "classification":
+        data = data._replace(is_skewed=is_skewed(data.y[training_rows]))
     if scoring is None and not data.is_similarity:
-        scoring = _USUAL_METRICS[data.task]
+        scoring = "f1_macro" if data.is_skewed else _USUAL_METRICS[data.task]
+    if data.is_skewed and scoring in _BALANCED_METRICS:
+        data = data._replace(class_weight="balanced")
     settings = {"vectors": vectors, "n_jobs": n_jobs, "random_state": seed}
+    # With min_df, a winner that is stored spells out no word that only one row has.
+    settings |= {"class_weight": data.class_weight, "min_df": 2}
     trials = _trials(embedders, data, settings, dict(method_params or {}))
     warn_of_copies(data, folds)
 

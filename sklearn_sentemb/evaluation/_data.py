@@ -1,19 +1,25 @@
-"""Tell from X and y which task they pose."""
+"""Read X and y for a comparison."""
 
-import re
+from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.metrics import get_scorer
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from .._base.embedder import check_has_texts
-from .._base.targets import classes_of, read_labels, read_numbers, target_rows
-from .._text.containers import Text, is_missing, read_texts_or_columns
-from .._utils.params import is_number, options
+from .._base.targets import (
+    classes_of,
+    has_times,
+    label_list,
+    read_labels,
+    read_numbers,
+    target_rows,
+)
+from .._text.containers import Text, read_texts_or_columns
+from .._utils.params import options
 from .._utils.typing import Array
+from ._task import TASKS, infer_task, is_indicator_matrix, split_tags
 
-TASKS = "classification", "multilabel", "regression"
 _FEW_CLASSES = 20  # So many are never taken for ids.
 
 
@@ -24,6 +30,8 @@ class Data(NamedTuple):
     y: Array
     task: str
     tags: list[Any] | None = None  # The names of a multi-label y's columns.
+    is_skewed: bool = False
+    class_weight: str | None = None  # What the models that we build are given.
 
     @property
     def is_similarity(self) -> bool:
@@ -33,46 +41,19 @@ class Data(NamedTuple):
         return [self.X[i] for i in numbers]
 
 
+def is_skewed(labels: Array) -> bool:
+    """Whether a quarter of the classes have under a third of the commonest one's rows."""
+    counts = np.array(list(Counter(labels.tolist()).values()))
+    return bool(np.mean(3 * counts < counts.max()) >= 0.25)
+
+
 def target_values(y: Any) -> list[Any]:
     """A value, or a tuple of them, for each row."""
     if y is None:
         raise ValueError("y must have a label for each text, or a score for each pair.")
+    if has_times(y):
+        return label_list(np.asarray(y))
     return [tuple(row) if isinstance(row, list | np.ndarray) else row for row in target_rows(y)]
-
-
-def scores_regression(scoring: Any) -> bool:
-    metric = getattr(get_scorer(scoring), "_score_func", None)
-    return getattr(metric, "__module__", "") == "sklearn.metrics._regression"
-
-
-def _is_indicator_matrix(values: list[Any]) -> bool:
-    if not all(isinstance(row, tuple) and len(row) == len(values[0]) for row in values):
-        return False
-    return all(cell in (0, 1) for row in values for cell in row)
-
-
-def _infer_task(values: list[Any], width: int) -> str:
-    if _is_indicator_matrix(values):
-        return "multilabel"
-    cells = [cell for row in values for cell in (row if isinstance(row, tuple) else [row])]
-    if all(map(is_number, cells)) and (width == 2 or any(cell % 1 > 0 for cell in cells)):
-        return "regression"
-    if any(isinstance(row, tuple | set | frozenset) for row in values):
-        raise ValueError('y has several values in a row. Pass task="multilabel" or "regression".')
-    return "classification"
-
-
-def split_tags(value: Any) -> list[Any]:
-    """From a collection of tags, or from a text such as "billing, refund" or "['billing']"."""
-    if isinstance(value, tuple | list | set | frozenset):
-        return list(value)
-    if not isinstance(value, str):
-        return [] if is_missing(value) else [value]
-    text = value.strip()
-    if text.startswith("[") and text.endswith("]"):
-        text = re.sub(r"""['"]\s+['"]""", ",", text[1:-1])  # NumPy prints no commas.
-    tags = (tag.strip().strip("'\"") for tag in re.split(r"[,;|\n]", text))
-    return [tag for tag in tags if tag]
 
 
 def _check_not_ids(n_distinct: int, n_rows: int, kind: str) -> None:
@@ -84,7 +65,7 @@ def _check_not_ids(n_distinct: int, n_rows: int, kind: str) -> None:
 
 
 def _read_tags(values: list[Any], y: Any) -> tuple[Array, list[Any]]:
-    if _is_indicator_matrix(values):
+    if is_indicator_matrix(values):
         return np.array(values, np.int8), list(getattr(y, "columns", range(len(values[0]))))
     binarizer = MultiLabelBinarizer(sparse_output=True)
     matrix = binarizer.fit_transform(list(map(split_tags, values)))
@@ -105,7 +86,7 @@ def read_data(X: Any, y: Any, task: str = "auto", scoring: Any = None) -> Data:
     if len(values) != len(rows):
         raise ValueError(f"There are {len(rows)} rows in X, but {len(values)} values in y.")
     if task == "auto":
-        task = "regression" if scores_regression(scoring) else _infer_task(values, width)
+        task = infer_task(values, width == 2, scoring)
     if task == "regression":
         numbers = read_numbers(values, len(rows))
         return Data(rows, texts, width, numbers[:, 0] if numbers.shape[1] == 1 else numbers, task)

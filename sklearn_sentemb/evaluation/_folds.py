@@ -5,10 +5,12 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 from sklearn import model_selection as selection
 
-from .._similarity.cosines import join_groups
-from .._text.containers import Text, as_rows, number_distinct
+from .._similarity.copies import number_copies
+from .._text.containers import as_rows, number_distinct
 from .._utils.typing import Array
 from .._utils.warn import warn
 from ..exceptions import CopiedTextsWarning
@@ -17,15 +19,10 @@ from ._data import Data
 Fold = tuple[Array, Array]  # Training rows, and test rows.
 
 
-def _plain(text: Text) -> str:
-    return " ".join(text.split() if isinstance(text, str) else text).casefold()
-
-
 def copy_numbers(data: Data) -> Array:
-    """A number for each row, shared by copies. Case, spacing and a pair's order do not count."""
-    if data.width == 1:
-        return number_distinct(map(_plain, data.X))[1]
-    return number_distinct("\n".join(sorted(map(_plain, pair))) for pair in data.X)[1]
+    """A number for each row, shared by copies. The order within a pair does not count."""
+    texts = np.sort(number_copies(data.texts).reshape(-1, data.width), axis=1)
+    return number_distinct(map(str, texts.tolist()))[1]
 
 
 def _split(n_folds: int, data: Data, y: Array, groups: Any, seed: int) -> list[Fold]:
@@ -49,7 +46,9 @@ def _with_copies(groups: Any, copies: Array) -> Any:
     """The groups, joined where they share a text, unless that leaves one with most rows."""
     numbers = np.unique(groups, return_inverse=True)[1]
     firsts = np.unique(copies, return_index=True)[1]
-    joined = join_groups(numbers, np.array([numbers, numbers[firsts][copies]]))
+    links = np.ones(len(numbers), bool), (numbers, numbers[firsts][copies])
+    graph = sparse.coo_array(links, (len(numbers),) * 2)
+    joined = connected_components(graph, directed=False)[1][numbers]
     return groups if 2 * np.bincount(joined).max() > len(joined) else joined
 
 

@@ -10,20 +10,20 @@ from .._networks.quick_thoughts import QuickThoughtsEmbedder
 from .._networks.self_attentive import SelfAttentiveClassifier
 from .._networks.skip_thought import SkipThoughtEmbedder
 from .._networks.universal import UniversalSentenceEmbedder
+from .._ngrams.hashing import HashingEmbedder
+from .._pooling.base import PoolingEmbedder
 from .._pooling.mean import MeanEmbedder
 from .._pooling.power_mean import PowerMeanEmbedder
 from .._pooling.sif import SIFSentenceEmbedder
 from .._pooling.tfidf import TfidfEmbedder
-from .._pretrained.distil.language import MULTILINGUAL
 from .._pretrained.sentence_bert import SentenceBERTEmbedder
 from .._pretrained.static import StaticEmbedder
-from .._text.containers import Text
 from .._utils.params import options
 from .._word2vec.doc2vec import Doc2VecTransformer
 from .._word2vec.word2vec import Word2VecVectorizer
-from ._language import needs_multilingual
 
 METHODS: dict[str, Any] = {
+    "hashing": HashingEmbedder,
     "word2vec": Word2VecVectorizer,
     "mean": MeanEmbedder,
     "tfidf-mean": TfidfEmbedder,
@@ -51,18 +51,19 @@ def default_names(width: int) -> list[str]:
     return [name for name in names if width == 1 or name not in SUPERVISED]
 
 
-def named_embedder(name: str, texts: list[Text], task: str = "auto", **settings: Any) -> Any:
+def named_embedder(name: str, task: str = "auto", **settings: Any) -> Any:
     """A method with its defaults, and those of `settings` that it takes."""
     options(*METHODS).check(name, "A method's name")
     kind = METHODS[name]
     embedder = DANRegressor() if kind is DANClassifier and task == "regression" else kind()
-    if name in PRETRAINED and needs_multilingual(texts):
-        settings.setdefault("model", MULTILINGUAL)
     if name == "static-dan":
-        settings["vectors"] = named_embedder("static", texts, **settings)
+        settings["vectors"] = named_embedder("static", **settings)
     if name == "word2vec":
         settings["vectors"] = None  # It stands for training from scratch.
     if name in ("sif", "tfidf-mean") and settings.get("vectors") is not None:
         settings["unknown"] = "hash"  # Names that a table lacks tell texts apart best.
+    trains_word2vec = isinstance(embedder, PoolingEmbedder) and settings.get("vectors") is None
+    if trains_word2vec and "min_df" in settings:
+        settings["vectors"] = Word2VecVectorizer(min_df=settings["min_df"])
     taken = settings.keys() & embedder.get_params(deep=False).keys()
     return embedder.set_params(**{key: settings[key] for key in taken})

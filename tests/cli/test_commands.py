@@ -16,9 +16,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.dummy import DummyClassifier
 
 from sklearn_sentemb import (
+    HashingEmbedder,
     MeanEmbedder,
     SentenceBERTEmbedder,
-    SIFSentenceEmbedder,
     Word2VecVectorizer,
     WordVectors,
 )
@@ -39,8 +39,8 @@ def test_compare_save_and_predict(sentemb):
     assert Path("a.png").read_bytes().startswith(b"\x89PNG")
     Path("new.tsv").write_text("id\tReview\n1\tcat dog\n2\ttax loan\n")
     assert sentemb("predict model new.tsv").out.splitlines()[1:] == [
-        '"cat dog","pets"',
-        '"tax loan","money"',
+        '"1","cat dog","pets"',
+        '"2","tax loan","money"',
     ]
 
 
@@ -56,7 +56,7 @@ def test_pairs(sentemb, labels):
 
 
 def test_embed_equals_the_python_api_in_every_format(sentemb):
-    expected = SIFSentenceEmbedder(random_state=0, n_jobs=2).fit_transform(TEXTS)
+    expected = HashingEmbedder().fit_transform(TEXTS)
     assert sentemb("embed data.csv --text review -o a.npy --save model --quiet") == ("", "")
     assert_array_equal(np.load("a.npy"), expected)
     for name, read in (("a.parquet", pd.read_parquet), ("a.csv", pd.read_csv)):
@@ -130,7 +130,7 @@ def test_a_failed_write_keeps_the_old_output(sentemb, monkeypatch):
         ("embed data.csv -o a.npy", "--text"),
         ("embed data.csv --text review -o data.csv", "uses that file"),
         ("embed data.csv --text review -o a.npy --method doc2vec --vectors table.vec", "takes no"),
-        ("embed data.csv --text review -o a.npy --prompt x", "sif takes no --prompt"),
+        ("embed data.csv --text review -o a.npy --prompt x", "hashing takes no --prompt"),
         ("embed data.csv --text review -o a.npy --keep topic", "vectors alone"),
         ("embed data.csv --text 3 --no-header -o a.npy", "no column '3'"),
         ("compare data.csv --text review --label topic --offline --backend onnx", "no --backend"),

@@ -16,8 +16,7 @@ from sklearn_sentemb._cli.models import save_model
 from tests.samples import TOPICS, table, topic_texts
 
 TEXTS, LABELS = topic_texts()
-COMPARE = "compare job.csv --text text --label y --offline --method sbert --folds 3 --save model"
-pytestmark = pytest.mark.filterwarnings("ignore:--offline leaves out")  # So TF-IDF always wins.
+COMPARE = "compare job.csv --text text --label y --method tfidf --folds 3 --save model"
 
 
 def frame(result):
@@ -42,7 +41,7 @@ def classifier(sentemb, request):
 def test_probabilities_abstaining_and_words(sentemb, classifier):
     found = frame(sentemb("predict model new.csv --probabilities --threshold 0.8 --explain"))
     columns = [f"probability_{topic}" for topic in sorted(TOPICS)]
-    assert list(found) == ["text", "prediction", *columns, "words"]
+    assert list(found) == ["id", "text", "input_prediction", "prediction", *columns, "words"]
     assert_allclose(found[columns].sum(axis=1), 1, rtol=1e-5)
     assert list(found.prediction) == ["pets", ""]
     assert set(found.words[0].split(", ")[:2]) == {"cat", "kitten"}
@@ -79,8 +78,8 @@ def test_tags(sentemb):
     texts = [f"{text} {other}" for text, other in pairwise(TEXTS)] + TEXTS
     tags = [f"{label}, {other}" for label, other in pairwise(LABELS)] + LABELS
     write("job.csv", text=texts, y=tags)
-    assert "--task multilabel would split" in sentemb(COMPARE).err
-    assert "The task is multilabel" in sentemb(f"{COMPARE} --task multilabel").err
+    assert "The task is classification" in sentemb(f"{COMPARE} --task classification").err
+    assert "The task is multilabel" in sentemb(COMPARE).err
     write("new.csv", text=["cat dog paw tax loan bank", "rain cloud wind"])
     found = frame(sentemb("predict model new.csv --probabilities"))
     assert list(found.prediction) == ["money, pets", "sky"]
@@ -96,7 +95,8 @@ def test_tags(sentemb):
         (0.001, "", "regression"),
         (0, "--scoring r2", "regression"),
         (0, "--task regression --quiet", "regression"),
-        (0, "", "classification"),
+        (0, "", "regression"),
+        (0, "--task classification", "classification"),
     ],
 )
 def test_numbers(sentemb, noise, options, task):
@@ -137,7 +137,7 @@ def test_joined_columns_form_one_text(sentemb):
     sentemb(f"{COMPARE} --join body")
     write("new.csv", body=["", "tax loan"], text=["cat dog", ""])
     found = frame(sentemb("predict model new.csv"))
-    assert found.to_numpy().tolist() == [["cat dog", "", "pets"], ["", "tax loan", "money"]]
+    assert found.to_numpy().tolist() == [["", "cat dog", "pets"], ["tax loan", "", "money"]]
 
 
 def test_groups_and_a_test_file(sentemb):
@@ -231,9 +231,9 @@ def test_dedupe(sentemb):
     command = "dedupe rows.csv --text text --method mean --vectors table.vec"
     result = sentemb(command)
     assert frame(result).to_numpy().tolist() == [
-        ["cat dog", 0, 2],
-        ["tax", 1, 1],
-        ["Dog cat", 0, 2],
+        [1, "cat dog", 0, 2],
+        [2, "tax", 1, 1],
+        [3, "Dog cat", 0, 2],
     ]
     assert "1 of 3 rows duplicate" in result.err
     assert list(frame(sentemb(f"{command} --drop --keep-all")).id) == [1, 2]

@@ -47,7 +47,7 @@ def read_path(path, columns, **options):
 
 
 def scores(table):
-    return read_targets(table, "score", "regression")
+    return read_targets([table], "score", "regression")[0]
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -170,7 +170,7 @@ def test_fasttext(tmp_path):
 )
 def test_tags(tmp_path, cell):
     content = pd.DataFrame({"id": [1, 2], "tags": [cell, None]}).to_json(orient="records")
-    assert read_targets(read(tmp_path, content, ["tags"]), "tags", "multilabel") == [
+    assert read_targets([read(tmp_path, content, ["tags"])], "tags", "multilabel")[0] == [
         {"a b", "c"},
         set(),
     ]
@@ -180,8 +180,8 @@ def test_tags(tmp_path, cell):
 @pytest.mark.parametrize("task", ["classification", "multilabel"])
 def test_labels_that_only_look_alike(tmp_path, other, task):
     table = read(tmp_path, f"id,y\n1,café\n2,{other}\n", ["y"])
-    with pytest.warns(UserWarning, match="look alike, but count as two"):
-        assert len(set(read_targets(table, "y", task))) == 2
+    with pytest.warns(UserWarning, match="look alike count as one"):
+        assert len(set(read_targets([table], "y", task)[0])) == 1
 
 
 def test_half_an_emoji(tmp_path):

@@ -120,7 +120,7 @@ def test_a_useless_table_does_no_harm():
 
 def test_word_vectors_are_what_a_word_adds_to_the_pool():
     model = dan(hidden_layer_sizes=(), char_ngram_range=(3, 3)).fit(TEXTS, LABELS)
-    model.partial_fit(["hamster"], ["pets"])
+    model.partial_fit(["hamster", "a hamster"], ["pets", "pets"])
     for word in ("cat", "hamster"):  # A word has a row, and one trigram for each letter.
         expected = model.transform([word])[0] * np.sqrt(1 + len(word))
         assert_allclose(model.word_vectors_[word], expected, atol=1e-5)
@@ -147,8 +147,8 @@ def test_partial_fit_learns_from_a_stream():
     assert model.score(*HELD_OUT) > 0.95
     assert len(model.loss_curve_) == 21
     before = model.predict_proba(TEXTS)
-    with pytest.raises(ValueError, match="'other'"):
-        model.partial_fit(["new words"], ["other"])
+    with pytest.raises(ValueError, match="not of the type"):
+        model.partial_fit(["new words"], [7])
     assert_array_equal(model.predict_proba(TEXTS), before)
 
 

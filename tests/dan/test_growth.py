@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_sentemb import DANClassifier
-from sklearn_sentemb._dan import path, training
+from sklearn_sentemb._dan import targets, training
 from tests.samples import table, topic_texts
 
 TEXTS, LABELS = topic_texts(150)
@@ -66,7 +66,7 @@ def test_rows_in_several_blocks_give_the_same_model(monkeypatch):
         return model.predict_proba(topic_texts(30, seed=1)[0])
 
     expected = probabilities()
-    monkeypatch.setattr(path, "_MOST_VALUES", 4000)
+    monkeypatch.setattr(targets, "_MOST_VALUES", 4000)
     assert_allclose(probabilities(), expected, atol=0.02)
 
 
@@ -92,7 +92,7 @@ def test_a_copy_goes_on_alike_and_alone(vectors):
 def test_models_of_format_1_go_on_learning(number):
     file = Path(__file__).parents[1] / f"stored/format_1/DANClassifier-{number}.pickle.xz"
     model = pickle.loads(lzma.decompress(file.read_bytes())).set_params(epochs=30)
-    texts = [*TEXTS, *["the hamster"] * 9, *["the drizzle"] * 9]
+    texts = [*TEXTS, *["the hamster"] * 8, "a hamster", *["the drizzle"] * 9]
     model.partial_fit(texts, [*LABELS, *["pets"] * 9, *["sky"] * 9])
     model = pickle.loads(pickle.dumps(model))
     assert model.score(*topic_texts(60, seed=1)) > 0.95
@@ -104,7 +104,7 @@ def test_models_of_format_1_go_on_learning(number):
 @pytest.mark.parametrize("name", ["deep", "linear", "table"])
 def test_damaged_arrays_are_refused(name):
     state = DANClassifier(table(), epochs=1).fit(TEXTS, LABELS).__getstate__()
-    arrays = state["_declared"]["model"]["paths"][name]
+    arrays = state["_declared"]["model"]["branches"][name]["arrays"]
     arrays["weights"] = arrays["weights"][:-1]
     with pytest.raises(ValueError, match="damaged"):
         DANClassifier().__setstate__(state)

@@ -45,7 +45,7 @@ def test_scores_equal_cross_validation():
 
 
 def test_numbers_beside_pairs_are_scores():
-    result = compare(PAIRS, SAME, {"mine": BY_TOPIC}, cv=KFold(3))
+    result = compare(PAIRS, np.divide(SAME, 2), {"mine": BY_TOPIC}, cv=KFold(3))
     expected = cross_val_score(PairSimilarity(BY_TOPIC), PAIRS, SAME, cv=KFold(3)).mean()
     assert result.attrs["metric"] == "Spearman"
     assert result.score["mine"] == pytest.approx(expected)
@@ -55,7 +55,8 @@ def test_labelled_pairs_and_the_winner():
     labels = ["same" if one else "other" for one in SAME]
     result, best = compare(PAIRS, labels, {"mine": BY_TOPIC}, cv=3, return_best=True)
     assert list(result.index) == ["mine", "tfidf"]
-    assert best.predict([("cat", "dog"), ("cat", "tax")]).tolist() == ["same", "other"]
+    pairs, same = topic_pairs(seed=1)
+    assert np.mean((best.predict(pairs) == "same") == same) > 0.95
 
 
 def test_any_transformer_classifier_or_frozen_model():
@@ -86,8 +87,8 @@ def test_a_failing_method_loses_nothing_else(tmp_path):
         ((TEXTS, LABELS[1:]), "60 rows in X, but 59"),
         ((TEXTS, None), "label for each text"),
         (([("a", "b", "c")], [1]), "3 texts"),
-        ((TEXTS, [0] * 5 + list(range(55))), "look like ids"),
-        ((TEXTS, [["a", "b"], ["a"]] * 30), 'task="multilabel"'),
+        ((TEXTS, [f"id{i}" for i in range(60)]), "look like ids"),
+        ((TEXTS, list(range(30)) * 2), 'task="regression"'),
         ((TEXTS, [0.5, np.nan] * 30), "row 1 is missing"),
     ],
 )

@@ -58,26 +58,8 @@ def test_whole_numbers_are_classes_unless_the_scoring_says_otherwise():
 
 
 def test_what_names_stand_for():
-    assert isinstance(named_embedder("dan", TEXTS, "regression"), DANRegressor)
-    assert named_embedder("word2vec", TEXTS, vectors=table()).get_params().get("vectors") is None
-    assert "multilingual" in named_embedder("static-dan", ["电影很棒"]).vectors.model
-
-
-@pytest.mark.parametrize(
-    ("text", "is_needed"),
-    [
-        ("The café near my house is closed, and I do not know what to do with the card", False),
-        ("Red cotton shirt, size 42", False),
-        ("电影很棒", True),
-        ("очень хорошо", True),
-        ("Der Film ist nicht gut", True),
-        ("Het eten was niet lekker", True),
-        ("La comida es muy buena", True),
-    ],
-)
-def test_the_multilingual_model_is_taken_where_it_is_needed(text, is_needed):
-    for name in ("static", "sbert"):
-        assert ("multilingual" in named_embedder(name, [text, text.split()]).model) == is_needed
+    assert isinstance(named_embedder("dan", "regression"), DANRegressor)
+    assert named_embedder("word2vec", vectors=table()).get_params().get("vectors") is None
 
 
 @pytest.mark.parametrize(
@@ -85,7 +67,8 @@ def test_the_multilingual_model_is_taken_where_it_is_needed(text, is_needed):
     [
         (MATRIX, "auto"),
         (sparse.csr_array(MATRIX.to_numpy()), "auto"),
-        (TAGS, "multilabel"),
+        (TAGS, "auto"),
+        ([", ".join(tags) for tags in TAGS], "auto"),
         ([", ".join(tags) for tags in TAGS], "multilabel"),
     ],
 )
@@ -107,7 +90,7 @@ def test_all_tags_share_one_set_of_features(monkeypatch):
     monkeypatch.setattr(TfidfVectorizer, "fit_transform", counting_fit)
     mine = make_pipeline(TfidfVectorizer(), LinearSVC())
     assert compare(MIXED, MATRIX, {"mine": mine}, cv=2).score.min() > 0.8
-    assert sizes == [60] * 2 * 3  # In each fold, the baseline's two halves and mine.
+    assert sizes == [60, 60]
 
 
 def test_copies_stay_in_one_fold():

@@ -11,14 +11,15 @@ from sklearn.svm import LinearSVC
 from tqdm import tqdm
 
 from sklearn_sentemb import Tokenizer
-from sklearn_sentemb._dan.deep import UNIT_RATE, DeepPath, Schedule
-from sklearn_sentemb._dan.linear import NgramPath
-from sklearn_sentemb._dan.path import Lesson
-from sklearn_sentemb._dan.reader import Reader
-from sklearn_sentemb._dan.sample import Sample
+from sklearn_sentemb._dan.branch import Schedule
+from sklearn_sentemb._dan.deep import UNIT_RATE, DeepBranch
+from sklearn_sentemb._dan.linear import NgramBranch
+from sklearn_sentemb._dan.targets import Targets
 from sklearn_sentemb._dan.tasks import CLASSES, NUMBERS, TASKS
+from sklearn_sentemb._features.batch import FeatureBatch
+from sklearn_sentemb._features.featurizer import Featurizer
 from sklearn_sentemb._kernels.bags import ABSENT, Bags
-from sklearn_sentemb._kernels.linear import BIAS_RATE, Problem, improve
+from sklearn_sentemb._kernels.linear import Problem, dual_coordinate_descent
 from sklearn_sentemb._kernels.losses import LABEL_SMOOTHING
 from sklearn_sentemb._kernels.rows import pad
 from sklearn_sentemb._text.tokens import Tokens
@@ -36,11 +37,11 @@ SHAPES = [[11, 3], [8, 7, 2], [1, 13, 20, 9]]
 
 def build(sizes):
     rng = np.random.default_rng(0)
-    path = DeepPath.new(sizes, rng).part(np.full(3, ABSENT))
-    path.arrays["embeddings"][:, : sizes[0]] = rng.normal(size=(3, sizes[0]))
-    path.arrays["biases"][:] = rng.uniform(0, 0.5, len(path.arrays["biases"]))
+    branch = DeepBranch.new(sizes, "words", rng).copy_rows(np.full(3, ABSENT))
+    branch.arrays["embeddings"][:, : sizes[0]] = rng.normal(size=(3, sizes[0]))
+    branch.arrays["biases"][:] = rng.uniform(0, 0.5, len(branch.arrays["biases"]))
     table, words = read_only(rng.normal(size=(2, sizes[0])), np.float32), Tokens.listed([["a"]])
-    return path, Sample(BAGS, None, words, table, None)
+    return branch, FeatureBatch(BAGS, None, words, table)
 
 
 def twin(arrays, table):
@@ -56,9 +57,9 @@ def twin(arrays, table):
 
 @pytest.mark.parametrize("sizes", SHAPES, ids=str)
 def test_forward_equals_its_twin(sizes):
-    path, sample = build(sizes)
-    for number, expected in enumerate(twin(path.arrays, sample.vectors)):
-        actual = path.layer(sample, np.arange(2), number)
+    branch, batch = build(sizes)
+    for number, expected in enumerate(twin(branch.arrays, batch.vectors)):
+        actual = branch.layer(batch, np.arange(2), number)
         assert_allclose(actual[0], expected, rtol=1e-4, atol=1e-5)
         assert np.isfinite(actual[1]).all()
 
@@ -68,23 +69,25 @@ def test_forward_equals_its_twin(sizes):
 def test_step_follows_the_gradient(sizes, task):
     def loss(arrays, smoothing):
         smoothed = (1 - smoothing) * targets[1:] + smoothing / sizes[-1]
-        return task.measure(twin(arrays, sample.vectors)[-1][None], smoothed)[0][0]
+        return task.measure(twin(arrays, batch.vectors)[-1][None], smoothed)[0][0]
 
-    path, sample = build(sizes)
+    branch, batch = build(sizes)
     # A long history makes AdaGrad plain descent, at a rate of 0.01.
-    path.arrays["embedding_history"][:] = 1e8
-    path.arrays["unit_history"][:] = 1e8 * UNIT_RATE**2
-    before = {name: a.astype(int if name == "sizes" else float) for name, a in path.arrays.items()}
+    branch.arrays["embedding_history"][:] = 1e8
+    branch.arrays["unit_history"][:] = 1e8 * UNIT_RATE**2
+    before = {
+        name: a.astype(int if name == "sizes" else float) for name, a in branch.arrays.items()
+    }
     targets, rng = np.eye(2, sizes[-1], dtype=np.float32), np.random.default_rng(0)
-    lesson = Lesson(task, sparse.csr_array(targets[::-1]), np.array([1.0, 0.0]))
-    schedule = Schedule(1, 100.0, 0.0, tqdm(disable=True))
-    (reported,), _ = path.train(sample, lesson, np.zeros(2, bool), schedule, rng)
+    wanted = Targets(task, sparse.csr_array(targets[::-1]), np.array([1.0, 0.0]))
+    schedule = Schedule(1, 100.0, 0.0, np.zeros(2, bool), 0, 0, tqdm(disable=True))
+    (reported,), _ = branch.train(batch, wanted, schedule, rng)
     assert reported == pytest.approx(loss(before, 0), rel=1e-4)
     for name in ("embeddings", "weights", "biases"):
         direction = rng.normal(size=before[name].shape)
         moves = (before | {name: before[name] + h * direction} for h in (1e-6, -1e-6))
         ahead, behind = (loss(move, LABEL_SMOOTHING * (task is CLASSES)) for move in moves)
-        moved = ((path.arrays[name] - before[name]) * direction).sum() / 0.01
+        moved = ((branch.arrays[name] - before[name]) * direction).sum() / 0.01
         assert -moved == pytest.approx((ahead - behind) / 2e-6, rel=1e-2, abs=1e-3)
 
 
@@ -100,24 +103,22 @@ def test_dual_descent_reaches_scikit_learns_optimum(is_hinge):
     )
     weights, biases = pad(np.zeros((20, 10))), pad(np.zeros((1, 10)))
     for _ in range(200):
-        improve(problem, rng.permutation(60), pad(rates), weights, biases)
+        dual_coordinate_descent(problem, rng.permutation(60), pad(rates), 0.1, weights, biases)
     peer = LinearSVC(tol=1e-8, fit_intercept=False) if is_hinge else Ridge(0.5, fit_intercept=False)
     for output in (0, 9):
-        scaled = np.column_stack([X.toarray(), np.ones(60)]) * np.sqrt(
-            [*rates[:, output], BIAS_RATE]
-        )
+        scaled = np.column_stack([X.toarray(), np.ones(60)]) * np.sqrt([*rates[:, output], 0.1])
         expected = scaled @ peer.fit(scaled, targets[:, output], costs).coef_.ravel()
         assert_allclose(X @ weights[:, output] + biases[0, output], expected, atol=1e-3)
 
 
 def test_the_linear_paths_inputs_are_scikit_learns_tfidf():
     texts = ["the cat sat on the mat", "banana cats", "", "the end"]
-    reader, path = Reader((1, 2), (2, 4)), NgramPath.new(1)
-    sample = reader.read([reader.prepare(texts, Tokenizer())()])
-    path, sample = path.part(sample.rows), sample.with_rows(np.arange(len(sample.rows)))
-    lesson = Lesson(NUMBERS, sparse.csr_array(np.ones((4, 1), np.float32)), np.ones(4))
-    path.train(sample, lesson, np.random.default_rng(0))
+    featurizer, branch = Featurizer((1, 2), (2, 4)), NgramBranch.new(1)
+    batch = featurizer.read([featurizer.prepare(texts, Tokenizer())()])
+    branch, batch = branch.copy_rows(batch.rows), batch.with_rows(np.arange(len(batch.rows)))
+    wanted = Targets(NUMBERS, sparse.csr_array(np.ones((4, 1), np.float32)), np.ones(4))
+    branch.train(batch, wanted, Schedule(1, 0.1, 0.0, None, 0, 0, None), np.random.default_rng(0))
     halves = [{"ngram_range": (1, 2)}, {"ngram_range": (2, 4), "analyzer": "char_wb"}]
     halves = [TfidfVectorizer(binary=True, **half).fit_transform(texts) for half in halves]
-    actual, expected = path._inputs(sample, np.arange(4)), normalize(sparse.hstack(halves))
+    actual, expected = branch._inputs(batch, np.arange(4)), normalize(sparse.hstack(halves))
     assert_allclose((actual @ actual.T).toarray(), (expected @ expected.T).toarray(), atol=1e-6)

@@ -107,7 +107,7 @@ def test_skip_thought_writes_the_next_sentence(encoder, monkeypatch):
     model = SkipThoughtEmbedder(encoder=encoder, context="rows", epochs=20, **SMALL).fit(
         [*CHAIN, ""] * 15
     )
-    with model._inference(CHAIN) as (network, sentences):
+    with model._inference(CHAIN, reads_whole=False) as (network, sentences):
         thoughts = network["encoder"].parts[0](sentences.take(np.arange(11)))
         score = trained[0].log_likelihood
         log_p = [score(thoughts, sentences, np.full(11, row), NEXT) for row in range(12)]

@@ -44,8 +44,9 @@ def test_only_the_start_of_a_huge_text_is_tokenised(case, vectors, monkeypatch):
         Tokenizer, "_pack", lambda self, texts: lengths.extend(map(len, texts)) or pack(self, texts)
     )
     huge = " " * 500 + "cat dog " * 50_000
+    model = case.new(vectors=vectors, max_length=10, long_texts="cut")
     with pytest.warns(TruncatedTextWarning, match="1 of"):
-        model = case.new(vectors=vectors, max_length=10).fit([*TEXTS, huge], [*LABELS, "pets"])
+        model.fit([*TEXTS, huge], [*LABELS, "pets"])
     with pytest.warns(TruncatedTextWarning, match="1 of 2"):
         assert_allclose(*model.transform([huge, "cat dog " * 5]), atol=1e-5)
     assert 0 < max(lengths) < 5000

@@ -26,6 +26,10 @@ def assert_close(actual, expected):
     assert_allclose(actual, expected, rtol=1e-4, atol=2e-5 * np.abs(expected).max())
 
 
+def unscaled_sif(*args, **params):
+    return SIFSentenceEmbedder(*args, normalize=False, **params)
+
+
 @pytest.fixture(params=[1, 7, 8, 37])
 def vectors(request):
     return table(request.param)
@@ -56,9 +60,7 @@ def test_sif(n_components, source):
     counts = COUNTS.sum(axis=0) if source == "texts" else np.arange(len(WORDS))
     vectors = table(counts={"texts": None, "table": counts, "given": counts[::-1]}[source])
     given = dict(zip(WORDS, counts / counts.sum(), strict=True)) if source == "given" else None
-    model = SIFSentenceEmbedder(
-        vectors, a=0.01, n_removed_components=n_components, word_frequencies=given
-    )
+    model = unscaled_sif(vectors, a=0.01, n_removed_components=n_components, word_frequencies=given)
     means = COUNTS * (0.01 / (0.01 + counts / counts.sum())) @ vectors.vectors / LENGTHS
     top = np.linalg.svd(means)[2][:n_components]
     assert_close(model.fit_transform(TEXTS), means - means @ top.T @ top)
@@ -66,7 +68,7 @@ def test_sif(n_components, source):
 
 
 def test_sif_with_a_huge_a_is_the_mean(vectors):
-    model = SIFSentenceEmbedder(vectors, a=1e9, n_removed_components=0)
+    model = unscaled_sif(vectors, a=1e9, n_removed_components=0)
     assert_close(model.fit_transform(TEXTS), MeanEmbedder(vectors).fit_transform(TEXTS))
 
 
@@ -84,19 +86,19 @@ def test_usif():
     )
     _, values, directions = np.linalg.svd(means)
     shares, top = values[:5] ** 2 / sum(values[:5] ** 2), directions[:5]
-    model = SIFSentenceEmbedder(vectors, weighting="usif", n_removed_components=5)
+    model = unscaled_sif(vectors, weighting="usif", n_removed_components=5)
     assert_close(model.fit_transform(TEXTS), means - means @ top.T * shares @ top)
     assert model.a_ == pytest.approx(a)
 
 
 @pytest.mark.parametrize("texts", [TEXTS, ["cat"] * 20, [""] * 20])
 def test_usif_is_finite_where_its_formula_is_not(texts):
-    model = SIFSentenceEmbedder(table(), weighting="usif", n_removed_components=0).fit(texts)
+    model = unscaled_sif(table(), weighting="usif", n_removed_components=0).fit(texts)
     assert np.isfinite(model.transform(TEXTS)).all()
 
 
 def test_lower_case_frequencies_reach_cased_words():
-    model = SIFSentenceEmbedder(
+    model = unscaled_sif(
         {"The": [1], "cat": [1]}, a=1, n_removed_components=0, word_frequencies={"the": 7}
     )
     assert model.fit_transform(["The", "cat"]).tolist() == [[0.5], [1]]
@@ -104,13 +106,13 @@ def test_lower_case_frequencies_reach_cased_words():
 
 def test_sif_warns_of_a_small_sample():
     with pytest.warns(SmallSampleWarning, match="2 texts"):
-        model = SIFSentenceEmbedder(table(), n_removed_components=3).fit(["cat dog", "cat puppy"])
+        model = unscaled_sif(table(), n_removed_components=3).fit(["cat dog", "cat puppy"])
     assert model.components_.any(axis=1).tolist() == [True, True, False]
 
 
 def test_sif_refuses_to_remove_everything():
     with pytest.raises(ValueError, match="n_removed_components=11"):
-        SIFSentenceEmbedder(table(), n_removed_components=11).fit(TEXTS)
+        unscaled_sif(table(), n_removed_components=11).fit(TEXTS)
 
 
 @pytest.mark.parametrize("power", [-INF, -30, -2, -0.5, 0, 0.5, 1, 2, 3, 7.5, INF])
@@ -173,11 +175,11 @@ def test_hashed_vectors_are_stable_and_distinct(kind):
 def test_hashed_tokens_are_weighed_like_known_ones():
     hashed = MeanEmbedder(table(300), unknown="hash").fit_transform(["seen", "zzzq"])
     assert_allclose(hashed.std(axis=1), 1, atol=0.1)
-    model = SIFSentenceEmbedder(table(300), a=0.5, n_removed_components=0, unknown="hash")
+    model = unscaled_sif(table(300), a=0.5, n_removed_components=0, unknown="hash")
     assert_close(model.fit(["seen cat"]).transform(["seen", "zzzq"]), hashed * [[0.5], [1]])
 
 
 def test_fitted_frequencies_ignore_case():
-    model = SIFSentenceEmbedder({"the": [1], "The": [2], "THE": [4], "cat": [8]}, a=0.25)
+    model = unscaled_sif({"the": [1], "The": [2], "THE": [4], "cat": [8]}, a=0.25)
     model.set_params(n_removed_components=0).fit(["The the the cat"])
     assert model.transform(["the", "The", "THE", "cat"]).ravel().tolist() == [0.25, 0.5, 1, 4]

@@ -71,11 +71,11 @@ def test_stop_words_and_warnings_still_count():
     model = MeanEmbedder(TABLE, tokenizer=Tokenizer(stop_words=["the"])).fit(TRAINING)
     assert_array_equal(model.transform(["the cat"])[0], TABLE["cat"])
     with pytest.warns(UnknownTokensWarning):
-        MeanEmbedder(TABLE).fit(TRAINING).transform(["cat yyy zzz"])
+        MeanEmbedder(TABLE).fit(TRAINING).transform(["cat" + " zzz" * 40])
 
 
 def test_follows_further_training():
-    model = Word2VecVectorizer(8, random_state=0).fit(["the cat sat"])
+    model = Word2VecVectorizer(8, normalize=False, random_state=0).fit(["the cat sat"])
     model.transform(["cat"])
     assert_array_equal(
         model.partial_fit(["cat nap"]).transform(["cat"])[0], model.word_vectors_["cat"]

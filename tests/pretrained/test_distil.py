@@ -17,6 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn_sentemb import MeanEmbedder, SentenceBERTEmbedder, StaticEmbedder
 from sklearn_sentemb._pretrained.bert import onnx
 from sklearn_sentemb._pretrained.bert.inference import Inference
+from sklearn_sentemb._pretrained.default_model import ENGLISH
 from sklearn_sentemb._pretrained.distil import ridge, sample, similarities
 from sklearn_sentemb._utils.arrays import unit_rows
 from sklearn_sentemb.exceptions import CacheWarning, UnknownTokensWarning
@@ -141,7 +142,7 @@ def test_a_teacher_that_cannot_be_exported_runs_on_pytorch(monkeypatch):
         raise RuntimeError("unsupported operator")
 
     refusals = []
-    monkeypatch.setattr(onnx, "onnx_runner", refuse)
+    monkeypatch.setattr(onnx, "_export", refuse)
     assert agreement(StaticEmbedder(tiny_bert(seed=2)).fit(TEXTS)) > 0.8
     assert refusals == [1]
 
@@ -165,7 +166,7 @@ print(*{"torch", "transformers", "sentence_transformers"} & set(sys.modules))
 )
 def test_a_language_that_the_teacher_lacks(text):
     with pytest.warns(UnknownTokensWarning, match="does not seem to know.*multilingual"):
-        StaticEmbedder(epochs=0).fit([text])
+        StaticEmbedder(ENGLISH, epochs=0).fit([text])
 
 
 def test_bad_input():

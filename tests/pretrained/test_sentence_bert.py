@@ -58,7 +58,7 @@ def encoded(monkeypatch):
 @pytest.mark.parametrize("backend", ["torch", "onnx", "onnx-int8"])
 def test_default_model_equals_sentence_transformers(backend):
     model = SentenceBERTEmbedder(backend=backend)
-    rows, expected = model.fit_transform(ENGLISH), SentenceTransformer(model.model).encode(ENGLISH)
+    rows, expected = model.fit_transform(ENGLISH), SentenceTransformer(model.model_).encode(ENGLISH)
     if backend == "onnx-int8":
         assert (rows * expected).sum(axis=1).min() > 0.95
         mates = ["A man is playing a flute.", "Stocks fell sharply in Tokyo today."]
@@ -211,13 +211,13 @@ cached(pathlib.Path(sys.argv[1]), "m", 1, ["a", "long text"], embed)
 
 
 @pytest.mark.parametrize("cached", [False, True])
-def test_warnings_have_counts(tmp_path, cached):
-    model = SentenceBERTEmbedder(memory=tmp_path if cached else None).fit(ENGLISH)
+def test_warnings(tmp_path, cached):
+    model = SentenceBERTEmbedder(long_texts="cut", memory=tmp_path if cached else None).fit(ENGLISH)
     for _ in range(2):
         with pytest.warns(TruncatedTextWarning, match="2 of 3 texts .*max_length=256"):
             model.transform(["good " * 600 + "bad " * 600] * 2 + ["short \ud800"])
-        with pytest.warns(UnknownTokensWarning, match="2 of 3 texts.*multilingual"):
-            model.transform(["猫咪睡觉", "股票暴跌", "A long English text hides nothing."])
+        with pytest.warns(UnknownTokensWarning, match="most tokens are unknown.*multilingual"):
+            model.transform(["猫咪睡觉" * 9, "股票暴跌" * 9, "A long English text hides nothing."])
 
 
 @pytest.mark.parametrize(
@@ -363,7 +363,7 @@ def test_chunks_are_weighted_by_their_length(backend, prompt):
 
 @pytest.mark.filterwarnings("ignore::sklearn_sentemb.exceptions.TruncatedTextWarning")
 def test_only_the_start_of_a_cut_text_is_tokenised(monkeypatch):
-    model = SentenceBERTEmbedder(tiny_bert(), max_length=6).fit(TEXTS)
+    model = SentenceBERTEmbedder(tiny_bert(), max_length=6, long_texts="cut").fit(TEXTS)
     kind, lengths = type(checkpoints.load(model._source_).tokenizer), []
     call = kind.__call__
 
@@ -385,3 +385,23 @@ def test_an_export_that_is_wrong_on_long_texts_is_refused(monkeypatch):
     monkeypatch.setattr(onnx, "_Unpadded", Forgetful)
     with pytest.raises(ValueError, match="other vectors once exported"):
         SentenceBERTEmbedder(tiny_bert(seed=3), backend="onnx").fit_transform(TEXTS)
+
+
+def test_the_default_back_end_is_onnx_where_that_gives_the_same_vectors(monkeypatch):
+    def uses_onnx(model):
+        rows = SentenceBERTEmbedder(model).fit_transform(TEXTS)
+        found = list(inference._runners.values())[-1].is_onnx
+        assert_allclose(rows, SentenceTransformer(model).encode(TEXTS), atol=1e-5)
+        return found
+
+    assert uses_onnx(tiny_bert(seed=4))
+    monkeypatch.setattr(onnx._Unpadded, "forward", lambda self, input_ids: input_ids[:, :1] * 1.0)
+    assert not uses_onnx(tiny_bert(seed=5))
+
+
+def test_overwriting_a_models_folder_changes_no_fitted_model(tmp_path):
+    folder = shutil.copytree(tiny_bert(seed=6), tmp_path / "model")
+    model = SentenceBERTEmbedder(folder, backend="torch").fit(TEXTS)
+    before = model.transform(TEXTS)
+    shutil.copytree(tiny_bert(seed=7), folder, dirs_exist_ok=True)
+    assert_array_equal(model.transform(TEXTS), before)

@@ -1,6 +1,5 @@
 """Ready-made static models, on folders that model2vec and sentence-transformers write."""
 
-import json
 import pickle
 import shutil
 from pathlib import Path
@@ -14,19 +13,16 @@ from model2vec import StaticModel
 from numpy.testing import assert_allclose, assert_array_equal
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Dense, Normalize, StaticEmbedding
+from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
 from sklearn_sentemb import MeanEmbedder, StaticEmbedder, Tokenizer, Word2VecVectorizer, WordVectors
 from sklearn_sentemb._utils.hub import download
-from sklearn_sentemb.exceptions import TruncatedTextWarning
 from tests.registry import CASES
 from tests.samples import table, tiny_bert, topic_texts
 
 TEXTS, LABELS = topic_texts()
 PROBES = [*TEXTS[:5], "", "The CAT zzz [CLS] 猫狗!", "cat dog zzz " * 4 + "tax " * 9]
-ignoring_cuts = pytest.mark.filterwarnings(
-    "ignore::sklearn_sentemb.exceptions.TruncatedTextWarning"
-)
 
 
 def pieces():
@@ -60,35 +56,30 @@ def folder(tmp_path):
     return model2vec_folder(tmp_path / "model")
 
 
-@ignoring_cuts
-@pytest.mark.parametrize(
-    "settings", [{}, {"normalize": True, "max_length": 7}, {"max_length": None}]
-)
+@pytest.mark.parametrize("settings", [{}, {"normalize": True}, {"max_length": None}])
 @pytest.mark.parametrize("mapped", [False, True])
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "int8"])
 def test_equals_model2vec(tmp_path, dtype, mapped, settings):
     model2vec_folder(tmp_path, dtype, mapped, **settings)
-    model, texts = StaticEmbedder(tmp_path).fit(TEXTS), [*PROBES, "a " * 512 + "cat"]
+    model, texts = StaticEmbedder(tmp_path).fit(TEXTS), [*PROBES, "a " * 511 + "cat"]
     expected = StaticModel.from_pretrained(tmp_path).encode(texts)
     precision = 1e-3 if dtype == "float16" else 1e-5  # model2vec rounds its result.
     assert_allclose(model.transform(texts), expected, atol=precision * abs(expected).max())
     assert model.word_vectors_._rows.values.dtype == dtype.replace("64", "32")
 
 
-@ignoring_cuts
 @pytest.mark.parametrize("modules", [[], [Normalize()]])
-@pytest.mark.parametrize("cut", [{}, {"max_length": 5}, {"max_length": 5, "direction": "left"}])
-def test_equals_sentence_transformers(tmp_path, modules, cut):
-    sentence_transformers_folder(tmp_path, *modules, **cut)
+def test_equals_sentence_transformers(tmp_path, modules):
+    sentence_transformers_folder(tmp_path, *modules)
     expected = SentenceTransformer(str(tmp_path)).encode(PROBES)
     model = pickle.loads(pickle.dumps(StaticEmbedder(tmp_path).fit(TEXTS)))
     assert_allclose(model.transform(PROBES), expected, atol=1e-6)
 
 
-def test_a_models_own_limit_cuts_with_a_warning(tmp_path):
-    model = StaticEmbedder(model2vec_folder(tmp_path, max_length=3)).fit(["cat"])
-    with pytest.warns(TruncatedTextWarning, match="limit of 3 tokens"):
-        model.transform(["a a a a"])
+@pytest.mark.parametrize("write", [model2vec_folder, sentence_transformers_folder])
+def test_a_models_own_limit_cuts_no_text(tmp_path, write):
+    model = StaticEmbedder(write(tmp_path, max_length=3)).fit(["cat"])
+    assert_allclose(*model.transform(["a a a cat", "cat a a a"]), rtol=1e-5)
 
 
 @pytest.mark.parametrize("dtype", [None, "float16", "int8"])
@@ -122,7 +113,7 @@ def test_the_table_serves_every_estimator(case, tmp_path):
     static = StaticEmbedder(tiny_bert(), random_state=0).fit(TEXTS)
     static.save_pretrained(tmp_path / "folder")
     static.word_vectors_.save(tmp_path / "native")
-    sources = static, FrozenEstimator(static), tmp_path / "folder", tmp_path / "native"
+    sources = clone(static), FrozenEstimator(static), tmp_path / "folder", tmp_path / "native"
     first, *others = (case.new(vectors=one).fit_transform(TEXTS, LABELS) for one in sources)
     assert len(np.unique(first, axis=0)) > 50
     assert_allclose(others, [first] * 3, atol=0.05 * abs(first).max())
@@ -130,7 +121,8 @@ def test_the_table_serves_every_estimator(case, tmp_path):
 
 def test_word2vec_trains_the_pieces_further(folder):
     table = StaticEmbedder(folder).fit(TEXTS).word_vectors_
-    model = Word2VecVectorizer(vectors=folder, epochs=2, random_state=0).fit([*TEXTS, "☃ cat"])
+    model = Word2VecVectorizer(vectors=folder, epochs=2, normalize=False, random_state=0)
+    model.fit([*TEXTS, "☃ cat"])
     model = pickle.loads(pickle.dumps(model)).partial_fit(["☃ dog cat"] * 9)
     assert model.word_vectors_.words == table.words
     assert not np.allclose(model.word_vectors_["cat"], table["cat"])
@@ -204,14 +196,11 @@ def test_tables_that_do_not_fit(folder, change, message):
         WordVectors.load(folder)
 
 
-def test_other_folders_are_refused(tmp_path, folder):
+def test_other_folders_are_refused(tmp_path):
     with pytest.raises(ValueError, match="Dense module"):
         StaticEmbedder(sentence_transformers_folder(tmp_path / "dense", Dense(16, 4))).fit(TEXTS)
     with pytest.raises(ValueError, match=r"StaticEmbedder\(model\) distils"):
         MeanEmbedder(tiny_bert()).fit(TEXTS)
-    (folder / "config.json").write_text(json.dumps({"max_length": "long"}))
-    with pytest.raises(ValueError, match=r"max_length in config\.json"):
-        StaticEmbedder(folder).fit(TEXTS)
 
 
 def test_nothing_is_unpickled(tmp_path, folder):

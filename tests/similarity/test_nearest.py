@@ -1,10 +1,10 @@
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
 import skops.io
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.sparse.csgraph import connected_components
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -14,6 +14,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from sklearn_sentemb import DANClassifier, MeanEmbedder, NearestTexts, TextFiles
 from sklearn_sentemb._similarity import cosines
+from sklearn_sentemb.exceptions import RefittedWarning
 from tests.samples import table, topic_texts
 
 TEXTS, LABELS = topic_texts(90)
@@ -52,15 +53,17 @@ def test_a_text_is_not_its_own_neighbour_even_among_copies():
 
 @EMBEDDERS
 @pytest.mark.parametrize("threshold", [-1, 0.5, 0.8, 0.95])
-def test_duplicates_are_the_graphs_components(embedder, threshold):
-    graph = cosine_similarity(clone(embedder).fit_transform(TEXTS)) >= threshold
-    found = NearestTexts(embedder).fit(TEXTS).duplicates(threshold)
-    assert_array_equal(found, connected_components(graph)[1])
+def test_each_member_reaches_its_first_text_and_no_two_first_texts_do(embedder, threshold):
+    is_near = cosine_similarity(clone(embedder).fit_transform(TEXTS)) >= threshold
+    groups = NearestTexts(embedder).fit(TEXTS).duplicates(threshold)
+    firsts = np.unique(groups, return_index=True)[1]
+    assert (np.diff(firsts) > 0).all()
+    assert is_near[np.arange(len(TEXTS)), firsts[groups]].all()
+    assert_array_equal(is_near[np.ix_(firsts, firsts)], np.eye(len(firsts)))
 
 
-def test_duplicates_are_transitive_and_zero_vectors_stand_alone():
-    index = NearestTexts(COMPASS).fit(["n", "s", "e", "", "ne", ""])
-    assert index.duplicates(0.7).tolist() == [0, 1, 0, 2, 0, 3]
+def test_duplicates_form_no_chains():
+    assert NearestTexts(COMPASS).fit(["n", "ne", "e", ""]).duplicates(0.7).tolist() == [0, 0, 1, 2]
 
 
 @EMBEDDERS
@@ -79,7 +82,8 @@ def test_queries_have_their_own_embedder():
 def test_an_embedder_is_cloned_and_fitted_unless_frozen():
     fitted = TfidfVectorizer().fit(["cat dog"])
     assert NearestTexts(FrozenEstimator(fitted)).fit(TEXTS).vectors_.shape == (90, 2)
-    assert NearestTexts(fitted).fit(TEXTS).vectors_.shape[1] > 2 == len(fitted.vocabulary_)
+    with pytest.warns(RefittedWarning):
+        assert NearestTexts(fitted).fit(TEXTS).vectors_.shape[1] > 2 == len(fitted.vocabulary_)
     index = NearestTexts(DANClassifier(random_state=0), n_neighbors=1).fit(TEXTS, LABELS)
     assert LABELS[index.kneighbors(["tax loan"])[1].item()] == "money"
 
@@ -102,7 +106,7 @@ def test_storing(embedder):
 def test_progress_only_if_verbose(capsys):
     for verbose in (False, True):
         index = NearestTexts(COMPASS, n_neighbors=1, verbose=verbose).fit(["n", "s"])
-        for search in (index.kneighbors, index.duplicates):
+        for search in (index.kneighbors, partial(index.duplicates, 0.9)):
             search()
             assert ("100%" in capsys.readouterr().err) == verbose
 
@@ -115,7 +119,7 @@ def test_refusals():
         index.fit(["n", "s"]).kneighbors(["n"])
     with pytest.raises(ValueError, match="single str"):
         index.kneighbors("n", 1)
-    with pytest.raises(ValueError, match="threshold must be a cosine"):
+    with pytest.raises(ValueError, match="or a cosine, from -1 to 1"):
         index.duplicates(90)
     with pytest.raises(ValueError, match="'embedder' parameter"):
         NearestTexts("sif").fit(["n"])

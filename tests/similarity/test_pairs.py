@@ -150,7 +150,7 @@ def test_refused_input_leaves_it_unfitted(kind, X, y, message):
 @pytest.mark.parametrize(
     ("model", "y", "message"),
     [
-        (PairSimilarity(COMPASS), list("abcd"), "PairFeatures"),
+        (PairSimilarity(COMPASS), list("abcd"), "PairClassifier"),
         (PairSimilarity(COMPASS), [1, 2, 3, np.nan], "NaN"),
         (PairSimilarity(COMPASS, metric="dot"), None, "'metric'"),
         (PairSimilarity(MeanEmbedder), None, "'embedder'"),

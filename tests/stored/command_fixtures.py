@@ -29,7 +29,7 @@ TARGETS = {
     "labelled-pairs": "--text text --text other --label same --task classification",
 }
 METHODS = {
-    "tfidf": "--offline --method sbert",  # This leaves the baseline alone.
+    "tfidf": "--method tfidf",
     "dan": "--method dan",
     "sif": "--method sif --vectors table.vec",
 }

@@ -126,6 +126,29 @@ def test_transform_after_a_fork():
     assert run_python(FORKED).split() == [case.name for case in CASES]
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="This system cannot fork.")
+def test_a_fork_inherits_no_lock_that_another_thread_holds():
+    code = """
+import os, signal, threading, time
+from sklearn_sentemb import StaticEmbedder
+from sklearn_sentemb._text import chunk_cache
+from tests.samples import tiny_bert
+model, is_held = StaticEmbedder(tiny_bert(), epochs=0).fit(["cat"]), threading.Event()
+def hold():
+    with chunk_cache._writing:
+        is_held.set()
+        time.sleep(1)
+threading.Thread(target=hold).start()
+is_held.wait()
+if not os.fork():
+    signal.alarm(60)
+    model.transform(["cát dóg", "tàx"])
+    os._exit(0)
+print(os.wait()[1])
+"""
+    assert run_python(code).strip() == "0"
+
+
 def test_import_loads_no_extra():
     loaded = run_python(
         "import sys, sklearn; before = set(sys.modules); import sklearn_sentemb;"

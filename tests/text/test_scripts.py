@@ -59,7 +59,7 @@ def test_tokens(text, tokens):
             "New York's new\nyork new, york",
             "New_York 's New_York new ? york",
         ),
-        ("New_York new_york", "New York new york NEW YORK", "New_York new_york new_york"),
+        ("New_York new_york", "New York new york new york", "New_York new_york new_york"),
         ("New_York New_York_Times a", "New York Times New York a", "New_York_Times New_York a"),
         ("a_b_c a b", "a b a b c", "a b a_b_c"),
         ("rock_'n'_roll", "rock ’n’ roll", "rock_'n'_roll"),
@@ -137,7 +137,7 @@ def test_compounds_stay_inside_their_text_and_out_of_lists_of_tokens():
 
 
 def test_learnt_words_are_not_joined_where_training_did_not_join_them():
-    model = Word2VecVectorizer(4, epochs=1).fit(["n jobs", "n_jobs"])
+    model = Word2VecVectorizer(4, epochs=1, normalize=False).fit(["n jobs", "n_jobs"])
     table = model.word_vectors_
     assert np.allclose(model.transform(["n jobs"]), (table["n"] + table["jobs"]) / 2)
 

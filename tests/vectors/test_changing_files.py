@@ -89,7 +89,7 @@ def test_what_was_taken_from_a_file_outlives_it(path):
     empty(path)
     assert_array_equal(row, table(16)["cat"])
     assert_array_equal(small["cat"], table(16).astype("int8")["cat"])
-    assert_array_equal(tuned.transform(["cat"])[0], row)
+    assert_array_equal(tuned.word_vectors_["cat"], row)
 
 
 @pytest.mark.parametrize(
@@ -126,15 +126,16 @@ import numpy as np
 from sklearn_sentemb import MeanEmbedder, WordVectors
 from sklearn_sentemb._vectors import rows
 WordVectors(map(str, range(999)), np.ones((999, 64))).save(path := sys.argv[1])
-model, kernel = MeanEmbedder(path).fit(["1"]), rows.reduce
-def reduce(*args):  # After every check, just before the rows are read.
+model, kernel = MeanEmbedder(path).fit(["1"]), rows.weighted_means
+def cutting_kernel(*args):  # After every check, just before the rows are read.
+    print("cutting")
     (writer := threading.Thread(target=os.truncate, args=(path, 0))).start()
     writer.join(0.3)
     kernel(*args)
-rows.reduce = reduce
-print(model.transform(["998"]).sum())
+rows.weighted_means = cutting_kernel
+print(model.transform(["998", "997"]).sum())
 """
-    assert run_python(code, tmp_path / "v.sentemb").strip() == "64.0"
+    assert run_python(code, tmp_path / "v.sentemb").split() == ["cutting", "128.0"]
 
 
 @on_linux

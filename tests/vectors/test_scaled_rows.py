@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_sentemb import MeanEmbedder, PowerMeanEmbedder, WordVectors
-from sklearn_sentemb._kernels.means import scale_to_unit
+from sklearn_sentemb._kernels.means import scale_rows
 from sklearn_sentemb._text.corpus import Corpus
 from sklearn_sentemb._vectors.scaled_rows import ScaledRows
 from tests.samples import WORDS, table, topic_texts
@@ -51,8 +51,8 @@ def test_other_types_are_refused():
 
 
 @pytest.mark.parametrize("width", [1, 4, 11])
-def test_scale_to_unit(width):
+def test_scale_rows(width):
     rows = (table(width).vectors[:4] * [[0], [1e-30], [1], [1e30]]).astype(np.float32)
     expected = rows[1:] / np.linalg.norm(rows[1:].astype(float), axis=1, keepdims=True)
-    scale_to_unit(rows)
+    scale_rows(rows, 1.0)
     assert_allclose(rows, [np.zeros(width), *expected], rtol=1e-6)

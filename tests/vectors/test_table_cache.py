@@ -73,6 +73,11 @@ def test_other_tables_and_labels(trains):
     assert trains(DANClassifier(table(), epochs=1), y=sorted(LABELS))
 
 
+def test_word2vec_is_not_trained_again_for_other_labels(trains):
+    assert trains()
+    assert not trains(y=sorted(LABELS))
+
+
 def test_a_rewritten_model_or_corpus(trains, tmp_path):
     (corpus := tmp_path / "corpus").write_text("good film")
     static = sentemb.StaticEmbedder(tmp_path / "model", corpus=sentemb.TextFiles(corpus), epochs=0)

@@ -18,7 +18,9 @@ def planted(*phrases, n_words=300, n_texts=600):
 
 
 def learn(texts, **settings):
-    return Word2VecVectorizer(8, phrases=True, epochs=1, random_state=0, **settings).fit(texts)
+    return Word2VecVectorizer(
+        8, normalize=False, phrases=True, epochs=1, random_state=0, **settings
+    ).fit(texts)
 
 
 def phrases_of(model):

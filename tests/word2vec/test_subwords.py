@@ -52,7 +52,7 @@ def test_typos_land_in_their_topic(architecture, loss, n_jobs):
 
 
 def test_texts_and_words_get_the_same_vectors(tmp_path):
-    model = subword_model().fit(TEXTS)
+    model = subword_model().set_params(normalize=False).fit(TEXTS)
     table = model.word_vectors_
     expected = (table["kitten"] + table["kittens"]) / 2
     assert (len(table), table.vectors.shape) == (15, (15, 16))

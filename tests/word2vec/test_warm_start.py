@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn_sentemb import Tokenizer, Word2VecVectorizer, WordVectors
 from sklearn_sentemb._word2vec.huffman import build_tree, checked_tree, grow_tree, leaf_depths
 from sklearn_sentemb._word2vec.noise import SumTree
-from tests.samples import TOPICS, topic_texts
+from tests.samples import TOPICS, WORDS, topic_texts
 
 TEXTS, LABELS = topic_texts(300)
 LOSSES = ["negative", "hierarchical", "softmax"]
@@ -151,3 +151,26 @@ def test_a_grown_tree_is_nearly_as_shallow_as_a_new_one(n_first):
     tree = grow_tree(build_tree(counts[:n_first]), counts)
     assert_allclose(np.exp2(-leaf_depths(tree).astype(float)).sum(), 1)
     assert leaf_depths(tree) @ counts < 1.25 * (leaf_depths(build_tree(counts)) @ counts)
+
+
+def test_by_default_a_small_batch_leaves_earlier_vectors_in_their_space():
+    def cosines(**settings):
+        model = new_model(normalize=True, **settings).fit(TEXTS * 5)
+        before = model.transform(TEXTS)
+        jumbled = np.random.default_rng(0).choice(WORDS, (100, 8)).tolist()
+        return (before * model.partial_fit(jumbled).transform(TEXTS)).sum(axis=1).mean()
+
+    assert cosines() > 0.99 > cosines(freeze_known=False)
+
+
+def test_an_unknown_words_vector_stays_when_nothing_is_learnt():
+    model = new_model(char_ngram_range=(3, 6)).fit(TEXTS)
+    before = model.transform(["kittens", "kiten"])
+    model.set_params(learning_rate=1e-9).partial_fit(TEXTS)
+    assert_allclose(model.transform(["kittens", "kiten"]), before, atol=1e-4)
+
+
+def test_a_batch_without_words_changes_nothing():
+    model = new_model().fit(TEXTS)
+    before = model.transform(TEXTS)
+    assert_array_equal(model.partial_fit([""]).transform(TEXTS), before)

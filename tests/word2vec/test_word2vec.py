@@ -81,7 +81,9 @@ def test_each_epoch_reads_every_token_once_at_a_falling_rate():
 
 
 def test_words_counts_and_mean():
-    model = Word2VecVectorizer(min_count=2).fit(["good movie", "Good film, good movie"])
+    model = Word2VecVectorizer(min_count=2, normalize=False).fit(
+        ["good movie", "Good film, good movie"]
+    )
     table = model.word_vectors_
     assert (table.words, table.counts.tolist()) == (("good", "movie"), [3, 2])
     assert np.allclose(model.transform(["good movie film"]), (table["good"] + table["movie"]) / 2)

@@ -7,30 +7,31 @@ from typing import Any
 
 from ... import evaluation
 from ...evaluation._compare import verdict
-from ...evaluation._data import TASKS, scores_regression
 from ...evaluation._methods import METHODS, PRETRAINED, default_names, named_embedder
+from ...evaluation._models import BASELINE
 from ...evaluation._plots import save_comparison
+from ...evaluation._task import TASKS, infer_task
 from ...exceptions import MethodFailedWarning
 from ..inputs import Batch, add_table, read_batches, table_file, text_columns
 from ..methods import add_pretrained, add_training, check_taken, load_vectors, model_settings
 from ..models import save_model
 from ..output import check_target, note
 from ..probabilities import calibrate
-from ..targets import infer_task, other_task_hint, read_targets
+from ..targets import read_targets, target_cells
 
 
 def add_compare(parser: ArgumentParser) -> None:
     add_table(parser, "the column of texts; give it twice for pairs", required=True)
     parser.add_argument("--label", metavar="COL", required=True, help="the labels, tags or numbers")
     parser.add_argument(
-        "--task", choices=["auto", *TASKS], default="auto", help="tags need multilabel"
+        "--task", choices=["auto", *TASKS], default="auto", help="default: told from the labels"
     )
     parser.add_argument(
         "--method",
         action="append",
-        choices=list(METHODS),
+        choices=[BASELINE, *METHODS],
         metavar="NAME",
-        help=f"may be repeated: {', '.join(METHODS)}",
+        help=f"may be repeated: {BASELINE}, {', '.join(METHODS)}",
     )
     parser.add_argument("--offline", action="store_true", help="leave out methods that download")
     parser.add_argument("--folds", type=int, default=5, help="default: 5")
@@ -44,7 +45,7 @@ def add_compare(parser: ArgumentParser) -> None:
     add_pretrained(parser)
 
 
-def _method_names(args: Namespace, texts: list[Any]) -> list[str]:
+def _method_names(args: Namespace) -> list[str]:
     names: list[str] = args.method or default_names(len(args.text))
     if args.offline and str(args.vectors).startswith("hf://"):
         raise ValueError(f"--offline rules out {args.vectors}, which is a download.")
@@ -52,18 +53,15 @@ def _method_names(args: Namespace, texts: list[Any]) -> list[str]:
         if args.method and (dropped := [name for name in names if name in PRETRAINED]):
             warnings.warn(f"--offline leaves out {', '.join(dropped)}.", stacklevel=1)
         names = [name for name in names if name not in PRETRAINED]
-    check_taken(model_settings(args), {name: named_embedder(name, texts[:1]) for name in names})
+    embedders = {name: named_embedder(name) for name in names if name != BASELINE}
+    check_taken(model_settings(args), embedders)
     return names
 
 
 def _task(args: Namespace, train: Batch) -> str:
     if args.task != "auto":
         return str(args.task)
-    if scores_regression(args.scoring):
-        return "regression"
-    if args.scoring and len(args.text) == 1:
-        return "classification"
-    return infer_task(train.table, args.label, has_pairs=len(args.text) == 2)
+    return infer_task(target_cells(train.table, args.label), len(args.text) == 2, args.scoring)
 
 
 def _show(scores: Any) -> None:
@@ -78,24 +76,25 @@ def compare(args: Namespace) -> None:
     check_target(args.save, sources)
     columns = text_columns(args, pairs=True)
     others = [args.label, args.group] if args.group else [args.label]
-    (train,) = read_batches(table_file(args), columns, others, in_batches=False)
+    files = [table_file(args, path) for path in (args.file, args.test) if path]
+    train, *held = [
+        batch for file in files for batch in read_batches(file, columns, others, in_batches=False)
+    ]
     task = _task(args, train)
-    y, test = read_targets(train.table, args.label, task), None
-    if args.test:
-        (held,) = read_batches(table_file(args, args.test), columns, others, in_batches=False)
-        test = held.X, read_targets(held.table, args.label, task)
+    y, *held_y = read_targets([one.table for one in (train, *held)], args.label, task)
+    groups = read_targets([train.table], args.group, "classification")[0] if args.group else None
     if args.method:  # The error below names them.
         warnings.simplefilter("ignore", MethodFailedWarning)
     result = evaluation.compare(
         train.X,
         y,
-        _method_names(args, train.X),
+        _method_names(args),
         task=task,
         vectors=load_vectors(args),
         method_params=model_settings(args),
         cv=args.folds,
-        groups=read_targets(train.table, args.group, "classification") if args.group else None,
-        test=test,
+        groups=groups,
+        test=(held[0].X, held_y[0]) if held else None,
         scoring=args.scoring,
         return_best=bool(args.save),
         n_jobs=args.jobs,
@@ -108,8 +107,6 @@ def compare(args: Namespace) -> None:
         raise ValueError(" ".join(f"{name} failed: {scores.error[name]}" for name in failed))
     if args.quiet:  # Otherwise it came after the progress bar.
         note(verdict(scores))
-    if args.task == "auto" and task == "classification" and (hint := other_task_hint(y)):
-        note(hint)
     if args.plot:
         save_comparison(scores, args.plot)
     if best is not None:

@@ -7,17 +7,22 @@ import numpy as np
 from scipy import sparse
 
 from ..inputs import Batch, add_keeping, add_table, read_kept, text_columns
-from ..methods import UNSUPERVISED, add_embedder, new_embedder, saved_model
+from ..methods import UNSUPERVISED, add_embedder, method_name, new_embedder, saved_model
 from ..models import embedder_of, save_model
-from ..output import TABLE_SUFFIXES, check_target, table_writer
+from ..output import TABLE_SUFFIXES, check_target, note, table_writer
 
 
 def add_embed(parser: ArgumentParser) -> None:
     add_table(parser, "the column of texts")
-    parser.add_argument("-o", "--output", required=True, help=".npy, .parquet or .csv")
+    parser.add_argument("-o", "--output", required=True, help=".npy, or a table such as .parquet")
     add_keeping(parser)
     parser.add_argument("--save", metavar="MODEL", help="save the embedder, for other files")
-    add_embedder(parser, UNSUPERVISED, default="sif")
+    add_embedder(parser, UNSUPERVISED, default="hashing")
+
+
+def _depends_on_file(args: Namespace) -> bool:
+    name = method_name(args)
+    return name not in ("hashing", "sbert") and not (name == "mean" and args.vectors)
 
 
 def embed(args: Namespace) -> None:
@@ -32,7 +37,12 @@ def embed(args: Namespace) -> None:
     if model is None:
         batches = list(batches)
         texts = [text for batch in batches for text in batch.X]
-        embedder = new_embedder(args, texts).fit(texts)
+        embedder = new_embedder(args).fit(texts)
+        if _depends_on_file(args) and not args.save:
+            note(
+                f"{args.method} learns from this file, so its vectors compare with no other "
+                "file's. To embed those alike, --save it and pass it as --model."
+            )
     else:
         embedder = embedder_of(model)
     with table_writer(args.output, progress=not args.quiet) as write:

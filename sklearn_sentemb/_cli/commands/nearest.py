@@ -7,8 +7,12 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
+from ..._similarity.copies import number_duplicates
 from ..._similarity.nearest import NearestTexts
+from ..._text.containers import number_distinct
+from ..._utils.typing import Array
 from ...evaluation._models import BASELINE
+from ..header import is_blank
 from ..inputs import (
     Batch,
     TextColumns,
@@ -24,15 +28,15 @@ from ..models import embedder_of
 from ..output import TABLE_SUFFIXES, add_output, check_target, note, table_writer
 
 
-def _add_common(parser: ArgumentParser) -> None:
+def _add_common(parser: ArgumentParser, keeps_all: bool) -> None:
     add_table(parser, "the column of texts")
     add_output(parser)
-    add_keeping(parser)
+    add_keeping(parser, keeps_all)
     add_embedder(parser, [BASELINE, *UNSUPERVISED], default=BASELINE)
 
 
 def add_search(parser: ArgumentParser) -> None:
-    _add_common(parser)
+    _add_common(parser, keeps_all=False)
     group = parser.add_argument_group("queries (default: each row, among the other rows)")
     source = group.add_mutually_exclusive_group()
     source.add_argument("--query", action="append", metavar="TEXT", help="may be repeated")
@@ -43,9 +47,12 @@ def add_search(parser: ArgumentParser) -> None:
 
 
 def add_dedupe(parser: ArgumentParser) -> None:
-    _add_common(parser)
+    _add_common(parser, keeps_all=True)
     parser.add_argument(
-        "--threshold", type=float, default=0.9, help="the least cosine of duplicates (default: 0.9)"
+        "--threshold",
+        type=float,
+        metavar="COSINE",
+        help="match by meaning, as a --method or --model does (default: rows that say the same)",
     )
     parser.add_argument("--drop", action="store_true", help="write only each group's first row")
 
@@ -56,7 +63,7 @@ def _unfitted_index(args: Namespace) -> tuple[NearestTexts, Batch, TextColumns]:
     (rows,) = read_kept(args, columns, in_batches=False)
     if not any(map(str.strip, rows.X)):
         raise ValueError(f"No row has any text in {columns.names[0]!r}.")
-    embedder = new_embedder(args, rows.X) if model is None else FrozenEstimator(embedder_of(model))
+    embedder = new_embedder(args) if model is None else FrozenEstimator(embedder_of(model))
     return NearestTexts(embedder, verbose=not args.quiet), rows, columns
 
 
@@ -87,24 +94,38 @@ def search(args: Namespace) -> None:
     if not (count := min(args.n, len(rows.X) - (queries is None))):
         raise ValueError(f"{args.file} has one row, so there is nothing to find without --query.")
     distances, found = index.fit(rows.X).kneighbors(queries, count)
-    if n_lost := (distances == 1).all(axis=1).sum():
-        note(f"{n_lost} queries share nothing with any text, so their results are arbitrary.")
+    is_match = distances < 1
+    if n_lost := np.count_nonzero(~is_match.any(axis=1)):
+        note(f"{n_lost} of {len(found)} queries share nothing with any text, and have no rows.")
+    asked, ranks = np.nonzero(is_match)
     results = {
-        "query": [query for query in queries or rows.X for _ in range(count)],
-        "rank": np.tile(np.arange(1, count + 1), len(found)),
-        "cosine": (1 - distances.ravel().astype(float)).round(4),
-        "row": found.ravel() + 1,
+        "query": [(queries or rows.X)[number] for number in asked],
+        "rank": ranks + 1,
+        "cosine": (1 - distances[is_match].astype(float)).round(4),
+        "row": found[is_match] + 1,
     }
     with table_writer(args.output, results_first=True) as write:
-        write(_select(rows.shown, found.ravel()), results, rows.arrow_types)
+        write(_select(rows.shown, found[is_match]), results, rows.arrow_types)
+
+
+def _groups(args: Namespace, index: NearestTexts, texts: list[str]) -> Array:
+    if args.threshold is not None:
+        groups = index.fit(texts).duplicates(args.threshold)
+    elif args.method or args.model or args.vectors:
+        groups = index.fit(texts).duplicates("auto")
+    else:
+        groups = number_duplicates(texts)
+    # Rows without a text may differ in every other column.
+    keys = (f"row {i}" if is_blank(text) else str(groups[i]) for i, text in enumerate(texts))
+    return number_distinct(keys)[1]
 
 
 def dedupe(args: Namespace) -> None:
     check_target(args.output, [args.file, args.model, args.vectors], TABLE_SUFFIXES)
-    if not -1 <= args.threshold <= 1:
+    if args.threshold is not None and not -1 <= args.threshold <= 1:
         raise ValueError(f"--threshold is a cosine, from -1 to 1, not {args.threshold}.")
     index, rows, _ = _unfitted_index(args)
-    groups = index.fit(rows.X).duplicates(args.threshold)
+    groups = _groups(args, index, rows.X)
     _, firsts, sizes = np.unique(groups, return_index=True, return_counts=True)
     with table_writer(args.output) as write:
         if args.drop:

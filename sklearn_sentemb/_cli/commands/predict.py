@@ -17,7 +17,7 @@ def add_predict(parser: ArgumentParser) -> None:
     parser.add_argument("model", help="a file from compare --save")
     add_table(parser, "default: the columns that the model was fitted on")
     add_output(parser)
-    add_keeping(parser)
+    add_keeping(parser, keeps_all=True)
     parser.add_argument(
         "--probabilities", action="store_true", help="add a column for each class or tag"
     )

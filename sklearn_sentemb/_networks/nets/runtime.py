@@ -1,7 +1,6 @@
 """Devices, threads, seeds and stored weights, leaving PyTorch's global state as it was."""
 
 import os
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
@@ -10,14 +9,14 @@ import numpy as np
 import torch
 from torch import nn
 
-from ..._utils.threads import thread_count
+from ..._utils.threads import ForkSafeLock, thread_count
 from ..._utils.typing import Array
 
 Module = TypeVar("Module", bound=nn.Module)
 
 _FIRST_PROCESS = os.getpid()
 # For what threads share: PyTorch's generator, and the loaded transformers with their tokenizers.
-lock = threading.RLock()
+lock = ForkSafeLock()
 
 
 def choose_device(name: str) -> torch.device:

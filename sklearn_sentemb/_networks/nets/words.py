@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from ..._text.corpus import Corpus
 from ..._utils.typing import Array
 from ..._vectors.token_vectors import TokenVectors
+from .batching import inference_batches
 
 # The first rows of every learnt table. An empty text is one padding token.
 PADDING, UNKNOWN, BOUNDARY = range(3)
@@ -44,6 +45,7 @@ class WordSentences:
     ) -> None:
         """`in_table` marks the tokens whose `pretrained` vector is no hashed stand-in."""
         self._starts, self._device, self._pretrained = corpus.offsets[:-1], device, pretrained
+        self._whole_sizes, self._max_length = corpus.lengths, max_length
         self._sizes = np.minimum(corpus.lengths, max_length)
         self.lengths: Array = np.maximum(self._sizes, 1)
         # A pretrained word needs no stand-in, so it gets the zeros of padding.
@@ -57,14 +59,31 @@ class WordSentences:
         self._ids, self._keys = np.append(ids, PADDING), np.append(corpus.ids, NO_TOKEN)
 
     def take(self, rows: Array) -> WordBatch:
-        steps = np.arange(self.lengths[rows].max())
-        places = np.where(steps < self._sizes[rows, None], self._starts[rows, None] + steps, -1)
+        return self._windows(self._starts[rows], self._sizes[rows])
+
+    def encode(self, encoder: nn.Module, rows: Array, reads_whole: bool) -> Tensor:
+        """Some texts' vectors. A long text that is read whole gets the mean of its windows'."""
+        vectors: Tensor = encoder(self.take(rows))
+        for place in np.flatnonzero(reads_whole & (self._whole_sizes[rows] > self._max_length)):
+            start, size = self._starts[rows[place]], self._whole_sizes[rows[place]]
+            starts = np.arange(start + self._max_length, start + size, self._max_length)
+            sizes = np.minimum(start + size - starts, self._max_length)
+            vectors[place] *= self._max_length / size
+            for some in inference_batches(sizes):
+                shares = self._tensor((sizes[some] / size).astype(np.float32))
+                vectors[place] += shares @ encoder(self._windows(starts[some], sizes[some]))
+        return vectors
+
+    def _windows(self, starts: Array, sizes: Array) -> WordBatch:
+        lengths = np.maximum(sizes, 1)
+        steps = np.arange(lengths.max())
+        places = np.where(steps < sizes[:, None], starts[:, None] + steps, -1)
         keys, pretrained = self._keys[places], None
         if self._pretrained:
             vectors = np.zeros((*places.shape, self._pretrained.width), np.float32)
             vectors[places >= 0] = self._pretrained.take(places[places >= 0])
             pretrained = self._tensor(vectors)
-        mask = steps < self.lengths[rows, None]
+        mask = steps < lengths[:, None]
         return WordBatch(
             self._tensor(self._ids[places]), self._tensor(keys), pretrained, self._tensor(mask)
         )

@@ -5,6 +5,7 @@ import json
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -110,7 +111,8 @@ def snapshot(model: SentenceTransformer) -> Source:
 def _folder_source(folder: Path, version: tuple[Any, ...]) -> Source:
     if not any((folder / name).is_file() for name in ("config.json", "modules.json")):
         raise ValueError(f"The folder {folder} holds no model: it has no config.json.")
-    return snapshot(_open(str(folder)))
+    # The opened weights are mapped from the folder's file, and would change with it.
+    return snapshot(deepcopy(_open(str(folder))))
 
 
 def locate(model: str | Path, revision: str | None) -> Source:

@@ -68,7 +68,7 @@ def private_copy(model: SentenceTransformer) -> SentenceTransformer:
 
 def prompt_of(model: SentenceTransformer, settings: Settings) -> str:
     own = model.prompts.get(model.default_prompt_name or "") or ""
-    return own if settings.get("prompt") is None else str(settings["prompt"])
+    return own if settings["prompt"] is None else str(settings["prompt"])
 
 
 class Prompted:

@@ -1,7 +1,8 @@
 """Embed distinct texts with a stored model on the chosen back end."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from importlib.util import find_spec
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -15,23 +16,37 @@ from .frames import Frame
 
 _MOST_RUNNERS = 4
 _GPU_BATCH_SCALE = 16
-_runners: dict[tuple[Any, ...], Callable[[Features], Array]] = {}
 
 
-def _runner(
-    source: checkpoints.Source, pooling: str | None, backend: str, device: torch.device
-) -> Any:
+class _Runner(NamedTuple):
+    run: Callable[[Features], Array]
+    is_onnx: bool
+
+
+_runners: dict[tuple[Any, ...], _Runner] = {}
+
+
+def _new_runner(model: Any, settings: Settings, device: torch.device) -> _Runner:
+    backend = settings["backend"]
+    suits_onnx = device.type == "cpu" and find_spec("onnx") and find_spec("onnxruntime")
+    if backend.startswith("onnx") or (backend == "auto" and suits_onnx):
+        from .onnx import ExportError, onnx_runner
+
+        try:
+            return _Runner(onnx_runner(model, settings, int8=backend == "onnx-int8"), True)
+        except ExportError:
+            if backend != "auto":
+                raise
+    return _Runner(torch_runner(model, device), False)
+
+
+def _runner(source: checkpoints.Source, settings: Settings, device: torch.device) -> _Runner:
     """Exported and moved models are kept, since making them is slow."""
-    key = source["key"], pooling, backend, device
+    key = source["key"], device, *map(settings.get, ("pooling", "backend", "prompt", "max_length"))
     with checkpoints.lock:
         if key not in _runners:
-            model = with_pooling(checkpoints.load(source), pooling)
-            if backend == "torch":
-                _runners[key] = torch_runner(model, device)
-            else:
-                from .onnx import onnx_runner
-
-                _runners[key] = onnx_runner(model, int8=backend == "onnx-int8")
+            model = with_pooling(checkpoints.load(source), settings["pooling"])
+            _runners[key] = _new_runner(model, settings, device)
             if len(_runners) > _MOST_RUNNERS:
                 del _runners[next(iter(_runners))]
         return _runners[key]
@@ -43,17 +58,16 @@ class Inference:
     def __init__(
         self, source: checkpoints.Source, settings: Settings, device: torch.device
     ) -> None:
-        is_torch = settings["backend"] == "torch"
         self._settings, self._model = settings, checkpoints.load(source)
-        self._device = device if is_torch else torch.device("cpu")
-        self._run = _runner(source, settings["pooling"], settings["backend"], self._device)
-        self._n_threads = None if is_torch else torch.get_num_threads()
+        self._run, is_onnx = _runner(source, settings, device)
+        self._device = torch.device("cpu") if is_onnx else device
+        self._n_threads = torch.get_num_threads() if is_onnx else None
 
     def embed(self, texts: list[str], bar: Any) -> tuple[Array, Array]:
         """Return the vectors, and each text's tally of tokens."""
         prompted = Prompted(self._model, texts, self._settings, self._device)
         is_long = prompted.tallies[:, 0] > self._settings["max_length"]
-        in_windows = is_long & (self._settings.get("long_texts") == "chunk")
+        in_windows = is_long & (self._settings["long_texts"] == "chunk")
         scale = 1 if self._device.type == "cpu" else _GPU_BATCH_SCALE
         # Without special tokens, as in GPT-2, an empty text has no state to pool: it gets zeros.
         batches = prompted.equal_batches(~in_windows & (prompted.lengths > 0), scale)

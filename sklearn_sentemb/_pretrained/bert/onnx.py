@@ -15,10 +15,14 @@ from sentence_transformers import SentenceTransformer
 from torch import Tensor, nn
 
 from ..._utils.typing import Array
-from .encoder import Encoder, Features, Prompted, private_copy, torch_runner
+from .encoder import Encoder, Features, Prompted, Settings, private_copy, torch_runner
 
 _MOST_BYTES = 2**31  # Of an ONNX file.
 _CHECKED_LENGTH = 512
+
+
+class ExportError(ValueError):
+    """The model cannot be exported, or then gives other vectors."""
 
 
 class _Unpadded(nn.Module):
@@ -49,14 +53,17 @@ def _quantise(path: Path) -> None:
         logging.root.removeHandler(quiet)
 
 
-def _example(model: SentenceTransformer, n_texts: int, n_words: int) -> Features:
+def _example(
+    model: SentenceTransformer, settings: Settings, n_texts: int, n_words: int
+) -> Features:
+    """With the estimator's prompt, whose length some models' pooling depends on."""
     texts = [" ".join(map(str, range(n_words)))] * n_texts
-    settings = {"max_length": min(model.max_seq_length or _CHECKED_LENGTH, _CHECKED_LENGTH)}
+    settings = settings | {"max_length": min(settings["max_length"], _CHECKED_LENGTH)}
     return Prompted(model, texts, settings, "cpu").take(np.arange(n_texts))
 
 
-def _export(model: SentenceTransformer, path: Path) -> None:
-    example = _example(model, 2, 5)
+def _export(model: SentenceTransformer, settings: Settings, path: Path) -> None:
+    example = _example(model, settings, 2, 5)
     torch.onnx.export(
         _Unpadded(model, example).eval(),
         (example["input_ids"],),
@@ -75,27 +82,30 @@ def _open(path: Path) -> Any:
     return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
 
-def _check(session: Any, model: SentenceTransformer) -> None:
-    """A trace records one short text, and may miss what a model does only on long ones."""
-    example = _example(model, 1, _CHECKED_LENGTH)
-    expected = torch_runner(model, torch.device("cpu"))(example)
-    found = session.run(None, {"ids": example["input_ids"].numpy()})[0]
-    if not np.linalg.norm(found - expected) <= 1e-3 * np.linalg.norm(expected):
-        raise ValueError("it gives other vectors once exported")
+def _check(session: Any, model: SentenceTransformer, settings: Settings) -> None:
+    """A trace records one length. It misses a model's padding, and what it does on long texts."""
+    for n_words in (1, _CHECKED_LENGTH):
+        example = _example(model, settings, 1, n_words)
+        expected = torch_runner(model, torch.device("cpu"))(example)
+        found = session.run(None, {"ids": example["input_ids"].numpy()})[0]
+        if not np.linalg.norm(found - expected) <= 1e-4 * np.linalg.norm(expected):
+            raise ValueError("it gives other vectors once exported")
 
 
-def onnx_runner(model: SentenceTransformer, int8: bool) -> Callable[[Features], Array]:
+def onnx_runner(
+    model: SentenceTransformer, settings: Settings, int8: bool
+) -> Callable[[Features], Array]:
     if sum(weights.nbytes for weights in model.parameters()) >= _MOST_BYTES:
-        raise ValueError('The model has 2 GiB of weights or more. Use backend="torch".')
+        raise ExportError('The model has 2 GiB of weights or more. Use backend="torch".')
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Tracing warns of each branch that it records.
         path = Path(folder, "model.onnx")
         try:
-            _export(model, path)
-            _check(session := _open(path), model)
+            _export(model, settings, path)
+            _check(session := _open(path), model, settings)
         except Exception as error:  # ONNX Runtime's own errors have no narrower base class.
             reason = str(error).partition("\n")[0][:200]
-            raise ValueError(
+            raise ExportError(
                 f'This model does not run under ONNX ({reason}). Use backend="torch".'
             ) from error
         if int8:

@@ -6,8 +6,8 @@ import unicodedata
 from ..._text.lookups.pieces import PieceLookup
 from ..._utils.warn import warn
 from ...exceptions import UnknownTokensWarning
+from ..default_model import MULTILINGUAL
 
-MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _FEWEST_LETTERS = 20
 _MOST_PIECES_PER_LETTER = 0.75  # Near 1, the model spells words out. English has about 0.25.
 

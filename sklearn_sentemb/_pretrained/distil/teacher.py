@@ -1,9 +1,7 @@
 """The transformer that a table learns from."""
 
 import json
-from collections.abc import Callable
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -25,7 +23,7 @@ class Teacher:
     """`settings` are those of a `SentenceBERTEmbedder`."""
 
     def __init__(self, **settings: Any) -> None:
-        self._embedder = SentenceBERTEmbedder(long_texts="chunk", **settings).fit([""])
+        self._embedder = SentenceBERTEmbedder(**settings).fit([""])
         tokenizer = checkpoints.load(self._embedder._source_).tokenizer
         if not hasattr(tokenizer, "backend_tokenizer"):
             raise ValueError(f"{settings['model']} has no tokenizer.json, which a table needs.")
@@ -34,20 +32,9 @@ class Teacher:
         definition |= {"padding": None, "truncation": None}
         self.lookup = PieceLookup(json.dumps(definition).encode(), Reading())
         self.width = self._embedder._n_features
-        with self._embedder._running() as device:
-            if device.type == "cpu" and find_spec("onnx") and find_spec("onnxruntime"):
-                self._embedder.set_params(backend="onnx").fit([""])
-
-    def _run(self, work: Callable[[], Array]) -> Array:
-        if self._embedder.backend == "onnx":
-            # An architecture that cannot be exported fails in many ways. Any other error recurs.
-            with suppress(Exception):
-                return work()
-            self._embedder.set_params(backend="torch").fit([""])
-        return work()
 
     def embed(self, distinct: list[str]) -> Array:
-        return self._run(lambda: self._embedder._embed_distinct(distinct)[0])
+        return self._embedder._embed_distinct(distinct)[0]
 
     def token_rows(self) -> Array:
         """Each token's vector alone. They are kept beside the hub's downloads, if there is room."""
@@ -55,7 +42,7 @@ class Teacher:
             folder = Path(huggingface_hub.cached_assets_path("sklearn-sentemb", "token-rows"))
         except OSError as error:
             warn_unusable(huggingface_hub.constants.HF_ASSETS_CACHE, error)
-            return self._run(self._embed_tokens)
+            return self._embed_tokens()
         path = folder / f"{cache_key(self._embedder._source_['key'])}.npz"
         with locked(path.with_suffix(".lock")):
             with (
@@ -64,7 +51,7 @@ class Teacher:
             ):
                 if (rows := kept["rows"]).shape == (self.lookup.n_rows, self.width):
                     return np.asarray(rows)
-            rows = self._run(self._embed_tokens)
+            rows = self._embed_tokens()
             with writing_to(folder), replacing(path) as draft:
                 np.savez(draft, rows=rows)  # Its checksum tells of damage.
         return rows

@@ -23,6 +23,8 @@ Result = TypeVar("Result")
 # characters. It returns False for a text that must go the usual way.
 ShortReader = Callable[[str], bool]
 
+FEWEST_UNKNOWN = 30  # Fewer may well be names, numbers and typos.
+
 
 class Match(NamedTuple):
     """Some texts, looked up."""
@@ -49,10 +51,11 @@ class Match(NamedTuple):
 
 
 def warn_if_mostly_unknown(unknown: int, total: int) -> None:
-    if 2 * unknown > total:
+    """The message has a round share and no counts, so that Python shows a repeated one once."""
+    if 2 * unknown > total and unknown >= FEWEST_UNKNOWN:
         warn(
-            f"{unknown} of {total} tokens are unknown to the model. Check that the language and "
-            "the tokenizer are those of its vocabulary.",
+            f"About {round(unknown / total, 1):.0%} of the tokens are unknown to the model. Check "
+            "that the language and the tokenizer are those of its vocabulary.",
             UnknownTokensWarning,
         )
 

@@ -50,8 +50,8 @@ class PieceLookup(Lookup):
             corpus, is_cut = _truncated(corpus, most, self.reading.keeps_end), True
         if is_cut:
             warn(
-                f"Some texts were cut, because the model's files set a limit of {most} tokens. "
-                "Split the texts, or remove the limit from those files.",
+                f"Some texts were cut, as this table was stored with a limit of {most} tokens. "
+                "Load it again from the model's own files to read texts whole.",
                 TruncatedTextWarning,
             )
         if self.reading.skips_unknown and self.pieces.unknown_id is not None:

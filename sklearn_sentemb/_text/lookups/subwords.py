@@ -1,11 +1,11 @@
 """The look-up of fastText: words, and for any other token its character n-grams."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..._utils.stored import State
+from ..._utils.threads import cached_property
 from ..batch import Batch
 from ..char_ngrams import CharNgrams
 from ..characters import lower_cases

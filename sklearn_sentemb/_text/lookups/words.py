@@ -9,6 +9,8 @@ import numpy as np
 from ..._kernels.fold import LONGEST_FORM
 from ..._kernels.lookup import Lexicon, match
 from ..._kernels.read import Rules, new_scratch, read_ids
+from ..._kernels.titles import lower_titles
+from ..._utils.arrays import read_only
 from ..._utils.stored import State
 from ..._utils.typing import Array
 from ..batch import Batch
@@ -44,7 +46,11 @@ class WordLookup(Lookup):
         spelling = rules._spelling
         settings = rules._mode(keep_runs=True), rules._has_own_cuts, self.phrases != "none"
         lexicon = self.vocabulary.lexicon(spelling)
-        return rules, lexicon, Rules(spelling.kinds, spelling.forms, *settings)
+        return (
+            rules,
+            lexicon,
+            Rules(spelling.kinds, spelling.forms, *settings, rules._lowers_titles),
+        )
 
     def _prepare_ids(self, texts: list[Text], tokenizer: Segmenter) -> Callable[[], Match]:
         if not isinstance(texts[0], str) or (reading := self._reading(tokenizer)) is None:
@@ -91,7 +97,10 @@ class WordLookup(Lookup):
 
     def _follow(self, rules: Tokenizer, tokens: Tokens) -> tuple[Tokens, Array]:
         """Cut and join a tokenizer's tokens into the table's words."""
-        spelling, most = rules._spelling, len(tokens.chars)
+        spelling, most, as_written = rules._spelling, len(tokens.chars), tokens.chars
+        if rules._lowers_titles:
+            lower_titles(*tokens, spelling.kinds, lowered := as_written.copy())
+            tokens = tokens._replace(chars=read_only(lowered, np.uint32))
         lexicon = self.vocabulary.lexicon(spelling)
         ids, spans = np.empty(most, np.int32), np.empty((most, 2), np.int64)
         offsets = np.zeros(len(tokens.offsets), np.int64)
@@ -106,8 +115,8 @@ class WordLookup(Lookup):
             keep = rules._is_wanted(tokens)
             tokens, ids = tokens.select(keep), ids[keep]
             if self.phrases == "learnt":
-                return self.vocabulary.join(tokens, ids, spelling)
-        return tokens, ids
+                tokens, ids = self.vocabulary.join(tokens, ids, spelling)
+        return tokens._replace(chars=as_written), ids
 
     def head(self, n_words: int) -> tuple[Lookup, Any]:
         return WordLookup(self.vocabulary.head(n_words), self.phrases), slice(n_words)

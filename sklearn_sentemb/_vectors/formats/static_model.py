@@ -11,13 +11,12 @@ from ..._utils.arrays import within
 from ..._utils.extras import require
 from ..._utils.files import unchanged
 from ..._utils.limits import check_memory
-from ..._utils.params import BOOLEAN, NONE, integer
+from ..._utils.params import BOOLEAN
 from ..._utils.typing import Array
 from ..rows import Rows
 from ..scaled_rows import ScaledRows
 
 HUB_FILES = "*.json", "*.safetensors"
-_DEFAULT_LENGTH = 512  # model2vec's.
 
 
 class StaticModel(NamedTuple):
@@ -77,35 +76,29 @@ def _read(folder: Path) -> StaticModel:
         raise ValueError(f"its {others[0]} module is no table. Use sentence-transformers for it.")
     definition = _existing(folder / inner / "tokenizer.json").read_bytes()
     tensors = _tensors(_existing(folder / inner / "model.safetensors"))
-    plain = PieceLookup(definition, Reading())
-    if not plain.n_rows:
+    # Each library has its own rules for unknown tokens and for normalising.
+    is_model2vec = "embeddings" in tensors
+    lookup = PieceLookup(definition, Reading(skips_unknown=is_model2vec))
+    if not lookup.n_rows:
         raise ValueError("its tokenizer.json has no tokens.")
-    config = folder / inner / "config.json"
-    # Each library has its own rules for long texts, unknown tokens and normalising.
-    if "embeddings" in tensors:
-        reading, normalizes = _model2vec_rules(_json(_existing(config), dict), plain)
+    if is_model2vec:
+        normalizes = (
+            _json(_existing(folder / inner / "config.json"), dict).get("normalize") or False
+        )
+        BOOLEAN.check(normalizes, "normalize in config.json")
     else:
-        reading, normalizes = _sentence_transformers_rules(folder, definition), bool(later)
-    return StaticModel(PieceLookup(definition, reading), _rows(tensors, plain.n_rows), normalizes)
+        _check_sentence_transformers_config(folder)
+        normalizes = bool(later)
+    return StaticModel(lookup, _rows(tensors, lookup.n_rows), normalizes)
 
 
-def _model2vec_rules(config: dict[str, Any], lookup: PieceLookup) -> tuple[Reading, bool]:
-    most, normalizes = config.get("max_length", _DEFAULT_LENGTH), config.get("normalize") or False
-    (NONE | integer(1)).check(most, "max_length in config.json")
-    BOOLEAN.check(normalizes, "normalize in config.json")
-    usual_length = int(np.median(np.diff(lookup.vocabulary.index.offsets)))
-    return Reading(most_characters=most and most * usual_length, most_pieces=most), normalizes
-
-
-def _sentence_transformers_rules(folder: Path, definition: bytes) -> Reading:
+def _check_sentence_transformers_config(folder: Path) -> None:
     config = _json(folder / "config_sentence_transformers.json", dict)
     has_prompt = (config.get("prompts") or {}).get(config.get("default_prompt_name"))
     if has_prompt or config.get("truncate_dim"):
         raise ValueError(
             "it sets a default prompt or truncate_dim. Use sentence-transformers for it."
         )
-    truncation = json.loads(definition).get("truncation") or {}
-    return Reading(False, None, truncation.get("max_length"), truncation.get("direction") == "Left")
 
 
 def _tensors(path: Path) -> dict[str, Array]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -20,33 +19,35 @@ from .._kernels.bags import (
 )
 from .._text.corpus import Corpus
 from .._text.lookups.base import Match
-from .._text.ngrams import char_ngrams, ngrams
 from .._text.tokens import Tokens
 from .._text.vocabulary import VocabularyBuilder
 from .._utils.arrays import offsets_of, read_only
+from .._utils.threads import cached_property
 from .._utils.typing import Array
 from .._vectors.rows import Rows
 from .._vectors.token_vectors import TokenVectors
-
-Range = tuple[int, int]
+from .hashing import HashIndex, Range, char_ngram_hashes, ngram_hashes, text_hashes, unigram_hashes
 
 _WORDS_AT_ONCE = 2**14
 
 
 @dataclass(frozen=True)
-class Sample:
-    """Since its numbers are its own, the work on a sample never depends on a model's size."""
+class FeatureBatch:
+    """Features are numbered within the batch, so its cost does not grow with a model's size."""
 
     bags: Bags
-    features: Tokens  # The key of each feature.
+    hashes: Array  # Of each feature.
     words: Tokens  # The distinct words; none if a table has cut the texts.
     vectors: Array  # The pretrained rows that `bags.places` names.
-    tally: Array  # The number of tokens that a table lacks, and of all tokens.
+
+    @property
+    def n_texts(self) -> int:
+        return len(self.bags.ngram_offsets) - 1
 
     @cached_property
     def sizes(self) -> Array:
         """Each text's number of features."""
-        sizes = np.empty(len(self.bags.ngram_offsets) - 1, np.int64)
+        sizes = np.empty(self.n_texts, np.int64)
         measure(self.bags, sizes)
         return sizes
 
@@ -63,23 +64,36 @@ class Sample:
         places = np.column_stack([rows, self.table_rows]).astype(np.int32, copy=False)
         return replace(self, bags=self.bags._replace(places=places))
 
-    def shrink(self, keep: Array) -> Self:
-        """The sample with only the marked features. It takes over the arrays of this one."""
+    def keep_features(self, keep: Array) -> Self:
+        """The batch with only the marked features. It takes over the arrays of this one."""
         bags, numbers = self.bags, np.where(keep, keep.cumsum(dtype=np.int32) - 1, ABSENT)
         renumber(bags.ngrams, bags.ngram_offsets, numbers)
         renumber(bags.spellings, bags.spelling_offsets, numbers)
-        keys = VocabularyBuilder()  # A copy, which lets the others' keys go.
-        keys.add(self.features._replace(spans=self.features.spans[keep]))
-        return replace(self, bags=bags._replace(places=bags.places[keep]), features=keys.words())
+        return replace(self, bags=bags._replace(places=bags.places[keep]), hashes=self.hashes[keep])
 
-    def count(self, weights: Array) -> tuple[Array, Array]:
-        """How often each feature occurs, and each word, with a weight for each text."""
+    def keep_texts(self, keep: Array) -> Self:
+        """The batch with only the marked texts. Their features keep their numbers."""
+        if keep.all():
+            return self
+        ngrams, words = (
+            Corpus(ids[np.repeat(keep, np.diff(offsets))], offsets_of(np.diff(offsets)[keep]))
+            for ids, offsets in (self.bags[0:2], self.bags[2:4])
+        )
+        return replace(self, bags=Bags(*ngrams, *words, *self.bags[4:]))
+
+    def text_keys(self) -> Array:
+        """A hash for each text, which texts with equal tokens share."""
+        keys: Array = text_hashes(*self.bags[0:2]) + 3 * text_hashes(*self.bags[2:4])
+        return keys
+
+    def count(self, weights: Array) -> Array:
+        """How often each feature occurs, with a weight for each text."""
         bags = self.bags
         of_features, of_words = np.zeros(len(self.rows)), np.zeros(len(self.words.spans))
         add_counts(bags.words, bags.word_offsets, weights, of_words)
         add_counts(bags.ngrams, bags.ngram_offsets, weights, of_features)
         add_counts(bags.spellings, bags.spelling_offsets, of_words, of_features)
-        return of_features, of_words
+        return of_features
 
     def summed(self, texts: Array) -> Array:
         """The sum of each of some texts' pretrained vectors."""
@@ -110,20 +124,19 @@ class _Pile:
 
 def collect(
     matches: Iterable[Match], ngram_range: Range, char_range: Range | None, table: Rows | None
-) -> Sample:
-    """Make a sample of some batches. Their tokens have rows in `table`, or else are spelled."""
-    features, words = VocabularyBuilder(), VocabularyBuilder()
-    grams, tokens, pretrained, tally = _Pile(), _Pile(), [], np.zeros(2, int)
+) -> FeatureBatch:
+    """Join some matches into one batch. Their tokens have rows in `table`, or else are spelled."""
+    features, words = HashIndex(), VocabularyBuilder()
+    grams, tokens, pretrained = _Pile(), _Pile(), []
     for match in matches:
-        keys, n_known = ngrams(match.corpus, ngram_range), features.size
-        grams.add(numbers := features.add(keys), keys.offsets)
+        hashes, n_known = ngram_hashes(match.corpus, ngram_range), features.size
+        grams.add(numbers := features.add(hashes.ids), hashes.offsets)
         if table is None:
             assert match.tokens is not None
             tokens.add(words.add(match.tokens), match.corpus.offsets)
         else:
-            tokens.add(numbers[:0], np.zeros_like(keys.offsets))
-            pretrained.append(_new_vectors(match, table, keys, numbers, n_known))
-            tally += match.tally()
+            tokens.add(numbers[:0], np.zeros_like(hashes.offsets))
+            pretrained.append(_new_vectors(match, table, features, n_known))
     spelled = _spell(words.words(), char_range, features)
     places = np.full((features.size, 2), ABSENT, np.int32)
     vectors = np.empty((0, 0), np.float32)
@@ -131,28 +144,26 @@ def collect(
         owners, vectors = map(np.concatenate, zip(*pretrained, strict=True))
         places[owners, PRETRAINED] = np.arange(len(owners))
     bags = Bags(*grams.corpus(), *tokens.corpus(), *spelled, places)
-    return Sample(bags, features.words(), words.words(), read_only(vectors, np.float32), tally)
+    return FeatureBatch(bags, features.hashes, words.words(), read_only(vectors, np.float32))
 
 
 def _new_vectors(
-    match: Match, table: Rows, keys: Tokens, numbers: Array, n_known: int
+    match: Match, table: Rows, features: HashIndex, n_known: int
 ) -> tuple[Array, Array]:
-    """The features first met in a batch that are single tokens with a vector, and the vectors."""
-    highest = np.maximum.accumulate(np.maximum(numbers, n_known - 1))
-    first = np.flatnonzero(np.diff(highest, prepend=n_known - 1))
-    starts, ends = keys.spans[first].T
-    tokens = TokenVectors(match, table)
-    has_vector = (ends - starts == 1) & tokens.has_vector[starts]
-    return numbers[first[has_vector]], tokens.take(starts[has_vector])
+    """The features from `n_known` on that are single tokens with a vector, and those vectors."""
+    tokens, numbers = TokenVectors(match, table), features.find(unigram_hashes(match.corpus.ids))
+    places = np.flatnonzero(tokens.has_vector & (numbers >= n_known))
+    owners, firsts = np.unique(numbers[places], return_index=True)
+    return owners, tokens.take(places[firsts])
 
 
-def _spell(words: Tokens, char_range: Range | None, features: VocabularyBuilder) -> Corpus:
+def _spell(words: Tokens, char_range: Range | None, features: HashIndex) -> Corpus:
     """Number each word's character n-grams."""
     if char_range is None:
         return Corpus(np.empty(0, np.int32), np.zeros(len(words.spans) + 1, np.int64))
     spellings = _Pile()
     for start in range(0, len(words.spans), _WORDS_AT_ONCE):
         some = words._replace(spans=words.spans[start : start + _WORDS_AT_ONCE])
-        keys = char_ngrams(some, char_range)
-        spellings.add(features.add(keys), keys.offsets)
+        hashes = char_ngram_hashes(some, char_range)
+        spellings.add(features.add(hashes.ids), hashes.offsets)
     return spellings.corpus()

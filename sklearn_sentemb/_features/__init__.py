@@ -1,0 +1,1 @@
+"""Texts as bags of hashed n-grams."""

@@ -1,0 +1,1 @@
+"""Texts as vectors of their hashed n-grams, with no word vectors."""
