@@ -18,10 +18,10 @@ import pandas as pd
 
 from sklearn_sentemb.evaluation import plot_comparison
 
-table = pd.read_csv(Path(sys.argv[0]).with_suffix(".csv"), index_col="method")
-table = table.sort_values("score", ascending=False)
-table.attrs["metric"] = "accuracy"
-print(table.to_string())
+scores = pd.read_csv(Path(sys.argv[0]).with_suffix(".csv"), index_col="method")
+scores = scores.sort_values("score", ascending=False)
+scores.attrs["metric"] = "accuracy"
+print(scores.to_string())
 
-plot_comparison(table)
+axes = plot_comparison(scores)
 plt.show()

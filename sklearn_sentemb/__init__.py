@@ -12,12 +12,10 @@ from ._networks.quick_thoughts import QuickThoughtsEmbedder
 from ._networks.self_attentive import SelfAttentiveClassifier
 from ._networks.skip_thought import SkipThoughtEmbedder
 from ._networks.universal import UniversalSentenceEmbedder
-from ._ngrams.hashing import HashingEmbedder
-from ._ngrams.tfidf import NgramVectorizer
-from ._pooling.mean import MeanEmbedder
+from ._ngrams import HashingEmbedder, NgramVectorizer
+from ._pooling.mean import MeanEmbedder, TfidfEmbedder
 from ._pooling.power_mean import PowerMeanEmbedder
 from ._pooling.sif import SIFSentenceEmbedder
-from ._pooling.tfidf import TfidfEmbedder
 from ._pretrained.sentence_bert import SentenceBERTEmbedder
 from ._pretrained.static import StaticEmbedder
 from ._similarity.nearest import NearestTexts

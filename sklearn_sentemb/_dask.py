@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 from sklearn import config_context
 
-from ._utils.extras import require
-from ._utils.typing import Array
+from ._utils.arrays import Array
+from ._utils.errors import require
 
 
 def _embed(model: Any, texts: Any, template: Array) -> Array:

@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,19 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+class WithoutTorch:
+    """An import hook, so that `make quick` behaves alike whether PyTorch is installed or not."""
+
+    @staticmethod
+    def find_spec(name, *_):
+        if name == "torch":
+            raise ModuleNotFoundError("No module named 'torch'", name=name)
+
+
+if os.environ.get("SENTEMB_QUICK"):
+    sys.meta_path.insert(0, WithoutTorch)
 
 
 @pytest.fixture(scope="session")

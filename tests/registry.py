@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from sklearn.base import clone
 
 import sklearn_sentemb as sentemb
-from tests.samples import table, tiny_bert, topic_pairs
+from tests.samples import HAS_TORCH, table, tiny_bert, topic_pairs
 
 SHARED_CHANGES = {
     "tokenizer": sentemb.Tokenizer(stop_words=["the"]),
@@ -112,54 +112,68 @@ CASES = [
         {"window": {"architecture": "dm"}},
     ),
     dan(sentemb.DANClassifier),
-    network(
-        sentemb.SelfAttentiveClassifier,
-        {"attention_size": 3, "n_hops": 2, "attention_penalty": 1, "freeze_vectors": True},
-        FREEZING,
-    ),
-    network(sentemb.InferSentEmbedder, {"encoder": "gru", "freeze_vectors": False}, FREEZING),
-    network(sentemb.SkipThoughtEmbedder, {"encoder": "bi", "context": "sentences"}, context="rows"),
-    network(
-        sentemb.QuickThoughtsEmbedder, {"encoder": "bow", "context": "sentences"}, context="rows"
-    ),
-    network(
-        sentemb.UniversalSentenceEmbedder,
-        {"encoder": "transformer", "n_layers": 1, "context": "rows"},
-    ),
-    Case(
-        sentemb.SentenceBERTEmbedder(tiny_bert(), random_state=0),
-        {
-            "model": "google/bert_uncased_L-2_H-128_A-2",
-            "revision": "no-such-revision",
-            "pooling": "max",
-            "objective": "triplet",
-            "backend": "onnx-int8",
-            "prompt": "good ",
-            "y_range": (-5, 5),
-            "pair_features": ["product"],
-        },
-        {
-            **dict.fromkeys(
-                ["epochs", "batch_size", "learning_rate", "early_stopping", "random_state"], TUNING
-            ),
-            "long_texts": {"max_length": 5},
-            "validation_fraction": TUNING | {"early_stopping": True},
-            "y_range": TUNING | {"objective": "regression", "data": topic_pairs()},
-            "pair_features": TUNING | {"data": topic_pairs()},
-        },
-        tolerance=1e-5,
-        zero_when_empty=False,
-        refused=("revision",),
-    ),
-    Case(
-        sentemb.StaticEmbedder(tiny_bert(), random_state=0),
-        {
-            "model": tiny_bert(seed=1),
-            "revision": "no-such-revision",
-            "corpus": ["good film", "bad cat"],
-            "dtype": "int8",
-            "normalize": False,
-        },
-        refused=("revision",),
-    ),
 ]
+
+
+def neural_cases():
+    return [
+        network(
+            sentemb.SelfAttentiveClassifier,
+            {"attention_size": 3, "n_hops": 2, "attention_penalty": 1, "freeze_vectors": True},
+            FREEZING,
+        ),
+        network(sentemb.InferSentEmbedder, {"encoder": "gru", "freeze_vectors": False}, FREEZING),
+        network(
+            sentemb.SkipThoughtEmbedder, {"encoder": "bi", "context": "sentences"}, context="rows"
+        ),
+        network(
+            sentemb.QuickThoughtsEmbedder,
+            {"encoder": "bow", "context": "sentences"},
+            context="rows",
+        ),
+        network(
+            sentemb.UniversalSentenceEmbedder,
+            {"encoder": "transformer", "n_layers": 1, "context": "rows"},
+        ),
+        Case(
+            sentemb.SentenceBERTEmbedder(tiny_bert(), random_state=0),
+            {
+                "model": "google/bert_uncased_L-2_H-128_A-2",
+                "revision": "no-such-revision",
+                "pooling": "max",
+                "objective": "triplet",
+                "backend": "onnx-int8",
+                "prompt": "good ",
+                "y_range": (-5, 5),
+                "pair_features": ["product"],
+            },
+            {
+                **dict.fromkeys(
+                    ["epochs", "batch_size", "learning_rate", "early_stopping", "random_state"],
+                    TUNING,
+                ),
+                "long_texts": {"max_length": 5},
+                "validation_fraction": TUNING | {"early_stopping": True},
+                "y_range": TUNING | {"objective": "regression", "data": topic_pairs()},
+                "pair_features": TUNING | {"data": topic_pairs()},
+            },
+            tolerance=1e-5,
+            zero_when_empty=False,
+            refused=("revision",),
+        ),
+        Case(
+            sentemb.StaticEmbedder(tiny_bert(), random_state=0),
+            {
+                "model": tiny_bert(seed=1),
+                "revision": "no-such-revision",
+                "corpus": ["good film", "bad cat"],
+                "dtype": "int8",
+                "normalize": False,
+            },
+            refused=("revision",),
+        ),
+    ]
+
+
+if HAS_TORCH:
+    CASES += neural_cases()

@@ -2,16 +2,20 @@
 
 import atexit
 import functools
+import os
 import shutil
 import subprocess
 import sys
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from sklearn_sentemb import WordVectors
 
+HAS_TORCH = not os.environ.get("SENTEMB_QUICK") and find_spec("torch") is not None
 TOPICS = {
     "pets": ["cat", "dog", "kitten", "puppy", "paw", "fur", "猫", "狗"],
     "money": ["bank", "loan", "tax", "cash", "debt", "coin", "钱", "税"],
@@ -77,7 +81,7 @@ def of_one_topic(texts, start, count):
 @functools.cache
 def tiny_bert(seed=0):
     """The folder of a real BERT with random weights, which knows the words above."""
-    import torch
+    torch = pytest.importorskip("torch")
     from transformers import BertConfig, BertModel, BertTokenizer
 
     folder = tempfile.mkdtemp()
@@ -92,3 +96,7 @@ def tiny_bert(seed=0):
     model.save_pretrained(folder)
     BertTokenizer({word: i for i, word in enumerate(words)}).save_pretrained(folder)
     return folder
+
+
+def tensor(values):
+    return pytest.importorskip("torch").tensor(values)

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
 from sklearn.base import BaseEstimator, clone, is_classifier
@@ -21,9 +20,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
 import sklearn_sentemb as sentemb
+from sklearn_sentemb._text.containers import read_texts
 from sklearn_sentemb.exceptions import MissingTextWarning, UnknownTokensWarning
 from tests.registry import CASES, NO_EFFECT_ON_RESULTS, SHARED_CHANGES
-from tests.samples import topic_texts
+from tests.samples import HAS_TORCH, topic_texts
 
 TEXTS, LABELS = topic_texts()
 PROBES = [*topic_texts(8, seed=1)[0], "the cat and the zzzq"]
@@ -43,9 +43,9 @@ CONTAINERS = {
 TOKEN_CONTAINERS = {
     "lists": lambda texts: [text.split() for text in texts],
     "map": lambda texts: map(str.split, texts),
-    "series": lambda texts: pd.Series(texts).str.split(),
-    "polars series": lambda texts: pl.Series(texts).str.split(" "),
-    "polars frame": lambda texts: pl.Series(texts).str.split(" ").to_frame(),
+    "series of lists": lambda texts: pd.Series(texts).str.split(),
+    "polars series of lists": lambda texts: pl.Series(texts).str.split(" "),
+    "polars frame of lists": lambda texts: pl.Series(texts).str.split(" ").to_frame(),
 }
 
 
@@ -63,6 +63,7 @@ def assert_same_rows(case, actual, expected):
     assert_allclose(actual, expected, rtol=0, atol=case.tolerance)
 
 
+@pytest.mark.skipif(not HAS_TORCH, reason="Some estimators need PyTorch.")
 def test_every_estimator_has_joined():
     classes = {getattr(sentemb, name) for name in sentemb.__all__}
     classes = {
@@ -91,8 +92,17 @@ def test_every_estimator_has_joined():
         "get_feature_names_out_error",
     ],
 )
-def test_scikit_learns_checks(case, check):
-    getattr(estimator_checks, f"check_{check}")(case.name, type(case.estimator)())
+@pytest.mark.parametrize(
+    "kind",
+    [
+        *(type(case.estimator) for case in CASES),
+        sentemb.DANRegressor,
+        sentemb.HashingEmbedder,
+        sentemb.NgramVectorizer,
+    ],
+)
+def test_scikit_learns_checks(kind, check):
+    getattr(estimator_checks, f"check_{check}")(kind.__name__, kind())
 
 
 def test_one_float32_row_for_each_text(fitted):
@@ -123,9 +133,10 @@ def test_same_seed_same_model_even_after_another_fit(case, fitted):
 
 def test_seeded_fit_leaves_global_generators_alone(case):
     numpy_state = np.random.get_state
+    torch_state = pytest.importorskip("torch").get_rng_state if HAS_TORCH else list
 
     def state():
-        return joblib.hash((random.getstate(), numpy_state(), torch.get_rng_state().numpy()))
+        return joblib.hash((random.getstate(), numpy_state(), np.asarray(torch_state())))
 
     before = state()
     case.new().fit(TEXTS, LABELS).transform(PROBES)
@@ -159,17 +170,19 @@ def test_transforms_from_several_threads_at_once(case, fitted):
     assert_same_rows(case, results, [fitted.transform(batch) for batch in batches])
 
 
-@pytest.mark.parametrize("container", CONTAINERS)
-def test_containers(case, fitted, container):
-    wrap = CONTAINERS[container]
+@pytest.mark.parametrize("container", CONTAINERS | TOKEN_CONTAINERS)
+def test_every_container_gives_its_texts(container):
+    assert read_texts((CONTAINERS | TOKEN_CONTAINERS)[container](TEXTS)) == (
+        TEXTS if container in CONTAINERS else [text.split() for text in TEXTS]
+    )
+
+
+@pytest.mark.parametrize(
+    "wrap", [iter, TOKEN_CONTAINERS["series of lists"]], ids=["iterator", "tokens"]
+)
+def test_containers(case, fitted, wrap):
     assert_array_equal(case.new().fit_transform(wrap(TEXTS), LABELS), fitted.transform(TEXTS))
     assert_array_equal(fitted.transform(wrap(PROBES)), fitted.transform(PROBES))
-
-
-@pytest.mark.parametrize("container", TOKEN_CONTAINERS)
-def test_token_lists(case, fitted, container):
-    rows = case.new().fit_transform(TOKEN_CONTAINERS[container](TEXTS), LABELS)
-    assert_array_equal(rows, fitted.transform(TEXTS))
 
 
 def test_text_files(case, fitted, tmp_path):
@@ -194,11 +207,15 @@ def test_text_files(case, fitted, tmp_path):
         (None, "in order"),
     ],
 )
-def test_refused_input(case, fitted, X, message):
+def test_refused_input(X, message):
     with pytest.raises(ValueError, match=message):
-        fitted.transform(X)
-    with pytest.raises(ValueError, match=message):
-        case.new().fit_transform(X, ["a", "b"])
+        read_texts(X)
+
+
+def test_a_bare_string_is_refused(case, fitted):
+    for use in (fitted.transform, lambda X: case.new().fit(X, ["a"])):
+        with pytest.raises(ValueError, match=r"\[text\]"):
+            use("good film")
 
 
 def test_no_texts_to_fit(case):

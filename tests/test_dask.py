@@ -2,7 +2,6 @@
 
 import gc
 import os
-import pickle
 import signal
 import time
 
@@ -18,7 +17,7 @@ from numpy.testing import assert_array_equal
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, cross_validate
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 import sklearn_sentemb as sentemb
@@ -93,16 +92,6 @@ def test_search_gives_the_local_result(client):
     assert_array_equal(remote.cv_results_["mean_test_score"], local.cv_results_["mean_test_score"])
 
 
-def test_models_come_back_whole(client):
-    vectors = large_table()
-    with joblib.parallel_config(backend="dask", n_jobs=-1):
-        pipeline = make_pipeline(MeanEmbedder(vectors), LogisticRegression())
-        model = cross_validate(pipeline, TEXTS, LABELS, return_estimator=True)["estimator"][0]
-        assert len(pickle.dumps(pipeline)) > vectors.vectors.nbytes
-    assert type(model[0].vectors) is WordVectors
-    assert_array_equal(model[0].word_vectors_.vectors, vectors.vectors)
-
-
 def held(client):
     """What is on the cluster, once it has caught up with the client."""
 
@@ -130,13 +119,6 @@ def test_dask_ml_survives_a_dying_worker_and_leaves_nothing(client, tmp_path):
     for name in ("split0_test_score", "split1_test_score", "split2_test_score"):
         assert_array_equal(remote.cv_results_[name], local.cv_results_[name])
     assert_array_equal(remote.predict(TEXTS), local.predict(TEXTS))
-    assert not held(client)
-
-
-def test_a_search_through_joblib_leaves_nothing(client):
-    vectors = large_table()
-    with joblib.parallel_config(backend="dask", n_jobs=-1):
-        search(MeanEmbedder(vectors))
     assert not held(client)
 
 

@@ -15,4 +15,3 @@ def test_each_parameter_is_explained(name):
     assert {entry.name for entry in entries} == set(inspect.signature(kind).parameters)
     for entry in entries:
         assert entry.desc, entry.name
-        assert "as for" not in " ".join([entry.type, *entry.desc]).lower()

@@ -16,7 +16,9 @@ from sklearn_sentemb.evaluation._methods import METHODS
 ROOT = Path(__file__).parents[1]
 CHECKS = {
     "demo": lambda found: found["result"].score["dan"] > max(0.8, found["result"].score["sif"]),
-    "accuracy_and_speed": lambda found: set(found["table"].index) > set(METHODS),
+    "accuracy_and_speed": lambda found: (
+        {text.get_text() for text in found["axes"].get_legend().texts} > set(METHODS)
+    ),
     "distilling": lambda found: found["accuracy"].mean().idxmax() == "static-dan",
     "explain": lambda found: found["accuracy"][0.9] > found["accuracy"][0] + 0.05,
     "misspellings": lambda found: found["accuracy"].diff(axis=1).subwords["with typos"] > 0.1,

@@ -1,8 +1,9 @@
-"""Every parser meets damaged input with a result or a ValueError. Vector files have more tests."""
+"""Every parser meets damaged input with a result or a ValueError."""
 
 import gzip
 import itertools
 import json
+import lzma
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -15,20 +16,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sklearn_sentemb import MeanEmbedder, TextFiles, WordVectors
-from sklearn_sentemb._cli.table_files import TableFile
-from sklearn_sentemb._cli.tables import read_tables
 from sklearn_sentemb._vectors.formats.native import write_native
 from sklearn_sentemb.evaluation import word_analogies, word_similarity
+from tests.fuzzing import EDITS, edited
 from tests.samples import WORDS, table
 from tests.vectors.test_fasttext import model_file
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 PROBES = [" ".join(WORDS), "Zzzq 猫狗 New York", ""]
-SNIPPETS = st.binary(max_size=4) | st.sampled_from(
-    [b"\xff\xff\xff\x7f", b"\0\0\0\x80", b"\0", b'"', b"\n", b"\r", b",", b"\t", b"-1", b"[" * 9999]
-)
-EDITS = st.lists(st.tuples(st.floats(0, 1), st.integers(0, 9), SNIPPETS), min_size=1, max_size=3)
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.sampled_from(["", "a", "words"]),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.just("a"), inner),
@@ -40,15 +36,6 @@ JSON = st.recursive(
 def new_path(tmp_path_factory):
     folder, numbers = tmp_path_factory.mktemp("fuzz"), itertools.count()
     return lambda: folder / str(next(numbers))
-
-
-def edited(content, edits):
-    """An edit that is to remove nothing overwrites, and so keeps the layout."""
-    content = bytearray(content)
-    for place, n_removed, inserted in edits:
-        start = int(place * len(content))
-        content[start : start + (n_removed or len(inserted))] = inserted
-    return bytes(content)
 
 
 def replace_a_value(tree, draws):
@@ -63,19 +50,24 @@ def replace_a_value(tree, draws):
 
 def embed_or_refuse(path):
     with suppress(ValueError):
-        assert len(MeanEmbedder(WordVectors.load(path)).fit_transform(PROBES)) == len(PROBES)
+        table = WordVectors.load(path)
+        rows = MeanEmbedder(table).fit_transform(PROBES)
+        # A file without checksums may hold huge values, whose sum overflows.
+        assert np.isfinite(rows).all() or not abs(table.vectors).max() < 1e30
 
 
 VECTOR_FILES = {
     "fastText": model_file(buckets=5, width=2)[0],
     "old fastText": model_file(is_old=True, buckets=5, width=2)[0],
+    "word2vec text": b"3 2\ncat 1.5 -2\ndog 0.25 1e-3\n\xe7\x8c\xab 3 4\n",
+    "word2vec binary": b"2 1\ncat \0\0\x80?\ndog \0\0\0@\n",
     "format 1": (Path(__file__).parent / "stored/format_1/table.sentemb").read_bytes(),
 }
 
 
 @pytest.mark.parametrize("name", VECTOR_FILES)
-@given(EDITS, st.sampled_from([bytes, gzip.compress]))
-def test_binary_files(new_path, name, edits, pack):
+@given(EDITS, st.sampled_from([bytes, gzip.compress, lzma.compress]))
+def test_vector_files(new_path, name, edits, pack):
     (path := new_path()).write_bytes(pack(edited(VECTOR_FILES[name], edits)))
     embed_or_refuse(path)
 
@@ -142,25 +134,6 @@ def test_text_files(new_path, text, encoding, pack, edits):
         assert not any("\n" in line for line in TextFiles(path))
 
 
-TABLES = {
-    "csv": b'id,text,label\n1,"a cat, a ""dog""",pets\n2,tax,money\n',
-    "tsv": "Title\n\ntext\tlabel\r\n猫\tpets\r\ntax; cash\tmoney\r\n".encode("utf-16"),
-    "json lines": b'{"text": "cat \\ud83d", "label": ["a"]}\n{"text": "tax", "label": 1.5}\n',
-    "json": b'[{"text": "cat", "label": null}, {"text": "tax", "label": "b"}]',
-    "fastText": b"__label__a __label__b a cat\n__label__c tax\n",
-}
-
-
-@pytest.mark.parametrize("name", TABLES)
-@given(EDITS)
-@settings(max_examples=60)
-def test_tables(new_path, name, edits):
-    (path := new_path()).write_bytes(edited(TABLES[name], edits))
-    with suppress(ValueError):
-        (rows,) = read_tables(TableFile(str(path)), ["text", "label"])
-        assert len(rows.texts("text")) == len(rows.cells["label"]) > 0
-
-
 @pytest.mark.parametrize(
     ("score", "content"),
     [
@@ -173,4 +146,6 @@ def test_tables(new_path, name, edits):
 def test_word_benchmarks(new_path, score, content, edits):
     (path := new_path()).write_bytes(edited(content, edits))
     with suppress(ValueError):
-        assert score(table(), path) is not None
+        result = score(table(), path)
+        shares = result.accuracy if score is word_analogies else [result["spearman"]]
+        assert not (np.abs(shares) > 1 + 1e-9).any()

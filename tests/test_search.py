@@ -31,56 +31,60 @@ GRID = {
 }
 
 
-class Logged(Word2VecVectorizer):
-    """Notes each training's texts in a file, which works from any process."""
+@pytest.fixture
+def trainings(monkeypatch):
+    """The window and the texts of each training of word2vec in this process."""
+    log, fit = [], Word2VecVectorizer._fit
 
-    def __init__(self, log=None, window=5):
-        super().__init__(8, window=window, epochs=20, subsample=0, random_state=0)
-        self.log = log
+    def logged(model, texts, y):
+        log.append((model.window, texts))
+        fit(model, texts, y)
 
-    def fit(self, X, y=None):
-        with open(self.log, "a") as log:
-            print(self.window, joblib.hash(X), file=log)
-        return super().fit(X)
+    monkeypatch.setattr(Word2VecVectorizer, "_fit", logged)
+    return log
 
 
-def pipeline(log, memory):
-    return make_pipeline(SIFSentenceEmbedder(Logged(log), memory=memory), LogisticRegression())
+def pipeline(memory):
+    vectors = Word2VecVectorizer(8, epochs=20, subsample=0, random_state=0)
+    return make_pipeline(SIFSentenceEmbedder(vectors, memory=memory), LogisticRegression())
 
 
 @pytest.mark.parametrize("n_jobs", [None, 2])
-def test_memory_trains_once_for_each_fold_and_setting(tmp_path, n_jobs):
-    cached = GridSearchCV(pipeline(tmp_path / "log", tmp_path / "cache"), GRID, cv=3, n_jobs=n_jobs)
-    window = cached.fit(TEXTS, LABELS).best_params_["sifsentenceembedder__vectors__window"]
+def test_memory_trains_once_for_each_fold_and_setting(tmp_path, n_jobs, trainings):
+    with joblib.parallel_config(backend="threading"):
+        cached = GridSearchCV(pipeline(tmp_path), GRID, cv=3, n_jobs=n_jobs).fit(TEXTS, LABELS)
+    window = cached.best_params_["sifsentenceembedder__vectors__window"]
     folds = [[TEXTS[i] for i in train] for train, _ in StratifiedKFold(3).split(TEXTS, LABELS)]
-    expected = [*itertools.product([2, 4], folds), (window, TEXTS)]
-    trainings = (tmp_path / "log").read_text().splitlines()
-    assert sorted(trainings) == sorted(f"{w} {joblib.hash(texts)}" for w, texts in expected)
+    assert sorted(trainings) == sorted([*itertools.product([2, 4], folds), (window, TEXTS)])
 
-    plain = GridSearchCV(pipeline(tmp_path / "other", None), GRID, cv=3).fit(TEXTS, LABELS)
+    plain = GridSearchCV(pipeline(None), GRID, cv=3).fit(TEXTS, LABELS)
     assert_array_equal(cached.cv_results_["mean_test_score"], plain.cv_results_["mean_test_score"])
 
 
-def test_workers_on_one_fold_train_it_once(tmp_path):
-    fit = joblib.delayed(pipeline(tmp_path / "log", joblib.Memory(tmp_path, verbose=0)).fit)
-    joblib.Parallel(4)(fit(TEXTS * 50, LABELS * 50) for _ in range(4))
-    assert len((tmp_path / "log").read_text().splitlines()) == 1
+def test_workers_on_one_fold_train_it_once(tmp_path, trainings):
+    memory = joblib.Memory(tmp_path, verbose=0)
+    fits = (joblib.delayed(pipeline(memory).fit)(TEXTS * 50, LABELS * 50) for _ in range(4))
+    joblib.Parallel(4, backend="threading")(fits)
+    assert len(trainings) == 1
 
 
 def test_a_second_cache_folder_serves_other_processes(tmp_path):
     for folder in ("first", "second"):
-        pipeline(tmp_path / f"{folder}.log", tmp_path / folder).fit(TEXTS, LABELS)
-    model = pipeline(tmp_path / "second.log", tmp_path / "second")
-    (tmp_path / "model").write_bytes(pickle.dumps((model, TEXTS, LABELS)))
-    code = "import pickle, sys; m, *data = pickle.load(open(sys.argv[1], 'rb')); m.fit(*data)"
-    run_python(code, tmp_path / "model")
-    assert len((tmp_path / "second.log").read_text().splitlines()) == 1
+        pipeline(tmp_path / folder).fit(TEXTS, LABELS)
+    (tmp_path / "model").write_bytes(pickle.dumps((pipeline(tmp_path / "second"), TEXTS, LABELS)))
+    code = """
+import pickle, sys, sklearn_sentemb
+sklearn_sentemb.Word2VecVectorizer._fit = None
+model, *data = pickle.load(open(sys.argv[1], "rb"))
+print(model.fit(*data).score(*data))
+"""
+    assert float(run_python(code, tmp_path / "model")) > 0.8
 
 
 @pytest.mark.filterwarnings("ignore::sklearn_sentemb.exceptions.SentembWarning")
 @pytest.mark.parametrize("kind", [HalvingGridSearchCV, RandomizedSearchCV])
 def test_other_searches(tmp_path, kind):
-    search = kind(pipeline(tmp_path / "log", tmp_path), GRID, error_score="raise", random_state=0)
+    search = kind(pipeline(tmp_path), GRID, error_score="raise", random_state=0)
     assert search.fit(TEXTS, LABELS).best_score_ > 0.8
 
 
@@ -111,9 +115,10 @@ def test_workers_share_one_parse_and_leave_nothing_behind(tmp_path):
     code = """
 import sys, joblib
 from sklearn_sentemb import MeanEmbedder
+from sklearn_sentemb._vectors.word_vectors import table_of
 def source(path):
     model = MeanEmbedder(path).fit(["1"])
-    return model.word_vectors_._rows.file.path, float(model.transform(["7"])[0, 0])
+    return table_of(model.word_vectors_).rows.file.path, float(model.transform(["7"])[0, 0])
 found = {*joblib.Parallel(3)(joblib.delayed(source)(sys.argv[1]) for _ in range(9))}
 (copy, value), = found | {source(sys.argv[1])}
 print(copy.parent, value)

@@ -12,10 +12,9 @@ from common import lines, race, show, timed
 from threadpoolctl import threadpool_limits
 
 from sklearn_sentemb import Word2VecVectorizer
-from sklearn_sentemb._kernels.rows import prefetch_row
-from sklearn_sentemb._kernels.simd import LANES, add, load, splat, total
+from sklearn_sentemb._kernels.simd import LANES, add, load, prefetch_row, splat, total
 from sklearn_sentemb._vectors import rows as table_rows
-from sklearn_sentemb._word2vec import model
+from sklearn_sentemb._word2vec import trainer as model
 
 spent = Counter()
 

@@ -17,8 +17,9 @@ from model2vec import StaticModel
 from sentence_transformers import SentenceTransformer
 
 from sklearn_sentemb import StaticEmbedder
-from sklearn_sentemb._pretrained.bert import inference
 from sklearn_sentemb._text.word_pieces import word_pieces
+from sklearn_sentemb._torch import transformer
+from sklearn_sentemb._utils.cache import RecentCache
 
 TEACHER = StaticEmbedder().model
 parser = argparse.ArgumentParser(description=__doc__)
@@ -29,7 +30,7 @@ sentences = list(dict.fromkeys(text for pair in pairs("stsb_train")[0] for text 
 
 
 def fit():
-    inference._runners.clear()  # Each fit pays for its export to ONNX, as in a new process.
+    transformer._runners = RecentCache(1)  # Each fit pays for its export, as in a new process.
     return StaticEmbedder(n_jobs=2).fit(sentences)
 
 

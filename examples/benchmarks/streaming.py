@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from common import classification, show
 
 from sklearn_sentemb import DANClassifier, SIFSentenceEmbedder, Word2VecVectorizer
-from sklearn_sentemb._cli.models import save_model
+from sklearn_sentemb._cli.model_file import ModelFile
 
 # The kernel's own figure: getrusage would count the memory of the process that started this one.
 MEASURED = """
@@ -52,7 +52,7 @@ texts, labels, test_texts, _ = classification("trec")
 with tempfile.TemporaryDirectory() as folder:
     sif = SIFSentenceEmbedder(Word2VecVectorizer(16), random_state=0)
     for name, model in {"dan": DANClassifier(random_state=0), "sif": sif}.items():
-        save_model(model.fit(texts, labels), ["text"], [], str(Path(folder, name)))
+        ModelFile(model.fit(texts, labels), ["text"]).save(str(Path(folder, name)))
     for form in args.formats:
         peaks = {}
         for n_rows in [1000, *args.rows]:  # The first run may compile kernels.

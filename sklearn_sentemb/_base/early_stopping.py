@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._utils.typing import Array
-from .._utils.warn import warn
+from .._utils.arrays import Array
+from .._utils.errors import warn
 from ..exceptions import SmallSampleWarning
 
 PATIENCE = 3  # Early stopping ends after so many epochs without a better validation loss.

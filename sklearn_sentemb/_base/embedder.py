@@ -1,22 +1,39 @@
-"""The base class of the estimators that give one row for each text."""
+"""The base class of the estimators that give one row for each text, and how two rows combine."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import TransformerMixin
 
 from .._kernels.means import scale_rows
-from .._text.containers import Texts, count_texts, read_texts
-from .._utils.limits import check_memory
-from .._utils.typing import Array
+from .._text.containers import Texts, count_texts, read_texts, read_training_texts
+from .._utils.arrays import Array
+from .._utils.errors import check_memory
+from .._utils.params import Rule, options, sequence
 from .estimator import Estimator
 
 # Rows of this length suit the default penalty of scikit-learn's linear models.
 AUTO_LENGTH = 4.0
 
+# Written to work on NumPy arrays, SciPy's sparse arrays and PyTorch's tensors.
+PAIR_FEATURES: dict[str, Callable[[Any, Any], Any]] = {
+    "u": lambda u, v: u,
+    "v": lambda u, v: v,
+    "abs_difference": lambda u, v: abs(u - v),
+    "product": lambda u, v: u * v,
+}
+FEATURE_NAMES = Rule(
+    f"a list of distinct names from {list(PAIR_FEATURES)}",
+    lambda names: sequence(options(*PAIR_FEATURES)).accepts(names) and len({*names}) == len(names),
+)
+
 
 class TextEmbedder(TransformerMixin, Estimator):
-    """Turns each text into a float32 row. Subclasses give `_fit`, `_embed` and `_n_features`."""
+    """Turns each text into a float32 row. Subclasses give `_fit` and `_n_features`.
+
+    They also give `_embed`, or else `_transform` if they scale the rows themselves.
+    """
 
     normalize: Any
     _auto_length = AUTO_LENGTH
@@ -89,13 +106,3 @@ class TextEmbedder(TransformerMixin, Estimator):
 
 def numbered(prefix: str, count: int) -> Array:
     return np.array([f"{prefix}{i}" for i in range(count)], dtype=object)
-
-
-def check_has_texts(texts: Texts) -> None:
-    if next(iter(texts), None) is None:
-        raise ValueError("There are no texts to fit on. If X is an iterator, it may be used up.")
-
-
-def read_training_texts(X: Any) -> Texts:
-    check_has_texts(texts := read_texts(X))
-    return texts

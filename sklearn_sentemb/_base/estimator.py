@@ -1,6 +1,5 @@
 """The base class of every estimator."""
 
-import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,30 +9,17 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from .._stored.state import StoredEstimator
 from .._text.files import TextFiles
 from .._text.tokenizer import TOKENIZER
+from .._utils.arrays import State, Undo
 from .._utils.errors import OutOfMemory
 from .._utils.params import COMMON_RULES, Rule, check_params
-from .._utils.stored import State, StoredEstimator
-from .._utils.typing import Undo
 from .._vectors.sources import SOURCE
 
 T = TypeVar("T")
 
 _SHARED_RULES = {**COMMON_RULES, "tokenizer": TOKENIZER, "vectors": SOURCE}
-_MOST_ITEMS_SHOWN = 30
-_PRINTERS = "_changed_params", "_get_params_html"
-
-
-class _Summary(str):
-    def __repr__(self) -> str:
-        return str(self)
-
-
-def _abridged(value: Any) -> Any:
-    if isinstance(value, Mapping | list | tuple | set) and len(value) > _MOST_ITEMS_SHOWN:
-        return _Summary(f"<{type(value).__name__} of {len(value):,} items>")
-    return value
 
 
 def _without_corpus(value: Any, name: str) -> Any:
@@ -118,15 +104,6 @@ class Estimator(StoredEstimator):
         if not any(name.endswith("_") for name in vars(self)):
             return state  # It is yet to be fitted, perhaps in a worker, and needs its corpus.
         return {name: _without_corpus(value, name) for name, value in state.items()}
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the parameters by name; if ``deep``, those of nested estimators too."""
-        params: dict[str, Any] = super().get_params(deep)
-        # scikit-learn writes each parameter out in full, repeatedly, only to cut the text short.
-        # Inside a Pipeline it calls no other method of ours, so its printers are known by name.
-        if sys._getframe(1).f_code.co_name in _PRINTERS:
-            return {name: _abridged(value) for name, value in params.items()}
-        return params
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,13 +1,14 @@
 """Weights of words, shown as shaded text."""
 
+from dataclasses import dataclass
 from html import escape
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import numpy as np
 
-from .._utils.extras import require
+from .._utils.arrays import Array
+from .._utils.errors import require
 from .._utils.files import PathLike, replacing
-from .._utils.typing import Array
 
 _ORANGE, _BLUE = "255,140,0", "70,150,255"  # For positive and for negative weights.
 
@@ -23,32 +24,28 @@ def _shaded(tokens: list[str], shades: Array, label: str = "") -> str:
     return f'<p style="font-family:sans-serif;line-height:1.7">{heading}{" ".join(spans)}</p>'
 
 
-class Attention(NamedTuple):
-    """One text's tokens, and their weights of shape (n_hops, n_tokens). Each hop's sum to 1."""
+@dataclass(eq=False)
+class Explanation:
+    """One text's tokens and their weights, which it unpacks as: ``tokens, weights = explanation``.
+
+    ``weights`` has a row for each of ``outputs``: a DAN's classes, tags or targets, or the hops
+    of attention. The heat map shows the row ``shown``, or else the mean of all.
+    """
 
     tokens: list[str]
     weights: Array
+    outputs: list[Any] | None = None
+    shown: int | None = None
+
+    def __getitem__(self, index: int) -> Any:
+        return (self.tokens, self.weights)[index]
+
+    def __len__(self) -> int:
+        return 2
 
     def _repr_html_(self) -> str:
-        return _shaded(self.tokens, self.weights.mean(axis=0))
-
-
-class Explanation(Attention):
-    """One text's tokens, and their signed weights of shape (n_outputs, n_tokens).
-
-    ``outputs`` names the rows, and ``shown`` is the number of the one that the heat map shows.
-    """
-
-    outputs: list[Any]
-    shown: int
-
-    @classmethod
-    def of(cls, tokens: list[str], weights: Array, outputs: list[Any], shown: int) -> Self:
-        explanation = cls(tokens, weights)
-        explanation.outputs, explanation.shown = outputs, shown
-        return explanation
-
-    def _repr_html_(self) -> str:
+        if self.outputs is None or self.shown is None:
+            return _shaded(self.tokens, self.weights.mean(axis=0))
         return _shaded(self.tokens, self.weights[self.shown], str(self.outputs[self.shown]))
 
     def to_frame(self) -> Any:
@@ -58,25 +55,17 @@ class Explanation(Attention):
         return pandas.DataFrame(self.weights.T, tokens, self.outputs)
 
 
-class HeatMap(list[Any]):
-    """A list of ``(tokens, weights)``, which a notebook shows as shaded text."""
-
-    _title = "Attention"
+class Explanations(list[Explanation]):
+    """A notebook shows these as shaded text: orange for positive weights, blue for negative."""
 
     def _repr_html_(self) -> str:
         return "\n".join(text._repr_html_() for text in self)
 
     def save(self, path: PathLike) -> None:
         """Write the heat map as a web page."""
-        head = f'<!doctype html>\n<meta charset="utf-8">\n<title>{self._title}</title>'
+        head = '<!doctype html>\n<meta charset="utf-8">\n<title>Weights of words</title>'
         with replacing(path) as draft:
             draft.write_text(f"{head}\n{self._repr_html_()}\n", encoding="utf-8", errors="replace")
-
-
-class Explanations(HeatMap):
-    """Orange words speak for the output that is shown, and blue ones against it."""
-
-    _title = "Explanation"
 
     def to_frame(self) -> Any:
         """Return a pandas frame, indexed by text and token, with a column for each output."""

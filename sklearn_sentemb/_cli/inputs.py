@@ -1,27 +1,33 @@
-"""The options that name a table and its columns, and the texts that they give."""
+"""The options that name a data file and its columns, and the texts that they give."""
 
+import sys
 import warnings
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from .header import fold, is_blank
-from .table_files import TableFile
-from .tables import Table, read_tables
+from .model_file import ModelFile
+from .sheets.header import fold_name, is_blank
+from .sheets.reader import DataFile, Sheet, Wanted, read_sheets
 
 
-def add_table(parser: ArgumentParser, text_help: str, required: bool = False) -> None:
+def note(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def add_data_file(parser: ArgumentParser, text_help: str, required: bool = False) -> None:
     parser.add_argument("file", help="a CSV, TSV, JSON Lines, Parquet, xlsx or fastText file")
     parser.add_argument("--text", action="append", metavar="COL", required=required, help=text_help)
     parser.add_argument(
-        "--join",
-        action="append",
-        metavar="COL",
-        help="add this column to the text; may be repeated",
+        "--join", action="append", metavar="COL", help="add a column to the text; may be repeated"
     )
     parser.add_argument("--no-header", action="store_true", help="the columns are named 1, 2, ...")
     parser.add_argument("--encoding", help="the file's encoding, if it is not recognised")
     parser.add_argument("--sheet", help="the sheet of an xlsx file")
+
+
+def add_output(parser: ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", help=".csv, .parquet or .xlsx (default: standard output)")
 
 
 def add_keeping(parser: ArgumentParser, keeps_all: bool = False) -> None:
@@ -43,12 +49,13 @@ class TextColumns(NamedTuple):
     joined: list[str]  # These follow the one in its text.
 
 
-def text_columns(args: Namespace, model: Any = None, pairs: bool = False) -> TextColumns:
+def text_columns(
+    args: Namespace, model: ModelFile | None = None, pairs: bool = False
+) -> TextColumns:
     """Those that the user names, else those that the model was fitted on."""
     names, joined = args.text, args.join or []
-    if not names:
-        names = getattr(model, "text_columns_", None)
-        joined = joined or getattr(model, "joined_columns_", [])
+    if model and not names:
+        names, joined = model.text_columns, joined or model.joined_columns
     if not names:
         raise ValueError("Name the column of texts with --text.")
     if len(names) > 1 and not pairs:
@@ -58,46 +65,43 @@ def text_columns(args: Namespace, model: Any = None, pairs: bool = False) -> Tex
     return TextColumns(list(names), list(joined))
 
 
-class Batch(NamedTuple):
+class InputRows(NamedTuple):
     X: list[Any]  # Texts, or pairs of them.
-    table: Table
-    shown: dict[str, list[Any]]  # The columns that go to the output.
-    arrow_types: dict[str, Any]  # Of those that are copied from a Parquet file.
+    sheet: Sheet
 
 
-def table_file(args: Namespace, path: str | None = None) -> TableFile:
-    return TableFile(path or args.file, args.encoding, args.sheet, not args.no_header)
+def data_file(args: Namespace, path: str | None = None) -> DataFile:
+    return DataFile(path or args.file, args.encoding, args.sheet, not args.no_header)
 
 
-def read_batches(
-    file: TableFile,
+def read_rows(
+    file: DataFile,
     columns: TextColumns,
     others: Sequence[str] = (),
-    all_columns: bool = False,
+    keeps_all: bool = False,
     in_batches: bool = True,
-) -> Iterator[Batch]:
-    names = [*columns.names, *columns.joined]
-    n_empty = 0
-    for table in read_tables(file, [*names, *others], all_columns, in_batches):
-        texts = {name: table.texts(name) for name in names}
-        rows = list(zip(*texts.values(), strict=True))
-        X: list[Any] = rows
+) -> Iterator[InputRows]:
+    names, n_empty = [*columns.names, *columns.joined], 0
+    for sheet in read_sheets(file, Wanted(names, list(others), keeps_all), in_batches):
+        X: list[Any] = list(zip(*map(sheet.texts, names), strict=True))
         if len(columns.names) == 1:
-            X = [" ".join(filter(None, row)) for row in rows]
+            X = [" ".join(filter(None, row)) for row in X]
             n_empty += sum(map(is_blank, X))
         else:
-            n_empty += sum(any(map(is_blank, pair)) for pair in rows)
-        shown = table.cells | texts if others or all_columns else texts
-        types = {name: kind for name, kind in table.arrow_types.items() if name not in texts}
-        yield Batch(X, table, shown, types)
+            n_empty += sum(any(map(is_blank, pair)) for pair in X)
+        if not (others or keeps_all):
+            sheet = sheet._replace(columns=sheet.columns.select(names))
+        yield InputRows(X, sheet)
     if n_empty:
         where = " or ".join(map(repr, columns.names))
         warnings.warn(f"{n_empty} rows have no text in {where}; they are kept.", stacklevel=1)
 
 
-def read_kept(args: Namespace, columns: TextColumns, in_batches: bool = True) -> Iterator[Batch]:
+def read_kept(
+    args: Namespace, columns: TextColumns, in_batches: bool = True
+) -> Iterator[InputRows]:
     """The texts, with the columns that --keep and --keep-all ask for."""
-    of_texts = set(map(fold, [*columns.names, *columns.joined]))
-    kept = {fold(name): name for name in args.keep or [] if fold(name) not in of_texts}
+    of_texts = set(map(fold_name, [*columns.names, *columns.joined]))
+    kept = {fold_name(name): name for name in args.keep or [] if fold_name(name) not in of_texts}
     keeps_all = args.keep_all or (args.keeps_all_by_default and not args.keep)
-    return read_batches(table_file(args), columns, list(kept.values()), keeps_all, in_batches)
+    return read_rows(data_file(args), columns, list(kept.values()), keeps_all, in_batches)

@@ -5,25 +5,26 @@ import os
 import re
 import sys
 import warnings
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from .. import __version__
+from .._utils.errors import needed_setting
 from ..exceptions import SentembWarning
 from .commands.compare import add_compare, compare
 from .commands.embed import add_embed, embed
 from .commands.nearest import add_dedupe, add_search, dedupe, search
 from .commands.predict import add_predict, predict
 from .commands.words import add_neighbors, add_train, neighbors, train
-from .output import note
+from .inputs import note
 
 _COMMANDS = (
-    (compare, add_compare, "cross-validate methods on a table, beside TF-IDF"),
-    (predict, add_predict, "apply a saved model to a table"),
-    (embed, add_embed, "turn a table's texts into vectors"),
+    (compare, add_compare, "cross-validate methods on a data file, beside TF-IDF"),
+    (predict, add_predict, "apply a saved model to a data file"),
+    (embed, add_embed, "turn a file's texts into vectors"),
     (search, add_search, "find the texts nearest to a query"),
-    (dedupe, add_dedupe, "find the duplicates among a table's texts"),
+    (dedupe, add_dedupe, "find the duplicates among a file's texts"),
     (train, add_train, "train word2vec on text files"),
     (neighbors, add_neighbors, "list the words nearest to a word"),
 )
@@ -48,19 +49,11 @@ def _parser() -> ArgumentParser:
     return parser
 
 
-def _report(kind: str, message: object, args: Namespace) -> None:
-    """Advice for the Python API becomes advice for this command."""
-    line = " ".join(str(message).split())
-    for name in ("encoding", "member", "limit", "task", "backend"):
-        if name in args:
-            line = re.sub(rf"(?<![-\w]){name}=", f"--{name}=", line)
-    if "hub_model" in args:
-        line = re.sub(r"(?<![-\w])model=", "--hub-model=", line)
-    line = line.replace("Name the one to read with member=.", "Unpack the one to read.")
-    note(f"sentemb: {kind}: {line}")
+def _report(kind: str, message: object) -> None:
+    note(f"sentemb: {kind}: {' '.join(str(message).split())}")
 
 
-def _warning_reporter(args: Namespace) -> Callable[..., None]:
+def _warning_reporter() -> Callable[..., None]:
     seen = set()
 
     def report(message: object, category: type[Warning], *_: Any, **__: Any) -> None:
@@ -69,7 +62,7 @@ def _warning_reporter(args: Namespace) -> Callable[..., None]:
             key = re.sub(r"[\d,.]+", "", key)
         if key not in seen:
             seen.add(key)
-            _report("warning", message, args)
+            _report("warning", message)
 
     return report
 
@@ -80,17 +73,20 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = _warning_reporter(args)
+            warnings.showwarning = _warning_reporter()
             args.command(args)
             sys.stdout.flush()
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except KeyboardInterrupt:
-        _report("error", "Interrupted.", args)
+        _report("error", "Interrupted.")
         return 130
     except Exception as error:
         is_explained = isinstance(error, ValueError | OSError | ImportError)
-        _report("error", error if is_explained else repr(error), args)
+        message = str(error) if is_explained else repr(error)
+        if (name := needed_setting(error)) in args:
+            message += f" On the command line, that is --{name.replace('_', '-')}."
+        _report("error", message)
         return 1
     return 0

@@ -1,15 +1,14 @@
 """The options that choose and set up a method, and the embedder that they give."""
 
-import warnings
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from .._ngrams.tfidf import NgramVectorizer
-from .._vectors.sharing import load_shared
+from .._ngrams import NgramVectorizer
+from .._utils.errors import NeedsSetting, needed_setting
+from .._vectors.sources import load_shared
 from .._vectors.word_vectors import WordVectors
-from ..evaluation._methods import METHODS, SUPERVISED, named_embedder
-from ..evaluation._models import BASELINE
-from .models import add_trust, load_model
+from ..evaluation._methods import BASELINE, METHODS, SUPERVISED, named_embedder
+from .model_file import ModelFile, add_trust, load_model
 
 UNSUPERVISED = [name for name in METHODS if name not in SUPERVISED]
 _OPTION_OF = {"model": "hub_model", "backend": "backend", "prompt": "prompt", "memory": "cache"}
@@ -66,33 +65,24 @@ def check_taken(settings: dict[str, Any], embedders: dict[str, Any]) -> None:
         raise ValueError(f"--method {', '.join(embedders)} takes no --{option}.")
 
 
-def _as_options(message: object) -> str:
-    text = str(message).replace("member=", "--vectors-member")
-    return text.replace("encoding=", "--vectors-encoding=")
-
-
 def load_vectors(args: Namespace) -> Any:
     """What to pass as `vectors=`. It is read now, so that any advice names the right options."""
+    has_options = args.vectors_member or args.vectors_encoding
     if not args.vectors:
-        if args.vectors_member or args.vectors_encoding:
+        if has_options:
             raise ValueError("--vectors-member and --vectors-encoding need --vectors.")
         return None
-    vectors = args.vectors
-    with warnings.catch_warnings(record=True) as caught:
-        try:
-            if args.vectors_member or args.vectors_encoding:
-                reading = {"member": args.vectors_member, "encoding": args.vectors_encoding}
-                vectors = WordVectors.load(vectors, **reading)
-            else:
-                load_shared(vectors)
-        except ValueError as error:
-            raise ValueError(_as_options(error)) from error
-    for one in caught:
-        warnings.warn(_as_options(one.message), one.category, stacklevel=1)
-    return vectors
+    try:
+        if has_options:
+            reading = {"member": args.vectors_member, "encoding": args.vectors_encoding}
+            return WordVectors.load(args.vectors, **reading)
+        load_shared(args.vectors)
+    except ValueError as error:
+        raise NeedsSetting(str(error), f"vectors_{needed_setting(error)}") from None
+    return args.vectors
 
 
-def saved_model(args: Namespace) -> Any:
+def saved_model(args: Namespace) -> ModelFile | None:
     if not args.model:
         return None
     if args.method or args.vectors or model_settings(args):

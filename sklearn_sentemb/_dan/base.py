@@ -13,39 +13,32 @@ from .._base.early_stopping import hold_out
 from .._base.embedder import TextEmbedder
 from .._base.estimator import parameters
 from .._base.heat_map import Explanation, Explanations
-from .._features.featurizer import Featurizer, as_range
-from .._features.hashing import NGRAM_RULES
+from .._features.terms import NGRAM_RULES, Featurizer, as_range
+from .._stored.state import Field
 from .._text.containers import Text, Texts, count_texts, read_texts
 from .._text.containers import batches as text_batches
-from .._text.lookups.base import Match, warn_if_mostly_unknown
+from .._text.lookups.base import Match, fill_batches, warn_if_mostly_unknown
 from .._text.tokenizer import AnyTokenizer, resolve_tokenizer
-from .._utils.errors import NothingToLearn
-from .._utils.limits import check_memory
-from .._utils.params import (
-    BOOLEAN,
-    FRACTION,
-    POSITIVE,
-    SIZE,
-    auto,
-    generator,
-    sequence,
-)
-from .._utils.stored import Field
+from .._utils.arrays import Array, Seed, Undo
+from .._utils.errors import NothingToLearn, check_memory
+from .._utils.params import BOOLEAN, FRACTION, POSITIVE, SIZE, auto, generator, sequence
 from .._utils.threads import thread_map
-from .._utils.typing import Array, Seed, Undo
 from .._vectors.sources import resolve_vectors
 from .._vectors.word_vectors import WordVectors
 from .._word2vec.word2vec import NestedWord2VecMixin
-from .branch import Branch, Schedule
-from .calibration import calibrate, draw_folds
+from .branch import Branch, Schedule, Targets
 from .deep import DeepBranch
 from .explain import explain
 from .linear import NgramBranch
 from .model import Batches, Model
-from .stored import FORMAT
 from .table import TableBranch
-from .targets import Targets
-from .training import PendingUpdate, automatic_min_count, without_rare_features
+from .training import (
+    PendingUpdate,
+    automatic_min_count,
+    calibrate,
+    draw_folds,
+    without_rare_features,
+)
 
 _SCORES_AT_ONCE = 2**18
 
@@ -61,7 +54,6 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
         **NGRAM_RULES,
         "linear_path": BOOLEAN,
     }
-    _format = FORMAT
     _stored = {"model": Field("_model_", Model.to_state, Model.from_state)}
 
     vectors: Any = None
@@ -122,7 +114,7 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
         """Make a model that has no features yet."""
         inputs = self._new_inputs(texts, y)
         table = inputs["table"].table if "table" in inputs else None
-        size, n_outputs = table._rows.width if table else self.vector_size, targets.matrix.shape[1]
+        size, n_outputs = table.rows.width if table else self.vector_size, targets.matrix.shape[1]
         sizes = [int(n) for n in (size, *self.hidden_layer_sizes, n_outputs)]
         settings = {"vector_size": size, "hidden_layer_sizes": tuple(sizes[1:-1])}
         check_memory(3 * sum(sizes[1:]) * max(sizes[:-1]), "training the layers", **settings)
@@ -149,10 +141,10 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
         table, self.tokenizer_ = resolve_vectors(self.vectors, self, texts, y)
         is_frozen = bool(self.freeze_vectors)
         if not self.linear_path:
-            return {"table": Featurizer(ngram_range, table=table, is_frozen=is_frozen)}
+            return {"table": Featurizer(ngram_range, vectors=table, is_frozen=is_frozen)}
         # Word n-grams are left to the linear branch, where each needs one weight for each output
         # instead of a whole vector.
-        return {"words": words, "table": Featurizer((1, 1), table=table, is_frozen=is_frozen)}
+        return {"words": words, "table": Featurizer((1, 1), vectors=table, is_frozen=is_frozen)}
 
     def _featurize(
         self, texts: list[Text], targets: Targets, sample_weight: Array
@@ -176,12 +168,12 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
 
     def _matches(self, featurizer: Featurizer, texts: Texts) -> Iterator[Match]:
         """Cut training texts, and warn if a table lacks most of their tokens."""
-        tally = np.zeros(2, int)
-        tasks = (featurizer.prepare(group, self.tokenizer_) for group in text_batches(texts))
+        counts, groups = np.zeros(2, int), text_batches(texts)
+        tasks = (task for group in groups for task in featurizer.prepare(group, self.tokenizer_))
         for match in thread_map(call, tasks, self.n_jobs):
-            tally += match.tally() if featurizer.table else 0
+            counts += match.count_unknown() if featurizer.table else 0
             yield match
-        warn_if_mostly_unknown(*tally.tolist())
+        warn_if_mostly_unknown(*counts.tolist())
 
     def _usual_epochs(self, n_rows: float) -> int:
         steps, fewest = (5_000, 3) if self.linear_path else (40_000, 5)
@@ -247,22 +239,25 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
     ) -> None:
         """Fill `out` a batch of texts at a time, from what the named inputs make of them."""
         inputs = {name: self._model_.inputs[name] for name in names}
-        judge = self._model_.deep.input  # Of whether the tokens are known.
 
-        def fill(place: slice, tasks: dict[str, Callable[[], Match]]) -> Array:
-            matches = {name: task() for name, task in tasks.items()}
-            out[place] = make({name: inputs[name].read([one]) for name, one in matches.items()})
-            return inputs[judge].count_unknown(matches[judge])
+        def fill(tasks: dict[str, Iterable[Callable[[], Match]]], rows: Array) -> Array:
+            counts = np.zeros(2, int)
 
-        def fills() -> Iterator[Callable[[], Array]]:
-            start = 0
-            for group in text_batches(texts):
-                tasks = {name: one.prepare(group, self.tokenizer_) for name, one in inputs.items()}
-                yield partial(fill, slice(start, start + len(group)), tasks)
-                start += len(group)
+            def matches(name: str) -> Iterator[Match]:
+                for match in map(call, tasks[name]):
+                    if name == self._model_.deep.input:  # It judges which tokens are known.
+                        counts[:] += inputs[name].count_unknown(match)
+                    yield match
 
-        tally = sum(thread_map(call, fills(), self.n_jobs), np.zeros(2, int))
-        warn_if_mostly_unknown(*tally.tolist())
+            rows[:] = make({name: one.read(matches(name)) for name, one in inputs.items()})
+            return counts
+
+        def prepare(group: list[Text]) -> Callable[[Array], Array]:
+            return partial(
+                fill, {k: one.prepare(group, self.tokenizer_) for k, one in inputs.items()}
+            )
+
+        fill_batches(out, prepare, texts, self.n_jobs)
 
     def _predict(self, X: Any, decide: Callable[[Array], Array]) -> Array:
         """Turn scores into predictions a batch at a time, so that only those take memory."""

@@ -1,20 +1,145 @@
-"""What the branches from features to scores have in common."""
+"""What a branch from features to scores is, and the targets that it learns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
+from scipy.special import expit, log_softmax
 
-from .._features.batch import FeatureBatch
-from .._kernels.bags import ABSENT
-from .._utils.stored import State
-from .._utils.typing import Array, Undo
-from .targets import Targets
+from .._features.terms import FeatureBatch
+from .._kernels.dan import LOGISTIC, SOFTMAX, SQUARED
+from .._kernels.ngrams import ABSENT
+from .._utils.arrays import Array, State, Undo, with_room
+
+_MOST_VALUES = 2**24
+_MOST_REPEATS = 20  # Of the average row. A single batch may average up to the next number.
+_MOST_REPEATS_IN_A_BATCH = 1000
+_NEGLIGIBLE = 1e-3  # Such a row would teach nothing, but still add its features to the model.
 
 Curves = tuple[list[float], list[float]]  # Each epoch's training loss, and its validation loss.
 
 _FREE_ROWS = 50  # For each output. A model of fewer rows has little to protect.
+
+
+def _softmax(scores: Array, targets: Array) -> tuple[Array, Array]:
+    logs = log_softmax(scores, axis=1)
+    return -(logs * targets).sum(axis=1), np.exp(logs) - targets
+
+
+def _logistic(scores: Array, targets: Array) -> tuple[Array, Array]:
+    return (np.logaddexp(0, scores) - scores * targets).sum(axis=1), expit(scores) - targets
+
+
+def _squared(scores: Array, targets: Array) -> tuple[Array, Array]:
+    return np.square(scores - targets).sum(axis=1) / 2, scores - targets
+
+
+class Task(NamedTuple):
+    name: str
+    loss: int  # The kernels' name for `measure`.
+    measure: Callable[[Array, Array], tuple[Array, Array]]  # Each row's loss, and its gradient.
+    cost: float  # The linear branch's C: what errors cost, against the size of the weights.
+    table_cost: float  # The table branch's.
+    # Each branch's usual factor, which calibration starts from.
+    factors: dict[str, float]
+    factors_with_table: dict[str, float]
+
+    @property
+    def is_discrete(self) -> bool:
+        return self.loss != SQUARED
+
+
+CLASSES = Task(
+    "classes",
+    SOFTMAX,
+    _softmax,
+    cost=1,
+    table_cost=8,
+    factors={"deep": 0.35, "linear": 1.7},
+    factors_with_table={"deep": 0.05, "linear": 0.8, "table": 0.6},
+)
+TAGS = Task(
+    "tags",
+    LOGISTIC,
+    _logistic,
+    cost=0.3,
+    table_cost=5,
+    factors={"deep": 0.45, "linear": 2.0},
+    factors_with_table={"deep": 0.15, "linear": 1.3, "table": 0.5},
+)
+NUMBERS = Task(
+    "numbers",
+    SQUARED,
+    _squared,
+    cost=0.6,
+    table_cost=0.5,
+    factors={"deep": 0.2, "linear": 0.8},
+    factors_with_table={"deep": 0.1, "linear": 0.55, "table": 0.45},
+)
+TASKS = {task.name: task for task in (CLASSES, TAGS, NUMBERS)}
+
+
+class Targets(NamedTuple):
+    task: Task
+    matrix: sparse.csr_array  # (texts, outputs)
+    weights: Array  # How many times each text counts.
+
+    def groups(self) -> Array:
+        """What held-out texts should be spread over: one of each text's classes, if it has any."""
+        if self.task is not CLASSES:
+            return np.zeros(len(self.weights), int)
+        classes: Array = self.matrix.indices[self.matrix.indptr[:-1]]
+        return classes
+
+    def blocks(self, sizes: Array | int, rng: np.random.Generator) -> list[Array]:
+        """The texts that count, in small random blocks if all their inputs would be too many."""
+        texts = rng.permutation(np.flatnonzero(self.weights))
+        n_values = ((sizes + self.matrix.shape[1]) * (self.weights > 0)).sum()
+        n_blocks = 1 if n_values <= _MOST_VALUES else 8 * n_values // _MOST_VALUES
+        return np.array_split(texts, min(n_blocks, len(texts)))
+
+    def select(self, rows: Array) -> "Targets":
+        return Targets(self.task, self.matrix[rows], self.weights[rows])
+
+    def merge_copies(self, keys: Array) -> tuple["Targets", Array]:
+        """Give texts of one key their summed weight and mean target, and mark the first of each.
+
+        So no text is held out while its copy is trained on, and a weight of 2 is just two copies.
+        """
+        _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+        is_first = np.zeros(len(keys), bool)
+        is_first[firsts] = True
+        places = (is_first.cumsum() - 1)[firsts][places]
+        totals = np.bincount(places, self.weights)
+        means = sparse.csr_array((self.weights / totals[places], (places, np.arange(len(keys)))))
+        return Targets(self.task, (means @ self.matrix).astype(np.float32), totals), is_first
+
+    def evidence(self) -> Array:
+        """Copies of a text say no more than one of how new texts fare, unless they disagree."""
+        disagree = (np.diff(self.matrix.indptr) > 1) & (self.task is CLASSES)
+        return np.where(disagree, self.weights, np.minimum(self.weights, 1))
+
+
+class WeightTotals(NamedTuple):
+    """Sums over all rows so far, so that a weight means the same in every batch."""
+
+    n_rows: float = 0
+    sample_weight: float = 0
+    weight: float = 0  # Sample weights times class weights.
+
+    def plus(self, sample_weight: Array, weights: Array) -> "WeightTotals":
+        more = np.count_nonzero(weights), sample_weight.sum(), weights.sum()
+        return WeightTotals(*np.add(self, more).tolist())
+
+    def repeats(self, weights: Array) -> Array:
+        """How many times each row counts. The average row so far counts from once to 20 times."""
+        mean_repeats = np.clip(self.sample_weight / self.n_rows, 1, _MOST_REPEATS)
+        most = _MOST_REPEATS_IN_A_BATCH / weights[weights > 0].mean()
+        repeats = weights * min(mean_repeats * self.n_rows / self.weight, most)
+        return np.where(repeats < _NEGLIGIBLE, 0, repeats)
 
 
 class Schedule(NamedTuple):
@@ -91,7 +216,8 @@ class Branch:
         is_known, arrays = rows != ABSENT, {}
         for name, array in self.arrays.items():
             if name in self.per_feature:
-                arrays[name] = _filled(len(rows), array, self.per_feature[name])
+                shape = len(rows), *array.shape[1:]
+                arrays[name] = np.full(shape, self.per_feature[name], array.dtype)
                 arrays[name][is_known] = array[rows[is_known]]
             else:
                 arrays[name] = array.copy()
@@ -103,9 +229,7 @@ class Branch:
         for name, value in self.per_feature.items():
             array = self.arrays[name]
             if len(array) < (n_rows := n_known + len(rows) - len(known)):
-                # Growing by half keeps the cost of a stream linear.
-                array = _filled(max(n_rows, len(array) * 3 // 2), array, value)
-                array[:n_known] = self.arrays[name][:n_known]
+                array = with_room(array[:n_known], n_rows, value)
             undo.append(partial(array.__setitem__, known, array[known]))
             array[rows] = arrays[name]
             arrays[name] = array
@@ -121,7 +245,3 @@ class Branch:
     @classmethod
     def loaded_arrays(cls, state: State, n_rows: int) -> dict[str, Array]:
         raise NotImplementedError
-
-
-def _filled(n_rows: int, like: Array, value: float) -> Array:
-    return np.full((n_rows, *like.shape[1:]), value, like.dtype)

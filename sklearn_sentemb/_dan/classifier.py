@@ -9,25 +9,25 @@ from scipy import sparse
 from scipy.special import expit, softmax
 from sklearn.base import ClassifierMixin
 
-from .._base.embedder import read_training_texts
 from .._base.estimator import parameters
 from .._base.heat_map import Explanation
 from .._base.targets import (
     class_numbers,
+    class_weighted,
     classes_of,
     is_tag_matrix,
     label_list,
     read_labels,
     read_tags,
+    read_weights,
     sorted_classes,
 )
-from .._base.weights import class_weighted, read_weights
+from .._text.containers import read_training_texts
+from .._utils.arrays import Array, Undo
 from .._utils.errors import NothingToLearn
-from .._utils.typing import Array, Undo
 from .base import DAN
-from .calibration import f1_threshold
-from .targets import Targets
-from .tasks import CLASSES, TAGS
+from .branch import CLASSES, TAGS, Targets
+from .training import f1_threshold
 
 _USUAL_THRESHOLD = 0.35
 
@@ -64,7 +64,7 @@ class DANClassifier(ClassifierMixin, DAN):
         The shortest and longest run of a word's characters that is a feature, counting a space at
         either end. They see through typos and inflection. A deep path with ``vectors`` has none.
     linear_path : bool, default=True
-        Add the linear paths. False leaves the deep network alone.
+        Add the linear paths. False uses only the deep network.
     freeze_vectors : bool, default=False
         Leave the vectors of ``vectors`` as they are.
     min_count : int or "auto", default="auto"
@@ -230,7 +230,7 @@ class DANClassifier(ClassifierMixin, DAN):
     def _explanation(self, words: list[str], weights: Array, scores: Array) -> Explanation:
         if not self._has_tags:  # What a word adds to all classes alike changes nothing.
             weights = weights - weights.mean(axis=1, keepdims=True)
-        return Explanation.of(words, weights.T, label_list(self.classes_), int(scores.argmax()))
+        return Explanation(words, weights.T, label_list(self.classes_), int(scores.argmax()))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -7,28 +7,24 @@ from typing import ClassVar, Self
 import numpy as np
 
 from .._base.early_stopping import should_stop
-from .._features.batch import FeatureBatch
+from .._features.terms import FeatureBatch
 from .._kernels import dan
-from .._kernels.bags import ABSENT
-from .._kernels.rows import aligned_zeros, pad
-from .._kernels.simd import LANES
-from .._utils.arrays import read_only, within
-from .._utils.divergence import check_converged
-from .._utils.stored import State
-from .._utils.typing import Array
-from .branch import Branch, Curves, Schedule, checked, damaged
-from .targets import Targets
+from .._kernels.ngrams import ABSENT
+from .._kernels.simd import LANES, aligned_zeros, pad
+from .._utils.arrays import Array, State, read_only, within
+from .._utils.errors import check_converged
+from .branch import Branch, Curves, Schedule, Targets, checked, damaged
 
 UNIT_RATE = 0.1  # The layers' learning rate, as a share of the embeddings'.
-_FIRST_HISTORY = 1e-2
+_FIRST_SQUARES = 1e-2
 _TASK_WORK = 2**27
 
 
 class DeepBranch(Branch):
-    """Its arrays are those of the kernels' `Network`, and AdaGrad's two histories."""
+    """Its arrays are those of the kernels' `Network`, and AdaGrad's sums of squared gradients."""
 
     # Embeddings start at zero, so a rare feature adds no noise.
-    per_feature: ClassVar[dict[str, float]] = {"embeddings": 0, "embedding_history": _FIRST_HISTORY}
+    per_feature: ClassVar[dict[str, float]] = {"embeddings": 0, "embedding_squares": _FIRST_SQUARES}
 
     @classmethod
     def new(cls, sizes: list[int], input: str, rng: np.random.Generator) -> Self:
@@ -40,9 +36,9 @@ class DeepBranch(Branch):
             "sizes": np.array(sizes, np.int64),
             "weights": weights,
             "biases": np.full(len(weights), 0.01, np.float32),  # Above 0: units start alive.
-            "unit_history": np.full(len(weights), _FIRST_HISTORY, np.float32),
+            "unit_squares": np.full(len(weights), _FIRST_SQUARES, np.float32),
             "embeddings": aligned_zeros(0, sizes[0]),
-            "embedding_history": np.empty(0, np.float32),
+            "embedding_squares": np.empty(0, np.float32),
         }
         return cls(arrays, input)
 
@@ -53,7 +49,10 @@ class DeepBranch(Branch):
     def layer(self, batch: FeatureBatch, texts: Array, number: int) -> Array:
         """One layer's values for some texts. Layer 0 is the pooled vectors."""
         out = np.empty((len(texts), self.sizes[number]), np.float32)
-        dan.predict(self._network(batch), batch.bags, texts, number, self._scratch(batch), out)
+        n_words, depth = len(batch.words.spans), number % len(self.sizes)
+        word_sums = aligned_zeros(n_words + 1, self.sizes[0])
+        scratch = word_sums, np.full(n_words, -1), self._layer_rows()
+        dan.predict(self._network(batch), batch.bags, texts, depth, *scratch, out)
         return out
 
     def scores(self, batch: FeatureBatch, texts: Array) -> Array:
@@ -70,12 +69,12 @@ class DeepBranch(Branch):
 
     def effects(self, batch: FeatureBatch) -> Array:
         """Exact, since ReLU layers are linear as long as the same units are active."""
-        *hidden, slopes = _layers(self.arrays["weights"], self.sizes)
+        *hidden, gradients = _layers(self.arrays["weights"], self.sizes)
         for number, weights in reversed(list(enumerate(hidden, start=1))):
-            slopes = (slopes * (self.layer(batch, np.arange(1), number) > 0)) @ weights
+            gradients = (gradients * (self.layer(batch, np.arange(1), number) > 0)) @ weights
         counts = batch.count(np.ones(1)) * (batch.bags.places.max(axis=1) != ABSENT)
         shares = counts / np.sqrt(max(counts.sum(), 1))
-        effects: Array = shares[:, None] * (self.vectors(batch) @ slopes.T)
+        effects: Array = shares[:, None] * (self.vectors(batch) @ gradients.T)
         return effects
 
     def train(
@@ -106,10 +105,12 @@ class DeepBranch(Branch):
         self, batch: FeatureBatch, targets: Targets, schedule: Schedule, rng: np.random.Generator
     ) -> float:
         """Work comes in short tasks, so that Ctrl-C responds."""
-        net, scratch, loss = self._network(batch), self._scratch(batch), 0.0
+        net, loss = self._network(batch), 0.0
+        chosen = np.empty(batch.sizes.max(initial=0) + 1, np.uint32)
+        scratch = chosen, self._layer_rows(), self._layer_rows()
         if targets.matrix.shape[1] != net.sizes[-1]:
             raise damaged()
-        histories = self.arrays["embedding_history"], self.arrays["unit_history"]
+        squared_gradients = self.arrays["embedding_squares"], self.arrays["unit_squares"]
         # AdaGrad slows a stream by itself, but not enough to protect what `fit` has learnt.
         rate = schedule.learning_rate * schedule.share(targets, schedule.n_fitted)
         settings = rate, rate * UNIT_RATE, schedule.dropout
@@ -118,7 +119,9 @@ class DeepBranch(Branch):
         work = batch.sizes[order].sum() * net.sizes[0] + len(order) * net.weights.size
         for texts in np.array_split(order, work // _TASK_WORK + 1):
             steps = batch.bags, texts, targets.matrix[texts].toarray(), targets.task.loss
-            loss += dan.train(net, histories, *steps, settings, int(rng.integers(2**63)), scratch)
+            loss += dan.train(
+                net, squared_gradients, *steps, settings, int(rng.integers(2**63)), scratch
+            )
             schedule.bar.update(len(texts) / n_steps)
         return loss / n_steps
 
@@ -131,10 +134,9 @@ class DeepBranch(Branch):
         learnt = arrays["embeddings"], arrays["weights"], arrays["biases"]
         return dan.Network(vectors, *learnt, read_only(arrays["sizes"], np.int64))
 
-    def _scratch(self, batch: FeatureBatch) -> tuple[Array, Array, Array]:
-        chosen = np.empty(batch.sizes.max(initial=0) + 1, np.uint32)
-        shape = len(self.sizes), max(self.sizes) + LANES
-        return chosen, aligned_zeros(*shape), aligned_zeros(*shape)
+    def _layer_rows(self) -> Array:
+        """Scratch, with a row for each layer's values."""
+        return aligned_zeros(len(self.sizes), max(self.sizes) + LANES)
 
     def with_new_classes(self, places: Array) -> Self:
         """A new class scores as the mean of the others, less 1."""
@@ -143,14 +145,17 @@ class DeepBranch(Branch):
         new = {
             "weights": arrays["weights"][first:].mean(axis=0),
             "biases": arrays["biases"][first:].mean() - 1,
-            "unit_history": _FIRST_HISTORY,
+            "unit_squares": _FIRST_SQUARES,
         }
         grown = {name: np.insert(arrays[name], first + places, new[name], 0) for name in new}
         grown["sizes"] = np.array([*sizes[:-1], sizes[-1] + len(places)], np.int64)
         return replace(self, arrays=arrays | grown)
 
     def stored_arrays(self, order: Array) -> State:
-        return without_padding(super().stored_arrays(order))
+        arrays, sizes = super().stored_arrays(order), self.sizes
+        embeddings = arrays["embeddings"][:, : sizes[0]]
+        weights = arrays["weights"][:, : max(sizes[:-1])]
+        return arrays | {"embeddings": embeddings.copy(), "weights": weights.copy()}  # Unpadded.
 
     @classmethod
     def loaded_arrays(cls, state: State, n_rows: int) -> dict[str, Array]:
@@ -160,20 +165,14 @@ class DeepBranch(Branch):
         n_units = sizes[1:].sum()
         shapes = {
             "embeddings": (n_rows, sizes[0]),
-            "embedding_history": (n_rows,),
+            "embedding_squares": (n_rows,),
             "weights": (n_units, sizes[:-1].max()),
             "biases": (n_units,),
-            "unit_history": (n_units,),
+            "unit_squares": (n_units,),
         }
         arrays = checked(state, shapes)
         padded_ones = {name: pad(arrays[name]) for name in ("embeddings", "weights")}
         return {**arrays, **padded_ones, "sizes": sizes}
-
-
-def without_padding(arrays: dict[str, Array]) -> State:
-    size, widest = arrays["sizes"][0], arrays["sizes"][:-1].max()
-    embeddings, weights = arrays["embeddings"][:, :size], arrays["weights"][:, :widest]
-    return {**arrays, "embeddings": embeddings.copy(), "weights": weights.copy()}
 
 
 def _layers(weights: Array, sizes: list[int]) -> list[Array]:

@@ -3,16 +3,12 @@
 import numpy as np
 from scipy import sparse
 
-from .._features.batch import FeatureBatch
-from .._features.featurizer import Featurizer
-from .._text.batch import Batch
+from .._features.terms import FeatureBatch, Featurizer
 from .._text.containers import Text
-from .._text.corpus import Corpus
 from .._text.lookups.base import Match
-from .._text.tokenizer import Segmenter
-from .._text.tokens import Tokens
-from .._utils.arrays import offsets_of, places_in
-from .._utils.typing import Array
+from .._text.tokenizer import Batch, Segmenter
+from .._text.tokens import Corpus, Tokens
+from .._utils.arrays import Array, offsets_of, places_in
 from .model import Model
 
 
@@ -22,7 +18,7 @@ def explain(model: Model, text: Text, tokenizer: Segmenter) -> tuple[list[str], 
     written = words._replace(folded=words.chars).strings()
     weights, batches = np.zeros((len(written), model.n_outputs)), {}
     for name, featurizer in model.inputs.items():
-        match = featurizer.prepare([text], tokenizer)()
+        match = featurizer.lookup.prepare([text], tokenizer)()
         batch = batches[name] = featurizer.read([match])
         if written and len(batch.rows):
             effects = sum(one.factor * one.effects(batch) for one in model.branches_on(name))
@@ -54,7 +50,7 @@ def _word_ends(
         passed = np.arange(n_tokens)[:, None] + [0, 1]
         ends: Array = np.interp(words.spans[:, 1], match.tokens.spans.ravel(), passed.ravel())
     else:  # Without their places in the text, see how many each word has on its own.
-        pieces: Corpus = featurizer.prepare(list(written), tokenizer)().corpus
+        pieces: Corpus = featurizer.lookup.prepare(list(written), tokenizer)().corpus
         ends = pieces.offsets[1:] * n_tokens / max(len(pieces.ids), 1)
     ends[-1] = n_tokens
     return ends

@@ -7,15 +7,12 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy import sparse
 
-from .._features.batch import FeatureBatch
-from .._kernels.bags import ABSENT, weigh
-from .._kernels.linear import Problem, dual_coordinate_descent
-from .._kernels.rows import pad
-from .._utils.arrays import within
-from .._utils.stored import State
-from .._utils.typing import Array
-from .branch import Branch, Schedule, checked, damaged, zeros
-from .targets import Targets
+from .._features.terms import FeatureBatch
+from .._kernels.dan import Problem, dual_coordinate_descent
+from .._kernels.ngrams import ABSENT, weigh
+from .._kernels.simd import pad
+from .._utils.arrays import Array, State, within
+from .branch import Branch, Schedule, Targets, checked, damaged, zeros
 
 _PASSES = 6
 _SLOWING = 0.4  # A weight's rate is this power of the batch's share of its feature's texts.
@@ -64,15 +61,15 @@ class NgramBranch(Branch):
         return idf
 
     def _inputs(self, batch: FeatureBatch, texts: Array) -> sparse.csr_array:
-        n_rows, most = len(self.arrays["weights"]), batch.sizes[texts].sum()
+        n_rows = len(self.arrays["weights"])
+        most = np.minimum(batch.sizes[texts], min(len(batch.rows), n_rows)).sum()
         if not within(batch.rows, ABSENT, n_rows):
             raise damaged()
         idf = self._idf(batch.rows) if n_rows else np.empty(0, np.float32)
-        chosen = np.empty(batch.sizes.max(initial=0) + 1, np.uint32)
-        scratch = chosen, np.full(len(batch.rows), -1, np.int32)
+        seen = np.full(len(batch.rows), -1, np.int32)
         values, columns = np.empty(most, np.float32), np.empty(most, np.int32)
         offsets = np.zeros(len(texts) + 1, np.int32)
-        weigh(batch.bags, texts, idf, _SHARES, scratch, (values, columns, offsets))
+        weigh(batch.bags, texts, idf, _SHARES, seen, (values, columns, offsets))
         end = offsets[-1]
         return sparse.csr_array((values[:end], columns[:end], offsets), (len(texts), n_rows))
 

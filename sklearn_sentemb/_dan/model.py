@@ -5,22 +5,18 @@ from typing import Self
 
 import numpy as np
 
-from .._features.batch import FeatureBatch
-from .._features.featurizer import Featurizer
-from .._features.hashing import unigram_hashes
+from .._features.terms import FeatureBatch, Featurizer, unigram_hashes
 from .._text.lookups.words import WordLookup
 from .._text.tokenizer import Segmenter
 from .._text.vocabulary import Vocabulary, VocabularyBuilder
-from .._utils.stored import State
-from .._utils.typing import Array
+from .._utils.arrays import Array, State
 from .._vectors.rows import Rows
-from .._vectors.word_vectors import WordVectors
-from .branch import Branch
+from .._vectors.table import Table
+from .._vectors.word_vectors import WordVectors, wrap
+from .branch import CLASSES, TAGS, TASKS, Branch, Task, WeightTotals
 from .deep import DeepBranch
 from .linear import NgramBranch
 from .table import TableBranch
-from .targets import WeightTotals
-from .tasks import CLASSES, TAGS, TASKS, Task
 
 Batches = dict[str, FeatureBatch]  # The same texts, as each of a model's inputs reads them.
 
@@ -90,18 +86,18 @@ class Model:
         """A pretrained row plus what tuning adds, or the sum of a word's and its n-grams' rows."""
         deep, featurizer = self.deep, self.inputs[self.deep.input]
         if table := featurizer.table:
-            vectors = np.array(table._rows.take(slice(None)))
+            vectors = np.array(table.rows.take(slice(None)))
             rows = featurizer.features.find(unigram_hashes(np.arange(len(vectors), dtype=np.int32)))
             vectors[rows >= 0] += deep.arrays["embeddings"][rows[rows >= 0], : deep.sizes[0]]
-            return WordVectors._adopt(table._lookup, Rows(vectors), table.counts, tokenizer)
+            return wrap(Table(table.lookup, Rows(vectors), table.counts, tokenizer))
         if not len(words := self.words.build()):
             raise AttributeError("word_vectors_ has only words that two texts share: here, none.")
-        match = featurizer.prepare([[word] for word in words.words()], tokenizer)()
+        match = featurizer.lookup.prepare([[word] for word in words.words()], tokenizer)()
         of_features = deep.vectors(batch := featurizer.read([match]))
         vectors = batch.spellings() @ of_features
         if len(batch.bags.ngrams):  # Unless `ngram_range` leaves single words out.
             vectors += of_features[batch.bags.ngrams]
-        return WordVectors._adopt(WordLookup(words, "none"), Rows(vectors), None, tokenizer)
+        return wrap(Table(WordLookup(words, "none"), Rows(vectors), None, tokenizer))
 
     def to_state(self) -> State:
         # In the order of their first appearance, the hashes would trace the training texts.

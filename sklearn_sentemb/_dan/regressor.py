@@ -7,17 +7,15 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import RegressorMixin
 
-from .._base.embedder import read_training_texts
 from .._base.estimator import parameters
 from .._base.heat_map import Explanation
-from .._base.targets import read_numbers
-from .._base.weights import read_weights
+from .._base.targets import read_numbers, read_weights
+from .._stored.state import Field
+from .._text.containers import read_training_texts
+from .._utils.arrays import Array, Undo
 from .._utils.errors import NothingToLearn
-from .._utils.stored import Field
-from .._utils.typing import Array, Undo
 from .base import DAN
-from .targets import Targets
-from .tasks import NUMBERS
+from .branch import NUMBERS, Targets
 
 
 @parameters
@@ -48,7 +46,7 @@ class DANRegressor(RegressorMixin, DAN):
         The shortest and longest run of a word's characters that is a feature, counting a space at
         either end. They see through typos and inflection. A deep path with ``vectors`` has none.
     linear_path : bool, default=True
-        Add the linear paths. False leaves the deep network alone.
+        Add the linear paths. False uses only the deep network.
     freeze_vectors : bool, default=False
         Leave the vectors of ``vectors`` as they are.
     min_count : int or "auto", default="auto"
@@ -151,7 +149,7 @@ class DANRegressor(RegressorMixin, DAN):
         return numbers[:, 0] if self.n_outputs_ == 1 else numbers
 
     def _explanation(self, words: list[str], weights: Array, scores: Array) -> Explanation:
-        return Explanation.of(words, (weights * self._scales_).T, self._names_, 0)
+        return Explanation(words, (weights * self._scales_).T, self._names_, 0)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

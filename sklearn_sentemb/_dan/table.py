@@ -8,13 +8,10 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
 
-from .._features.batch import FeatureBatch
-from .._kernels.bags import ABSENT
-from .._utils.arrays import unit_rows
-from .._utils.stored import State
-from .._utils.typing import Array
-from .branch import Branch, Schedule, checked, zeros
-from .targets import Targets
+from .._features.terms import FeatureBatch
+from .._kernels.ngrams import ABSENT
+from .._utils.arrays import Array, State, unit_rows
+from .branch import Branch, Schedule, Targets, checked, zeros
 
 _STEPS = 30
 _CURVATURE = 0.1  # About that of the loss, for a row that has been learnt.
@@ -92,9 +89,9 @@ class TableBranch(Branch):
             weights = (start + move.reshape(start.shape)).astype(np.float32)
             loss, gradient = move @ (penalties * move) / 2, penalties * move
             for inputs, truth, costs in map(block, range(len(blocks))):
-                losses, slopes = task.measure(inputs @ weights, truth)
+                losses, gradients = task.measure(inputs @ weights, truth)
                 loss += (losses * costs).sum(dtype=np.float64)
-                gradient += (inputs.T @ (slopes * costs[:, None])).ravel()
+                gradient += (inputs.T @ (gradients * costs[:, None])).ravel()
             return loss, gradient
 
         options = {"maxiter": _STEPS, "ftol": 1e-4}

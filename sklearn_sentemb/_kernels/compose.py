@@ -1,23 +1,22 @@
 """Train words that are the mean of several rows, or that must not move.
 
-For a short stretch of examples, each distinct word gets one row of a small matrix, on which the
+For a short run of examples, each distinct word gets one row of a small matrix, on which the
 plain kernels run. What the row has gained then goes to each of the word's parts. So a word's
 parts are read and written once, and not once for each of its neighbours.
 """
 
 from typing import NamedTuple
 
-from .._utils.typing import Array
+from .._utils.arrays import Array
 from .jit import inline, kernel
 from .merge import Share, own_row
 from .plan import Plan
 from .reduce import add_scaled
-from .rows import add_row, clear_row, prefetch_row
-from .simd import LANES, load, multiply, store, subtract
+from .simd import LANES, add_row, clear_row, load, multiply, prefetch_row, store, subtract
 from .word2vec import Scratch, train_bag, train_skip_gram
 
 _PARTS_AHEAD = 6
-# A part that many words of a stretch share takes only so many gains' worth. Each word has made
+# A part that many words of a run share takes only so many gains' worth. Each word has made
 # up for their common error on its own, so the whole sum would overshoot.
 _MOST_GAINS = 2
 SHARER_SLOTS = 2**14
@@ -32,8 +31,8 @@ class Parts(NamedTuple):
     moves: Array  # Whether each word may change them.
 
 
-class Stretch(NamedTuple):
-    """A thread's working memory, with room for a stretch and the context around it."""
+class Composed(NamedTuple):
+    """A thread's working memory, with room for a run of examples and the context around it."""
 
     means: Array
     before: Array  # The means before training.
@@ -45,39 +44,39 @@ class Stretch(NamedTuple):
 
 
 @inline
-def _compose(inputs: Array, stretch: Stretch, n_words: int, n_parts: int) -> None:
-    means, at = stretch.means, 0
+def _compose(inputs: Array, composed: Composed, n_words: int, n_parts: int) -> None:
+    means, at = composed.means, 0
     for place in range(n_words):
-        size = stretch.sizes[place]
+        size = composed.sizes[place]
         clear_row(means, place)
         for part in range(at, at + size):
-            prefetch_row(inputs, stretch.rows[min(part + _PARTS_AHEAD, n_parts - 1)])
-            add_row(means, place, inputs, stretch.rows[part], 1.0)
-            stretch.sharers[stretch.rows[part] & SHARER_SLOTS - 1] += 1
+            prefetch_row(inputs, composed.rows[min(part + _PARTS_AHEAD, n_parts - 1)])
+            add_row(means, place, inputs, composed.rows[part], 1.0)
+            composed.sharers[composed.rows[part] & SHARER_SLOTS - 1] += 1
         at += size
         for column in range(0, means.shape[1], LANES):
             mean = multiply(load(means, place, column), 1 / size)
             store(means, place, column, mean)
-            store(stretch.before, place, column, mean)
+            store(composed.before, place, column, mean)
 
 
 @inline
-def _distribute(parts: Parts, inputs: Array, stretch: Stretch, n_words: int) -> None:
+def _distribute(parts: Parts, inputs: Array, composed: Composed, n_words: int) -> None:
     """Each part takes the whole gain, as in fastText, so that their mean moves by as much."""
-    means, at = stretch.means, 0
+    means, at = composed.means, 0
     for place in range(n_words):
-        word, size = stretch.words[place], stretch.sizes[place]
+        word, size = composed.words[place], composed.sizes[place]
         for column in range(0, means.shape[1], LANES):
-            gain = subtract(load(means, place, column), load(stretch.before, place, column))
+            gain = subtract(load(means, place, column), load(composed.before, place, column))
             store(means, place, column, gain)
         for part in range(at, at + size * parts.moves[word]):
-            n_sharers = stretch.sharers[stretch.rows[part] & SHARER_SLOTS - 1]
+            n_sharers = composed.sharers[composed.rows[part] & SHARER_SLOTS - 1]
             share = _MOST_GAINS / max(n_sharers, _MOST_GAINS)
-            add_row(inputs, stretch.rows[part], means, place, share)
+            add_row(inputs, composed.rows[part], means, place, share)
         at += size
-        stretch.places[word] = -1
+        composed.places[word] = -1
     for part in range(at):
-        stretch.sharers[stretch.rows[part] & SHARER_SLOTS - 1] = 0
+        composed.sharers[composed.rows[part] & SHARER_SLOTS - 1] = 0
 
 
 @kernel
@@ -89,14 +88,14 @@ def train_composed(
     share: Share,
     outputs: Array,
     scratch: Scratch,
-    stretch: Stretch,
+    composed: Composed,
     length: int,
     skip_gram: bool,
     softmax: bool,
 ) -> tuple[float, int]:
     """Follow a plan whose `sources` are words, `length` examples at a time."""
     loss, predictions = 0.0, 0
-    means, sizes, no_documents = stretch.means, stretch.sizes, stretch.means[:0]
+    means, sizes, no_documents = composed.means, composed.sizes, composed.means[:0]
     for first in range(0, count, length):
         last = min(first + length, count)
         left, right = first, last
@@ -106,15 +105,15 @@ def train_composed(
         n_words = n_parts = 0
         for example in range(left, right):
             word = plan.sources[example]
-            if stretch.places[word] < 0:
-                stretch.places[word], stretch.words[n_words] = n_words, word
+            if composed.places[word] < 0:
+                composed.places[word], composed.words[n_words] = n_words, word
                 sizes[n_words] = parts.offsets[word + 1] - parts.offsets[word]
                 n_words += 1
                 for row in parts.rows[parts.offsets[word] : parts.offsets[word + 1]]:
-                    stretch.rows[n_parts] = own_row(inputs, share, row)
+                    composed.rows[n_parts] = own_row(inputs, share, row)
                     n_parts += 1
-            plan.sources[example] = stretch.places[word]
-        _compose(inputs, stretch, n_words, n_parts)
+            plan.sources[example] = composed.places[word]
+        _compose(inputs, composed, n_words, n_parts)
         if skip_gram:
             more = train_skip_gram(plan, first, last, means, outputs, scratch, softmax)
         else:
@@ -122,9 +121,9 @@ def train_composed(
                 plan, first, last, means, no_documents, outputs, scratch, softmax, False, sizes
             )
         loss, predictions = loss + more[0], predictions + more[1]
-        _distribute(parts, inputs, stretch, n_words)
+        _distribute(parts, inputs, composed, n_words)
         for example in range(left, right):
-            plan.sources[example] = stretch.words[plan.sources[example]]
+            plan.sources[example] = composed.words[plan.sources[example]]
     return loss, predictions
 
 

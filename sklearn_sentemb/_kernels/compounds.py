@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from .._utils.typing import Array
+from .._utils.arrays import Array
 from .jit import helper, inline, kernel
 from .lookup import EMPTY, Lexicon, find_any_spelling
-from .split import APOSTROPHE, IDEOGRAPH, LETTER, MARK
+from .tokens import APOSTROPHE, IDEOGRAPH, LETTER, MARK
 
 LONGEST_COMPOUND = 128
 GAP = ord("_")  # Stands for white space.

@@ -1,4 +1,4 @@
-"""The compiler settings of every kernel."""
+"""The compiler settings of every kernel. They override private members of Numba."""
 
 import hashlib
 import logging
@@ -9,17 +9,39 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching
+from numba.core import caching, codegen, compiler
 from numba.core.sigutils import normalize_signature
 from numba.core.types import unliteral
 
 from .._utils.cache import warn_unusable
-from .helper_compiler import HelperCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Without Numba's runtime a kernel cannot allocate, and so counts no references in its loops.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def _set_linkage(module: Any, linkage: str) -> Any:
+    for function in module.functions:
+        if not function.is_declaration:
+            function.linkage = linkage
+    return module
+
+
+class _SourceLibrary(codegen.JITCodeLibrary):
+    """It is neither optimised nor made into machine code. The kernel that links it is."""
+
+    def _optimize_final_module(self) -> None:
+        _set_linkage(self._final_module, "available_externally")  # LLVM emits no code for these.
+
+    def _get_module_for_linking(self) -> Any:
+        return _set_linkage(super()._get_module_for_linking().clone(), "linkonce_odr")
+
+
+class HelperCompiler(compiler.Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _SourceLibrary(self.state.targetctx.codegen(), function.__name__)
+        return super().compile_extra(function)
 
 
 def _build_stamp() -> str:

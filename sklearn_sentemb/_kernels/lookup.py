@@ -1,18 +1,52 @@
-"""Find tokens in a flat hash table. The hash function is part of the stored format."""
+"""Find tokens in a flat hash table, whose hash function is part of the stored format.
+
+A memo remembers the numbers of short ASCII tokens, each in one 64-bit entry. A hit costs one read,
+where the table needs three. An entry and its place together hold the whole token, so a hit is
+never wrong, and threads can share a memo.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._utils.typing import Array
-from .fold import has_loose_form, write_key
+from .._utils.arrays import Array
 from .jit import helper, inline, kernel
-from .memo import MISS, memo_key, recall, remember
-from .split import APOSTROPHE, IDEOGRAPH
+from .tokens import APOSTROPHE, IDEOGRAPH, has_loose_form, write_key
+
+MISS = -2
+_LONGEST = 9  # Of seven bits each.
+_BITS = 16  # Of a place, and of a number.
 
 EMPTY = -1
 _LONGEST_CONTRACTION = 64
 _N, _T = ord("n"), ord("t")
+
+
+def new_memo() -> Array:
+    return np.zeros(2**_BITS, np.uint64)
+
+
+@inline
+def memo_key(chars: Array, start: int, end: int) -> Any:
+    """Distinct for distinct tokens, since an odd factor loses no bit. 0 if the token has none."""
+    packed, fits = np.uint64(0), end - start <= _LONGEST
+    for position in range(np.uint64(start), np.uint64(end)):
+        packed = packed << np.uint64(7) | np.uint64(chars[position])
+        fits &= bool(np.uint32(chars[position] - 1) < 127)
+    return packed * np.uint64(0x9E3779B97F4A7C15) * np.uint64(fits)
+
+
+@inline
+def recall(memo: Array, key: Any) -> Any:
+    code = memo[key >> np.uint64(64 - _BITS)] ^ (key << np.uint64(_BITS))
+    return np.int64(code) + MISS if key and code < np.uint64(2**_BITS) else MISS
+
+
+@inline
+def remember(memo: Array, key: Any, number: int) -> None:
+    """Numbers from -1 on fit."""
+    if key and number - MISS < 2**_BITS:
+        memo[key >> np.uint64(64 - _BITS)] = key << np.uint64(_BITS) | np.uint64(number - MISS)
 
 
 class Index(NamedTuple):

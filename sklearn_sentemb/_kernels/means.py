@@ -4,16 +4,16 @@ import math
 
 import numpy as np
 
-from .._utils.typing import Array
+from .._utils.arrays import Array
 from .jit import inline, kernel
 from .simd import LANES, fma, load, multiply, splat, store
 
-_STRETCH = 32  # Tokens whose rows stay in the CPU's first cache while their columns are summed.
+_TOKENS_AT_ONCE = 32  # Their rows stay in the first cache while their columns are summed.
 
 
 def new_scratch(width: int) -> tuple[Array, Array]:
-    """For the factors of one stretch, and for a long text's total."""
-    return np.empty(_STRETCH, np.float32), np.empty(width)
+    """For the factors of that many tokens, and for a long text's total."""
+    return np.empty(_TOKENS_AT_ONCE, np.float32), np.empty(width)
 
 
 @inline
@@ -60,9 +60,9 @@ def weighted_means(
     """
     for text in range(len(offsets) - 1):
         first, last = offsets[text], offsets[text + 1]
-        is_long, share = last - first > _STRETCH, 1 / max(last - first, 1)
-        for start in range(first, max(last, first + 1), _STRETCH):
-            rows = ids[start : min(start + _STRETCH, last)]
+        is_long, share = last - first > _TOKENS_AT_ONCE, 1 / max(last - first, 1)
+        for start in range(first, max(last, first + 1), _TOKENS_AT_ONCE):
+            rows = ids[start : min(start + _TOKENS_AT_ONCE, last)]
             for i, row in enumerate(rows):
                 factor = weights[start + i] if len(weights) else np.float32(1)
                 factors[i] = factor * scales[row] if len(scales) else factor

@@ -3,10 +3,9 @@
 import math
 from typing import Any, NamedTuple
 
-from .._utils.typing import Array
+from .._utils.arrays import Array
 from .jit import inline, kernel
-from .rows import add_row, clear_row
-from .simd import LANES, add, fma, load, splat, store, subtract, total
+from .simd import LANES, add, add_row, clear_row, fma, load, splat, store, subtract, total
 
 # Equal changes merge to this many times their mean. Below 2, an overshoot dies down.
 _TOLERANCE = 1.5
@@ -15,7 +14,7 @@ _SAFE_STEP = 1.0
 
 
 class Share(NamedTuple):
-    """A worker's stretch of a matrix: copies of the first rows, then room to borrow others."""
+    """A worker's range of rows: copies of the first rows, then room to borrow others."""
 
     start: int
     n_copied: int

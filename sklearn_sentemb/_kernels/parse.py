@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._utils.typing import Array
+from .._utils.arrays import Array
 from .jit import inline, kernel
 
 _TAB, _RETURN, _SPACE, _PLUS, _MINUS, _POINT, _ZERO, _NINE, _E = b"\t\r +-.09e"

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._utils.typing import Array
+from .._utils.arrays import Array
 from .jit import kernel
 from .random import high_fraction, low_below, random_bits
 
@@ -14,8 +14,8 @@ BLOCK = 6
 _APART = 16  # Examples that share noise words should not share their context too.
 
 
-class Pieces(NamedTuple):
-    """Stretches of text to train on, one entry each."""
+class Slices(NamedTuple):
+    """Ranges of tokens to train on, one entry each."""
 
     starts: Array
     stops: Array
@@ -48,22 +48,22 @@ class Paths(NamedTuple):
 
 @kernel
 def sample_windows(
-    tokens: Array, pieces: Pieces, keep: Array, window: int, shrink: bool, plan: Plan
+    tokens: Array, slices: Slices, keep: Array, window: int, shrink: bool, plan: Plan
 ) -> int:
     """Subsample the tokens and give each survivor a window; return their number."""
     count = 0
-    for piece in range(len(pieces.starts)):
-        first, start = count, pieces.starts[piece]
-        for token in range(start, pieces.stops[piece]):
-            bits = random_bits(pieces.seeds[piece], token - start)
+    for piece in range(len(slices.starts)):
+        first, start = count, slices.starts[piece]
+        for token in range(start, slices.stops[piece]):
+            bits = random_bits(slices.seeds[piece], token - start)
             plan.words[count], plan.seeds[count] = tokens[token], bits
             count += high_fraction(bits) < keep[tokens[token]]
         for example in range(first, count):
             radius = window - low_below(plan.seeds[example], window) if shrink else window
             plan.windows[example, 0] = max(first, example - radius)
             plan.windows[example, 1] = min(count, example + radius + 1)
-            plan.documents[example] = pieces.documents[piece]
-            plan.rates[example] = pieces.rates[piece]
+            plan.documents[example] = slices.documents[piece]
+            plan.rates[example] = slices.rates[piece]
     return count
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._utils.typing import Array
+from .._utils.arrays import Array
 from .jit import inline, kernel
 
 
@@ -35,13 +35,3 @@ def fill_uniform(seeds: Array, bound: float, out: Array) -> None:
         seed = random_bits(seeds[row], 0)
         for column in range(out.shape[1]):
             out[row, column] = (2 * high_fraction(random_bits(seed, column)) - 1) * bound
-
-
-@kernel
-def hash_texts(ids: Array, offsets: Array, seeds: Array) -> None:
-    """Give each text a seed that depends on its tokens alone. Stored models rely on it."""
-    for text in range(len(seeds)):
-        seed = np.uint64(0)
-        for token in range(offsets[text], offsets[text + 1]):
-            seed = random_bits(seed, ids[token])
-        seeds[text] = seed

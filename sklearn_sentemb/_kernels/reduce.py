@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from .._utils.typing import Array
+from .._utils.arrays import Array
 from .jit import inline, kernel
-from .rows import prefetch_row
-from .simd import LANES, Vector, fma, load, maximum, minimum, splat, store, total
+from .simd import LANES, Vector, fma, load, maximum, minimum, prefetch_row, splat, store, total
 
 _GROUP = 4  # Rows for each pass over the result.
 _LOOK_AHEAD = 8

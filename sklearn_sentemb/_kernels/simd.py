@@ -1,14 +1,15 @@
-"""Vectors of eight floats for use inside kernels. LLVM lowers them for any CPU.
-
-Arithmetic accepts a scalar wherever it takes a vector.
-"""
+"""Vectors of eight floats, which LLVM lowers for any CPU, and rows that are padded to them."""
 
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
+
+from .._utils.arrays import Array
+from .jit import inline
 
 LANES = 8
 Vector = Any
@@ -23,6 +24,8 @@ _ELEMENTS = {
     types.int8: ir.VectorType(ir.IntType(8), LANES),
 }
 _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
+
+CACHE_LINE = 16  # In floats.
 
 
 class _VectorType(types.Type):
@@ -176,3 +179,48 @@ minimum = _operation(_select("<"), 2)
 maximum = _operation(_select(">"), 2)
 total = _operation(_emit_total, 1, returns=types.float32)  # The sum of one vector's lanes.
 totals = _operation(_emit_sums, 6)  # Six vectors' sums, in the first six lanes.
+
+
+def padded(size: int) -> int:
+    """Round up to whole vectors."""
+    return -(-size // LANES) * LANES
+
+
+def aligned_zeros(n_rows: int, size: int) -> Array:
+    """Allocate padded rows that start on a cache line."""
+    length = n_rows * padded(size)
+    buffer = np.zeros(length + CACHE_LINE, np.float32)
+    skip = -(buffer.ctypes.data // buffer.itemsize) % CACHE_LINE
+    return buffer[skip : skip + length].reshape(n_rows, padded(size))
+
+
+def pad(matrix: Array, size: int | None = None) -> Array:
+    """Pad each row, or each of its blocks of `size` columns, to whole vector registers."""
+    blocks = matrix.reshape(-1, size or matrix.shape[1])
+    result = aligned_zeros(*blocks.shape)
+    result[:, : blocks.shape[1]] = blocks
+    return result.reshape(len(matrix), matrix.shape[1] // blocks.shape[1] * result.shape[1])
+
+
+def unpad(matrix: Array, size: int) -> Array:
+    return matrix.reshape(-1, padded(size))[:, :size].copy().reshape(len(matrix), -1)
+
+
+@inline
+def prefetch_row(matrix: Array, row: int) -> None:
+    for column in range(0, matrix.shape[1], CACHE_LINE):
+        prefetch(matrix, row, column)
+
+
+@inline
+def clear_row(matrix: Array, row: int) -> None:
+    for column in range(0, matrix.shape[1], LANES):
+        store(matrix, row, column, 0.0)
+
+
+@inline
+def add_row(target: Array, row: int, source: Array, source_row: int, scale: float) -> None:
+    """target[row] += scale * source[source_row]"""
+    for column in range(0, target.shape[1], LANES):
+        value = fma(scale, load(source, source_row, column), load(target, row, column))
+        store(target, row, column, value)

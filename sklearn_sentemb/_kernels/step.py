@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from .._utils.typing import Array
+from .._utils.arrays import Array
 from .jit import inline
 from .plan import BLOCK, Plan
-from .rows import CACHE_LINE
 from .simd import (
+    CACHE_LINE,
     LANES,
     Vector,
     absolute,

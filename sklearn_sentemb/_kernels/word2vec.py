@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
-from .._utils.typing import Array
+from .._utils.arrays import Array
 from .jit import inline, kernel
 from .plan import Plan
-from .rows import clear_row, prefetch_row
-from .simd import LANES, fma, load, store
+from .simd import LANES, clear_row, fma, load, prefetch_row, store
 from .step import descend, prefetch_targets
 
 _WORDS_AHEAD = 8

@@ -1,1 +1,1 @@
-"""The PyTorch encoders. Only `nets/` imports PyTorch, and only when it is needed."""
+"""The five trainable encoders. Their networks and objectives are in `_torch`."""

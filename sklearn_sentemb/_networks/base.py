@@ -1,8 +1,8 @@
 """What the estimators on PyTorch share."""
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -10,14 +10,13 @@ import numpy as np
 
 from .._base.embedder import TextEmbedder
 from .._base.estimator import parameters
-from .._utils.extras import require
+from .._utils.arrays import Seed
+from .._utils.errors import require, warn
 from .._utils.params import POSITIVE, auto, options
-from .._utils.typing import Seed
-from .._utils.warn import warn
 from ..exceptions import TruncatedTextWarning
 
 if TYPE_CHECKING:
-    from .nets.objectives.base import Objective
+    from .._torch.objectives import Objective
 
 
 def warn_if_cut(n_cut: int, n_texts: int, max_length: int) -> None:
@@ -52,14 +51,12 @@ class NeuralEmbedder(TextEmbedder):
     random_state: Seed = None
     verbose: bool = False
 
-    @contextmanager
-    def _running(self) -> Iterator[Any]:
-        """Yield the device."""
+    def _running(self) -> AbstractContextManager[Any]:
+        """It yields the device."""
         require(*self._extra)
-        from .nets import runtime
+        from .._torch.runtime import running
 
-        with runtime.threads(self.n_jobs):
-            yield runtime.choose_device(self.device)
+        return running(self.device, self.n_jobs)
 
     def _train(
         self,
@@ -69,14 +66,14 @@ class NeuralEmbedder(TextEmbedder):
         rate: float,
         fewest_steps: int = 1,
     ) -> None:
-        from .nets import training
+        from .._torch import training
 
         def epochs(per_epoch: int) -> int:
             steps, most = self._auto_steps
             fewest = math.ceil(fewest_steps / per_epoch)
             return int(auto(self.epochs, max(min(round(steps / per_epoch), most), fewest)))
 
-        schedule = training.Schedule(
+        schedule = training.TrainingSettings(
             epochs,
             int(self.batch_size),
             rate,

@@ -1,15 +1,19 @@
-"""Find running text in the rows: sentences in order, and the document of each."""
+"""Find running text in the rows, for Skip-Thought, Quick-Thoughts and the Universal encoder."""
 
 import re
-from typing import NamedTuple
+from dataclasses import KW_ONLY
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._base.estimator import parameters
 from .._text.containers import Text, Texts
-from .._utils.params import options
-from .._utils.typing import Array
-from .._utils.warn import warn
+from .._utils.arrays import Array
+from .._utils.errors import warn
+from .._utils.params import AUTO, SIZE, options
+from .._word2vec.word2vec import Word2VecVectorizer
 from ..exceptions import RowOrderWarning
+from .word_network import Config, WordNetwork
 
 CONTEXT = options("auto", "sentences", "rows")
 
@@ -80,3 +84,24 @@ def running_text(texts: Texts, context: str, optional: bool = False) -> RunningT
     if not (np.diff(text.documents) == 0).any():
         raise ValueError(f"There are no neighbouring sentences to learn from. {remedy}")
     return text
+
+
+@parameters
+class ContextNetwork(WordNetwork):
+    """A network that learns from running text. It always has a table, and a bag of its rows."""
+
+    _rules = {"context": CONTEXT, "hidden_size": AUTO | SIZE}
+
+    _: KW_ONLY
+    hidden_size: int | str = "auto"
+    context: str = "auto"
+
+    def _table_source(self) -> Any:
+        if self.vectors is not None:
+            return self.vectors
+        # One thread, so that the table does not depend on the network's `n_jobs`.
+        return Word2VecVectorizer(self.vector_size, min_count=self.min_count, n_jobs=1)
+
+    def _word_config(self) -> Config:
+        size = None if isinstance(self.hidden_size, str) else int(self.hidden_size)
+        return super()._word_config() | {"hashes_unknown_words": True, "hidden_size": size}

@@ -5,9 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._base.embedder import check_has_texts
 from .._base.estimator import parameters
-from .._text.containers import read_texts_or_columns
+from .._text.containers import check_has_texts, read_texts_or_columns
 from .._utils.params import options
 from .word_network import NetworkClassifier
 
@@ -97,7 +96,7 @@ class InferSentEmbedder(NetworkClassifier):
     """
 
     _rules = {"encoder": options(*_ENCODERS)}
-    _learns_from_pairs = True
+    learns_from_pairs = True
     _architecture = "infersent"
 
     _: KW_ONLY
@@ -118,7 +117,7 @@ class InferSentEmbedder(NetworkClassifier):
             targets, weights = self._learn_classes(y, len(columns))
 
             def objectives(network: Any, sentences: Any) -> Any:
-                from .nets.objectives.classification import Classification
+                from .._torch.objectives import Classification
 
                 encoder, head = network["encoder"], network["head"]
                 return [Classification(encoder, sentences, columns, head, targets, weights)]

@@ -6,8 +6,7 @@ from typing import Any
 from .._base.estimator import parameters
 from .._text.containers import Texts
 from .._utils.params import integer, options
-from .context import running_text
-from .context_network import ContextNetwork
+from .context import ContextNetwork, running_text
 
 
 @parameters
@@ -21,7 +20,7 @@ class QuickThoughtsEmbedder(ContextNetwork):
     Departures from the paper: f and g both begin with one shared bag, the centred sum of the
     table's vectors under a learnt weight for each word. The table stays frozen, and a word that it
     lacks gets a hashed vector. Scores are cosines times 10, not dot products. A batch joins
-    stretches of up to 16 sentences from anywhere. The paper has 1,200 units, batches of 400
+    runs of up to 16 sentences from anywhere. The paper has 1,200 units, batches of 400
     consecutive sentences, and 45 million sentences.
 
     Parameters
@@ -93,7 +92,7 @@ class QuickThoughtsEmbedder(ContextNetwork):
 
     _rules = {"encoder": options("gru", "bow", "two-channel"), "batch_size": integer(3)}
     _auto_steps = 1000, 20
-    _architecture = "quick_thoughts"
+    _architecture = "quick-thoughts"
 
     _: KW_ONLY
     encoder: str = "gru"
@@ -106,7 +105,7 @@ class QuickThoughtsEmbedder(ContextNetwork):
         assert text is not None
 
         def objectives(network: Any, sentences: Any) -> Any:
-            from .nets.objectives.neighbours import Neighbours
+            from .._torch.context_objectives import Neighbours
 
             return [Neighbours(network["encoder"], sentences, text.documents)]
 

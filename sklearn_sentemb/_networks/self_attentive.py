@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._base.estimator import parameters
-from .._base.heat_map import Attention, HeatMap
+from .._base.heat_map import Explanation, Explanations
 from .._text.containers import Texts, read_texts
 from .._utils.params import NOT_NEGATIVE, SIZE
 from .word_network import NetworkClassifier
@@ -107,7 +107,7 @@ class SelfAttentiveClassifier(NetworkClassifier):
         "attention_penalty": NOT_NEGATIVE,
     }
     _auto_steps = 1000, 30
-    _architecture = "self_attentive"
+    _architecture = "self-attentive"
 
     _: KW_ONLY
     hidden_size: int = 128
@@ -124,7 +124,7 @@ class SelfAttentiveClassifier(NetworkClassifier):
         targets, weights = self._learn_classes(y, len(texts))
 
         def objectives(network: Any, sentences: Any) -> Any:
-            from .nets.objectives.classification import AttentiveClassification
+            from .._torch.objectives import AttentiveClassification
 
             columns = np.arange(len(texts))[:, None]
             objective = AttentiveClassification(
@@ -137,7 +137,7 @@ class SelfAttentiveClassifier(NetworkClassifier):
         config = {"sizes": sizes, "n_classes": len(self.classes_), "dropout": float(self.dropout)}
         self._learn(texts, config, objectives, self.freeze_vectors)
 
-    def attention(self, X: Any) -> HeatMap:
+    def attention(self, X: Any) -> Explanations:
         """Return ``(tokens, weights)`` for each text, with weights of shape (n_hops, n_tokens).
 
         A notebook shows the list as a heat map, and its ``save(path)`` writes that as HTML. It
@@ -150,10 +150,10 @@ class SelfAttentiveClassifier(NetworkClassifier):
         tokens = [text[: self._max_length_] for batch in spelled for text in batch]
         result = {}
         with self._inference(texts, reads_whole=False) as (network, sentences):
-            from .nets.batching import inference_batches
+            from .._torch.runtime import inference_batches
 
             for rows in inference_batches(sentences.lengths):
                 weights = network["encoder"].attend(sentences.take(rows))[1].cpu().numpy()
                 for row, hops in zip(rows, weights, strict=True):
-                    result[row] = Attention(tokens[row], hops[:, : len(tokens[row])].copy())
-        return HeatMap(result[row] for row in range(len(tokens)))
+                    result[row] = Explanation(tokens[row], hops[:, : len(tokens[row])].copy())
+        return Explanations(result[row] for row in range(len(tokens)))

@@ -8,8 +8,7 @@ import numpy as np
 from .._base.estimator import parameters
 from .._text.containers import Texts
 from .._utils.params import auto, options
-from .context import running_text
-from .context_network import ContextNetwork
+from .context import ContextNetwork, running_text
 
 _DECODER_UNITS = 64
 
@@ -97,7 +96,7 @@ class SkipThoughtEmbedder(ContextNetwork):
 
     _rules = {"encoder": options("uni", "bi", "combine")}
     _auto_steps = 1000, 20
-    _architecture = "skip_thought"
+    _architecture = "skip-thought"
 
     _: KW_ONLY
     encoder: str = "uni"
@@ -112,8 +111,8 @@ class SkipThoughtEmbedder(ContextNetwork):
         centres = np.flatnonzero(neighbours.max(axis=1) >= 0)
 
         def objectives(network: Any, sentences: Any) -> Any:
-            from .nets.objectives.generation import Decoders, Generation
-            from .nets.words import N_SPECIAL, TableWords
+            from .._torch.context_objectives import Decoders, Generation
+            from .._torch.words import N_SPECIAL, TableWords
 
             n_words, width = N_SPECIAL + len(self._learnt_), self._config_["size"]
             units = auto(self.hidden_size, _DECODER_UNITS)

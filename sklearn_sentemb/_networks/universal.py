@@ -6,18 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._base.embedder import check_has_texts
+from .._base.embedder import PAIR_FEATURES
 from .._base.estimator import parameters
-from .._base.pair_features import PAIR_FEATURES
 from .._base.targets import class_numbers, classes_of, read_labels
-from .._text.containers import Text, number_distinct, read_columns, read_texts
-from .._utils.extras import require
+from .._text.containers import Text, check_has_texts, number_distinct, read_columns, read_texts
+from .._utils.arrays import Array
+from .._utils.errors import require, warn
 from .._utils.params import AUTO, auto, integer, options
-from .._utils.typing import Array
-from .._utils.warn import warn
 from ..exceptions import UnusedRowsWarning
-from .context import RunningText, running_text
-from .context_network import ContextNetwork
+from .context import ContextNetwork, RunningText, running_text
 
 _HEAD_UNITS = 128
 _TASKS_FORM = 'tasks must be a dict with "nli": (pairs, labels), "responses": pairs, or both.'
@@ -39,7 +36,7 @@ class _Tasks:
 
     def add_neighbours(self, text: RunningText) -> None:
         """This comes first, since its objective reads the first sentences."""
-        from .nets.objectives.neighbours import SharedNeighbours
+        from .._torch.context_objectives import SharedNeighbours
 
         self._add(text.sentences, 1)
         self.makers["neighbours"] = lambda encoder, sentences: SharedNeighbours(
@@ -47,7 +44,7 @@ class _Tasks:
         )
 
     def add_labelled(self, name: str, texts: list[Text], width: int, y: Any) -> None:
-        from .nets.objectives.classification import Classification, Head
+        from .._torch.objectives import Classification, Head
 
         columns = self._add(texts, width)
         labels = read_labels(y, len(columns))
@@ -61,7 +58,7 @@ class _Tasks:
         )
 
     def add_responses(self, texts: list[Text]) -> None:
-        from .nets.objectives.contrastive import Contrastive, Residual
+        from .._torch.objectives import Contrastive, Residual
 
         columns = self._add(texts, 2)
         self.makers["responses"] = lambda encoder, sentences: Contrastive(

@@ -6,31 +6,30 @@ from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+from scipy.special import softmax
+from sklearn.base import ClassifierMixin
 
-from .._base.classifier import TextClassifier
 from .._base.estimator import parameters
-from .._base.table_or_words import TableOrWords
-from .._base.targets import class_numbers, classes_of, read_labels
-from .._base.weights import class_weighted
+from .._base.targets import class_numbers, class_weighted, classes_of, read_labels
+from .._stored.state import Field
 from .._text.containers import Text, Texts, count_texts, read_columns, read_texts
 from .._text.counting import WordCounter
 from .._text.lookups.base import Lookup, Match, warn_if_mostly_unknown
 from .._text.lookups.words import WordLookup
-from .._text.tokenizer import AnyTokenizer, Segmenter, resolve_tokenizer
+from .._text.tokenizer import AnyTokenizer, Segmenter, resolve_tokenizer, runs_no_code, start_of
 from .._text.vocabulary import Vocabulary
-from .._utils.limits import check_memory
+from .._utils.arrays import Array
+from .._utils.errors import check_memory
 from .._utils.params import auto, generator, is_number
-from .._utils.typing import Array
 from .._vectors.sources import resolve_vectors
-from .._vectors.token_vectors import TokenVectors
+from .._vectors.table import TokenVectors
+from .._vectors.word_vectors import WordVectors, table_of
 from .._word2vec.word2vec import NestedWord2VecMixin
 from .base import NeuralEmbedder, warn_if_cut
-from .shortening import reads_in_order, start_of
-from .stored import FORMAT
 
 if TYPE_CHECKING:
-    from .nets.objectives.base import Objective
-    from .nets.words import WordSentences
+    from .._torch.objectives import Objective
+    from .._torch.words import WordSentences
 
 Config = dict[str, Any]  # Plain values from which `_build` makes the same network again.
 MOST_WORDS = 20_000
@@ -38,12 +37,13 @@ _SIZE_PARAMETERS = "vector_size", "hidden_size", "attention_size", "n_hops", "n_
 
 
 @parameters
-class WordNetwork(NestedWord2VecMixin, NeuralEmbedder, TableOrWords):
+class WordNetwork(NestedWord2VecMixin, NeuralEmbedder):
     """Subclasses name their `_architecture`, and call `_learn` in `_fit`."""
 
-    _architecture: ClassVar[str]  # A function of nets/architectures.py.
-    _format = FORMAT
+    _architecture: ClassVar[str]  # A key of `ARCHITECTURES`.
     _stored = {
+        "table": "_vectors_",
+        "words": Field("_words_", Vocabulary.to_plain, Vocabulary.from_plain),
         "learnt_ids": "_learnt_",
         "max_length": "_max_length_",
         "reads_whole": "_reads_whole_",
@@ -59,10 +59,20 @@ class WordNetwork(NestedWord2VecMixin, NeuralEmbedder, TableOrWords):
     max_length: int = 200
     tokenizer: AnyTokenizer = None
 
-    def _build(self) -> Any:
-        from .nets import architectures
+    @property
+    def _lookup(self) -> Lookup:
+        return (
+            table_of(self._vectors_).lookup if self._vectors_ else WordLookup(self._words_, "none")
+        )
 
-        return getattr(architectures, self._architecture)(self._config_)
+    def _build(self) -> Any:
+        from torch import nn
+
+        from .._stored import format_1_networks
+        from .._torch.architectures import ARCHITECTURES
+
+        build = (ARCHITECTURES | format_1_networks.ARCHITECTURES)[self._config_["architecture"]]
+        return nn.ModuleDict(build(self._config_))
 
     def _learn(
         self,
@@ -72,23 +82,23 @@ class WordNetwork(NestedWord2VecMixin, NeuralEmbedder, TableOrWords):
         freeze_vectors: bool = False,
     ) -> None:
         with self._running() as device:
-            from .nets import runtime
+            from .._torch import runtime
 
             rng = generator(self.random_state)
             match = self._learn_words(texts, freeze_vectors)
-            self._config_ = config | self._word_config()
+            self._config_ = self._word_config() | config
             self._check_size()
             sentences = self._sentences(match, device)
             with runtime.seeded(rng, device):
                 network = self._build().to(device)
                 tasks = objectives(network, sentences)
-            sentences.calibrate(tasks)
+            sentences.standardise_tables(tasks)
             self._train(tasks, device, rng, float(self.learning_rate))
             self._weights_ = runtime.to_arrays(network)
             self._width_ = int(network.eval()["encoder"](sentences.take(np.zeros(1, int))).shape[1])
 
     def _check_size(self) -> None:
-        from .nets import runtime
+        from .._torch import runtime
 
         sizes = {name: vars(self).get(name) for name in _SIZE_PARAMETERS}
         sizes = {name: size for name, size in sizes.items() if is_number(size)}
@@ -104,7 +114,7 @@ class WordNetwork(NestedWord2VecMixin, NeuralEmbedder, TableOrWords):
         def count(text: Text) -> int:
             return len(lookup.match([text], tokenizer).corpus.ids)
 
-        if not reads_in_order(tokenizer):
+        if not runs_no_code(tokenizer):  # A user's code must see each text whole.
             return list(texts)
         return [start_of(text, self._max_length_, count) for text in texts]
 
@@ -120,7 +130,8 @@ class WordNetwork(NestedWord2VecMixin, NeuralEmbedder, TableOrWords):
         """Choose the look-up, and the ids that get a learnt row."""
         self._max_length_, self._reads_whole_ = int(self.max_length), self.long_texts == "chunk"
         if self.vectors is None:
-            self._table_, self.tokenizer_ = None, resolve_tokenizer(self.tokenizer)
+            self._vectors_: WordVectors | None = None
+            self.tokenizer_ = resolve_tokenizer(self.tokenizer)
             texts = self._starts(texts, WordLookup(Vocabulary.of([]), "none"), self.tokenizer_)
         if (source := self._table_source()) is None:
             # A word that only one text has is known by its hash, so no stored model spells it out.
@@ -128,16 +139,16 @@ class WordNetwork(NestedWord2VecMixin, NeuralEmbedder, TableOrWords):
             frequent = counter.keep(Vocabulary.of(counter.ranked()[0].strings()[:MOST_WORDS]))
             self._words_ = counter.in_enough_texts(frequent, 2).vocabulary
         else:
-            self._table_, self.tokenizer_ = resolve_vectors(source, self, texts, None)
+            self._vectors_, self.tokenizer_ = resolve_vectors(source, self, texts, None)
         match = self._match(texts)
         if not len(match.corpus.ids):
             raise ValueError("There is nothing to learn from: no text has any token.")
         ids, counts = np.unique(match.corpus.ids, return_counts=True)
         self.min_count_ = self._min_count(len(match.corpus.ids))
         wanted = (counts >= self.min_count_) & (
-            (ids < 0) | (not freeze_vectors or not self._table_)
+            (ids < 0) | (not freeze_vectors or not self._vectors_)
         )
-        if not (self._table_ or wanted.any()):
+        if not (self._vectors_ or wanted.any()):
             raise ValueError(f"No word reaches min_count={self.min_count_}. Lower it.")
         self._learnt_ = ids[wanted][np.argsort(-counts[wanted], kind="stable")][:MOST_WORDS]
         return match
@@ -150,24 +161,29 @@ class WordNetwork(NestedWord2VecMixin, NeuralEmbedder, TableOrWords):
             "n_learnt": len(self._learnt_),
             "size": int(self.vector_size),
             "scale": None,
+            "architecture": self._architecture,
+            "hashes_unknown_words": False,
+            "dropout": 0,
+            "width": 1,  # The number of texts in a row.
         }
-        if self._table_:
-            rows = self._table_._rows
+        if self._vectors_:
+            rows = table_of(self._vectors_).rows
             config |= {"size": rows.width, "scale": 1 / (rows.spread or 1)}
         return config
 
     def _sentences(self, match: Match, device: Any) -> "WordSentences":
-        from .nets.words import WordSentences
+        from .._torch.words import WordSentences
 
-        corpus, pretrained = match.corpus, self._pretrained(match)
+        corpus, rows = match.corpus, table_of(self._vectors_).rows if self._vectors_ else None
+        pretrained = TokenVectors(match, rows) if rows else None
         in_table = pretrained.has_vector if pretrained else None
         unknown = corpus.ids[corpus.ids < 0 if in_table is None else ~in_table]
         # Words that the table lacks may have been learnt.
         warn_if_mostly_unknown(
             int(np.isin(unknown, self._learnt_, invert=True).sum()), len(corpus.ids)
         )
-        if self._table_ and self._config_.get("has_bag"):
-            pretrained = TokenVectors(match, self._table_._rows, hashed=True)
+        if rows and self._config_["hashes_unknown_words"]:
+            pretrained = TokenVectors(match, rows, hashed=True)
         return WordSentences(corpus, self._learnt_, pretrained, self._max_length_, device, in_table)
 
     @contextmanager
@@ -176,7 +192,7 @@ class WordNetwork(NestedWord2VecMixin, NeuralEmbedder, TableOrWords):
         with self._running() as device:
             import torch
 
-            from .nets import runtime
+            from .._torch import runtime
 
             network = runtime.from_arrays(self._build, self._weights_, device)
             with torch.no_grad():
@@ -190,7 +206,7 @@ class WordNetwork(NestedWord2VecMixin, NeuralEmbedder, TableOrWords):
         """Fill `out` with the vectors of rows of `width` texts, after a last `layer` if named."""
         columns = np.arange(len(out) * width).reshape(-1, width)
         with self._inference(texts, self._reads_whole_) as (network, sentences):
-            from .nets.batching import inference_batches
+            from .._torch.runtime import inference_batches
 
             for rows in inference_batches(sentences.lengths[columns].max(axis=1)):
                 vectors = [
@@ -204,7 +220,7 @@ class WordNetwork(NestedWord2VecMixin, NeuralEmbedder, TableOrWords):
         self._encode(texts, 1, out)
 
 
-class NetworkClassifier(TextClassifier, WordNetwork):
+class NetworkClassifier(ClassifierMixin, WordNetwork):
     """A network with a "head" for the labels of single texts, or of pairs."""
 
     class_weight: Any
@@ -218,7 +234,17 @@ class NetworkClassifier(TextClassifier, WordNetwork):
         return targets, weights / weights.mean()
 
     def _logits(self, X: Any) -> Array:
-        width = self._config_.get("width", 1)
+        self._check_fitted()
+        width = self._config_["width"]
         texts = read_columns(X, 2) if width == 2 else read_texts(X)
         logits = np.empty((count_texts(texts) // width, len(self.classes_)), np.float32)
         return self._encode(texts, width, logits, "head")
+
+    def predict_proba(self, X: Any) -> Array:
+        """Return each text's probability for each of ``classes_``."""
+        return np.asarray(softmax(self._logits(X).astype(np.float64), axis=1))
+
+    def predict(self, X: Any) -> Array:
+        """Return each text's most probable label."""
+        best = self._logits(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])

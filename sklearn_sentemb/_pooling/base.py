@@ -6,32 +6,64 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .._base.embedder import TextEmbedder
+from .._base.averaging import AveragingEmbedder
 from .._base.estimator import parameters
-from .._base.one_text import OneText
-from .._base.pooling_loop import fill_rows
 from .._text.containers import Texts
 from .._text.lookups.base import Match
 from .._text.tokenizer import AnyTokenizer, Segmenter
+from .._utils.arrays import Array, Seed
 from .._utils.params import options
-from .._utils.threads import cached_property
-from .._utils.typing import Array, Seed
 from .._vectors.sources import resolve_vectors
-from .._vectors.token_vectors import TokenVectors
+from .._vectors.table import TokenVectors
 from .._vectors.word_vectors import WordVectors
 from .._word2vec.word2vec import NestedWord2VecMixin, Word2VecVectorizer
-from .counts import IdCounts
-from .stored import FORMAT
 
 Result = TypeVar("Result")
 
 
+class IdCounts:
+    """Counts of a table's rows and, if they are to get vectors, of unknown tokens' hashes."""
+
+    def __init__(self, n_words: int, with_unknown: bool) -> None:
+        self.known = np.zeros(n_words)
+        self._with_unknown = with_unknown
+        self._hashes, self._amounts = [np.empty(0, np.int32)], [np.empty(0)]
+
+    def add(self, ids: Array, amounts: Array | None = None) -> None:
+        amounts = np.ones(len(ids)) if amounts is None else amounts
+        is_known = ids >= 0
+        np.add.at(self.known, ids[is_known], amounts[is_known])
+        if self._with_unknown:
+            self._hashes.append(ids[~is_known])
+            self._amounts.append(amounts[~is_known])
+            # Merging only once the backlog is as large as the merged part keeps this linear.
+            if sum(map(len, self._hashes)) >= 2 * len(self._hashes[0]):
+                self.unknown()
+
+    def unknown(self) -> tuple[Array, Array]:
+        """The sorted hashes, and their counts."""
+        hashes, places = np.unique(np.concatenate(self._hashes), return_inverse=True)
+        counts = np.bincount(places, np.concatenate(self._amounts)).astype(np.float64)
+        self._hashes, self._amounts = [hashes], [counts]
+        return hashes, counts
+
+
+def token_weights(ids: Array, known: Array, hashes: Array, unknown: Array) -> Array:
+    """Weigh each token. `unknown` has a weight for each sorted hash, then one for all others."""
+    weights = known.take(ids, mode="clip").astype(np.float32, copy=False)
+    if len(ids) and ids.min() < 0:
+        is_unknown = ids < 0
+        places = np.searchsorted(hashes, ids[is_unknown])
+        was_seen = hashes.take(places, mode="clip") == ids[is_unknown] if len(hashes) else False
+        weights[is_unknown] = unknown[np.where(was_seen, places, -1)]
+    return weights
+
+
 @parameters
-class PoolingEmbedder(NestedWord2VecMixin, TextEmbedder):
-    """Subclasses give `_pool`, and `_learn` if they take statistics from the texts."""
+class PoolingEmbedder(NestedWord2VecMixin, AveragingEmbedder):
+    """Subclasses may give `_pool`, and `_learn` if they take statistics from the texts."""
 
     _rules = {"unknown": options("skip", "hash")}
-    _format = FORMAT
     _stored = {"hashes_unknown_tokens": "_hashed_"}
 
     vectors: Any = None
@@ -55,36 +87,11 @@ class PoolingEmbedder(NestedWord2VecMixin, TextEmbedder):
     def _learn(self, texts: Texts) -> None:
         pass
 
-    def _pool(self, tokens: TokenVectors, out: Array) -> None:
-        raise NotImplementedError
-
     def _map(self, function: Callable[[Match], Result], texts: Texts) -> Iterator[Result]:
-        return self.word_vectors_._lookup.map(function, texts, self.tokenizer_, self.n_jobs)
+        return self._table.lookup.map(function, texts, self.tokenizer_, self.n_jobs)
 
     def _token_vectors(self, match: Match) -> TokenVectors:
-        return TokenVectors(match, self.word_vectors_._rows, self._hashed_)
+        return TokenVectors(match, self._table.rows, self._hashed_)
 
     def _new_counts(self) -> IdCounts:
-        table = self.word_vectors_
-        return IdCounts(len(table), with_unknown=self._hashed_ or table._lookup.has_parts)
-
-    def _embed(self, texts: Texts, out: Array) -> None:
-        def embed(match: Match, rows: Array) -> None:
-            self._pool(self._token_vectors(match), rows)
-
-        fill_rows(embed, self.word_vectors_._lookup, texts, self.tokenizer_, out, self.n_jobs)
-
-    @cached_property
-    def _one_text_(self) -> OneText:
-        return OneText(self.word_vectors_._lookup, self.word_vectors_._rows, self.tokenizer_)
-
-    def _embed_one(self, text: str) -> Array | None:
-        if (match := self._one_text_.match(text)) is None:
-            return None
-        row = np.empty((1, self._n_features), np.float32)
-        self._pool(self._token_vectors(match), row)
-        return row
-
-    @property
-    def _n_features(self) -> int:
-        return self.word_vectors_._rows.width
+        return IdCounts(self._table.n_words, self._hashed_ or self._table.lookup.has_parts)

@@ -1,8 +1,11 @@
-"""The plain mean of word vectors."""
+"""The mean of word vectors: plain, or weighted by TF-IDF."""
 
-from .._utils.typing import Array
-from .._vectors.token_vectors import TokenVectors
-from .base import PoolingEmbedder
+import numpy as np
+
+from .._text.containers import Texts
+from .._text.lookups.base import Match
+from .._utils.arrays import Array
+from .base import PoolingEmbedder, token_weights
 
 
 class MeanEmbedder(PoolingEmbedder):
@@ -40,9 +43,79 @@ class MeanEmbedder(PoolingEmbedder):
     array([[0.5, 1.5]], dtype=float32)
     """
 
-    def _pool(self, tokens: TokenVectors, out: Array) -> None:
-        tokens.pool(out)
 
-    def _embed_one(self, text: str) -> Array | None:
-        row = None if self._hashed_ else self._one_text_.mean(text)
-        return super()._embed_one(text) if row is None else row
+class TfidfEmbedder(PoolingEmbedder):
+    """Embed a text as the mean of its words' vectors, weighted by TF-IDF.
+
+    The row is ``sum(tf * idf * vector) / sum(tf * idf)``.
+
+    Parameters
+    ----------
+    vectors : path, WordVectors, KeyedVectors, mapping, estimator or None, default=None
+        The word vectors. An estimator that yields ``word_vectors_`` is cloned and fitted on the
+        same texts, unless it is frozen. None stands for a default ``Word2VecVectorizer``.
+    unknown : {"skip", "hash"}, default="skip"
+        Leave unknown tokens out, or give each a stable random vector. A text with no vector at all
+        becomes a row of zeros.
+    tokenizer : "whitespace", "jieba", Tokenizer, callable or None, default=None
+        What cuts a text. None takes the settings that ``vectors`` were trained with, else a default
+        ``Tokenizer``.
+    normalize : bool, default=False
+        Scale each row of ``transform`` to length 1.
+    memory : path or joblib.Memory, default=None
+        Keep the table that an estimator in ``vectors`` trains here, for other fits on the same
+        texts.
+    n_jobs : int, default=None
+        Threads; -1 uses every core.
+    random_state : int, generator or None, default=None
+        Seeds an estimator in ``vectors`` that has no seed of its own.
+    verbose : bool, default=False
+        Show the progress of an estimator in ``vectors``.
+
+    Attributes
+    ----------
+    idf_ : ndarray of shape (n_words,)
+        ``ln((1 + n_texts) / (1 + df)) + 1`` as in scikit-learn, for each of the table's words.
+    word_vectors_ : WordVectors
+    tokenizer_ : callable
+
+    Examples
+    --------
+    >>> model = TfidfEmbedder({"the": [1, 0], "cat": [0, 1]}).fit(["the cat", "the"])
+    >>> model.idf_.round(2)
+    array([1.  , 1.41])
+    """
+
+    _stored = {"unknown_hashes": "_hashes_", "unknown_idf": "_unknown_idf_"}
+
+    def _learn(self, texts: Texts) -> None:
+        def once_per_text(match: Match) -> tuple[Array, int]:
+            corpus = match.corpus
+            # A text's number and a token's id, as one 64-bit number.
+            owners = np.repeat(np.arange(corpus.n_texts, dtype=np.int64) << 32, corpus.lengths)
+            pairs = np.sort(owners | corpus.ids.view(np.uint32))
+            return pairs[np.diff(pairs, prepend=-1) != 0].astype(np.int32), corpus.n_texts
+
+        frequencies, n_texts = self._new_counts(), 0
+        for ids, more_texts in self._map(once_per_text, texts):
+            frequencies.add(ids)
+            n_texts += more_texts
+
+        def idf(counts: Array) -> Array:
+            return np.asarray(np.log((1 + n_texts) / (1 + counts)) + 1)
+
+        self._hashes_, unknown = frequencies.unknown()
+        self.idf_, self._unknown_idf_ = idf(frequencies.known), idf(np.append(unknown, 0))
+
+    def _quick_mean(self, text: str) -> None:
+        return None
+
+    def _pool(self, match: Match, out: Array) -> None:
+        tokens = self._token_vectors(match)
+        corpus = tokens.corpus
+        weights = token_weights(corpus.ids, self.idf_, self._hashes_, self._unknown_idf_)
+        lengths = corpus.lengths[corpus.lengths > 0]
+        if len(lengths):
+            sums = np.add.reduceat(weights, lengths.cumsum() - lengths, dtype=np.float64)
+            weights *= np.repeat((lengths / sums).astype(np.float32), lengths)
+        tokens.pool(out, weights=weights)

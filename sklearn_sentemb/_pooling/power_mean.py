@@ -1,7 +1,7 @@
 """Concatenated power means."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY
 from functools import partial
 from itertools import accumulate, islice, pairwise, starmap
@@ -9,18 +9,19 @@ from typing import Any
 
 import numpy as np
 
+from .._base.averaging import OneText
 from .._base.embedder import AUTO_LENGTH
 from .._base.estimator import parameters
-from .._base.one_text import OneText
-from .._base.pooling_loop import fill_rows
+from .._kernels.means import scale_rows
 from .._text.containers import Texts, count_texts
 from .._text.lookups.base import Match
+from .._text.tokenizer import Segmenter
+from .._utils.arrays import Array
 from .._utils.params import AUTO, BOOLEAN, Rule, is_number, sequence
 from .._utils.threads import cached_property
-from .._utils.typing import Array
 from .._vectors.sources import SOURCE
-from .._vectors.token_vectors import TokenVectors
-from .._vectors.word_vectors import WordVectors
+from .._vectors.table import Table, TokenVectors
+from .._vectors.word_vectors import table_of
 from .base import PoolingEmbedder
 
 _FEWEST_TEXTS = 100  # For "auto" to standardise by.
@@ -104,60 +105,60 @@ class PowerMeanEmbedder(PoolingEmbedder):
         is_auto = self.standardize == "auto"
         has_few = count_texts(islice(texts, _FEWEST_TEXTS)) < _FEWEST_TEXTS
         if self.standardize and not (is_auto and has_few):
-            moments = [self._moments(table, tokenizer, texts) for table, tokenizer in resolved]
+            moments = [
+                self._moments(table, tokenizer, texts) for table, tokenizer, _ in self._sources_
+            ]
             self.mean_, self.scale_ = np.concatenate(moments, axis=1, dtype=np.float32)
             if is_auto:
                 self.scale_ *= math.sqrt(self._n_features) / AUTO_LENGTH
 
-    @property
-    def _tables(self) -> list[WordVectors]:
-        tables = self.word_vectors_
-        return tables if isinstance(tables, list) else [tables]
+    @cached_property
+    def _sources_(self) -> list[tuple[Table, Segmenter, slice]]:
+        """Each table, with its tokenizer and its columns of a row."""
+        given = self.word_vectors_
+        tables = list(map(table_of, given if isinstance(given, list) else [given]))
+        ends = accumulate((len(self._powers_) * one.rows.width for one in tables), initial=0)
+        return list(zip(tables, self._tokenizers_, starmap(slice, pairwise(ends)), strict=True))
 
     @property
     def _n_features(self) -> int:
-        return len(self._powers_) * sum(table._rows.width for table in self._tables)
+        return int(self._sources_[-1][2].stop)
 
-    def _moments(self, table: WordVectors, tokenizer: Any, texts: Texts) -> tuple[Array, Array]:
+    def _moments(self, table: Table, tokenizer: Any, texts: Texts) -> tuple[Array, Array]:
         def sums(match: Match) -> Array:
-            tokens = TokenVectors(match, table._rows, self._hashed_)
+            tokens = TokenVectors(match, table.rows, self._hashed_)
             rows = tokens.pool(powers=self._powers_)[tokens.corpus.lengths > 0].astype(np.float64)
             return np.array([(rows**order).sum(axis=0) for order in (0, 1, 2)])
 
-        totals = np.asarray(sum(table._lookup.map(sums, texts, tokenizer, self.n_jobs)))
+        totals = np.asarray(sum(table.lookup.map(sums, texts, tokenizer, self.n_jobs)))
         mean, square = totals[1:] / np.maximum(totals[0], 1)
         variance = square - mean**2
         return mean, np.sqrt(np.where(variance > 1e-12 * square, variance, 1))
 
-    def _embed_source(self, table: WordVectors, columns: slice, match: Match, out: Array) -> None:
-        tokens = TokenVectors(match, table._rows, self._hashed_)
+    def _embed_source(self, table: Table, columns: slice, match: Match, out: Array) -> None:
+        tokens = TokenVectors(match, table.rows, self._hashed_)
         rows = tokens.pool(out, powers=self._powers_, first=columns.start)[:, columns]
         if self.mean_ is not None and self.scale_ is not None:
             rows -= self.mean_[columns]
             rows /= self.scale_[columns]
             rows[tokens.corpus.lengths == 0] = 0
 
-    def _columns(self) -> Iterator[slice]:
-        """Each table's part of a row."""
-        widths = (len(self._powers_) * table._rows.width for table in self._tables)
-        return starmap(slice, pairwise(accumulate(widths, initial=0)))
-
-    def _embed(self, texts: Texts, out: Array) -> None:
-        sources = zip(self._tables, self._columns(), self._tokenizers_, strict=True)
-        for table, columns, tokenizer in sources:
+    def _transform(self, texts: Texts) -> Array:
+        out = self._new_rows(texts)
+        for table, tokenizer, columns in self._sources_:
             embed = partial(self._embed_source, table, columns)
-            fill_rows(embed, table._lookup, texts, tokenizer, out, self.n_jobs)
+            table.lookup.fill(out, embed, texts, tokenizer, self.n_jobs)
+        if length := self._row_length:
+            scale_rows(out, length)
+        return out
 
     @cached_property
-    def _short_ways_(self) -> list[OneText]:
-        sources = zip(self._tables, self._tokenizers_, strict=True)
-        return [OneText(table._lookup, table._rows, tokenizer) for table, tokenizer in sources]
+    def _one_text_(self) -> OneText:
+        return OneText(*self._sources_[0][:2])
 
     def _embed_one(self, text: str) -> Array | None:
-        row = np.empty((1, self._n_features), np.float32)
-        sources = zip(self._tables, self._columns(), self._short_ways_, strict=True)
-        for table, columns, short_way in sources:
-            if (match := short_way.match(text)) is None:
-                return None
-            self._embed_source(table, columns, match, row)
+        (table, _, columns), *others = self._sources_
+        if others or (match := self._one_text_.match(text)) is None:
+            return None
+        self._embed_source(table, columns, match, row := np.empty((1, columns.stop), np.float32))
         return row

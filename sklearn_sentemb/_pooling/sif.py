@@ -7,22 +7,20 @@ from dataclasses import KW_ONLY
 import numpy as np
 from scipy.linalg import eigh
 
+from .._base.averaging import OneText
 from .._base.estimator import parameters
-from .._base.one_text import OneText
 from .._kernels.reduce import remove_components
 from .._text.containers import Texts
 from .._text.lookups.base import Match
 from .._text.tokens import Tokens
 from .._text.vocabulary import Vocabulary
-from .._utils.limits import check_memory
+from .._utils.arrays import Array
+from .._utils.errors import check_memory, warn
 from .._utils.params import AUTO, BOOLEAN, NONE, NOT_NEGATIVE, POSITIVE, Rule, integer, options
 from .._utils.threads import cached_property
-from .._utils.typing import Array
-from .._utils.warn import warn
-from .._vectors.token_vectors import TokenVectors
+from .._vectors.table import TokenVectors
 from ..exceptions import SmallSampleWarning
-from .base import PoolingEmbedder
-from .counts import IdCounts, token_weights
+from .base import IdCounts, PoolingEmbedder, token_weights
 
 _TEXTS_PER_COMPONENT = 10
 _MOST_SHRUNK = 20
@@ -137,7 +135,7 @@ class SIFSentenceEmbedder(PoolingEmbedder):
         self._learn_components(texts)
 
     def _learn_weights(self, texts: Texts) -> None:
-        table = self.word_vectors_
+        table = self._table
         counts, n_tokens, n_texts = self._new_counts(), 0, 0
         if self._usif_ or (self.word_frequencies is None and table.counts is None):
             for corpus in self._map(lambda match: match.corpus, texts):
@@ -147,12 +145,12 @@ class SIFSentenceEmbedder(PoolingEmbedder):
             counts, source = self._listed_counts(self.word_frequencies)
             total = source.sum()
         elif table.counts is not None:
-            counts = IdCounts(len(table), with_unknown=False)
+            counts = IdCounts(table.n_words, with_unknown=False)
             counts.known = source = table.counts
             total = source.sum()
         else:
             source, total = np.append(counts.known, counts.unknown()[1]), n_tokens
-            _join_case_variants(counts.known, table._lookup.vocabulary)
+            _join_case_variants(counts.known, table.lookup.vocabulary)
         total = total or 1
         self.a_ = float(self.a)
         if self._usif_:
@@ -168,7 +166,7 @@ class SIFSentenceEmbedder(PoolingEmbedder):
         self._weights_, self._unknown_weights_ = weigh(counts.known), weigh(np.append(unknown, 0))
 
     def _listed_counts(self, frequencies: Mapping[str, float]) -> tuple[IdCounts, Array]:
-        vocabulary, listed = self.word_vectors_._lookup.vocabulary, Vocabulary.of(list(frequencies))
+        vocabulary, listed = self._table.lookup.vocabulary, Vocabulary.of(list(frequencies))
         amounts = np.array(list(frequencies.values()), np.float64)
         counts = self._new_counts()
         counts.add(vocabulary.find(listed.tokens()), amounts)
@@ -225,17 +223,16 @@ class SIFSentenceEmbedder(PoolingEmbedder):
         remove_components(rows, components, shares)
         return rows
 
-    def _pool(self, tokens: TokenVectors, out: Array) -> None:
-        self._remove_components(self._weighted_mean(tokens, out))
+    def _pool(self, match: Match, out: Array) -> None:
+        self._remove_components(self._weighted_mean(self._token_vectors(match), out))
 
     @cached_property
     def _one_text_(self) -> OneText:
-        table = self.word_vectors_
-        return OneText(table._lookup, table._rows, self.tokenizer_, self._weights_)
+        return OneText(self._table, self.tokenizer_, self._weights_)
 
-    def _embed_one(self, text: str) -> Array | None:
-        row = None if self._hashed_ or self._usif_ else self._one_text_.mean(text)
-        return super()._embed_one(text) if row is None else self._remove_components(row)
+    def _quick_mean(self, text: str) -> Array | None:
+        row = None if self._usif_ else self._one_text_.mean(text)
+        return None if row is None else self._remove_components(row)
 
 
 def _top_directions(gram: Array, count: int) -> tuple[Array, Array]:

@@ -4,20 +4,28 @@ import os
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from tqdm.auto import tqdm
 
-from .._base.embedder import check_has_texts
+from .._base.embedder import FEATURE_NAMES
 from .._base.estimator import parameters
-from .._base.pair_features import FEATURE_NAMES
 from .._networks.base import NeuralEmbedder, warn_if_cut
-from .._text.containers import Text, Texts, number_distinct, read_texts, read_texts_or_columns
+from .._text.containers import (
+    Text,
+    Texts,
+    check_has_texts,
+    number_distinct,
+    read_texts,
+    read_texts_or_columns,
+)
+from .._text.language import MULTILINGUAL, choose_model
 from .._text.lookups.base import FEWEST_UNKNOWN
+from .._utils.arrays import Array, State
 from .._utils.cache import cache_folder
-from .._utils.extras import require
+from .._utils.errors import require, warn
 from .._utils.files import PathLike, new_folder
+from .._utils.hub import locate_model
 from .._utils.params import (
     AUTO,
     NONE,
@@ -32,13 +40,11 @@ from .._utils.params import (
     options,
     sequence,
 )
-from .._utils.stored import State
 from .._utils.threads import cached_property
-from .._utils.typing import Array
-from .._utils.warn import warn
 from ..exceptions import UnknownTokensWarning
-from .default_model import MULTILINGUAL, choose_model
-from .stored import SENTENCE_BERT_FORMAT
+
+if TYPE_CHECKING:
+    from .._torch.transformer import Transformer
 
 _FEWEST_STEPS = 15
 _Y_RANGE = Rule(
@@ -145,8 +151,7 @@ class SentenceBERTEmbedder(NeuralEmbedder):
         "learning_rate": AUTO | POSITIVE,
         "max_length": NONE | integer(3),
     }
-    _format = SENTENCE_BERT_FORMAT
-    _stored = {"checkpoint": "_source_", "settings": "_settings_"}
+    _stored = {"checkpoint": "_checkpoint_", "settings": "_settings_"}
     _extra = "sentence_transformers", "sbert"
     _auto_steps = 1500, 4
     _clip = 1.0
@@ -165,7 +170,8 @@ class SentenceBERTEmbedder(NeuralEmbedder):
     learning_rate: float | str = "auto"
 
     @property
-    def _learns_from_pairs(self) -> bool:
+    def learns_from_pairs(self) -> bool:
+        """Whether an estimator of pairs fits it on the pairs and ``y``, or on single texts."""
         return self.objective is not None
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -177,37 +183,40 @@ class SentenceBERTEmbedder(NeuralEmbedder):
                 require("onnxruntime.quantization", "onnx")
             self.model_ = choose_model(self.model, self.revision, texts)
             with self._running():
-                from .bert import checkpoints, encoder
+                from .._torch.transformer import Transformer
 
-                self._source_ = checkpoints.locate(self.model_, self.revision)
-                model = encoder.with_pooling(checkpoints.load(self._source_), self.pooling)
-            self.revision_ = self._source_.get("revision")
-            self.max_length_ = encoder.choose_max_length(model, self.max_length)
-            self._settings_ = {
-                "pooling": self.pooling,
-                "backend": self.backend,
-                "prompt": self.prompt,
-                "max_length": self.max_length_,
-                "long_texts": self.long_texts,
-                "width": model.get_embedding_dimension(),
-            }
+                address = locate_model(self.model_, self.revision)
+                settings = self.pooling, self.backend, self.prompt, self.max_length, self.long_texts
+                transformer = Transformer.open(address, *settings)
+            self._checkpoint_, self._settings_ = transformer.checkpoint, transformer.settings
+            self.revision_, self.max_length_ = address.commit, self._settings_["max_length"]
             if self.objective:
-                self._fine_tune(encoder.private_copy(model), list(texts), width, y)
+                self._fine_tune(list(texts), width, y)
         return self
 
-    def _fine_tune(self, model: Any, texts: list[Text], width: int, y: Any) -> None:
-        from .._networks.nets.runtime import seeded
-        from .bert import checkpoints, encoder, examples
+    @property
+    def _transformer(self) -> "Transformer":
+        require(*self._extra)
+        from .._torch.transformer import Transformer
 
+        return Transformer(self._checkpoint_, self._settings_)
+
+    def _fine_tune(self, texts: list[Text], width: int, y: Any) -> None:
+        from .._torch.checkpoints import snapshot
+        from .._torch.fine_tuning import make_objective
+        from .._torch.inputs import Encoder, Prompted, private_copy
+        from .._torch.runtime import seeded
+
+        model = private_copy(self._transformer.model())
         distinct, places = number_distinct(texts)
         rng = generator(self.random_state)
         with self._running() as device:
-            sentences = encoder.Prompted(model, distinct, self._settings_, device)
-            self._warn(sentences.tallies[places], is_cutting=True)
+            sentences = Prompted(model, distinct, self._settings_, device)
+            self._warn(sentences.counts[places], is_cutting=True)
             shape = self._n_features, sentences, places.reshape(-1, width)
-            tuned = encoder.Encoder(model).to(device)
+            tuned = Encoder(model).to(device)
             with seeded(rng, device):
-                objective = examples.make_objective(self, tuned, *shape, y, rng)
+                objective = make_objective(self, tuned, *shape, y, rng)
             if self.objective == "contrastive" and width == 1:
                 # Rows for words would only learn the few texts by heart.
                 model[0].auto_model.get_input_embeddings().requires_grad_(False)
@@ -215,13 +224,13 @@ class SentenceBERTEmbedder(NeuralEmbedder):
             else:
                 self._train([objective], device, rng, auto(self.learning_rate, 2e-5))
         model.requires_grad_().zero_grad()
-        self._source_ = checkpoints.snapshot(model.cpu().eval())
+        self._checkpoint_ = snapshot(model.cpu().eval())
         self._settings_["pooling"] = None  # It is now the checkpoint's own.
 
-    def _warn(self, tallies: Array, is_cutting: bool) -> None:
-        lengths, tokens, unknown = tallies.T
+    def _warn(self, counts: Array, is_cutting: bool) -> None:
+        lengths, tokens, unknown = counts.T
         if is_cutting:
-            warn_if_cut((lengths > self.max_length_).sum(), len(tallies), self.max_length_)
+            warn_if_cut((lengths > self.max_length_).sum(), len(counts), self.max_length_)
         # Without counts, so that Python shows a repeated warning once.
         if unknown[2 * unknown > tokens].sum() >= FEWEST_UNKNOWN:
             warn(
@@ -236,9 +245,10 @@ class SentenceBERTEmbedder(NeuralEmbedder):
 
     def _embed(self, texts: Texts, out: Array) -> None:
         distinct, places = number_distinct(texts)
-        vectors, tallies = self._embed_distinct(distinct)
-        np.take(vectors, places, axis=0, out=out, mode="clip")
-        self._warn(tallies[places], is_cutting=self._settings_["long_texts"] != "chunk")
+        with self._running() as device:
+            records = self._transformer.embed(distinct, device, self._cache_folder(), self.verbose)
+        np.take(records["vector"], places, axis=0, out=out, mode="clip")
+        self._warn(records["counts"][places], is_cutting=self._settings_["long_texts"] != "chunk")
 
     @cached_property
     def _inherited_cache_(self) -> Path | None:
@@ -247,7 +257,7 @@ class SentenceBERTEmbedder(NeuralEmbedder):
 
     def __setstate__(self, stored: State) -> None:
         super().__setstate__(stored)
-        if "_source_" in vars(self):
+        if "_checkpoint_" in vars(self):
             self._inherited_cache_ = cache_folder(self.memory)
 
     def _cache_folder(self) -> Path | None:
@@ -257,38 +267,11 @@ class SentenceBERTEmbedder(NeuralEmbedder):
         )
         return None if is_gone else folder
 
-    def _embed_distinct(self, distinct: list[str]) -> tuple[Array, Array]:
-        folder = self._cache_folder()
-        with (
-            self._running() as device,
-            tqdm(total=len(distinct), unit="text", disable=not self.verbose) as bar,
-        ):
-            from .bert import cache, inference
-
-            def embed(texts: list[str]) -> tuple[Array, Array]:
-                return inference.Inference(self._source_, self._settings_, device).embed(texts, bar)
-
-            if folder is None:
-                vectors, tallies = embed(distinct)
-            else:
-                identity = repr((self._source_["key"], sorted(self._settings_.items())))
-                vectors, tallies = cache.cached(folder, identity, self._n_features, distinct, embed)
-                bar.update(len(distinct) - bar.n)
-        return vectors, tallies
-
     def save_pretrained(self, folder: PathLike) -> None:
         """Write a new folder that sentence-transformers or ``model=`` opens, with equal vectors.
 
         Those are the "torch" back end's vectors, before this estimator's own ``normalize``.
         """
         self._check_fitted()
-        require(*self._extra)
-        from .bert import checkpoints, encoder
-
-        shared = encoder.with_pooling(checkpoints.load(self._source_), self._settings_["pooling"])
-        model = encoder.private_copy(shared)
-        model.max_seq_length = self.max_length_
-        if (prompt := self._settings_["prompt"]) is not None:
-            model.prompts, model.default_prompt_name = {**model.prompts, "text": prompt}, "text"
         with new_folder(folder) as draft:
-            checkpoints.save(model, os.fspath(draft))
+            self._transformer.save(draft)

@@ -1,6 +1,7 @@
 """Static embeddings of word pieces: loaded ready-made, or distilled from a transformer."""
 
-import copy
+import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY
 from itertools import chain, compress, islice
@@ -9,18 +10,17 @@ from typing import Any, cast
 
 import numpy as np
 
-from .._base.embedder import TextEmbedder
+from .._base.averaging import AveragingEmbedder
 from .._base.estimator import parameters
-from .._base.one_text import OneText
-from .._base.pooling_loop import fill_rows
-from .._kernels.means import scale_rows
 from .._text.containers import Texts, read_texts
-from .._text.lookups.base import Match
-from .._text.lookups.pieces import PieceLookup
+from .._text.language import MULTILINGUAL, choose_model
+from .._text.lookups.pieces import PieceLookup, Reading
 from .._text.tokenizer import Tokenizer
-from .._utils.extras import require
+from .._utils.arrays import Array, Seed
+from .._utils.cache import cache_folder
+from .._utils.errors import require, warn
 from .._utils.files import PathLike, new_folder
-from .._utils.hub import download, pin
+from .._utils.hub import ModelAddress, locate_model
 from .._utils.params import (
     AUTO,
     BOOLEAN,
@@ -33,34 +33,28 @@ from .._utils.params import (
     instance,
     integer,
 )
-from .._utils.threads import cached_property
-from .._utils.typing import Array, Seed
 from .._vectors.formats.static_model import (
-    HUB_FILES,
     StaticModel,
     is_static,
     read_static_model,
     write_static_model,
 )
-from .._vectors.rows import Rows
-from .._vectors.scaled_rows import DTYPE, convert
-from .._vectors.token_vectors import TokenVectors
-from .._vectors.word_vectors import WordVectors
-from .default_model import choose_model
-from .distil.language import warn_if_foreign
-from .distil.sample import sample_windows
-from .distil.table import distil, main_directions, weighted_rows
-from .stored import STATIC_FORMAT
+from .._vectors.rows import DTYPE, Rows, convert
+from .._vectors.table import Table
+from .._vectors.word_vectors import wrap
+from ..exceptions import UnknownTokensWarning
+from .distil import distil, main_directions, sample_windows, token_rows, weighted_rows
 
 _CORPUS = Rule(
     "texts that can be read more than once, such as a list or TextFiles(path)",
     lambda texts: isinstance(texts, Iterable) and not isinstance(texts, str | bytes | Iterator),
 )
-_NO_RULES = Tokenizer()  # Word pieces are cut from the raw text.
+_FEWEST_LETTERS = 20
+_MOST_PIECES_PER_LETTER = 0.75  # Near 1, the model spells words out. English has about 0.25.
 
 
 @parameters
-class StaticEmbedder(TextEmbedder):
+class StaticEmbedder(AveragingEmbedder):
     """Embed a text as the mean of its word pieces, by a table with a transformer's knowledge.
 
     A static model, from model2vec or sentence-transformers, is used as it is and needs only the
@@ -131,8 +125,8 @@ class StaticEmbedder(TextEmbedder):
         "dtype": NONE | DTYPE,
         "normalize": NONE | BOOLEAN,
     }
-    _format = STATIC_FORMAT
     _stored = {"normalizes": "_normalizes_"}
+    tokenizer_ = Tokenizer()  # It adds nothing: word pieces are cut from the raw text.
 
     model: PathLike = "auto"
     _: KW_ONLY
@@ -149,32 +143,16 @@ class StaticEmbedder(TextEmbedder):
     verbose: bool = False
 
     def _fit(self, texts: Texts, y: Any) -> None:
-        name, folder = self._locate(texts)
-        model = (
-            self._load(folder, texts) if is_static(folder) else self._distil(name, folder, texts)
-        )
+        corpus = [] if self.corpus is None else read_texts(self.corpus)
+        self.model_ = choose_model(self.model, self.revision, texts, corpus)
+        address = locate_model(self.model_, self.revision)
+        self.revision_, self.n_windows_ = address.commit, 0
+        if is_static(address.folder()):
+            model = self._load(address.folder(), texts)
+        else:
+            model = self._distil(address, sample_windows(chain(texts, corpus)))
         rows = model.rows if self.dtype is None else convert(model.rows, np.dtype(self.dtype).name)
-        self.word_vectors_ = WordVectors._adopt(model.lookup, rows)
-        self._normalizes_ = model.normalizes
-
-    def _corpus(self) -> Texts:
-        return [] if self.corpus is None else read_texts(self.corpus)
-
-    def _locate(self, texts: Texts) -> tuple[str, Path]:
-        """The model's full name, and a folder with its files."""
-        self.model_ = choose_model(self.model, self.revision, texts, self._corpus())
-        name = self.model_.removeprefix("hf://")
-        self.revision_: str | None = None
-        if not (folder := Path(self.model_).expanduser()).is_dir():
-            name, self.revision_ = pin(name, self.revision)
-            return name, download(name, self.revision_, *HUB_FILES)
-        if self.revision is not None:
-            raise ValueError(f"revision={self.revision!r} applies to hub models, not to a folder.")
-        return name, folder
-
-    def _model_folder(self, texts: Texts) -> Path:
-        """What a cache of the table depends on, beside the parameters."""
-        return copy.copy(self)._locate(texts)[1].resolve()
+        self.word_vectors_, self._normalizes_ = wrap(Table(model.lookup, rows)), model.normalizes
 
     def _size(self, width: int) -> int:
         if (size := self.vector_size or width) > width:
@@ -183,76 +161,69 @@ class StaticEmbedder(TextEmbedder):
 
     def _load(self, folder: Path, texts: Texts) -> StaticModel:
         lookup, rows, normalizes = read_static_model(folder)
-        warn_if_foreign(
-            lookup, sample_windows(text[:1000] for text in islice(texts, 500)), self.model_
-        )
-        self.n_windows_ = 0
+        starts = sample_windows(text[:1000] for text in islice(texts, 500))
+        _warn_if_foreign(lookup, starts, self.model_)
         if (size := self._size(rows.width)) < rows.width:
             rows = convert(_narrowed(rows.take(slice(None)), size), rows.values.dtype.name)
         return StaticModel(lookup, rows, normalizes)
 
-    def _distil(self, name: str, folder: Path, texts: Texts) -> StaticModel:
-        if not any(folder.rglob("*.safetensors")):
+    def _distil(self, address: ModelAddress, windows: list[str]) -> StaticModel:
+        if not any(address.folder().rglob("*.safetensors")):
             raise ValueError(
                 f"{self.model_} has no model.safetensors, and pickled weights are never opened. "
                 "Save the model as safetensors, and pass that folder."
             )
         require("sentence_transformers", "sbert")
-        from .distil.teacher import Teacher
+        from .._torch.runtime import running
+        from .._torch.transformer import Transformer
 
-        shared = {key: getattr(self, key) for key in ("memory", "device", "n_jobs", "verbose")}
-        teacher = Teacher(model=name, revision=self.revision_, **shared)
-        size, lookup = self._size(teacher.width), teacher.lookup
-        windows = sample_windows(chain(texts, self._corpus()))
-        warn_if_foreign(lookup, windows, self.model_)
-        corpus = lookup.match(windows, _NO_RULES, self.n_jobs).corpus.known()
-        if not len(corpus.ids):
-            raise ValueError(
-                f"There is nothing to learn from: no text has a token of {self.model_}."
-            )
-        rows = weighted_rows(teacher.token_rows(), corpus)
-        if not (epochs := auto(self.epochs, 3)):
-            self.n_windows_ = 0
-            return StaticModel(lookup, _narrowed(rows, size), normalizes=True)
-        windows = list(compress(windows, corpus.lengths > 0))
+        with running(self.device, self.n_jobs) as device:
+            teacher, verbose = Transformer.open(address), bool(self.verbose)
+            size = self._size(teacher.settings["width"])
+            lookup = PieceLookup(teacher.tokenizer_json(), Reading())
+            _warn_if_foreign(lookup, windows, self.model_)
+            corpus = lookup.match(windows, self.tokenizer_, self.n_jobs).corpus.known()
+            if not len(corpus.ids):
+                raise ValueError(
+                    f"There is nothing to learn from: no text has a token of {self.model_}."
+                )
+            rows = weighted_rows(token_rows(teacher, lookup, device, verbose), corpus)
+            if not (epochs := auto(self.epochs, 3)):
+                return StaticModel(lookup, _narrowed(rows, size), normalizes=True)
+            windows = list(compress(windows, corpus.lengths > 0))
+            targets = teacher.embed(windows, device, cache_folder(self.memory), verbose)["vector"]
         corpus = corpus._replace(offsets=np.unique(corpus.offsets))  # Without the empty ones.
         self.n_windows_, rng = len(windows), generator(self.random_state)
-        rows = distil(rows, corpus, teacher.embed(windows), size, epochs, rng, bool(self.verbose))
+        rows = distil(rows, corpus, targets, size, epochs, rng, verbose)
         return StaticModel(lookup, Rows(rows), normalizes=True)
-
-    @property
-    def _n_features(self) -> int:
-        return self.word_vectors_._rows.width
 
     @property
     def _row_length(self) -> float:
         return float(self._normalizes_ if self.normalize is None else self.normalize)
 
-    def _transform(self, texts: Texts) -> Array:
-        def embed(match: Match, rows: Array) -> None:
-            TokenVectors(match, table._rows).pool(rows)
-            if self._row_length:
-                scale_rows(rows, 1.0)
-
-        table = self.word_vectors_
-        out = self._new_rows(texts)
-        fill_rows(embed, table._lookup, texts, _NO_RULES, out, self.n_jobs)
-        return out
-
-    @cached_property
-    def _one_text_(self) -> OneText:
-        return OneText(self.word_vectors_._lookup, self.word_vectors_._rows, _NO_RULES)
-
-    def _embed_one(self, text: str) -> Array | None:
-        return self._one_text_.mean(text)
-
     def save_pretrained(self, folder: PathLike) -> None:
         """Write a new float32 folder for model2vec, sentence-transformers or ``model=``."""
         self._check_fitted()
-        lookup, rows = cast(PieceLookup, self.word_vectors_._lookup), self.word_vectors_._rows
+        lookup, rows = cast(PieceLookup, self._table.lookup), self._table.rows
         with new_folder(folder) as draft:
             write_static_model(draft, StaticModel(lookup, rows, bool(self._row_length)))
 
 
 def _narrowed(values: Array, size: int) -> Rows:
     return Rows(values @ main_directions(size, values) if size < values.shape[1] else values)
+
+
+def _warn_if_foreign(lookup: PieceLookup, texts: list[str], model: object) -> None:
+    words = " ".join(re.findall(r"[^\W\d_]+", " ".join(texts[:500])))
+    # An ideograph or a syllable says as much as two letters.
+    letters = sum(1 + (unicodedata.east_asian_width(one) == "W") for one in words if one != " ")
+    ids = lookup.pieces.prepare([words])().ids
+    unknown = int((ids == lookup.pieces.unknown_id).sum())
+    is_spelled = letters >= _FEWEST_LETTERS and len(ids) > _MOST_PIECES_PER_LETTER * letters
+    if 3 * unknown > len(ids) or is_spelled:
+        warn(
+            f"{model} does not seem to know the texts' language: it cuts {letters} letters into "
+            f"{len(ids)} pieces, of which {unknown} are unknown, so the vectors will mean little. "
+            f'Try model="{MULTILINGUAL}".',
+            UnknownTokensWarning,
+        )

@@ -9,8 +9,8 @@ from itertools import groupby, islice, product
 
 from .._text.characters import normalise
 from .._text.containers import Text, number_distinct
-from .._text.english import english_words
-from .._utils.typing import Array
+from .._text.language import english_words
+from .._utils.arrays import Array
 
 _SHORTEST_WORD, _LONGEST_WORD = 6, 30  # In a shorter word, one letter often changes the meaning.
 _SHORTEST_FOREIGN_WORD = 8

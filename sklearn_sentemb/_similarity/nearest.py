@@ -1,4 +1,4 @@
-"""Search among texts, and find their duplicates."""
+"""Search among texts by exact cosines, one tile at a time, and find their duplicates."""
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY
@@ -9,27 +9,97 @@ import numpy as np
 from scipy import sparse
 from sklearn import config_context
 from sklearn.preprocessing import normalize
+from tqdm.auto import tqdm
 
-from .._base.embedder import read_training_texts
 from .._base.estimator import Estimator, parameters
-from .._text.containers import Texts, count_texts, number_distinct, read_texts
-from .._utils.nested import unfitted_copy
-from .._utils.params import AUTO, NONE, Rule, integer, is_number, offering
-from .._utils.stored import Field, Format, State
-from .._utils.typing import Array
+from .._stored.state import Field
+from .._text.containers import Texts, count_texts, number_distinct, read_texts, read_training_texts
+from .._utils.arrays import Array
+from .._utils.params import AUTO, NONE, Rule, integer, is_number, offering, unfitted_copy
 from .copies import number_duplicates
-from .cosines import automatic_threshold, leader_groups, nearest
+
+_QUERIES_AT_ONCE, _ROWS_AT_ONCE = 512, 16_384
+_TILE = 2048
+_NEARLY_ONE = 1 - 1e-5  # Rounding can leave equal rows' cosine just below 1.
+_ROWS_SAMPLED, _TYPICAL_NEIGHBOUR, _SHARE_OF_DISTANCE = 500, 10, 0.15
 
 _TRANSFORMER = offering("a transformer", "transform")
 _COSINE = Rule("a cosine, from -1 to 1", lambda value: is_number(value) and -1 <= value <= 1)
 
 
-def _from_1(state: State) -> State:
-    """Version 1 knew its texts only by their vectors."""
-    if "vectors_" not in state:
-        return state
-    declared = {"text_numbers": np.arange(state["vectors_"].shape[0]), "duplicates": None}
-    return {**state, "_declared": declared}
+def _cosines(left: Any, right: Any) -> Array:
+    product = left @ right.T
+    return np.asarray(product.toarray() if sparse.issparse(product) else product)
+
+
+def _highest(values: Array, count: int) -> Array:
+    """The places of each row's highest values, in no order."""
+    count = min(count, values.shape[1])
+    return np.argpartition(values, -count, axis=1)[:, -count:]
+
+
+def _nearest_in_block(queries: Any, rows: Any, count: int) -> tuple[Array, Array]:
+    found_cosines, found_places = [], []
+    for start in range(0, rows.shape[0], _ROWS_AT_ONCE):
+        tile = _cosines(queries, rows[start : start + _ROWS_AT_ONCE])
+        best = _highest(tile, count)
+        found_cosines.append(np.take_along_axis(tile, best, axis=1))
+        found_places.append(best + start)
+    cosines, places = np.hstack(found_cosines), np.hstack(found_places)
+    order = np.lexsort((places, -cosines))[:, :count]
+    return np.take_along_axis(cosines, order, axis=1), np.take_along_axis(places, order, axis=1)
+
+
+def nearest(queries: Any, rows: Any, count: int, verbose: bool) -> tuple[Array, Array]:
+    """For each query, the cosines and places of the nearest rows, the nearest first."""
+    n_queries = queries.shape[0]
+    cosines = np.empty((n_queries, count), np.float32)
+    places = np.empty((n_queries, count), np.intp)
+    with tqdm(total=n_queries, desc="searching", unit="text", disable=not verbose) as bar:
+        for start in range(0, n_queries, _QUERIES_AT_ONCE):
+            block = slice(start, start + _QUERIES_AT_ONCE)
+            cosines[block], places[block] = _nearest_in_block(queries[block], rows, count)
+            bar.update(len(places[block]))
+    return cosines, places
+
+
+def _nearest_leaders(block: Any, rows: Any, leaders: Array, threshold: float) -> Array:
+    """For each row of the block, the nearest leader that reaches the threshold, or -1."""
+    found, best = np.full(block.shape[0], -1), np.full(block.shape[0], -np.inf)
+    for start in range(0, len(leaders), _TILE):
+        some = leaders[start : start + _TILE]
+        tile = _cosines(block, rows[some])
+        cosines = tile.max(axis=1)
+        is_nearer = (cosines >= threshold) & (cosines > best)
+        found[is_nearer], best[is_nearer] = some[tile[is_nearer].argmax(axis=1)], cosines[is_nearer]
+    return found
+
+
+def leader_groups(rows: Any, threshold: float, verbose: bool) -> Array:
+    """Each row's leader: an earlier leader whose cosine reaches the threshold, or else itself."""
+    n_rows, threshold = rows.shape[0], min(threshold, _NEARLY_ONE)
+    groups = np.arange(n_rows)
+    for top in tqdm(range(0, n_rows, _TILE), desc="comparing", unit="block", disable=not verbose):
+        block, leaders = rows[top : top + _TILE], np.flatnonzero(groups[:top] == np.arange(top))
+        found = _nearest_leaders(block, rows, leaders, threshold)
+        is_leader = found < 0
+        is_near = np.tril(_cosines(block, block) >= threshold, k=-1)
+        for row in np.flatnonzero(is_leader & is_near.any(axis=1)):
+            if len(earlier := np.flatnonzero(is_near[row] & is_leader)):
+                found[row], is_leader[row] = top + earlier[0], False
+        groups[top : top + _TILE][~is_leader] = found[~is_leader]
+    return groups
+
+
+def automatic_threshold(rows: Any) -> float:
+    """A cosine that is far higher than those of a typical row's neighbours, and at least 0.9.
+
+    Some embedders give all texts of a topic, or all texts, cosines close to 1.
+    """
+    n_rows = rows.shape[0]
+    sample = rows[np.arange(0, n_rows, n_rows // _ROWS_SAMPLED + 1)]
+    cosines, _ = nearest(sample, rows, min(_TYPICAL_NEIGHBOUR + 1, n_rows), verbose=False)
+    return max(0.9, 1 - _SHARE_OF_DISTANCE * (1 - float(np.median(cosines[:, -1]))))
 
 
 def _unit_vectors(embedder: Any, texts: Texts) -> Any:
@@ -88,7 +158,6 @@ class NearestTexts(Estimator):
         "query_embedder": NONE | _TRANSFORMER,
         "n_neighbors": integer(1),
     }
-    _format = Format(_from_1)
     _stored = {
         "text_numbers": "_text_numbers_",
         "duplicates": Field("_find_duplicates_", lambda find: find(), lambda found: lambda: found),

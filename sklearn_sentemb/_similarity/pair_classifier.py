@@ -9,13 +9,12 @@ from sklearn.base import ClassifierMixin
 from sklearn.linear_model import LogisticRegression
 
 from .._base.estimator import parameters
-from .._base.targets import class_numbers, classes_of, read_labels
-from .._base.weights import class_weighted, read_weights
-from .._features.counts import count_terms
+from .._base.targets import class_numbers, class_weighted, classes_of, read_labels, read_weights
+from .._features.terms import count_terms
 from .._text.containers import Text, read_columns
 from .._text.tokenizer import Tokenizer
+from .._utils.arrays import Array
 from .._utils.params import BOOLEAN
-from .._utils.typing import Array
 from .copies import number_copies
 from .pairs import PairEstimator, row_cosines
 
@@ -81,7 +80,6 @@ class PairClassifier(ClassifierMixin, PairEstimator):
     ['same']
     """
 
-    embedder: Any
     _: KW_ONLY
     symmetric: bool = True
     class_weight: Any = None

@@ -1,7 +1,7 @@
 """Estimators for pairs of texts, built on any embedder."""
 
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -10,15 +10,12 @@ from sklearn import config_context
 from sklearn.base import RegressorMixin, TransformerMixin
 from sklearn.frozen import FrozenEstimator
 
-from .._base.embedder import numbered
-from .._base.estimator import Estimator
-from .._base.pair_features import FEATURE_NAMES, PAIR_FEATURES
-from .._base.targets import read_scores
+from .._base.embedder import FEATURE_NAMES, PAIR_FEATURES, numbered
+from .._base.estimator import Estimator, parameters
+from .._base.targets import read_scores, read_weights
 from .._text.containers import Text, read_columns
-from .._utils.nested import unfitted_copy
-from .._utils.params import offering, options
-from .._utils.stored import Format, declare
-from .._utils.typing import Array
+from .._utils.arrays import Array
+from .._utils.params import offering, options, unfitted_copy
 
 
 def _ranks(values: Array, weights: Array) -> Array:
@@ -36,11 +33,11 @@ def row_cosines(first: Any, second: Any) -> Array:
     return np.asarray(np.clip((u * v).sum(axis=1) / np.where(norms > 0, norms, 1), -1, 1))
 
 
+@parameters
 class PairEstimator(Estimator):
     """Fits an embedder on pairs, and embeds their two sides."""
 
     _rules = {"embedder": offering("a transformer", "transform")}
-    _format = Format(partial(declare, angular="_angular_", features="_features_", width="_width_"))
     _stored = {"angular": "_angular_", "features": "_features_", "width": "_width_"}
     embedder: Any
 
@@ -53,7 +50,7 @@ class PairEstimator(Estimator):
         if isinstance(self.embedder, FrozenEstimator):
             return
         with config_context(transform_output="default"):
-            if getattr(self.embedder_, "_learns_from_pairs", False):
+            if getattr(self.embedder_, "learns_from_pairs", False):
                 self.embedder_.fit(list(zip(texts[::2], texts[1::2], strict=True)), y)
             elif self.embedder_.__sklearn_tags__().target_tags.required:
                 raise ValueError(
@@ -71,6 +68,7 @@ class PairEstimator(Estimator):
         return rows[::2], rows[1::2]
 
 
+@parameters
 class PairSimilarity(RegressorMixin, PairEstimator):
     """Score how alike the two texts of each pair are (semantic textual similarity).
 
@@ -99,9 +97,8 @@ class PairSimilarity(RegressorMixin, PairEstimator):
 
     _rules = {"metric": options("cosine", "angular")}
 
-    def __init__(self, embedder: Any, *, metric: str = "cosine") -> None:
-        self.embedder = embedder
-        self.metric = metric
+    _: KW_ONLY
+    metric: str = "cosine"
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit on pairs of shape (n_pairs, 2) and, if given, their scores."""
@@ -139,9 +136,7 @@ class PairSimilarity(RegressorMixin, PairEstimator):
         raw, scores = self.similarity(X), read_scores(y)
         if len(raw) != len(scores):
             raise ValueError(f"There are {len(raw)} pairs, but y has {len(scores)} values.")
-        weights = np.ones(len(raw)) if sample_weight is None else np.asarray(sample_weight, float)
-        if weights.shape != raw.shape or not (np.isfinite(weights) & (weights >= 0)).all():
-            raise ValueError("sample_weight must have a finite number from 0 for each pair.")
+        weights = read_weights(sample_weight, len(raw))
         if any(len(np.unique(values[weights > 0])) < 2 for values in (raw, scores)):
             return 0.0
         ranks = _ranks(raw, weights), _ranks(scores, weights)
@@ -154,6 +149,7 @@ class PairSimilarity(RegressorMixin, PairEstimator):
         return tags
 
 
+@parameters
 class PairFeatures(TransformerMixin, PairEstimator):
     """Turn pairs of texts into features for any classifier or regressor.
 
@@ -181,9 +177,8 @@ class PairFeatures(TransformerMixin, PairEstimator):
 
     _rules = {"features": FEATURE_NAMES}
 
-    def __init__(self, embedder: Any, *, features: Sequence[str] = tuple(PAIR_FEATURES)) -> None:
-        self.embedder = embedder
-        self.features = features
+    _: KW_ONLY
+    features: Sequence[str] = tuple(PAIR_FEATURES)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit on pairs of shape (n_pairs, 2)."""

@@ -1,4 +1,7 @@
-"""What each character is to each version of the tokenizer's rules. Stored models rely on it."""
+"""What each character is to the tokenizer. Stored models rely on it.
+
+Without `folds_variants`, texts get plain NFKC, and only Chinese and Japanese count as unspaced.
+"""
 
 import re
 import sys
@@ -8,15 +11,9 @@ from functools import cache
 
 import numpy as np
 
-from .._kernels import fold
-from .._kernels.split import FLAG_HALF, IDEOGRAPH, LETTER, MARK, QUOTE, SPACE, SYMBOL
-from .._utils.arrays import read_only
-from .._utils.typing import Array
-
-# How texts are cut and matched. A stored tokenizer keeps the version that it was made with.
-RULES_VERSION = 3
-# The last version that changed what a character is. Version 3 only matches titles differently.
-CHARACTERS_VERSION = 2
+from .._kernels import tokens as fold
+from .._kernels.tokens import FLAG_HALF, IDEOGRAPH, LETTER, MARK, QUOTE, SPACE, SYMBOL
+from .._utils.arrays import Array, read_only
 
 _LISTED = 0x20000  # The planes above hold only ideographs, tags and private use.
 _BY_CATEGORY = {"L": LETTER, "N": LETTER, "M": MARK, "Z": SPACE, "Cc": SPACE, "Cf": SPACE}
@@ -31,12 +28,13 @@ _EXCEPTIONS = {
     FLAG_HALF: [(0x1F1E6, 0x1F1FF)],
 }
 
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
 
 def _span(*ranges: tuple[int, int]) -> str:
     return "".join(chr(code) for first, last in ranges for code in range(first, last + 1))
 
 
-# The rest is new in version 2.
 # Written without spaces: Thai, Lao, Myanmar, Khmer, the Tai scripts, Balinese, Javanese and Yi.
 _UNSPACED = _span(
     (0x0E00, 0x0EFF), (0x1000, 0x109F), (0x1780, 0x17FF), (0x1950, 0x19DF), (0x1A20, 0x1AAF),
@@ -74,7 +72,7 @@ def _codes(characters: Iterable[str]) -> list[int]:
 
 
 @cache
-def kinds(version: int) -> Array:
+def kinds(folds_variants: bool) -> Array:
     categories = list(map(unicodedata.category, map(chr, range(_LISTED))))
     kind = {
         name: _BY_CATEGORY.get(name, _BY_CATEGORY.get(name[0], SYMBOL)) for name in {*categories}
@@ -84,7 +82,7 @@ def kinds(version: int) -> Array:
     for exception, ranges in _EXCEPTIONS.items():
         for first, last in ranges:
             table[first : last + 1] = exception
-    if version > 1:
+    if folds_variants:
         table[_codes(filter(str.isalpha, _UNSPACED))] = IDEOGRAPH
         table[_codes(_TRAILING_VOWELS)] = MARK
         table[_codes(_QUOTES)] = QUOTE
@@ -101,12 +99,12 @@ def lower_cases() -> Array:
 
 
 @cache
-def folded_forms(version: int, lowercase: bool) -> Array:
+def folded_forms(folds_variants: bool, lowercase: bool) -> Array:
     """Each character as it counts in a token, or its role where that depends on the token."""
     table = lower_cases().copy() if lowercase else np.arange(sys.maxunicode + 1, dtype=np.uint32)
     if lowercase:
         table[ord("Σ")] = fold.SIGMA
-    if version > 1:
+    if folds_variants:
         table[_codes(_QUOTES + "ʼ")] = fold.QUOTE_LIKE
         table[0x0307] = fold.DOT_ABOVE  # Python lower-cases İ to i and this.
         table[_codes(_JOINERS)] = fold.JOINER
@@ -139,19 +137,19 @@ def _nfkc(text: str) -> str:
     return unicodedata.normalize("NFKC", text)
 
 
-def normalise(text: str, version: int = CHARACTERS_VERSION) -> str:
+def normalise(text: str, folds_variants: bool = True) -> str:
     """NFKC, but for what it would garble, with straight apostrophes and without soft hyphens."""
     if text.isascii():
         return text
     # In passages, so that one rare character does not send all of a long text the slow way.
-    return "".join([_normalise_passage(passage, version) for passage in _PASSAGE.findall(text)])
+    return "".join([_normalise_passage(one, folds_variants) for one in _PASSAGE.findall(text)])
 
 
-def _normalise_passage(text: str, version: int) -> str:
+def _normalise_passage(text: str, folds_variants: bool) -> str:
     if text.isascii():
         return text
     text = text.replace("’", "'").replace("\xad", "")
-    if version == 1:
+    if not folds_variants:
         return _nfkc(text)
     # The word joiner, and a Greek twin of the acute accent.
     text = text.replace("\u2060", "").replace("\u1ffd", "´")
@@ -165,7 +163,7 @@ def _normalise_passage(text: str, version: int) -> str:
 
 
 @cache
-def simple_forms(version: int) -> Array:
+def simple_forms(folds_variants: bool) -> Array:
     """What `normalise` makes of each character, or 0 where that depends on its neighbours."""
     characters = list(map(chr, range(_LISTED)))
     parts = {one: unicodedata.normalize("NFD", one) for one in characters}
@@ -173,10 +171,10 @@ def simple_forms(version: int) -> Array:
     joiners.update(filter(unicodedata.combining, characters))
     forms = [
         ord(form) if form in parts and parts[form][0] not in joiners else 0
-        for form in (normalise(one, 1) for one in characters)
+        for form in (normalise(one, folds_variants=False) for one in characters)
     ]
     table = np.array([*forms, 0], np.uint32)
-    if version > 1:
+    if folds_variants:
         table[_codes("´\u1ffd\u2060" + _SIGNS + _NUMERALS)] = 0
     return read_only(table, np.uint32)
 
@@ -187,3 +185,7 @@ def to_code_points(text: str) -> Array:
 
 def from_code_points(chars: Array) -> str:
     return chars.tobytes().decode("utf-32-le", "surrogatepass")
+
+
+def without_surrogates(text: str) -> str:
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)

@@ -2,16 +2,19 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Set
+from itertools import count, islice
+from operator import itemgetter
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from .._utils.typing import Array
-from .._utils.warn import warn
+from .._utils.arrays import Array
+from .._utils.errors import warn
+from .._utils.files import changed, file_version, unchanged
 from ..exceptions import MissingTextWarning
 from .files import TextFiles
-from .streams import Stream
 
 Text = str | list[str]
 Texts = Iterable[Text]  # Always readable more than once.
@@ -153,6 +156,16 @@ def read_texts(X: Any) -> Texts:
     return X if isinstance(X, Stream) else _list_texts(X)
 
 
+def check_has_texts(texts: Texts) -> None:
+    if next(iter(texts), None) is None:
+        raise ValueError("There are no texts to fit on. If X is an iterator, it may be used up.")
+
+
+def read_training_texts(X: Any) -> Texts:
+    check_has_texts(texts := read_texts(X))
+    return texts
+
+
 def read_columns(X: Any, width: int) -> list[Text]:
     """Return the texts of pairs or triplets, row by row."""
     rows = as_rows(X)
@@ -210,3 +223,24 @@ def batches(texts: Texts) -> Iterator[list[Text]]:
             batch, size = [], 0
     if batch:
         yield batch
+
+
+class Stream:
+    """Every reading gives as many texts, from the same versions of `files`, or else an error.
+
+    Outputs are sized in one reading and filled in another, by kernels that check no bounds.
+    """
+
+    def __init__(self, source: Iterable[Any], files: Iterable[Path] = ()) -> None:
+        self._source, self._files = source, {file: file for file in files}
+        self._versions = list(map(file_version, self._files))
+        self._length: int | None = None
+
+    def __iter__(self) -> Iterator[Any]:
+        texts, counter = iter(self._source), count()
+        with unchanged(self._files, self._versions):
+            yield from map(itemgetter(0), zip(islice(texts, self._length), counter, strict=False))
+        length = next(counter)
+        if self._length not in (None, length) or next(texts, None) is not None:
+            raise changed(self._source)
+        self._length = length

@@ -1,23 +1,17 @@
 """Learn a vocabulary from texts, and keep them as its ids."""
 
-import io
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
 from functools import partial
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._utils.arrays import read_only
+from .._utils.arrays import Array, read_only
 from .._utils.errors import NothingToLearn
 from .._utils.threads import thread_map
-from .._utils.typing import Array
-from .batch import tokenize
 from .containers import Texts
-from .corpus import Corpus
-from .tokenizer import Segmenter
-from .tokens import Tokens
+from .tokenizer import Segmenter, tokenize
+from .tokens import Corpus, Tokens
 from .vocabulary import Vocabulary, VocabularyBuilder, distinct, token_hashes
 
 MEMORY_BYTES = 2**26  # A longer array of ids or offsets moves to a temporary file.
@@ -25,40 +19,10 @@ MOST_WORDS = 2**22  # Beyond this many distinct tokens, the rarer half is forgot
 _TEXTS_AT_ONCE = 2**12
 
 
-class _Spool:
-    """A growing array. Its file has no name, so the system removes it however we end."""
-
-    def __init__(self, dtype: Any) -> None:
-        self._dtype = dtype
-        self._file: IO[bytes] = io.BytesIO()
-
-    def append(self, values: Array) -> None:
-        self._file.write(np.ascontiguousarray(values, self._dtype).data)
-        if isinstance(self._file, io.BytesIO) and self._file.tell() > MEMORY_BYTES:
-            held, self._file = self._file, tempfile.TemporaryFile()  # noqa: SIM115
-            self._file.write(held.getbuffer())
-
-    def finish(self) -> Array:
-        if isinstance(self._file, io.BytesIO):
-            return read_only(np.frombuffer(self._file.getbuffer(), self._dtype), self._dtype)
-        self._file.flush()
-        return read_only(np.memmap(self._file, self._dtype, "r"), self._dtype)
-
-    def close(self) -> None:
-        if not isinstance(self._file, io.BytesIO):  # That one is the finished array's memory.
-            self._file.close()
-
-
 def spool(parts: Iterable[Corpus]) -> Corpus:
     """Concatenate in bounded memory."""
-    with closing(_Spool(np.int32)) as ids, closing(_Spool(np.int64)) as offsets:
-        offsets.append(np.zeros(1))
-        end = 0
-        for part in parts:
-            ids.append(part.ids)
-            offsets.append(part.offsets[1:] + end)
-            end += len(part.ids)
-        return Corpus(ids.finish(), offsets.finish())
+    ids, offsets = Corpus.concatenate(parts, MEMORY_BYTES)
+    return Corpus(read_only(ids, np.int32), read_only(offsets, np.int64))
 
 
 def _renumbered(corpus: Corpus, numbers: Array, start: int) -> Corpus:

@@ -7,11 +7,10 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from .._utils.errors import MOST_EXPANSION, NeedsSetting, most_unpacked
 from .._utils.files import PathLike, open_decompressed, unicode_codec
-from .._utils.limits import MOST_EXPANSION, most_unpacked
 
 LONGEST_LINE = 2**27  # The corpus text8 is one line of 100 million characters.
-_BLOCK = 2**16
 TAR_SIGNATURE = re.compile(rb".{257}ustar(\x0000|  \x00)", re.DOTALL)
 
 
@@ -51,9 +50,10 @@ class TextFiles:
                     with io.TextIOWrapper(stream, encoding) as text:
                         yield from _lines(text, file)
                 except UnicodeError as error:
-                    raise ValueError(
+                    raise NeedsSetting(
                         f"{file} is not {encoding.removesuffix('-sig')} text. Name its encoding, "
-                        'such as encoding="cp1252" or encoding="gb18030".'
+                        'such as encoding="cp1252" or encoding="gb18030".',
+                        "encoding",
                     ) from error
 
     def __repr__(self) -> str:
@@ -63,26 +63,18 @@ class TextFiles:
 def _lines(text: io.TextIOWrapper, file: Path) -> Iterator[str]:
     is_packed = not isinstance(text.buffer, io.BufferedReader)
     room = most = most_unpacked(file.stat().st_size) if is_packed else math.inf
-    begun: list[str] = []  # The blocks of a line that goes on.
-    while block := text.read(_BLOCK):
-        if (room := room - len(block)) < 0:
+    while line := text.readline(LONGEST_LINE + 1):
+        if (room := room - len(line)) < 0:
             raise ValueError(
                 f"{file} expands to more than {most:,} characters (the limit is {MOST_EXPANSION} "
                 "times its size). Unpack it first."
             )
-        *lines, rest = block.split("\n")
-        if lines:
-            lines[0], begun = "".join([*begun, lines[0]]), []
-            yield from lines
-        begun.append(rest)
-        if (len(begun) - 2) * _BLOCK >= LONGEST_LINE:
+        if len(line := line.removesuffix("\n")) > LONGEST_LINE:
             raise ValueError(
                 f"{file} has a line of more than {LONGEST_LINE:,} characters. Each line is one "
                 "text, so break it up."
             )
-    if last := "".join(begun):
-        begun.clear()
-        yield last
+        yield line
 
 
 def _files_at(path: Path) -> list[Path]:

@@ -3,12 +3,10 @@
 import numpy as np
 
 from .._kernels.compounds import GAP
-from .._kernels.split import IDEOGRAPH, LETTER
-from .._utils.arrays import offsets_of, places_in, read_only
-from .._utils.typing import Array
-from .characters import CHARACTERS_VERSION, kinds
-from .corpus import Corpus
-from .tokens import Tokens, kept_offsets
+from .._kernels.tokens import IDEOGRAPH, LETTER
+from .._utils.arrays import Array, offsets_of, places_in, read_only
+from .characters import kinds
+from .tokens import Corpus, Tokens, kept_offsets
 
 _THRESHOLD = 100
 _DISCOUNT = 5
@@ -50,7 +48,7 @@ def join_pairs(tokens: Tokens, is_phrase: Array) -> Tokens:
 def may_join(words: Tokens, counts: Array) -> Array:
     """Whether each word is frequent enough for a phrase, and is no punctuation."""
     firsts = np.append(words.folded, np.uint32(0))[words.spans[:, 0]]
-    is_word = np.isin(kinds(CHARACTERS_VERSION)[firsts], [LETTER, IDEOGRAPH]) & (words.lengths > 0)
+    is_word = np.isin(kinds(True)[firsts], [LETTER, IDEOGRAPH]) & (words.lengths > 0)
     allowed: Array = is_word & (counts > _DISCOUNT)
     return allowed
 

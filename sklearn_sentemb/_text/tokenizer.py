@@ -1,23 +1,24 @@
-"""The public tokenizer: its settings, and how they cut one text."""
+"""The public tokenizer, and how any tokenizer cuts batches of texts and very long ones."""
 
 import copy
-from collections.abc import Callable, Collection, Iterable
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache, lru_cache
-from typing import Any, Self
+from itertools import chain, islice
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from .._kernels.split import CHARACTERS, RUNS, WHITESPACE
-from .._utils.extras import require
+from .._kernels.tokens import CHARACTERS, RUNS, WHITESPACE
+from .._stored.state import Field, StoredEstimator
+from .._utils.arrays import Array
+from .._utils.errors import require
 from .._utils.params import BOOLEAN, CALLABLE, NONE, Rule, check_params, options
-from .._utils.stored import Field, Format, State, StoredEstimator, declare
-from .._utils.typing import Array
-from .characters import CHARACTERS_VERSION, RULES_VERSION
-from .spelling import HAN_RUN, Spelling, simplifier
-from .tokens import Tokens, pack, pack_normalised
-from .variants import normalised
-from .vocabulary import Vocabulary
+from .._utils.threads import thread_map
+from .containers import BATCH_CHARACTERS, Text, Texts, batches
+from .tokens import HAN_RUN, Spelling, Tokens, pack, pack_normalised, simplifier
+from .vocabulary import Vocabulary, normalised
 
 Segmenter = Callable[[str], Iterable[str]]
 AnyTokenizer = str | Segmenter | None
@@ -31,7 +32,7 @@ _WORDS = Rule(
         and all(isinstance(word, str) for word in words)
     ),
 )
-_RULES = {
+_PARAMETER_RULES = {
     "lowercase": BOOLEAN,
     "stop_words": NONE | options("english") | _WORDS,
     "segmenter": TOKENIZER,
@@ -43,17 +44,23 @@ _NEGATIONS = frozenset(
 )
 _ENGLISH = tuple(ENGLISH_STOP_WORDS - _NEGATIONS)
 
+_SEARCHED = 2**14  # Characters before the end of a full stretch.
+_CONTEXT = 500
+_TRIES = 16
+_SPACE = re.compile(r"(?<!\s)\s")
+_CHARACTERS_PER_TOKEN = 16  # More than real text has.
+_SPARE_TOKENS = 16  # The tokens at a cut may differ from the whole text's.
 
-def _from_1(state: State) -> State:
-    return declare({**state, "simplify_chinese": False, "rules": 1}, rules="rules")
+Cutter = Callable[[str], list[Any]]  # From a text to its tokens, or their ids.
 
 
-def _known_rules(version: int) -> int:
-    if version > RULES_VERSION:
-        raise ValueError(
-            f"This was stored with tokenizer rules {version}. Upgrade sklearn-sentemb."
-        )
-    return version
+class RuleSet(NamedTuple):
+    """How texts are cut and matched. A stored tokenizer keeps the rules that it was made with."""
+
+    folds_variants: bool = True  # Typed apostrophes, loose spellings, compounds, Thai and its like.
+    drops_stop_words_last: bool = True  # After a table has joined tokens into its words.
+    compiles_subclasses: bool = True  # Those that leave `__call__` alone.
+    lowers_titles: bool = True
 
 
 class Tokenizer(StoredEstimator):
@@ -83,10 +90,8 @@ class Tokenizer(StoredEstimator):
     ['i', "don't", 'like', '下', '雨', '!']
     """
 
-    _format = Format(_from_1)
-    _stored = {"rules": Field("_rules_version", load=_known_rules)}
-    _rules_version = RULES_VERSION
-    simplify_chinese = False  # For a subclass whose constructor does not know it.
+    _stored = {"rules": Field("_rule_set", RuleSet._asdict, lambda flags: RuleSet(**flags))}
+    _rule_set = RuleSet()
 
     def __init__(
         self,
@@ -100,29 +105,29 @@ class Tokenizer(StoredEstimator):
         self.stop_words = stop_words
         self.segmenter = segmenter
         self.simplify_chinese = simplify_chinese
-        self._rules_version = RULES_VERSION
+        self._rule_set = RuleSet()
 
     def __sklearn_clone__(self) -> Self:
         cloned: Self = super().__sklearn_clone__()
-        cloned._rules_version = self._rules_version
+        cloned._rule_set = self._rule_set
         return cloned
 
     def __call__(self, text: str) -> list[str]:
         """Return the tokens of one string."""
         if not isinstance(text, str):
             raise ValueError(f"A Tokenizer takes one string, got {type(text).__name__}.")
-        check_params(self, _RULES)
+        check_params(self, _PARAMETER_RULES)
         return self._words(*self._pack([text])).strings()
 
     @property
     def _spelling(self) -> Spelling:
-        version = min(self._rules_version, CHARACTERS_VERSION)
-        return Spelling(version, bool(self.lowercase), bool(self.simplify_chinese))
+        folds_variants = self._rule_set.folds_variants
+        return Spelling(folds_variants, bool(self.lowercase), bool(self.simplify_chinese))
 
     @property
     def _lowers_titles(self) -> bool:
         """Whether the words of a text in title case are looked up in lower case first."""
-        return bool(self.lowercase) and self._rules_version > 2
+        return bool(self.lowercase) and self._rule_set.lowers_titles
 
     @property
     def _has_own_cuts(self) -> bool:
@@ -137,7 +142,7 @@ class Tokenizer(StoredEstimator):
             return pack([" ".join(call_tokenizer(self.segmenter, text)) for text in normal])
         if self.simplify_chinese:
             return pack(list(normal))
-        return pack_normalised(texts, self._spelling.version)
+        return pack_normalised(texts, self._rule_set.folds_variants)
 
     def _mode(self, keep_runs: bool) -> int:
         if not self._has_own_cuts:
@@ -158,7 +163,7 @@ class Tokenizer(StoredEstimator):
     def _to_match(self, chars: Array, bounds: Array) -> Tokens:
         """The steps before a look-up, which cuts runs of ideographs and drops stop words."""
         tokens = self._split(chars, bounds, keep_runs=True)
-        if self.stop_words is not None and self._rules_version == 1:
+        if self.stop_words is not None and not self._rule_set.drops_stop_words_last:
             return tokens.select(self._is_wanted(tokens))
         return tokens
 
@@ -174,45 +179,46 @@ class Tokenizer(StoredEstimator):
         return ids < 0
 
 
-def compiled_rules(tokenizer: Segmenter | None) -> Tokenizer | None:
+def as_compiled(tokenizer: Segmenter | None) -> Tokenizer | None:
     """The tokenizer, if kernels can do its work; None if it has to be called on each text."""
     if not isinstance(tokenizer, Tokenizer) or type(tokenizer).__call__ is not Tokenizer.__call__:
         return None
-    # Under the first rules, every subclass was called.
-    is_subclass = type(tokenizer) is not Tokenizer
-    return None if is_subclass and tokenizer._rules_version == 1 else tokenizer
+    is_compiled = type(tokenizer) is Tokenizer or tokenizer._rule_set.compiles_subclasses
+    return tokenizer if is_compiled else None
 
 
 def runs_no_code(tokenizer: Segmenter | None) -> bool:
     """Whether it is settings alone, with no function of the user's."""
-    rules = compiled_rules(tokenizer)
-    return rules is not None and not callable(rules.segmenter)
+    compiled = as_compiled(tokenizer)
+    return compiled is not None and not callable(compiled.segmenter)
 
 
 def resolve_tokenizer(tokenizer: AnyTokenizer) -> Segmenter:
     """A checked copy for a fitted model to keep; a plain callable stays as it is."""
-    if tokenizer is None or isinstance(tokenizer, str):
+    if tokenizer is None:
+        return Tokenizer()
+    if isinstance(tokenizer, str):
         tokenizer = Tokenizer(segmenter=tokenizer)
-    if (rules := compiled_rules(tokenizer)) is None:
+    if (compiled := as_compiled(tokenizer)) is None:
         return tokenizer
-    check_params(rules, _RULES)
-    if rules.segmenter == "jieba":
+    check_params(compiled, _PARAMETER_RULES)
+    if compiled.segmenter == "jieba":
         _jieba()
-    if rules.simplify_chinese:
+    if compiled.simplify_chinese:
         simplifier()
-    rules = copy.copy(rules)
-    if (words := rules.stop_words) is not None:
+    compiled = copy.copy(compiled)
+    if (words := compiled.stop_words) is not None:
         # Spelled out, so that a change to scikit-learn's list cannot alter a stored model.
-        rules.stop_words = sorted(map(str, _ENGLISH if isinstance(words, str) else words))
-    return rules
+        compiled.stop_words = sorted(map(str, _ENGLISH if isinstance(words, str) else words))
+    return compiled
 
 
 def without_code(tokenizer: Segmenter | None) -> Tokenizer | None:
     """The same settings and rules for a table to keep, or None if they involve a user's code."""
-    if (rules := compiled_rules(tokenizer)) is None or callable(rules.segmenter):
+    if (compiled := as_compiled(tokenizer)) is None or callable(compiled.segmenter):
         return None
-    plain = Tokenizer(**{name: getattr(rules, name) for name in _RULES})
-    plain._rules_version = rules._rules_version
+    plain = Tokenizer(**{name: getattr(compiled, name) for name in _PARAMETER_RULES})
+    plain._rule_set = compiled._rule_set
     return plain
 
 
@@ -244,3 +250,91 @@ def _jieba() -> Any:
 @lru_cache(maxsize=2**17)  # A search cuts the same texts for every candidate.
 def _jieba_words(run: str) -> str:
     return " ".join(_jieba().cut(run))
+
+
+def is_long(text: Text) -> bool:
+    """Such a text is the last of its batch."""
+    return isinstance(text, str) and len(text) > BATCH_CHARACTERS
+
+
+def _is_clean(text: str, place: int, cut: Cutter) -> bool:
+    before, after = text[place - _CONTEXT : place], text[place : place + _CONTEXT]
+    return cut(before) + cut(after) == cut(before + after)
+
+
+def stretches(text: str, cut: Cutter) -> Iterator[str]:
+    """Only a token of thousands of characters may be cut in two."""
+    start = 0
+    while (limit := start + BATCH_CHARACTERS) < len(text):
+        spaces = (space.start() for space in _SPACE.finditer(text, limit - _SEARCHED, limit))
+        places = chain(islice(spaces, _TRIES), range(limit, limit - 4 * _TRIES, -1))
+        end = next((place for place in places if _is_clean(text, place, cut)), limit)
+        yield text[start:end]
+        start = end
+    yield text[start:]
+
+
+def start_of(text: Any, max_length: int, count: Callable[[Any], int]) -> Any:
+    """A start that has far more than `max_length` tokens by `count`, or else the whole text."""
+    size = _CHARACTERS_PER_TOKEN * max_length
+    while size < len(text):
+        if count(text[:size]) > 2 * max_length + _SPARE_TOKENS:
+            return text[:size]
+        size *= 4
+    return text
+
+
+class Batch:
+    """Some texts, packed by Python in the calling thread, for kernels to cut in any thread.
+
+    `compiled` is None if the tokens are a user's own, which are taken as they are.
+    """
+
+    def __init__(self, texts: list[Any], tokenizer: Segmenter) -> None:
+        is_raw = isinstance(texts[0], str)
+        self.compiled = as_compiled(tokenizer) if is_raw else None
+        if self.compiled:
+            self._packed = self.compiled._pack(texts)
+            return
+        if is_raw:
+            texts = [call_tokenizer(tokenizer, text) if text else [] for text in texts]
+        self._given = Tokens.listed(texts)
+
+    def tokens(self) -> Tokens:
+        return self.compiled._words(*self._packed) if self.compiled else self._given
+
+    def tokens_to_match(self) -> Tokens:
+        """Runs of ideographs and stop words are left to a look-up."""
+        return self.compiled._to_match(*self._packed) if self.compiled else self._given
+
+
+def _stretches(text: Text, tokenizer: Segmenter) -> Iterable[Text]:
+    if is_long(text) and runs_no_code(tokenizer):
+        return stretches(str(text), lambda part: list(tokenizer(part)))
+    return [text]
+
+
+def short_batches(texts: Texts, tokenizer: Segmenter) -> Iterator[tuple[list[Text], bool]]:
+    """Batches, and whether each one's last text is only a stretch that goes on in the next."""
+    for *others, last in batches(texts):
+        parts = iter(_stretches(last, tokenizer))
+        group = [*others, next(parts)]
+        for part in parts:
+            yield group, True
+            group = [part]
+        yield group, False
+
+
+def tokenize(
+    texts: Texts, tokenizer: Segmenter, n_jobs: int | None, keeps_texts_whole: bool = True
+) -> Iterator[Tokens]:
+    """Each batch's tokens. Any after its last offset begin the next batch's first text."""
+
+    def cut(task: tuple[Batch, bool]) -> Tokens:
+        batch, goes_on = task
+        tokens = batch.tokens()
+        is_open = goes_on and keeps_texts_whole
+        return tokens._replace(offsets=tokens.offsets[:-1]) if is_open else tokens
+
+    groups = short_batches(texts, tokenizer)
+    return thread_map(cut, ((Batch(group, tokenizer), on) for group, on in groups), n_jobs)

@@ -1,27 +1,34 @@
-"""A batch of tokenised texts, with no Python object per token."""
+"""Tokenised texts in flat arrays, with no Python object for a token: as characters, or as ids."""
 
-from collections.abc import Iterable, Sequence
+import math
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from .._kernels.fold import DROPPED, LONGEST_FORM, fold, squeeze, write_keys
-from .._kernels.split import split, substitute
-from .._utils.arrays import offsets_of, read_only
-from .._utils.typing import Array
+from .._kernels.tokens import DROPPED, LONGEST_FORM, fold, split, squeeze, substitute, write_keys
+from .._utils.arrays import Array, Spool, offsets_of, places_in, read_only
+from .._utils.errors import require
 from .characters import (
-    CHARACTERS_VERSION,
+    HAN,
     NO_LOOSE_FORMS,
     folded_forms,
     from_code_points,
     kinds,
+    loose_forms,
     normalise,
     simple_forms,
     to_code_points,
 )
 
 _FEW_TEXTS = 100  # For fewer, a table is not worth building.
+
+_TEXTS_AT_ONCE = 2**12
+
+HAN_RUN = re.compile("[" + "".join(f"{chr(first)}-{chr(last)}" for first, last in HAN) + "]+")
 
 
 def pack(strings: Sequence[str]) -> tuple[Array, Array]:
@@ -32,16 +39,16 @@ def pack(strings: Sequence[str]) -> tuple[Array, Array]:
     return chars, offsets
 
 
-def pack_normalised(texts: Sequence[str], version: int) -> tuple[Array, Array]:
+def pack_normalised(texts: Sequence[str], folds_variants: bool) -> tuple[Array, Array]:
     """Equal to packing `normalise` of each text. Only texts with combining characters need it."""
     if len(texts) < _FEW_TEXTS:
-        return pack([normalise(text, version) for text in texts])
+        return pack([normalise(text, folds_variants) for text in texts])
     chars, bounds = pack(texts)
     out, failed = np.empty(len(chars), np.uint32), np.empty(len(texts), bool)
-    substitute(chars, bounds, simple_forms(version), out, failed)
+    substitute(chars, bounds, simple_forms(folds_variants), out, failed)
     parts, lengths, done = [], np.diff(bounds), 0
     for i in np.flatnonzero(failed).tolist():
-        parts += [out[done : bounds[i]], to_code_points(normalise(texts[i], version))]
+        parts += [out[done : bounds[i]], to_code_points(normalise(texts[i], folds_variants))]
         lengths[i], done = len(parts[-1]), bounds[i + 1]
     return read_only(np.concatenate([*parts, out[done:]]), np.uint32), offsets_of(lengths)
 
@@ -83,7 +90,7 @@ class Tokens(NamedTuple):
     def lowered(self) -> "Tokens":
         """Packed words in lower case, and changed in no other way."""
         folded = np.empty(len(self.chars), np.uint32)
-        fold(self.chars, self.spans, folded_forms(1, True), kinds(CHARACTERS_VERSION), folded)
+        fold(self.chars, self.spans, folded_forms(False, lowercase=True), kinds(True), folded)
         return self._replace(folded=read_only(folded, np.uint32))
 
     def keys(self, loose: Array = NO_LOOSE_FORMS) -> "Tokens":
@@ -118,3 +125,99 @@ class Tokens(NamedTuple):
     def strings(self) -> list[str]:
         text, (starts, ends) = from_code_points(self.folded), self.spans.T.tolist()
         return [text[start:end] for start, end in zip(starts, ends, strict=True)]
+
+
+class Corpus(NamedTuple):
+    """Text i is `ids[offsets[i] : offsets[i + 1]]`. A negative id is an unknown token's hash."""
+
+    ids: Array
+    offsets: Array
+
+    @property
+    def n_texts(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> Array:
+        return np.diff(self.offsets)
+
+    def select(self, keep: Array) -> "Corpus":
+        return self if keep.all() else Corpus(self.ids[keep], kept_offsets(self.offsets, keep))
+
+    def ranges(self, starts: Array, lengths: Array) -> "Corpus":
+        """A text for each of these ranges of `ids`."""
+        offsets = offsets_of(lengths)
+        return Corpus(self.ids[places_in(starts, offsets)], offsets)
+
+    def text_counts(self, n_ids: int) -> Array:
+        """In how many texts each id occurs. All ids must be known."""
+        counts = np.zeros(n_ids, np.int64)
+        for start in range(0, self.n_texts, _TEXTS_AT_ONCE):
+            offsets = self.offsets[start : start + _TEXTS_AT_ONCE + 1]
+            texts = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+            pairs = np.sort(texts * n_ids + self.ids[offsets[0] : offsets[-1]])
+            np.add.at(counts, pairs[np.diff(pairs, prepend=-1) > 0] % max(n_ids, 1), 1)
+        return counts
+
+    def known(self) -> "Corpus":
+        return self.select(self.ids >= 0)
+
+    @staticmethod
+    def concatenate(parts: Iterable["Corpus"], most_bytes: float = math.inf) -> "Corpus":
+        builder = CorpusBuilder(most_bytes)
+        for part in parts:
+            builder.add(*part)
+        return builder.build()
+
+
+class CorpusBuilder:
+    """Joins corpora. Ids after a part's last offset begin the next part's first text."""
+
+    def __init__(self, most_bytes: float = math.inf) -> None:
+        self._ids, self._offsets = Spool(np.int32, most_bytes), Spool(np.int64, most_bytes)
+        self._offsets.append(np.zeros(1))
+        self._size = 0
+
+    def add(self, ids: Array, offsets: Array) -> None:
+        self._ids.append(ids)
+        self._offsets.append(offsets[1:] + self._size)
+        self._size += len(ids)
+
+    def build(self) -> Corpus:
+        return Corpus(self._ids.finish(), self._offsets.finish())
+
+
+class Spelling(NamedTuple):
+    folds_variants: bool = True
+    lowercase: bool = True
+    simplify_chinese: bool = False
+
+    @property
+    def kinds(self) -> Array:
+        return kinds(self.folds_variants)
+
+    @property
+    def forms(self) -> Array:
+        return folded_forms(self.folds_variants, self.lowercase)
+
+    @property
+    def loose_forms(self) -> Array:
+        return loose_forms(self.lowercase) if self.folds_variants else NO_LOOSE_FORMS
+
+    def normalise(self, text: str) -> str:
+        text = normalise(text, self.folds_variants)
+        if self.simplify_chinese and not text.isascii():
+            return HAN_RUN.sub(lambda run: simplifier()(run[0]), text)
+        return text
+
+    def fold(self, tokens: Tokens) -> Tokens:
+        """Fill in `folded`, for tokens that cover all their characters but white space."""
+        folded = np.empty_like(tokens.chars)
+        fold(tokens.chars, tokens.spans, self.forms, self.kinds, folded)
+        return tokens._replace(folded=read_only(folded, np.uint32))
+
+
+@cache
+def simplifier() -> Callable[[str], str]:
+    convert: Callable[[str], str] = require("opencc", "zh").OpenCC("t2s").convert
+    return convert

@@ -7,19 +7,42 @@ import unicodedata
 from collections.abc import Callable
 from functools import lru_cache, partial
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._kernels.chunks import ALONE, BETWEEN, END, END_OF_TEXT, IDEOGRAPH, INSIDE
-from .._utils.arrays import offsets_of, read_only
-from .._utils.extras import require
-from .._utils.strings import without_surrogates
-from .._utils.typing import Array
-from .chunk_cache import ChunkCache, join_texts, room_for_missing
-from .corpus import Corpus
-from .piece_trie import piece_trie
+from .._kernels.word_pieces import (
+    ALONE,
+    BETWEEN,
+    DEAD_END,
+    END,
+    END_OF_TEXT,
+    FIRST_PIECES,
+    HEADER,
+    IDEOGRAPH,
+    INSIDE,
+    LATER_PIECES,
+    LONGEST_WORD,
+    NO_LETTER,
+    NO_PIECE,
+    PIECE,
+    Memory,
+    publish,
+    recall,
+    write_records,
+)
+from .._utils.arrays import Array, offsets_of, read_only
+from .._utils.errors import require
+from .._utils.threads import ForkSafeLock
+from .characters import without_surrogates
+from .tokens import Corpus
 from .vocabulary import Vocabulary
+
+_LETTERS = string.ascii_letters + string.digits
+_is_plain = re.compile(f"[{_LETTERS}]*").fullmatch
+
+RECORD_ROOM = 2**22  # In numbers of eight bytes. A full cache is replaced by an empty one.
+_writing = ForkSafeLock()
 
 # Other white space is deleted by some normalisers, which joins its neighbours.
 _SPACES = b" \t\n\r"
@@ -27,6 +50,129 @@ _IDEOGRAPH_STARTS = slice(0xE4, 0xEA)
 # Characters that join a space before them into one grapheme cluster.
 _JOINING_CATEGORIES = ("Mn", "Mc", "Me", "Cf", "Sk", "Cn")
 _JOINING_LETTERS = "\u0e33\u0eb3\uff9e\uff9f"
+
+
+class PieceTrie(NamedTuple):
+    nodes: Array
+    columns: Array  # Of `nodes`, for each byte.
+
+
+def piece_trie(settings: dict[str, Any], normalise: Callable[[str], str]) -> PieceTrie:
+    """A trie without letters, unless the model is BERT's kind and no added token can interfere."""
+    model, added = settings["model"], [token["content"] for token in settings["added_tokens"]]
+    if (
+        model["type"] != "WordPiece"
+        or settings["pre_tokenizer"] != {"type": "BertPreTokenizer"}
+        or model["max_input_chars_per_word"] < LONGEST_WORD
+        or any(_is_plain(token) or _is_plain(normalise(token)) for token in added)
+    ):
+        return _build({}, "", {})
+    forms = {letter: normalise(letter) for letter in _LETTERS}
+    return _build(model["vocab"], model["continuing_subword_prefix"], forms)
+
+
+def _build(pieces: dict[str, int], prefix: str, forms: dict[str, str]) -> PieceTrie:
+    """`forms` has each letter as the normaliser leaves it."""
+    column_of = {form: column for column, form in enumerate(dict.fromkeys(forms.values()), 1)}
+    columns = np.full(256, NO_LETTER, np.uint8)
+    for letter, form in forms.items():
+        columns[ord(letter)] = column_of[form]
+
+    cells: dict[tuple[int, int], int] = {}
+    n_nodes = LATER_PIECES + 1
+    for root, start in ((FIRST_PIECES, ""), (LATER_PIECES, prefix)):
+        for piece, number in pieces.items():
+            letters = piece[len(start) :]
+            if not piece.startswith(start) or not column_of.keys() >= set(letters):
+                continue
+            node = root
+            for letter in letters:
+                node = cells.setdefault((node, column_of[letter]), n_nodes)
+                n_nodes += node == n_nodes
+            cells[node, PIECE] = number
+
+    nodes = np.full((n_nodes, len(column_of) + 1), DEAD_END, np.int32)
+    nodes[:, PIECE] = NO_PIECE
+    rows, places = np.array(list(cells), np.int64).reshape(-1, 2).T
+    nodes[rows, places] = list(cells.values())
+    return PieceTrie(read_only(nodes, np.int32), read_only(columns, np.uint8))
+
+
+def join_texts(encoded: list[bytes]) -> Array:
+    return np.frombuffer(END_OF_TEXT.join([*encoded, b""]), np.uint8)
+
+
+def room_for_missing(n_bytes: int) -> Array:
+    return np.empty((n_bytes, 4), np.int64)
+
+
+class _Store:
+    """Records that are only ever added to, so that threads can read while one writes."""
+
+    def __init__(self, room: int) -> None:
+        # A record takes more than two numbers, so the slots never fill.
+        self.memory = Memory(np.zeros(room // 2, np.int32), np.zeros(room, np.int64))
+        self._used = 1  # No record starts at FREE.
+
+    def add(self, chunks: list[bytes], pieces: Corpus, kinds: Array) -> bool:
+        """False if there is no room."""
+        data, entries = join_texts(chunks), np.empty((len(chunks), 2), np.int64)
+        with _writing:
+            if self._used + HEADER * len(chunks) + len(pieces.ids) + len(data) > len(
+                self.memory.records
+            ):
+                return False
+            self._used = write_records(
+                self.memory.records, self._used, data, kinds, *pieces, entries
+            )
+            publish(self.memory.slots, entries)
+        return True
+
+
+class ChunkCache:
+    """`kinds` says where chunks end, and `trie` spells some of them.
+
+    `ask` gives the ids of the others, or None if they need context.
+    """
+
+    def __init__(
+        self, kinds: Array, trie: PieceTrie, ask: Callable[[list[str]], Corpus | None]
+    ) -> None:
+        self._kinds, self._trie, self._ask = kinds, trie, ask
+        self._store = _Store(RECORD_ROOM)
+
+    def recall(self, data: Array, found: Corpus, missing: Array) -> tuple[int, int]:
+        """Write the known chunks' ids. Return their number, which may not fit, and the others'."""
+        return recall(self._store.memory, *self._trie, data, self._kinds, *found, missing)
+
+    def encode(self, data: Array, n_texts: int) -> Corpus | None:
+        """The ids of the texts that `join_texts` joined."""
+        ids, offsets = np.empty(len(data), np.int32), np.zeros(n_texts + 1, np.int64)
+        missing = room_for_missing(len(data))
+        while True:
+            n_ids, n_missing = self.recall(data, Corpus(ids, offsets), missing)
+            if n_ids <= len(ids):
+                break
+            ids = np.empty(n_ids, np.int32)
+        known = Corpus(ids[:n_ids], offsets)
+        return self._fill_in(known, data.tobytes(), missing[:n_missing]) if n_missing else known
+
+    def _fill_in(self, known: Corpus, data: bytes, missing: Array) -> Corpus | None:
+        """Ask about the missing chunks, remember their ids, and put those in their places."""
+        starts, ends, texts, places = missing.T
+        distinct: dict[bytes, int] = {}
+        spans = zip(starts.tolist(), ends.tolist(), strict=True)
+        choices = [distinct.setdefault(data[start:end], len(distinct)) for start, end in spans]
+        if (pieces := self._ask([chunk.decode() for chunk in distinct])) is None:
+            return None
+        if not self._store.add(list(distinct), pieces, self._kinds):
+            self._store = _Store(RECORD_ROOM)
+
+        new = pieces.ranges(pieces.offsets[choices], pieces.lengths[choices])
+        lengths = known.lengths
+        np.add.at(lengths, texts, new.lengths)
+        ids = np.insert(known.ids, np.repeat(places, new.lengths), new.ids)
+        return Corpus(ids, offsets_of(lengths))
 
 
 def _steps(part: dict[str, Any] | None) -> list[dict[str, Any]]:

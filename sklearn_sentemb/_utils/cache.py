@@ -1,15 +1,16 @@
-"""What every cache on disk shares: its folder, its keys, and what a failure costs."""
+"""What the caches on disk share, and a small one in memory."""
 
 import hashlib
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from ..exceptions import CacheWarning
-from .warn import warn
+from .errors import warn
+
+Value = TypeVar("Value")
 
 
 def cache_folder(memory: Any) -> Path | None:
@@ -33,10 +34,14 @@ def warn_unusable(cache: object, error: BaseException) -> None:
     warn(f"The cache in {cache} cannot be used ({error}). Work goes on without it.", CacheWarning)
 
 
-@contextmanager
-def writing_to(folder: Path) -> Iterator[None]:
-    """For a block that writes to a cache: a failure ends the block, with only a warning."""
-    try:
-        yield
-    except OSError as error:
-        warn_unusable(folder, error)
+class RecentCache(Generic[Value]):
+    """The latest few values in memory, where `lru_cache` cannot make the key from arguments."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._values: dict[Hashable, Value] = {}
+
+    def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        value = self._values.pop(key) if key in self._values else make()
+        self._values = dict([*self._values.items(), (key, value)][-self._size :])
+        return value

@@ -9,17 +9,22 @@ import secrets
 import shutil
 import stat
 import tempfile
+import weakref
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from io import BufferedReader
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from filelock import FileLock
 
+from .errors import NeedsSetting
+
 PathLike = str | os.PathLike[str]
+Version = tuple[int, int, int] | None
 
 COMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _SIGNATURES = {
@@ -43,33 +48,12 @@ def _open_member(archive: zipfile.ZipFile, member: str | None, path: PathLike) -
     if member is None and len(names) == 1:
         member = names[0]
     if member not in names:
-        raise ValueError(f"{path} holds {names}. Name the one to read with member=.")
+        raise NeedsSetting(
+            f"{path} holds {names}. Unpack the one to read, or pass its member=.", "member"
+        )
     if archive.getinfo(member).flag_bits & 1:
         raise ValueError(f"{path} is encrypted. Unpack it first.")
     return archive.open(member)
-
-
-@contextmanager
-def _unwritten(file: BufferedReader, path: PathLike) -> Iterator[None]:
-    """Like `unchanged` for one open file, which a rename or a deletion leaves whole."""
-    descriptor = os.dup(file.fileno())  # The reader may close its own.
-
-    def check(then: os.stat_result) -> None:
-        now = os.fstat(descriptor)
-        is_same = (now.st_size, now.st_mtime_ns) == (then.st_size, then.st_mtime_ns)
-        if stat.S_ISREG(now.st_mode) and not is_same:
-            raise changed(path)
-
-    before = os.fstat(descriptor)
-    try:
-        yield
-    except ValueError:
-        check(before)
-        raise
-    else:
-        check(before)
-    finally:
-        os.close(descriptor)
 
 
 @contextmanager
@@ -77,7 +61,9 @@ def open_decompressed(path: PathLike, member: str | None = None) -> Iterator[Buf
     """Open a plain, gzip, bz2, xz or zip file, judging by its content."""
     with ExitStack() as stack:
         file = stack.enter_context(open(path, "rb"))
-        stack.enter_context(_unwritten(file, path))
+        # By its descriptor, since a rename leaves an open file whole. Readers may close their own.
+        stack.callback(os.close, descriptor := os.dup(file.fileno()))
+        stack.enter_context(unchanged({path: descriptor}))
         head, stream = file.peek(16), None
         try:
             if head.startswith(b"PK\x03\x04"):
@@ -92,44 +78,70 @@ def open_decompressed(path: PathLike, member: str | None = None) -> Iterator[Buf
             raise ValueError(f"{path} is damaged or cut short: {error}") from error
 
 
-def file_version(path: Path) -> tuple[int, ...] | None:
-    """What changes whenever a file does; None once it is gone."""
+def file_version(file: PathLike | int) -> Version:
+    """What changes whenever the content of a path or a descriptor does. None if it is no file."""
     try:
-        status = path.stat()
+        status = os.stat(file)
     except FileNotFoundError:
         return None
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    is_file = stat.S_ISREG(status.st_mode)
+    return (status.st_ino, status.st_size, status.st_mtime_ns) if is_file else None
 
 
-def tree_version(path: Path) -> list[tuple[str, tuple[int, ...] | None]]:
+def tree_version(path: Path) -> tuple[tuple[str, Version], ...]:
     """The same for a file, or for every file below a folder."""
     files = sorted(path.rglob("*")) if path.is_dir() else [path]
-    return [(str(file), file_version(file)) for file in files if not file.is_dir()]
+    return tuple((str(file), file_version(file)) for file in files if not file.is_dir())
 
 
 def changed(what: object) -> ValueError:
     return ValueError(f"{what} changed while it was being read. Try again once it is complete.")
 
 
-def content_versions(paths: Iterable[Path]) -> dict[Path, object]:
-    """Like `file_version`, but a change of owner or of permissions is none."""
-    return {path: (file_version(path) or ())[:3] for path in paths}
-
-
-def check_unchanged(versions: dict[Path, object]) -> None:
-    for path, version in content_versions(versions).items():
-        if version != versions[path]:
-            raise changed(path)
-
-
 @contextmanager
-def unchanged(paths: Iterable[Path]) -> Iterator[None]:
-    """For a block that reads files, which must not give a blend of two versions."""
-    versions = content_versions(paths)
+def unchanged(
+    files: Mapping[Any, Path | int], versions: list[Version] | None = None
+) -> Iterator[None]:
+    """For a block that reads some named files, which must not give a blend of two versions."""
+    versions = versions or list(map(file_version, files.values()))
     try:
         yield
-    finally:
-        check_unchanged(versions)
+    finally:  # An error in the block may be only a symptom of the change.
+        for (name, file), version in zip(files.items(), versions, strict=True):
+            if file_version(file) != version:
+                raise changed(name)
+
+
+class WatchedFile:
+    """A memory-mapped file. To read it once it has been cut short would kill the process."""
+
+    def __init__(self, path: Path, descriptor: int) -> None:
+        self.path, self._descriptor = path, os.dup(descriptor)
+        weakref.finalize(self, os.close, self._descriptor)
+        self._version = file_version(descriptor)
+
+    @classmethod
+    def behind(cls, state: Any) -> "WatchedFile | None":
+        """The file of the first array in some stored state that joblib has just mapped."""
+        if isinstance(state, np.memmap) and state.filename:
+            with suppress(OSError), open(state.filename, "rb") as file:
+                return cls(Path(state.filename), file.fileno())
+        if not isinstance(state, dict | list | tuple):
+            return None
+        members = state.values() if isinstance(state, dict) else state
+        return next(filter(None, map(cls.behind, members)), None)
+
+    @property
+    def is_still_at_path(self) -> bool:
+        return file_version(self.path) == self._version
+
+    def check(self) -> None:
+        """Deleting, renaming or replacing the file leaves it whole, but writing to it does not."""
+        if file_version(self._descriptor) != self._version:
+            raise ValueError(
+                f"{self.path} was overwritten while it was memory-mapped. Load it again. To update "
+                "such a file safely, write a new one and rename it, as WordVectors.save does."
+            )
 
 
 @contextmanager

@@ -1,14 +1,20 @@
 """Download from the Hugging Face Hub, and say plainly why when that fails."""
 
+import glob
+import re
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tqdm.auto import tqdm
 
-from .extras import require
+from .errors import require
+from .files import PathLike
 
+MODEL_FILES = "*.json", "*.safetensors"
+_SCHEME = "hf://"
+_ADDRESS = re.compile(rf"{_SCHEME}([^/@]+/[^/@]+)(?:@([^/]+))?(?:/(.*))?")
 _SILENT_SECONDS = 10
 
 
@@ -57,9 +63,37 @@ def download(name: str, revision: str | None, *patterns: str) -> Path:
         raise
 
 
-def pin(name: str, revision: str | None) -> tuple[str, str]:
-    """A model's full name, and its commit."""
-    if "/" not in name:  # sentence-transformers lets its own models go by a short name.
-        with suppress(ValueError, ConnectionError):
-            return pin(f"sentence-transformers/{name}", revision)
-    return name, download(name, revision, "config.json").name
+class ModelAddress(NamedTuple):
+    name: str  # On the hub, or a local folder.
+    commit: str | None  # None for a folder.
+
+    def folder(self) -> Path:
+        return download(self.name, self.commit, *MODEL_FILES) if self.commit else Path(self.name)
+
+
+def locate_model(model: str, revision: str | None) -> ModelAddress:
+    if (folder := Path(model).expanduser()).is_dir():
+        if revision is not None:
+            raise ValueError(f"revision={revision!r} applies to hub models, not to a folder.")
+        return ModelAddress(str(folder.resolve()), None)
+    if "/" not in (name := model.removeprefix(_SCHEME)):
+        with suppress(ValueError, ConnectionError):  # Its own models go by a short name.
+            return locate_model(f"sentence-transformers/{name}", revision)
+    return ModelAddress(name, download(name, revision, "config.json").name)
+
+
+def local_path(path: PathLike) -> Path:
+    """A path, or what an `hf://` address names, as a local file or folder."""
+    if not (isinstance(path, str) and path.startswith(_SCHEME)):
+        return Path(path).expanduser().resolve()
+    if not (parts := _ADDRESS.fullmatch(path)):
+        raise ValueError(f'Write {path!r} as "hf://owner/name" or "hf://owner/name/file".')
+    name, revision, file = parts.groups()
+    if not file:
+        if not any(download(name, revision, "*.json").rglob("tokenizer.json")):
+            raise ValueError(f'{path} is no static model. Name its file of vectors: "{path}/FILE".')
+        return download(name, revision, *MODEL_FILES)
+    found = download(name, revision, glob.escape(file)) / file
+    if not found.is_file():
+        raise FileNotFoundError(f"{name} on the Hugging Face Hub has no file {file!r}.")
+    return found.resolve()

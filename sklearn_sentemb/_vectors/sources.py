@@ -1,19 +1,35 @@
-"""Turn whatever `vectors=` holds into a table."""
+"""Turn whatever `vectors=` holds into a table.
 
+A process and all its workers share one copy of a large vector file. The first worker to need it
+saves it in the native format, which the others map, under a name that comes from the secret that
+multiprocessing hands down to workers.
+"""
+
+import hmac
+import multiprocessing
 import os
+import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache
+from multiprocessing.util import Finalize
+from pathlib import Path
 from typing import Any
 
+from joblib.externals.loky.backend import resource_tracker
 from sklearn.frozen import FrozenEstimator
 
 from .._text.containers import Texts
 from .._text.tokenizer import Segmenter, resolve_tokenizer
 from .._utils.cache import cache_folder
-from .._utils.nested import unfitted_copy
-from .._utils.params import NONE, PATH, instance, offering
-from .sharing import load_shared
+from .._utils.files import PathLike, Version, file_version, locked
+from .._utils.hub import local_path
+from .._utils.params import NONE, PATH, instance, offering, unfitted_copy
+from .table import Table
 from .table_cache import cached_table
-from .word_vectors import WordVectors
+from .word_vectors import WordVectors, table_of, wrap
+
+SMALLEST_SHARED_FILE = 2**23
 
 SOURCE = (
     NONE
@@ -25,7 +41,46 @@ SOURCE = (
 )
 
 
-def _table_of(estimator: Any) -> WordVectors:
+def _copy_of(file: Path, version: object) -> Path:
+    secret = multiprocessing.current_process().authkey
+    name = hmac.new(secret, ascii((file, version)).encode(), "sha256").hexdigest()[:32]
+    return Path(tempfile.gettempdir(), f"sentemb-{name}.sentemb")
+
+
+def _publish(table: WordVectors, copy: Path) -> None:
+    """The copy goes when this worker ends. If it is killed, joblib's tracker removes it."""
+    resource_tracker.register(os.fspath(copy), "file")
+    Finalize(None, resource_tracker.maybe_unlink, (os.fspath(copy), "file"), exitpriority=0)
+    copy.touch(0o600)  # The saved file inherits this mode.
+    table.save(copy)
+
+
+def _load_large(file: Path, copy: Path) -> WordVectors:
+    with suppress(OSError, ValueError):  # There is no copy yet, or no longer.
+        return WordVectors.load(copy)
+    table = WordVectors.load(file)
+    if multiprocessing.current_process().name != "MainProcess" and not table_of(table).rows.file:
+        with suppress(OSError):  # With no room for a copy, each worker keeps its own.
+            _publish(table, copy)
+            return WordVectors.load(copy)
+    return table
+
+
+@lru_cache(maxsize=8)  # These outlive the estimators of a search, so each file is opened once.
+def _load_version(file: Path, version: Version) -> WordVectors:
+    if file.stat().st_size < SMALLEST_SHARED_FILE:
+        return WordVectors.load(file)
+    copy = _copy_of(file, version)
+    with locked(copy.with_suffix(".lock")):
+        return _load_large(file, copy)
+
+
+def load_shared(path: PathLike) -> WordVectors:
+    version = file_version(file := local_path(path))
+    return WordVectors.load(path) if version is None else _load_version(file, version)
+
+
+def _learnt_vectors(estimator: Any) -> WordVectors:
     table = getattr(estimator, "word_vectors_", None)
     if not isinstance(table, WordVectors):
         raise ValueError(f"vectors={estimator!r} has no table in word_vectors_ once fitted.")
@@ -34,23 +89,18 @@ def _table_of(estimator: Any) -> WordVectors:
 
 def _from_estimator(source: Any, outer: Any, texts: Texts, y: Any) -> tuple[WordVectors, Any]:
     if isinstance(source, FrozenEstimator):
-        return _table_of(source), getattr(source, "tokenizer_", None)
+        return _learnt_vectors(source), getattr(source, "tokenizer_", None)
     estimator = unfitted_copy(source, "vectors")
     own = estimator.get_params(deep=False)
     for name in ("random_state", "n_jobs", "tokenizer", "verbose", "memory"):
         if name in own and (own[name] is None or own[name] is False):
             estimator.set_params(**{name: getattr(outer, name, None)})
 
-    def train() -> WordVectors:
-        return _table_of(estimator.fit(texts, y))
+    def train() -> Table:
+        return table_of(_learnt_vectors(estimator.fit(texts, y)))
 
-    if (folder := cache_folder(getattr(outer, "memory", None))) is None:
-        table = train()
-    else:
-        # A user's own estimator may read y without saying so.
-        is_ours = type(estimator).__module__ == "sklearn_sentemb"
-        reads_y = not is_ours or estimator.__sklearn_tags__().target_tags.required
-        table = cached_table(folder, train, estimator, texts, y if reads_y else None)
+    folder = cache_folder(getattr(outer, "memory", None))
+    table = wrap(cached_table(folder, train, estimator, texts, y) if folder else train())
     return table, getattr(estimator, "tokenizer", None)
 
 
@@ -67,4 +117,4 @@ def resolve_vectors(source: Any, outer: Any, texts: Texts, y: Any) -> tuple[Word
         table = WordVectors(source.keys(), list(source.values()))
     else:
         table, tokenizer = _from_estimator(source, outer, texts, y)
-    return table, resolve_tokenizer(outer.tokenizer or tokenizer or table._tokenizer)
+    return table, resolve_tokenizer(outer.tokenizer or tokenizer or table_of(table).tokenizer)

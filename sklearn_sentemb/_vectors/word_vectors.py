@@ -4,6 +4,7 @@ import copy
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from io import BufferedReader
 from pathlib import Path
 from typing import Any
@@ -12,39 +13,26 @@ from weakref import WeakValueDictionary
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from .._text.lookups.base import Lookup
 from .._text.lookups.subwords import SubwordLookup
 from .._text.lookups.words import WordLookup
-from .._text.tokenizer import Segmenter, Tokenizer, without_code
+from .._text.tokenizer import Tokenizer, as_compiled
 from .._text.tokens import Tokens
 from .._text.vocabulary import Vocabulary
-from .._utils.arrays import read_only, unit_rows
-from .._utils.files import (
-    COMPRESSORS,
-    PathLike,
-    file_version,
-    open_decompressed,
-    replacing,
-)
-from .._utils.mapping import WatchedFile, without_file_names
+from .._utils.arrays import Array, State, read_only, unit_rows
+from .._utils.errors import warn
+from .._utils.files import COMPRESSORS, PathLike, file_version, open_decompressed, replacing
+from .._utils.hub import local_path
 from .._utils.params import NONE, integer
-from .._utils.stored import State
 from .._utils.threads import cached_property
-from .._utils.typing import Array
-from .._utils.warn import warn
 from ..exceptions import VectorFileWarning
-from .addresses import local_path
 from .formats.fasttext import is_fasttext, read_fasttext
 from .formats.gensim import read_keyed_vectors, read_ngrams, write_keyed_vectors
 from .formats.native import SIGNATURE, read_native, write_native
+from .formats.source import ByteSource
 from .formats.static_model import read_static_model
-from .formats.word2vec import read_table, write_word2vec
-from .mapped_rows import MappedRows, unmap
-from .pinned import unpin
-from .rows import Rows
-from .scaled_rows import DTYPE, convert
-from .stored import FORMAT
-from .token_vectors import TokenVectors
+from .formats.word2vec import read_word2vec, write_word2vec
+from .rows import DTYPE, Rows, convert
+from .table import Table, TokenVectors
 
 _loaded: WeakValueDictionary[tuple[Any, ...], "WordVectors"] = WeakValueDictionary()
 
@@ -54,11 +42,8 @@ def _listed(terms: Any) -> list[Any]:
     if isinstance(terms, str) or not isinstance(terms, Iterable):
         return [terms]
     terms = list(terms)
-    return (
-        [terms]
-        if terms and all(np.ndim(one) == 0 and not isinstance(one, str) for one in terms)
-        else terms
-    )
+    is_vector = terms and all(np.ndim(one) == 0 and not isinstance(one, str) for one in terms)
+    return [terms] if is_vector else terms
 
 
 class WordVectors:
@@ -86,8 +71,6 @@ class WordVectors:
     ['dog', 'tax']
     """
 
-    _lookup_file: WatchedFile | None = None  # If joblib has mapped the look-up too.
-
     def __init__(
         self, words: Iterable[str], vectors: ArrayLike, counts: ArrayLike | None = None
     ) -> None:
@@ -107,47 +90,9 @@ class WordVectors:
             counts = np.array(counts, np.float64)
             if not (np.isfinite(counts) & (counts >= 0) & (counts == counts.round())).all():
                 raise ValueError("counts must be whole numbers, none negative.")
-        self._set(WordLookup(vocabulary), Rows(matrix), counts, None)
+        self._table = Table(WordLookup(vocabulary), Rows(matrix), counts)
         if not (finite := np.isfinite(matrix).all(axis=1)).all():
             raise ValueError(f"The vector of {listed[finite.argmin()]!r} is not finite.")
-
-    def _set(self, lookup: Lookup, rows: Rows, counts: Any, tokenizer: Segmenter | None) -> None:
-        shape, n_words = rows.values.shape, len(lookup.vocabulary)
-        if len(shape) != 2 or shape[0] != lookup.n_rows or 0 in shape:
-            raise ValueError(
-                f"vectors must have one row for each word, and at least one value. Got shape "
-                f"{shape} for {n_words} words."
-            )
-        if counts is not None and counts.shape != (n_words,):
-            raise ValueError(f"counts has shape {counts.shape} for {n_words} words.")
-        self._unchecked_lookup, self._rows = lookup, rows
-        self._counts = None if counts is None else read_only(counts, np.int64)
-        self._tokenizer = without_code(tokenizer)  # What cut the training text.
-
-    @classmethod
-    def _adopt(
-        cls,
-        lookup: Lookup,
-        rows: Rows,
-        counts: Array | None = None,
-        tokenizer: Segmenter | None = None,
-    ) -> "WordVectors":
-        """Wrap arrays that nothing else will change, without a copy."""
-        table = cls.__new__(cls)
-        table._set(lookup, rows, counts, tokenizer)
-        return table
-
-    @classmethod
-    def _from_state(cls, state: State) -> "WordVectors":
-        table = cls.__new__(cls)
-        table.__setstate__(state)
-        return table
-
-    @property
-    def _lookup(self) -> Lookup:
-        if self._lookup_file:
-            self._lookup_file.check()
-        return self._unchecked_lookup
 
     @property
     def words(self) -> tuple[str, ...]:
@@ -156,27 +101,27 @@ class WordVectors:
 
     @cached_property
     def _words(self) -> tuple[str, ...]:
-        return tuple(self._lookup.vocabulary.words())
+        return tuple(self._table.lookup.vocabulary.words())
 
     @property
     def vectors(self) -> Array:
         """A read-only float32 array of shape (n_words, vector_size)."""
-        if self._rows.values.dtype != np.float32:
+        if (rows := self._table.rows).values.dtype != np.float32:
             return self._converted
-        with self._rows.reading(slice(len(self))):
-            return self._rows.values[: len(self)]
+        rows.check(slice(len(self)))
+        return rows.values[: len(self)]
 
     @cached_property
     def _converted(self) -> Array:
-        return read_only(self._rows.take(slice(len(self))), np.float32)
+        return read_only(self._table.rows.take(slice(len(self))), np.float32)
 
     @property
     def counts(self) -> Array | None:
         """Each word's count, if known."""
-        return self._counts
+        return self._table.counts
 
     def __len__(self) -> int:
-        return len(self._lookup.vocabulary)
+        return len(self._table.lookup.vocabulary)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.words)
@@ -186,18 +131,18 @@ class WordVectors:
 
     def __getitem__(self, word: str) -> Array:
         if word in self:
-            return self._rows.take(self._row(word))
-        if isinstance(word, str) and self._lookup.has_parts:
-            vector: Array = TokenVectors(self._lookup.match([[word]], list), self._rows).pool()[0]
-            return vector
+            return self._table.rows.take(self._row(word))
+        if isinstance(word, str) and self._table.lookup.has_parts:
+            match = self._table.lookup.match([[word]], list)
+            return TokenVectors(match, self._table.rows).pool().ravel()
         raise KeyError(f"{word!r} is not in the vocabulary.")
 
     def __repr__(self) -> str:
-        return f"<WordVectors: {len(self):,} words, {self._rows.width} dimensions>"
+        return f"<WordVectors: {len(self):,} words, {self._table.rows.width} dimensions>"
 
     def _row(self, word: str) -> int:
         """Negative for an unknown word."""
-        return int(self._lookup.vocabulary.find(Tokens.listed([[word]]))[0])
+        return int(self._table.lookup.vocabulary.find(Tokens.listed([[word]]))[0])
 
     def astype(self, dtype: DTypeLike) -> "WordVectors":
         """Return the table with rows of "float32", "float16" or "int8".
@@ -206,20 +151,20 @@ class WordVectors:
         of its own, and what you read from the table is still float32.
         """
         DTYPE.check(dtype, "dtype")
-        rows = convert(self._rows, np.dtype(dtype).name)
-        return self._adopt(self._lookup, rows, self._counts, self._tokenizer)
+        return wrap(replace(self._table, rows=convert(self._table.rows, np.dtype(dtype).name)))
 
     def _as_in_a_text(self, word: str) -> tuple[Array, int]:
         """The vector that a text of this word would find, and its row, or -1 if it has none."""
         if not isinstance(word, str):
             raise ValueError(f"Expected a word, got {type(word).__name__}.")
         if word not in self:
-            tokenizer = copy.copy(self._tokenizer or Tokenizer()).set_params(stop_words=None)
-            match = self._lookup.match([word], tokenizer)
-            tokens = TokenVectors(match, self._rows)
+            tokenizer = copy.copy(as_compiled(self._table.tokenizer) or Tokenizer())
+            tokenizer.set_params(stop_words=None)
+            match = self._table.lookup.match([word], tokenizer)
+            tokens = TokenVectors(match, self._table.rows)
             if tokens.has_vector.tolist() == [True]:
                 return tokens.pool()[0], int(match.corpus.ids[0])
-            if tokens.has_vector.any() and not isinstance(self._lookup, WordLookup):
+            if tokens.has_vector.any() and not isinstance(self._table.lookup, WordLookup):
                 return tokens.pool()[0], -1  # The mean of its word pieces.
         return self[word], self._row(word)
 
@@ -247,7 +192,7 @@ class WordVectors:
         terms = [(1, term) for term in _listed(word)] + [(-1, term) for term in _listed(negative)]
         if not terms:
             raise ValueError("Expected at least one word or vector.")
-        query, skipped = np.zeros(self._rows.width), set()
+        query, skipped = np.zeros(self._table.rows.width), set()
         for sign, term in terms:
             if isinstance(term, str):
                 vector, row = self._as_in_a_text(term)
@@ -255,14 +200,13 @@ class WordVectors:
                 skipped.add(row)
             else:
                 query += sign * self._checked_vector(term)
-        with self._rows.reading(slice(len(self))):
-            cosines = self.vectors @ unit_rows(query) / self._norms
+        cosines = self.vectors @ unit_rows(query) / self._norms
         best = np.argsort(-cosines, kind="stable")[: n + len(skipped)]
         rows = [row for row in best.tolist() if row not in skipped][:n]
-        return [(self._lookup.vocabulary.word(row), float(cosines[row])) for row in rows]
+        return [(self._table.lookup.vocabulary.word(row), float(cosines[row])) for row in rows]
 
     def _checked_vector(self, values: Any) -> Array:
-        vector, width = np.asarray(values), self._rows.width
+        vector, width = np.asarray(values), self._table.rows.width
         if vector.shape != (width,) or vector.dtype.kind not in "fiu":
             raise ValueError(f"Expected a word or a vector of {width} numbers.")
         return vector.astype(np.float64)
@@ -307,41 +251,13 @@ class WordVectors:
         file = local_path(path)
         if file.is_dir():
             lookup, rows, _ = read_static_model(file)
-            table = cls._adopt(lookup, rows)
-            return table if limit is None else table._head(limit)
-        if (version := file_version(file)) is None:
+            return wrap(Table(lookup, rows).head(limit))
+        if not file.exists():
             raise FileNotFoundError(f"There is no vector file at {str(path)!r}.")
-        key = file, version, limit, encoding, member
+        key = file, file_version(file), limit, encoding, member
         if (loaded := _loaded.get(key)) is None:
-            loaded = _loaded[key] = cls._read(file, limit, encoding, member)
+            loaded = _loaded[key] = wrap(_read_file(file, limit, encoding, member))
         return loaded
-
-    @classmethod
-    def _read(
-        cls, path: Path, limit: int | None, encoding: str | None, member: str | None
-    ) -> "WordVectors":
-        with open_decompressed(path, member) as stream:
-            # By now the path may name a newer file.
-            size = os.stat(stream.fileno() if isinstance(stream, BufferedReader) else path).st_size
-            try:
-                if is_fasttext(head := stream.peek(64)):
-                    return cls._adopt(*read_fasttext(stream, size, limit, encoding))
-                if not head.startswith(SIGNATURE):
-                    words, vectors = read_table(stream, size, limit, encoding)
-                    return cls._adopt(WordLookup(words), Rows(vectors))
-                native = read_native(stream, size)
-                table = cls._from_state(native.state)
-                if native.is_mapped:
-                    file = WatchedFile(path, stream.fileno())
-                    table._rows = MappedRows(table._rows, file, native.checks)
-            except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
-                raise ValueError(f"Cannot read {path}: {error}") from error
-        return table if limit is None or limit >= len(table) else table._head(limit)
-
-    def _head(self, n: int) -> "WordVectors":
-        lookup, rows = self._lookup.head(n)
-        counts = None if self._counts is None else self._counts[:n]
-        return self._adopt(lookup, self._rows.select(rows), counts, self._tokenizer)
 
     def save(self, path: PathLike) -> None:
         """Write the table, atomically, in the format that the name's suffix stands for.
@@ -359,20 +275,17 @@ class WordVectors:
                 f"Cannot write {path}: only .txt, .vec and .bin files can be compressed, as .gz, "
                 ".bz2 or .xz."
             )
-        if not is_native and isinstance(self._lookup, SubwordLookup):
+        if not is_native and isinstance(self._table.lookup, SubwordLookup):
             warn(
                 f"{path} gets only the known words' vectors. To keep the subwords, which give any "
                 "other word one, save to a .sentemb file.",
                 VectorFileWarning,
             )
-        with replacing(path) as draft:
-            with (compress or open)(draft, "wb") as file, self._rows.reading(slice(0)):
-                if is_native:
-                    write_native(file, self.__getstate__())
-                else:
-                    write_word2vec(file, self.words, self.vectors, binary=suffix == ".bin")
-            unpin(target := Path(path).expanduser().resolve())
-            unmap(target)
+        with replacing(path) as draft, (compress or open)(draft, "wb") as file:
+            if is_native:
+                write_native(file, self._table.to_state())
+            else:
+                write_word2vec(file, self.words, self.vectors, binary=suffix == ".bin")
 
     @classmethod
     def from_gensim(cls, keyed_vectors: Any) -> "WordVectors":
@@ -380,8 +293,8 @@ class WordVectors:
         source = getattr(keyed_vectors, "wv", keyed_vectors)
         table = cls(*read_keyed_vectors(source))
         if subwords := read_ngrams(source):
-            lookup = SubwordLookup(table._lookup.vocabulary, subwords[0])
-            return cls._adopt(lookup, Rows(np.vstack([table.vectors, subwords[1]])), table.counts)
+            lookup = SubwordLookup(table._table.lookup.vocabulary, subwords[0])
+            return wrap(Table(lookup, Rows(np.vstack([table.vectors, subwords[1]])), table.counts))
         return table
 
     def to_gensim(self) -> Any:
@@ -389,7 +302,7 @@ class WordVectors:
 
         It needs gensim installed.
         """
-        return write_keyed_vectors(self._lookup, self._rows, self._counts)
+        return write_keyed_vectors(self._table)
 
     def __sklearn_clone__(self) -> "WordVectors":
         return self
@@ -398,26 +311,31 @@ class WordVectors:
         return self
 
     def __getstate__(self) -> State:
-        state = {
-            "lookup": self._lookup.kind,
-            "rows": self._rows.kind,
-            "counts": self._counts,
-            "tokenizer": self._tokenizer and self._tokenizer.__getstate__(),
-            **self._rows.to_state(),
-            **self._lookup.to_state(),
-        }
-        if self._lookup_file and not self._lookup_file.is_at(self._lookup_file.path):
-            state = without_file_names(state)
-        return FORMAT.stamp(state)
+        return self._table.to_state()
 
     def __setstate__(self, stored: State) -> None:
-        state, tokenizer = FORMAT.upgrade(stored), None
-        if state["tokenizer"] is not None:
-            tokenizer = Tokenizer()
-            tokenizer.__setstate__(state["tokenizer"])
-        lookup = Lookup.kinds[state["lookup"]].from_state(state)
-        rows = Rows.kinds[state["rows"]].from_state(state)
-        if file := WatchedFile.behind(state["vectors"]):
-            rows = MappedRows(rows, file)
-        self._set(lookup, rows, state["counts"], tokenizer)
-        self._lookup_file = WatchedFile.behind({**state, "vectors": None})
+        self._table = Table.from_state(stored)
+
+
+def wrap(table: Table) -> WordVectors:
+    vectors = WordVectors.__new__(WordVectors)
+    vectors._table = table
+    return vectors
+
+
+def table_of(vectors: WordVectors) -> Table:
+    return vectors._table
+
+
+def _read_file(path: Path, limit: int | None, encoding: str | None, member: str | None) -> Table:
+    with open_decompressed(path, member) as stream:
+        # By now the path may name a newer file.
+        size = os.stat(stream.fileno() if isinstance(stream, BufferedReader) else path).st_size
+        source, head = ByteSource(stream, size), stream.peek(64)
+        try:
+            if head.startswith(SIGNATURE):
+                return read_native(source, mapped_path=path).head(limit)
+            read = read_fasttext if is_fasttext(head) else read_word2vec
+            return read(source, limit, encoding)
+        except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
+            raise ValueError(f"Cannot read {path}: {error}") from error

@@ -10,29 +10,27 @@ from scipy import sparse
 
 from .._base.embedder import TextEmbedder
 from .._base.estimator import parameters
-from .._base.pooling_loop import fill_rows
-from .._kernels.plan import Pieces
-from .._kernels.random import hash_texts
-from .._kernels.rows import aligned_zeros, pad, padded, unpad
+from .._kernels.ngrams import hash_texts
+from .._kernels.plan import Slices
+from .._kernels.simd import aligned_zeros, pad, padded, unpad
 from .._text.containers import Texts
-from .._text.corpus import Corpus
 from .._text.counting import WordCounter
 from .._text.lookups.base import Match
 from .._text.lookups.words import WordLookup
 from .._text.tokenizer import AnyTokenizer, resolve_tokenizer
-from .._utils.arrays import read_only
-from .._utils.limits import check_memory
+from .._text.tokens import Corpus
+from .._utils.arrays import Array, Seed, read_only
+from .._utils.errors import check_memory
 from .._utils.params import AUTO, BOOLEAN, auto, generator, integer, options
 from .._utils.threads import cached_property, thread_count, thread_team
-from .._utils.typing import Array, Seed
 from .._vectors.rows import Rows
-from .._vectors.word_vectors import WordVectors
+from .._vectors.table import Table
+from .._vectors.word_vectors import table_of, wrap
 from .huffman import build_tree, checked_tree
-from .model import Model, random_rows
-from .objective import PREDICTION_RULES, Objective, auto_min_count
+from .prediction import PREDICTION_RULES, Prediction, auto_min_count
 from .replicas import Replicas
-from .schedule import LONGEST_PIECE, count_tokens, cut, deal, decayed
-from .stored import FORMAT
+from .schedule import LONGEST_SLICE, count_tokens, cut, deal, decayed
+from .trainer import Trainer, random_rows
 
 _VISITS_AT_ONCE = 2**18  # Texts times epochs. Each takes some hundred bytes to plan.
 
@@ -114,12 +112,7 @@ class Doc2VecTransformer(TextEmbedder):
         "train_words": BOOLEAN,
         "infer_epochs": AUTO | integer(1, 10_000),
     }
-    _format = FORMAT
-    _stored = {
-        "objective": "_objective_",
-        "models": "_models_",
-        "reads_every_text": "_reads_every_text_",
-    }
+    _stored = {"objective": "_objective_", "models": "_models_"}
 
     vector_size: int = 200
     _: KW_ONLY
@@ -148,7 +141,6 @@ class Doc2VecTransformer(TextEmbedder):
         self.infer_epochs_ = auto(self.infer_epochs, self.epochs_)
         self.learning_rate_ = auto(self.learning_rate, 0.025)
         vocabulary, counts, corpus = counter.select(self.min_count_, self.min_df)
-        self._reads_every_text_ = True  # The first release did not.
         self._objective_: dict[str, Any] = {
             "loss": self.loss,
             "negative": int(self.negative),
@@ -156,7 +148,7 @@ class Doc2VecTransformer(TextEmbedder):
             "subsample": float(self.subsample and max(self.subsample, 1 / len(corpus.ids))),
             "tree": build_tree(counts) if self.loss == "hierarchical" else None,
         }
-        objective, rng = Objective(counts=counts, **self._objective_), generator(self.random_state)
+        objective, rng = Prediction(counts=counts, **self._objective_), generator(self.random_state)
         models = [
             self._new_model(name, objective, corpus, rng) for name in self.architecture.split("+")
         ]
@@ -171,8 +163,8 @@ class Doc2VecTransformer(TextEmbedder):
             shares = (1 / counts).astype(np.float32)[corpus.ids]
             shape = len(counts), corpus.n_texts
             words = sparse.csc_array((shares, *corpus), shape) @ self.document_vectors_
-        self.word_vectors_ = WordVectors._adopt(
-            WordLookup(vocabulary, "none"), Rows(words), counts, self.tokenizer_
+        self.word_vectors_ = wrap(
+            Table(WordLookup(vocabulary, "none"), Rows(words), counts, self.tokenizer_)
         )
         self._models_: list[dict[str, Any]] = [
             {
@@ -184,8 +176,8 @@ class Doc2VecTransformer(TextEmbedder):
         ]
 
     def _new_model(
-        self, name: str, objective: Objective, corpus: Corpus, rng: np.random.Generator
-    ) -> Model:
+        self, name: str, objective: Prediction, corpus: Corpus, rng: np.random.Generator
+    ) -> Trainer:
         size, window, n_words = self.vector_size, int(self.window), objective.n_words
         n_places = 2 * window + 1 if name == "dm-concat" else 1
         check_memory(
@@ -197,36 +189,36 @@ class Doc2VecTransformer(TextEmbedder):
         inputs, documents = (pad(random_rows(n, size, rng)) for n in (n_words, corpus.n_texts))
         outputs = aligned_zeros(n_words, padded(size) * n_places)
         if name == "dbow":
-            return Model(objective, inputs, outputs, documents, window, bool(self.train_words), 0)
-        return Model(objective, inputs, outputs, documents, window, False, window)
+            return Trainer(objective, inputs, outputs, documents, window, bool(self.train_words), 0)
+        return Trainer(objective, inputs, outputs, documents, window, False, window)
 
     @property
     def _n_features(self) -> int:
-        return len(self._models_) * self.word_vectors_._rows.width
+        return len(self._models_) * table_of(self.word_vectors_).rows.width
 
     @cached_property
-    def _frozen_models_(self) -> list[Model]:
-        table = self.word_vectors_
+    def _frozen_models_(self) -> list[Trainer]:
+        table = table_of(self.word_vectors_)
         assert table.counts is not None
         settings = dict(self._objective_)
         if settings["loss"] == "hierarchical":
-            settings["tree"] = checked_tree(settings["tree"], len(table))
-        objective = Objective(counts=table.counts, **settings)
-        models, size = [], table._rows.width
+            settings["tree"] = checked_tree(settings["tree"], table.n_words)
+        objective = Prediction(counts=table.counts, **settings)
+        models, size = [], table.rows.width
         for stored in self._models_:
             window, outputs = stored["window"], stored["outputs"]
             inputs = stored["inputs"] if window else outputs  # PV-DBOW never reads its inputs.
-            shapes = (len(table), size), (len(table), size * (2 * window + 1))
+            shapes = (table.n_words, size), (table.n_words, size * (2 * window + 1))
             if window < 0 or inputs.shape != shapes[0] or outputs.shape not in shapes:
                 raise ValueError("The stored model is damaged.")
             outputs = pad(outputs, size)
             inputs = pad(inputs) if window else outputs
-            models.append(Model(objective, inputs, outputs, inputs[:0], window, False, window))
+            models.append(Trainer(objective, inputs, outputs, inputs[:0], window, False, window))
         return models
 
     def _embed(self, texts: Texts, out: Array) -> None:
         def infer(match: Match, rows: Array) -> None:
-            corpus, size = match.corpus.known(), self.word_vectors_._rows.width
+            corpus, size = match.corpus.known(), table_of(self.word_vectors_).rows.width
             at_once = max(_VISITS_AT_ONCE // self.infer_epochs_, 1)
             for start in range(0, len(rows), at_once):
                 offsets = corpus.offsets[start : start + at_once + 1]
@@ -235,19 +227,19 @@ class Doc2VecTransformer(TextEmbedder):
                 rows[start : start + at_once] = np.hstack([one[:, :size] for one in inferred])
 
         # Inference has threads of its own.
-        fill_rows(infer, self.word_vectors_._lookup, texts, self.tokenizer_, out, n_jobs=None)
+        table_of(self.word_vectors_).lookup.fill(out, infer, texts, self.tokenizer_, n_jobs=None)
 
-    def _infer_all(self, model: Model, corpus: Corpus) -> Array:
+    def _infer_all(self, model: Trainer, corpus: Corpus) -> Array:
         """A text that subsampling has emptied in every epoch is read again, whole."""
         documents = self._infer(model, corpus)
         is_emptied = ~documents.any(axis=1) & (corpus.lengths > 0)
-        if self._reads_every_text_ and is_emptied.any():
+        if is_emptied.any():
             whole = replace(model, objective=model.objective.without_subsampling())
             emptied = corpus.select(np.repeat(is_emptied, corpus.lengths))
             documents[is_emptied] = self._infer(whole, emptied)[is_emptied]
         return documents
 
-    def _infer(self, model: Model, corpus: Corpus) -> Array:
+    def _infer(self, model: Trainer, corpus: Corpus) -> Array:
         ids = read_only(corpus.ids, np.int32)
         size, n_threads = model.task_tokens, thread_count(self.n_jobs)
         seeds = np.empty(corpus.n_texts, np.uint64)
@@ -255,17 +247,17 @@ class Doc2VecTransformer(TextEmbedder):
         # All of a text's epochs come in a row, while its words' rows are in the CPU's cache.
         visits = np.arange(corpus.n_texts * self.infer_epochs_)
         texts, epochs = np.divmod(visits, self.infer_epochs_)
-        starts, stops, owners = cut(corpus.offsets, texts, min(LONGEST_PIECE, size))
+        starts, stops, owners = cut(corpus.offsets, texts, min(LONGEST_SLICE, size))
         texts, epochs = texts[owners], epochs[owners]
         salts = (epochs.astype(np.int64) << 40) + starts - corpus.offsets[texts]
         rates = decayed(self.learning_rate_, epochs / self.infer_epochs_)
-        pieces = Pieces(starts, stops, texts, rates, seeds[texts] + salts.astype(np.uint64))
+        slices = Slices(starts, stops, texts, rates, seeds[texts] + salts.astype(np.uint64))
 
         model = replace(model, documents=aligned_zeros(corpus.n_texts, model.inputs.shape[1]))
         step = partial(
             model.step, ids, replicas=Replicas.of(model.inputs, model.outputs), frozen=True
         )
-        shares = deal(pieces, n_threads, whole_documents=True)
+        shares = deal(slices, n_threads, whole_documents=True)
         with thread_team(n_threads) as run:
             for tasks in zip_longest(*(deal(one, count_tokens(one) // size + 1) for one in shares)):
                 run([partial(step, task) for task in tasks if task is not None])

@@ -13,8 +13,7 @@ import numpy as np
 
 from .._kernels.plan import BLOCK, Paths, measure_depths
 from .._kernels.simd import LANES
-from .._utils.arrays import offsets_of, within
-from .._utils.typing import Array
+from .._utils.arrays import Array, offsets_of, within
 
 ROOT = -1
 Tree = tuple[Array, Array]  # The leaves' links, and the nodes'.
@@ -76,11 +75,8 @@ def grow_tree(tree: Tree, counts: Array) -> Tree:
     hosts = sorted(zip(costs[cheapest].tolist(), cheapest.tolist(), strict=True))
     for word in range(n_old, len(counts)):
         (cost, host), node = heapq.heappop(hosts), len(tree[1]) + word - n_old
-        node_links[node], leaf_links[host], leaf_links[word] = (
-            leaf_links[host],
-            2 * node,
-            2 * node + 1,
-        )
+        node_links[node] = leaf_links[host]
+        leaf_links[host], leaf_links[word] = 2 * node, 2 * node + 1
         depths[host] = depths[word] = depths[host] + 1
         heapq.heappush(hosts, (cost + 1, host))
         heapq.heappush(hosts, (math.log2(counts[word] + 1) + int(depths[word]), word))

@@ -5,18 +5,16 @@ from functools import partial
 
 import numpy as np
 
-from .._text.batch import short_batches, tokenize
 from .._text.containers import Texts
-from .._text.corpus import Corpus
 from .._text.counting import TokenCounter
 from .._text.lookups.base import Match
 from .._text.phrases import is_phrase, join_pairs, may_join, neighbours, pairs_of, spaced
-from .._text.tokenizer import Segmenter
-from .._text.tokens import Tokens
+from .._text.tokenizer import Segmenter, short_batches, tokenize
+from .._text.tokens import Corpus, Tokens
 from .._text.vocabulary import Vocabulary, distinct
 from .weights import Weights
 
-Reader = Callable[[], Iterator[Tokens]]
+TokenSource = Callable[[], Iterator[Tokens]]
 
 
 def _respelt(vocabulary: Vocabulary, match: Match) -> Tokens:
@@ -37,7 +35,7 @@ def _respelt(vocabulary: Vocabulary, match: Match) -> Tokens:
 
 def token_reader(
     texts: Texts, tokenizer: Segmenter, weights: Weights, n_jobs: int | None
-) -> Reader:
+) -> TokenSource:
     if weights.origin is None:
         return partial(tokenize, texts, tokenizer, n_jobs, keeps_texts_whole=False)
     lookup = weights.origin_lookup
@@ -50,7 +48,7 @@ def token_reader(
     return read
 
 
-def learn_phrases(read: Reader, counter: TokenCounter, min_count: int) -> Vocabulary:
+def learn_phrases(read: TokenSource, counter: TokenCounter, min_count: int) -> Vocabulary:
     """The phrases, and the words that already look like one, since a look-up will join them too."""
     words, counts = counter.ranked()
     vocabulary, allowed = distinct(words)[0], may_join(words, counts)
@@ -65,7 +63,7 @@ def learn_phrases(read: Reader, counter: TokenCounter, min_count: int) -> Vocabu
     return distinct(phrases.followed_by(words._replace(spans=words.spans[counts >= min_count])))[0]
 
 
-def phrase_reader(read: Reader, phrases: Vocabulary, weights: Weights) -> Reader:
+def phrase_reader(read: TokenSource, phrases: Vocabulary, weights: Weights) -> TokenSource:
     """Join these phrases, and those that the model knows already."""
 
     def joined(tokens: Tokens) -> Tokens:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._kernels.merge import Share, give_back, keep_changes, merge, redirect
-from .._kernels.rows import aligned_zeros
-from .._utils.typing import Array
+from .._kernels.simd import aligned_zeros
+from .._utils.arrays import Array
 
 MOST_BYTES = 2**30  # For all copies.
 # Rows are in order of frequency. So many merge after every round, twice as many after every

@@ -1,20 +1,26 @@
-"""The buckets of character n-grams: how many there are, and where they start."""
+"""The buckets of character n-grams: how many there are, where they start, and their typos."""
 
 import numpy as np
 
 from .._kernels.compose import approach
-from .._text.char_ngrams import CharNgrams
+from .._text.lookups.subwords import CharNgrams
 from .._text.tokens import Tokens
-from .._utils.limits import check_memory
+from .._utils.arrays import Array, Growing, offsets_of, read_only
+from .._utils.errors import check_memory
 from .._vectors.rows import Rows
-from .model import random_rows
-from .weights import Growing, Weights
+from .trainer import random_rows
+from .weights import Weights
 
 MOST_BUCKETS = 2_000_000  # fastText's fixed number.
 _FEWEST_BUCKETS = 256
 _BUCKETS_PER_NGRAM = 2
 _WORDS_AT_ONCE = 2**16
 _FITTING_RATES = (0.5, 0.25, 0.1)
+
+_MOST_WORDS = 10_000
+_LENGTHS = range(4, 16)
+_RATE = 0.3
+_LOW_LEARNING_RATE = 1e-3  # Below it, this step shrinks with the learning rate.
 
 
 def _blocks(words: Tokens) -> list[tuple[slice, Tokens]]:
@@ -51,3 +57,31 @@ def add_ngrams(weights: Weights, shortest: int, longest: int, rng: np.random.Gen
             approach(vectors, owners, *ngrams.of(block), rate, buckets, gap)
     weights.ngrams, weights.buckets = ngrams, Growing(buckets, is_shared=False)
     weights.forget_views(has_new_lookup=True)
+
+
+def _without_letter(words: Tokens, places: Array) -> Tokens:
+    """Each word, less the letter at its place."""
+    lengths = words.lengths - 1
+    bounds = offsets_of(lengths)
+    letters = np.arange(bounds[-1]) - np.repeat(bounds[:-1], lengths)
+    letters += letters >= np.repeat(places, lengths)
+    chars = words.folded[np.repeat(words.spans[:, 0], lengths) + letters]
+    return Tokens.packed(read_only(chars, np.uint32), bounds)
+
+
+class Typos:
+    """`words` are in order of frequency. `buckets` has the bucket of each of the typos' n-grams."""
+
+    def __init__(self, words: Tokens, ngrams: CharNgrams) -> None:
+        lengths = words.lengths[:_MOST_WORDS]
+        has_letter = (np.arange(_LENGTHS.stop)[:, None] < lengths) & np.isin(lengths, _LENGTHS)
+        # For each place, the most frequent words come last, and so have the last say.
+        places, self._owners = (np.ascontiguousarray(a[::-1]) for a in np.nonzero(has_letter))
+        typos = _without_letter(words._replace(spans=words.spans[self._owners]), places)
+        self.buckets, self._offsets = ngrams.of(typos)
+
+    def teach(self, vectors: Array, matrix: Array, rows: Array, learning_rate: float) -> None:
+        """Move the matrix, whose `rows` stand for `buckets`, towards the words' `vectors`."""
+        gap = np.empty((1, matrix.shape[1]), np.float32)
+        rate = _RATE * min(learning_rate / _LOW_LEARNING_RATE, 1)
+        approach(vectors, self._owners, rows, self._offsets, rate, matrix, gap)

@@ -5,19 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from .._kernels.compose import Parts
-from .._kernels.rows import pad
-from .._text.corpus import Corpus
+from .._kernels.simd import pad
 from .._text.counting import Counted
 from .._text.lookups.words import Phrases
-from .._utils.arrays import offsets_of
-from .._utils.typing import Array, Undo
+from .._text.tokens import Corpus
+from .._utils.arrays import Array, Growing, Undo, offsets_of
 from .._vectors.rows import Rows
 from .huffman import Tree, build_tree, grow_tree, in_whole_tree, subtree
-from .model import Model, random_rows
-from .objective import Objective, noise_weights
-from .subwords import MOST_BUCKETS, buckets_needed
-from .typos import Typos
-from .weights import Growing, Weights
+from .prediction import Prediction, noise_weights
+from .subwords import MOST_BUCKETS, Typos, buckets_needed
+from .trainer import Trainer, random_rows
+from .weights import Weights
 
 _FEWEST_NOISE_DRAWS = 1024
 _TABLE_COUNT = 20  # After the first fit, a word of a starting table counts as seen so often.
@@ -79,7 +77,7 @@ class Update:
         counts[order[np.searchsorted(words, self._words, sorter=order)]] += self._batch.counts
         return counts
 
-    def objective(self, loss: str, negative: int, subsample: float) -> tuple[Objective, Array]:
+    def objective(self, loss: str, negative: int, subsample: float) -> tuple[Prediction, Array]:
         """What to predict, and the output rows that this takes."""
         rows, noise, tree = self._words, None, None
         if loss == "hierarchical":
@@ -92,7 +90,7 @@ class Update:
             noise = np.append(noise_weights(self._counts(rows)), odds[is_other])
             self._output_rows = rows = np.append(rows, others[is_other])
         counts = self._counts(rows)
-        objective = Objective(loss, counts, negative, subsample, tree, noise, self._n_tokens)
+        objective = Prediction(loss, counts, negative, subsample, tree, noise, self._n_tokens)
         return objective, pad(self._weights.outputs.take(self._output_rows))
 
     def _grow_tree(self) -> _Graft:
@@ -158,7 +156,7 @@ class Update:
         totals: Array = earlier + self._batch.counts
         return totals
 
-    def _trained_vectors(self, model: Model) -> Array:
+    def _trained_vectors(self, model: Trainer) -> Array:
         """An anchored word moves only by the batch's share of all its occurrences."""
         vectors, width = model.inputs, self._weights.width
         if model.parts:
@@ -168,7 +166,7 @@ class Update:
         shares = self._batch.counts / self._total_counts()
         return pad(_between(self._weights.vectors.take(self._words), vectors[:, :width], shares))
 
-    def _trained_buckets(self, model: Model, vectors: Array, rate: float) -> tuple[Array, Array]:
+    def _trained_buckets(self, model: Trainer, vectors: Array, rate: float) -> tuple[Array, Array]:
         """The buckets that have changed, and their new rows."""
         assert self._ngrams is not None
         typos, n_trained = Typos(self._tokens, self._ngrams), len(self._bucket_rows)
@@ -188,7 +186,7 @@ class Update:
         shares = np.divide(own, totals, out=of_tokens, where=totals > 0)
         return rows, _between(self._buckets.values[rows], buckets, shares)
 
-    def apply(self, model: Model, phrases: Phrases, rate: float, undo: Undo) -> None:
+    def apply(self, model: Trainer, phrases: Phrases, rate: float, undo: Undo) -> None:
         """Write a model that was trained at this learning rate into the weights."""
         weights, width, n_words = self._weights, self._weights.width, self._n_words
         n_outputs, vectors = n_words - bool(self._graft), self._trained_vectors(model)

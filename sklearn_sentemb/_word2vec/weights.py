@@ -1,60 +1,22 @@
 """All that word2vec has learnt, in a form that a small batch can change at a small cost."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from .._text.char_ngrams import CharNgrams
 from .._text.lookups.base import Lookup
-from .._text.lookups.subwords import SubwordLookup
+from .._text.lookups.subwords import CharNgrams, SubwordLookup
 from .._text.lookups.words import Phrases, WordLookup
 from .._text.tokenizer import Segmenter
 from .._text.vocabulary import Vocabulary, VocabularyBuilder
-from .._utils.arrays import read_only
-from .._utils.stored import State
+from .._utils.arrays import Array, Growing, State
 from .._utils.threads import cached_property
-from .._utils.typing import Array, Undo
 from .._vectors.rows import Rows
-from .._vectors.word_vectors import WordVectors
+from .._vectors.table import Table
+from .._vectors.word_vectors import WordVectors, table_of, wrap
 from .huffman import Tree, checked_tree
-from .noise import SumTree
-from .objective import noise_weights
-
-
-class Growing:
-    """An array with room for more rows. It copies itself before it changes what others hold."""
-
-    def __init__(self, values: Array, is_shared: bool = True) -> None:
-        self.values, self._room = values, values[:0] if is_shared else values
-
-    def share(self) -> Array:
-        self._room = self.values[:0]
-        return read_only(self.values, self.values.dtype)
-
-    def reserve(self, n_rows: int) -> None:
-        if n_rows > len(self._room):
-            room = np.zeros((n_rows + n_rows // 8, *self.values.shape[1:]), self.values.dtype)
-            room[: len(self.values)] = self.values
-            self.values, self._room = room[: len(self.values)], room
-
-    def put(self, n_rows: int, rows: Array, values: Array, undo: Undo) -> None:
-        """Grow to `n_rows`, and set some of them."""
-        self.reserve(n_rows)
-        old = rows[rows < len(self.values)]
-        undo.append(partial(setattr, self, "values", self.values))
-        undo.append(partial(self.values.__setitem__, old, self.values[old]))
-        self.values = self._room[:n_rows]
-        self.values[rows] = values
-
-    def take(self, rows: Array) -> Array:
-        """Rows beyond the end are zeros."""
-        if not len(self.values):
-            return np.zeros((len(rows), *self.values.shape[1:]), self.values.dtype)
-        taken = self.values.take(rows, axis=0, mode="clip")
-        taken[rows >= len(self.values)] = 0
-        return taken
+from .prediction import SumTree, noise_weights
 
 
 class Origin(NamedTuple):
@@ -80,16 +42,16 @@ class Weights:
         self.lookup = WordLookup(Vocabulary.of([]))
 
     @classmethod
-    def of(cls, table: WordVectors, tokenizer: Segmenter | None) -> "Weights":
-        lookup, weights = table._lookup, cls(table._rows.width, tokenizer)
+    def of(cls, table: Table, tokenizer: Segmenter | None) -> "Weights":
+        lookup, weights = table.lookup, cls(table.rows.width, tokenizer)
         weights.lookup = lookup
         weights.phrases = lookup.phrases if isinstance(lookup, WordLookup) else "none"
-        weights.vectors = Growing(table.vectors)
-        weights.counted = Growing(np.zeros(len(table), np.int64))
-        weights.origin = Origin(len(table), table.counts, weights.phrases)
+        weights.vectors = Growing(table.rows.take(slice(table.n_words)))
+        weights.counted = Growing(np.zeros(table.n_words, np.int64))
+        weights.origin = Origin(table.n_words, table.counts, weights.phrases)
         if isinstance(lookup, SubwordLookup):
             weights.ngrams = lookup.ngrams
-            weights.buckets = Growing(table._rows.take(slice(len(table), None)))
+            weights.buckets = Growing(table.rows.take(slice(table.n_words, None)))
         return weights
 
     @property
@@ -131,20 +93,15 @@ class Weights:
         assert self.origin is not None
         if not self.has_words:
             return self.lookup
-        words, n_words = self.lookup.vocabulary, self.origin.n_words
-        return WordLookup(
-            words.head(n_words) if n_words < len(words) else words, self.origin.phrases
-        )
+        return WordLookup(self.lookup.vocabulary.head(self.origin.n_words), self.origin.phrases)
 
     @cached_property
     def rows(self) -> Rows:
         """For use before the next update only."""
         if not self.ngrams:
             return Rows(self.vectors.values)
-        rows, n_words = (
-            Rows(np.vstack([self.vectors.values, self.buckets.values])),
-            len(self.counts),
-        )
+        rows = Rows(np.vstack([self.vectors.values, self.buckets.values]))
+        n_words = len(self.counts)
         self.vectors, self.buckets = Growing(rows.values[:n_words]), Growing(rows.values[n_words:])
         return rows
 
@@ -170,7 +127,7 @@ class Weights:
         self.vectors.share()
         if self.origin and self.origin.counts is not None:
             counts[: self.origin.n_words] += self.origin.counts
-        return WordVectors._adopt(self.lookup, rows, counts, self.tokenizer)
+        return wrap(Table(self.lookup, rows, counts, self.tokenizer))
 
     def to_state(self) -> State:
         return {
@@ -182,12 +139,14 @@ class Weights:
 
     @classmethod
     def from_state(cls, state: State) -> "Weights":
-        table = state["table"]
-        weights = cls.of(table, table._tokenizer)
-        weights.rows, weights.counted = table._rows, Growing(table.counts.copy())
+        table = table_of(state["table"])
+        weights = cls.of(table, table.tokenizer)
+        weights.counted = Growing(np.array(table.counts))
+        if not table.rows.file:
+            weights.rows = table.rows
         weights.outputs = Growing(state["outputs"])
         if state["tree"]:
-            leaf_links, node_links = checked_tree(state["tree"], len(table))
+            leaf_links, node_links = checked_tree(state["tree"], table.n_words)
             weights.links = Growing(leaf_links), Growing(node_links)
         weights.origin = origin = state["origin"] and Origin(**state["origin"])
         if origin and origin.counts is not None:

@@ -7,31 +7,26 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from .._base.embedder import TextEmbedder, read_training_texts
+from .._base.averaging import AveragingEmbedder
 from .._base.estimator import parameters
-from .._base.one_text import OneText
-from .._base.pooling_loop import fill_rows
-from .._text.char_ngrams import LONGEST_NGRAM
-from .._text.containers import Texts
+from .._stored.state import Field
+from .._text.containers import Texts, read_training_texts
 from .._text.counting import Counted, TokenCounter
-from .._text.lookups.base import Match
+from .._text.lookups.subwords import LONGEST_NGRAM
 from .._text.lookups.words import Phrases
 from .._text.tokenizer import AnyTokenizer, resolve_tokenizer
 from .._text.vocabulary import Vocabulary, distinct
-from .._utils.errors import NothingToLearn
-from .._utils.limits import check_memory
+from .._utils.arrays import Array, Seed, Undo
+from .._utils.errors import NothingToLearn, check_memory
 from .._utils.params import AUTO, BOOLEAN, NONE, Rule, auto, generator, integer, options, sequence
-from .._utils.stored import Field
 from .._utils.threads import cached_property
-from .._utils.typing import Array, Seed, Undo
 from .._vectors.sources import resolve_vectors
-from .._vectors.token_vectors import TokenVectors
-from .._vectors.word_vectors import WordVectors
-from .model import Model
-from .objective import PREDICTION_RULES, auto_min_count
+from .._vectors.table import Table
+from .._vectors.word_vectors import WordVectors, table_of
+from .prediction import PREDICTION_RULES, auto_min_count
 from .reading import learn_phrases, phrase_reader, token_reader
-from .stored import FORMAT
 from .subwords import add_ngrams
+from .trainer import Trainer
 from .update import Update
 from .weights import Weights
 
@@ -43,7 +38,7 @@ _NGRAM_RANGE = Rule(
 
 
 @parameters
-class Word2VecVectorizer(TextEmbedder):
+class Word2VecVectorizer(AveragingEmbedder):
     """Train word2vec (Mikolov et al., 2013), and embed a text as the mean of its words.
 
     Unlike the original, one draw of noise words serves a whole window in skip-gram and four
@@ -130,7 +125,6 @@ class Word2VecVectorizer(TextEmbedder):
         "freeze_known": AUTO | BOOLEAN,
         "normalize": AUTO | BOOLEAN,
     }
-    _format = FORMAT
     _stored = {
         "loss": "_loss_",
         "tokens_read": "_n_tokens_",
@@ -198,7 +192,7 @@ class Word2VecVectorizer(TextEmbedder):
         objective, outputs = update.objective(self.loss, self.negative, self.subsample)
         inputs, parts = update.inputs()
         bag_window, no_documents = None if skip_gram else window, inputs[:0].copy()
-        model = Model(
+        model = Trainer(
             objective, inputs, outputs, no_documents, window, skip_gram, bag_window, parts
         )
         del inputs, outputs  # Threads work on copies, which take their place.
@@ -215,9 +209,7 @@ class Word2VecVectorizer(TextEmbedder):
             self._weights_ = Weights(int(self.vector_size), self.tokenizer_)
         else:
             table, self.tokenizer_ = resolve_vectors(self.vectors, self, texts, y)
-            with table._rows.reading():  # Rows that are mapped from a file are copied now.
-                self._weights_ = Weights.of(table, self.tokenizer_)
-                self._weights_.vectors.reserve(len(table))
+            self._weights_ = Weights.of(table_of(table), self.tokenizer_)
             self._check_units()
         if self.char_ngram_range is not None:
             shortest, longest = map(int, self.char_ngram_range)
@@ -285,23 +277,9 @@ class Word2VecVectorizer(TextEmbedder):
         )
 
     @property
-    def _n_features(self) -> int:
-        return self._weights_.width
-
-    def _embed(self, texts: Texts, out: Array) -> None:
-        lookup, table_rows = self._weights_.lookup, self._weights_.rows
-
-        def mean(match: Match, rows: Array) -> None:
-            TokenVectors(match, table_rows).pool(rows)
-
-        fill_rows(mean, lookup, texts, self.tokenizer_, out, self.n_jobs)
-
-    @cached_property
-    def _one_text_(self) -> OneText:
-        return OneText(self._weights_.lookup, self._weights_.rows, self.tokenizer_)
-
-    def _embed_one(self, text: str) -> Array | None:
-        return self._one_text_.mean(text)
+    def _table(self) -> Table:
+        """Unlike `word_vectors_`, it does not make the next update copy the rows."""
+        return Table(self._weights_.lookup, self._weights_.rows)
 
 
 class NestedWord2VecMixin(BaseEstimator):

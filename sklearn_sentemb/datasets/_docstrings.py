@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import scipy
 import sklearn
 
-from .._utils.extras import require
+from .._utils.errors import require
 from ._loaders import as_bunch
 
 _SUBPACKAGES = {

@@ -12,20 +12,17 @@ from sklearn.dummy import DummyClassifier
 from tqdm.auto import tqdm
 
 from .._text.containers import as_rows
-from .._utils.extras import require
+from .._utils.arrays import Seed
+from .._utils.errors import require, warn
 from .._utils.files import PathLike
 from .._utils.params import generator
-from .._utils.typing import Seed
-from .._utils.warn import warn
-from .._vectors.sharing import load_shared
+from .._vectors.sources import load_shared
 from ..exceptions import MethodFailedWarning
 from ._data import Data, is_skewed, read_data, target_values
 from ._folds import Fold, make_folds, warn_of_copies
-from ._methods import default_names, named_embedder
-from ._models import BASELINE, MAJORITY, as_model, baseline
+from ._methods import BASELINE, MAJORITY, as_model, baseline, default_names, named_embedder
 from ._plots import plot_comparison, save_comparison
-from ._sharing import SharedWork, set_memory
-from ._trials import Trial, is_clear_lead
+from ._trials import SharedWork, Trial, is_clear_lead, set_memory
 
 _COLUMNS = ["score", "spread", "fit_seconds", "texts_per_second", "error"]
 _USUAL_METRICS = {"classification": "accuracy", "multilabel": "f1_micro", "regression": "r2"}
@@ -181,7 +178,7 @@ def compare(
         refuses values that can be read in two ways, unless ``scoring`` settles it.
     vectors : WordVectors, path, dict or estimator, default=None
         Word vectors for the named methods, which otherwise learn their own from the training
-        rows, as "word2vec" always does. "sif" and "tfidf-mean" then hash unknown tokens.
+        rows, as "word2vec" always does.
     method_params : dict, default=None
         Settings for each named method that takes them, such as ``{"backend": "onnx"}``.
     cv : int or splitter, default=5

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.preprocessing import MultiLabelBinarizer
 
-from .._base.embedder import check_has_texts
 from .._base.targets import (
     classes_of,
     has_times,
@@ -15,9 +14,10 @@ from .._base.targets import (
     read_numbers,
     target_rows,
 )
-from .._text.containers import Text, read_texts_or_columns
+from .._text.containers import Text, check_has_texts, read_texts_or_columns
+from .._utils.arrays import Array
+from .._utils.errors import NeedsSetting
 from .._utils.params import options
-from .._utils.typing import Array
 from ._task import TASKS, infer_task, is_indicator_matrix, split_tags
 
 _FEW_CLASSES = 20  # So many are never taken for ids.
@@ -58,9 +58,10 @@ def target_values(y: Any) -> list[Any]:
 
 def _check_not_ids(n_distinct: int, n_rows: int, kind: str) -> None:
     if n_distinct > max(n_rows / 2, _FEW_CLASSES):
-        raise ValueError(
+        raise NeedsSetting(
             f"There are {n_distinct:,} distinct {kind} in {n_rows:,} rows, so they look like ids "
-            'or amounts. Take another column, or pass task="regression" or task="multilabel".'
+            'or amounts. Take another column, or pass task="regression" or task="multilabel".',
+            "task",
         )
 
 

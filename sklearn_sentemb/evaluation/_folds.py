@@ -11,8 +11,8 @@ from sklearn import model_selection as selection
 
 from .._similarity.copies import number_copies
 from .._text.containers import as_rows, number_distinct
-from .._utils.typing import Array
-from .._utils.warn import warn
+from .._utils.arrays import Array
+from .._utils.errors import warn
 from ..exceptions import CopiedTextsWarning
 from ._data import Data
 

@@ -1,8 +1,19 @@
-"""The methods that have a name."""
+"""The methods that have a name, the baseline, and how an embedder becomes a model for a task."""
 
 from importlib.util import find_spec
 from typing import Any
 
+import numpy as np
+from sklearn.base import is_classifier, is_regressor
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import Normalizer, StandardScaler
+from sklearn.svm import LinearSVC
+from sklearn.utils import get_tags
+
+from .._base.embedder import TextEmbedder
 from .._dan.classifier import DANClassifier
 from .._dan.regressor import DANRegressor
 from .._networks.infersent import InferSentEmbedder
@@ -10,17 +21,19 @@ from .._networks.quick_thoughts import QuickThoughtsEmbedder
 from .._networks.self_attentive import SelfAttentiveClassifier
 from .._networks.skip_thought import SkipThoughtEmbedder
 from .._networks.universal import UniversalSentenceEmbedder
-from .._ngrams.hashing import HashingEmbedder
+from .._ngrams import HashingEmbedder, NgramVectorizer
 from .._pooling.base import PoolingEmbedder
-from .._pooling.mean import MeanEmbedder
+from .._pooling.mean import MeanEmbedder, TfidfEmbedder
 from .._pooling.power_mean import PowerMeanEmbedder
 from .._pooling.sif import SIFSentenceEmbedder
-from .._pooling.tfidf import TfidfEmbedder
 from .._pretrained.sentence_bert import SentenceBERTEmbedder
 from .._pretrained.static import StaticEmbedder
+from .._similarity.pair_classifier import PairClassifier
+from .._similarity.pairs import PairFeatures, PairSimilarity
 from .._utils.params import options
 from .._word2vec.doc2vec import Doc2VecTransformer
 from .._word2vec.word2vec import Word2VecVectorizer
+from ._data import Data
 
 METHODS: dict[str, Any] = {
     "hashing": HashingEmbedder,
@@ -43,6 +56,11 @@ METHODS: dict[str, Any] = {
 PRETRAINED = "sbert", "static", "static-dan"  # These download their model.
 SUPERVISED = "dan", "static-dan", "self-attentive", "infersent"
 
+BASELINE = "tfidf"
+MAJORITY = "majority"
+_MOST_WEIGHTS = 2**27  # Of the baseline, however many classes there are.
+_FEW_TEXTS = 200  # These may share no character n-gram.
+
 
 def default_names(width: int) -> list[str]:
     """Those that need no tuning, for single texts (width 1) or for pairs."""
@@ -60,10 +78,77 @@ def named_embedder(name: str, task: str = "auto", **settings: Any) -> Any:
         settings["vectors"] = named_embedder("static", **settings)
     if name == "word2vec":
         settings["vectors"] = None  # It stands for training from scratch.
-    if name in ("sif", "tfidf-mean") and settings.get("vectors") is not None:
-        settings["unknown"] = "hash"  # Names that a table lacks tell texts apart best.
     trains_word2vec = isinstance(embedder, PoolingEmbedder) and settings.get("vectors") is None
     if trains_word2vec and "min_df" in settings:
         settings["vectors"] = Word2VecVectorizer(min_df=settings["min_df"])
     taken = settings.keys() & embedder.get_params(deep=False).keys()
     return embedder.set_params(**{key: settings[key] for key in taken})
+
+
+def _strong_tfidf(data: Data) -> NgramVectorizer:
+    n_outputs = len(set(data.y)) if data.task == "classification" else data.y[0].size
+    return NgramVectorizer(
+        char_min_df=2 if len(data.texts) > _FEW_TEXTS else 1,
+        max_features=_MOST_WEIGHTS // n_outputs,
+    )
+
+
+def _has_two_classes_of_pairs(data: Data) -> bool:
+    return data.width == 2 and data.task == "classification" and len(set(data.y)) == 2
+
+
+def baseline(data: Data) -> Any:
+    """TF-IDF: its cosine for similarity, else words, bigrams and characters in a linear model."""
+    if data.is_similarity or _has_two_classes_of_pairs(data):
+        return as_model(NgramVectorizer(ngram_range=(1, 1), char_ngram_range=None), data)
+    features = _strong_tfidf(data) if data.width == 1 else PairFeatures(_strong_tfidf(data))
+    if data.task == "regression":
+        return make_pipeline(features, Ridge(3))
+    if data.task == "multilabel":
+        # Most tags are rare, and F1 gains from finding more of them.
+        svm = LinearSVC(C=0.1, class_weight={0: 1, 1: 3}, random_state=0)
+        return make_pipeline(features, OneVsRestClassifier(svm))
+    if data.class_weight:  # With a weak penalty it fits every row, and weights change nothing.
+        return make_pipeline(features, LinearSVC(C=0.1, class_weight="balanced", random_state=0))
+    return make_pipeline(features, LinearSVC(random_state=0))
+
+
+def _probe(embedder: Any, data: Data) -> list[Any]:
+    """The steps that go after an embedder."""
+    is_dense = isinstance(embedder, TextEmbedder)
+    scaler = StandardScaler(with_mean=is_dense)  # Sparse rows cannot be centred.
+    if data.task == "regression":
+        return [scaler, RidgeCV(np.logspace(0, 5, 11))] if is_dense else [Normalizer(), Ridge()]
+    classifier = LogisticRegression(max_iter=300, class_weight=data.class_weight)
+    if (
+        isinstance(embedder, SentenceBERTEmbedder | StaticEmbedder | HashingEmbedder)
+        and data.width == 1
+    ):
+        # Their features are on one scale already, and standardising them costs accuracy.
+        scaler, classifier = Normalizer(), classifier.set_params(C=10)
+    return [scaler, OneVsRestClassifier(classifier) if data.task == "multilabel" else classifier]
+
+
+def _for_tags(classifier: Any) -> Any:
+    """One classifier for each tag, if it takes no tags. A pipeline's features serve them all."""
+    if isinstance(classifier, Pipeline):
+        *features, (name, last) = classifier.steps
+        return Pipeline([*features, (name, _for_tags(last))], memory=classifier.memory)
+    takes_tags = get_tags(classifier).classifier_tags.multi_label
+    if takes_tags or isinstance(classifier, OneVsRestClassifier):  # Its tags do not say so.
+        return classifier
+    return OneVsRestClassifier(classifier)
+
+
+def as_model(embedder: Any, data: Data) -> Any:
+    """Something that predicts y. What already does stays as it is, unless it is frozen."""
+    if data.is_similarity:
+        return embedder if is_regressor(embedder) else PairSimilarity(embedder)
+    is_frozen = isinstance(embedder, FrozenEstimator)
+    predicts = is_regressor(embedder) if data.task == "regression" else is_classifier(embedder)
+    if predicts and not (is_frozen and hasattr(embedder, "transform")):
+        return _for_tags(embedder) if data.task == "multilabel" else embedder
+    if _has_two_classes_of_pairs(data):
+        return PairClassifier(embedder, class_weight=data.class_weight)
+    features = embedder if data.width == 1 else PairFeatures(embedder)
+    return make_pipeline(features, *_probe(embedder.estimator if is_frozen else embedder, data))

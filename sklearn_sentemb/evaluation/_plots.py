@@ -1,21 +1,20 @@
 """Plots, with Matplotlib. Each draws on `ax`, or in a new figure, and returns the axes."""
 
-from itertools import cycle, product
+from itertools import cycle
 from math import ceil
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
 from sklearn.preprocessing import normalize
 
 from .._text.containers import as_rows
-from .._utils.extras import require
+from .._utils.errors import require
 from .._utils.files import PathLike, replacing
 from .._utils.params import options
-from ._models import BASELINE
+from ._methods import BASELINE
 
 _FIGURE = {"figsize": (7, 4.5), "layout": "constrained"}
 _CHINESE_FONTS = ["Noto Sans CJK SC", "PingFang SC", "Microsoft YaHei", "WenQuanYi Zen Hei"]
@@ -30,9 +29,7 @@ def _axes(ax: Any, **figure: Any) -> Any:
 
 def _font(size: float) -> dict[str, Any]:
     """With a Chinese font to fall back on, if one is installed."""
-    installed = {
-        font.name for font in require("matplotlib.font_manager", "cli").fontManager.ttflist
-    }
+    installed = require("matplotlib.font_manager", "cli").get_font_names()
     return {"family": ["sans-serif", *filter(installed.__contains__, _CHINESE_FONTS)], "size": size}
 
 
@@ -41,7 +38,7 @@ def _literal(name: Any) -> str:
 
 
 def _legend(axes: Any, handles: list[Any], names: Any) -> None:
-    legend = axes.legend(
+    axes.legend(
         handles,
         list(map(_literal, names)),
         loc="upper left",
@@ -51,45 +48,6 @@ def _legend(axes: Any, handles: list[Any], names: Any) -> None:
         ncols=ceil(len(handles) / _MOST_LEGEND_ROWS),
         prop=_font(9),
     )
-    legend.set_in_layout(len(handles) <= 2 * _MOST_LEGEND_ROWS)
-
-
-def _name_in_place(axes: Any, names: Any, spots: list[Any], colors: list[Any]) -> None:
-    """Write each name near its spot, with a line to it, where it covers no other name."""
-    axes.figure.draw_without_rendering()
-    steps = product(range(-60, 61, 20), [*range(12, 100, 9), *range(-12, -100, -9)])
-    offsets = sorted(steps, key=lambda step: np.hypot(*step))  # In points.
-    frame = axes.get_window_extent()
-    taken: list[Any] = []
-    for name, spot, color in zip(names, spots, colors, strict=True):
-        label = axes.annotate(
-            _literal(name),
-            spot,
-            (0, 0),
-            textcoords="offset points",
-            ha="center",
-            va="center",
-            font=_font(7),
-            bbox={"boxstyle": "round,pad=0.15", "fc": (1, 1, 1, 0.8), "ec": color},
-            in_layout=False,
-        )
-        box = label.get_window_extent().padded(axes.figure.dpi / 50)
-        for offset in offsets:
-            moved = box.translated(*np.multiply(offset, axes.figure.dpi / 72))
-            if frame.count_contains(moved.corners()) == 4 and not moved.count_overlaps(taken):
-                break
-        else:
-            offset, moved = (0, 0), box
-        label.set_position(offset)
-        taken.append(moved)
-        centre = axes.transData.inverted().transform(moved.get_points().mean(axis=0))
-        axes.plot(*np.transpose([spot, centre]), color=color, lw=0.7, scalex=False, scaley=False)
-
-
-def _densest(points: Any) -> Any:
-    """The point with the closest neighbours. A class in two clumps has its mean in neither."""
-    sample = points[:: len(points) // 200 + 1]
-    return sample[np.median(cdist(sample, sample), axis=1).argmin()]
 
 
 def save_comparison(table: Any, path: PathLike) -> None:
@@ -134,7 +92,7 @@ def plot_texts(
     X : iterable of str
         The texts.
     labels : array-like, default=None
-        They colour the points. Up to 20 classes get a legend; more are named on the map.
+        They give the points their colours and shapes, which a legend names.
     method : {"tsne", "pca"}, default="tsne"
         "tsne" keeps neighbours together; "pca" is quicker and keeps large distances.
     ax : matplotlib Axes, default=None
@@ -153,18 +111,14 @@ def plot_texts(
     if method == "tsne":
         points = TSNE(perplexity=min(30, len(points) / 3), random_state=0).fit_transform(points)
     classes = np.unique(names)
-    is_crowded = len(classes) > _MOST_LEGEND_ROWS
-    axes = _axes(ax, figsize=(12, 9)) if is_crowded else _axes(ax)
-    clumps = [points[names == name] for name in classes]
-    handles = [
-        axes.scatter(*clump.T, s=12, alpha=0.8, marker="o^sDv<>P"[i // 10 % 8], linewidths=0)
-        for i, clump in enumerate(clumps)
+    n_columns = ceil(len(classes) / _MOST_LEGEND_ROWS)
+    axes = _axes(ax, figsize=(4 + 3 * n_columns, 4.5))
+    handles = [  # Ten colours, times eight shapes.
+        axes.scatter(*points[names == name].T, s=12, alpha=0.8, marker="o^sDv<>P"[i // 10 % 8])
+        for i, name in enumerate(classes)
     ]
     axes.set(xticks=[], yticks=[])
-    if is_crowded:
-        colors = [handle.get_facecolor()[0] for handle in handles]
-        _name_in_place(axes, classes, list(map(_densest, clumps)), colors)
-    elif labels is not None:
+    if labels is not None:
         _legend(axes, handles, classes)
     return axes
 

@@ -10,12 +10,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
 
 from .. import datasets
-from .._base.pair_features import PAIR_FEATURES
+from .._base.embedder import PAIR_FEATURES
 from .._similarity.pairs import PairFeatures, PairSimilarity
-from .._utils.extras import require
+from .._utils.arrays import Array
+from .._utils.errors import require
 from .._utils.files import PathLike
 from .._utils.params import options
-from .._utils.typing import Array
 from ._data import read_data
 
 _SEED, _FOLDS = 1111, 10

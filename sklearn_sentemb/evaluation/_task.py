@@ -1,12 +1,15 @@
 """The one rule for what `y` means, in Python and on the command line."""
 
+import json
 import re
 from collections import Counter
+from contextlib import suppress
 from typing import Any
 
 from sklearn.metrics import get_scorer
 
 from .._text.containers import is_missing
+from .._utils.errors import NeedsSetting
 from .._utils.params import is_number
 
 TASKS = "classification", "multilabel", "regression"
@@ -18,9 +21,17 @@ _MOST_CONSECUTIVE_CLASSES = 20
 _COLLECTIONS = tuple, list, set, frozenset
 
 
+def _parsed(value: Any) -> Any:
+    """A list of strings that is written as JSON, as a list. Any other value stays as it is."""
+    if isinstance(value, str) and value.startswith('["'):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value)
+    return value
+
+
 def split_tags(value: Any) -> list[Any]:
     """From a collection of tags, or from a text such as "billing, refund" or "['billing']"."""
-    if isinstance(value, _COLLECTIONS):
+    if isinstance(value := _parsed(value), _COLLECTIONS):
         return list(value)
     if not isinstance(value, str):
         return [] if is_missing(value) else [value]
@@ -46,7 +57,7 @@ def as_number(value: Any) -> float | None:
 
 def _ambiguous(finding: str, *tasks: str) -> ValueError:
     choices = " or ".join(f'task="{task}"' for task in tasks)
-    return ValueError(f"{finding}. Say which they are, with {choices}.")
+    return NeedsSetting(f"{finding}. Say which they are, with {choices}.", "task")
 
 
 def _task_of_numbers(numbers: set[float], has_pairs: bool) -> str:
@@ -105,7 +116,7 @@ def infer_task(values: list[Any], has_pairs: bool, scoring: Any = None) -> str:
     """Raise a ValueError that names `task` where the values can be read in two ways."""
     if (metric := _metric_module(scoring)) == "sklearn.metrics._regression":
         return "regression"
-    if any(isinstance(value, _COLLECTIONS) for value in values):
+    if any(isinstance(_parsed(value), _COLLECTIONS) for value in values):
         return _task_of_collections(values)
     counts = Counter(value for value in values if not is_missing(value) and value != "")
     numbers = {value: number for value in counts if (number := as_number(value)) is not None}

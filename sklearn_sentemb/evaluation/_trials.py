@@ -1,26 +1,105 @@
-"""Run methods fold by fold, and tell their differences from noise."""
+"""Run methods fold by fold, sharing their work, and tell their differences from noise."""
 
 import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import stats
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import check_scoring
 
-from .._utils.warn import warn
+from .._pooling.base import PoolingEmbedder
+from .._pretrained.sentence_bert import SentenceBERTEmbedder
+from .._pretrained.static import StaticEmbedder
+from .._utils.errors import warn
+from .._word2vec.word2vec import Word2VecVectorizer
 from ._data import Data
 from ._folds import Fold
-from ._models import as_model
-from ._sharing import Prepared, SharedWork
+from ._methods import as_model
 
 _TIMED_ROWS, _WARM_UP_ROWS = 2000, 30
-_N_PARTS = 10
+_N_SUBSETS = 10
+
+
+class Prepared(NamedTuple):
+    """An embedder whose shared work is done, and what that work would have cost it alone."""
+
+    embedder: Any
+    fit_seconds: float = 0
+    seconds_per_row: float = 0
+
+
+def _table_maker(embedder: Any) -> Any:
+    """The estimator that would learn the embedder's table of vectors, if there is one."""
+    if isinstance(embedder, Word2VecVectorizer | StaticEmbedder):
+        return embedder
+    source = getattr(embedder, "vectors", None)
+    if source is None and isinstance(embedder, PoolingEmbedder):
+        source = Word2VecVectorizer()
+    if not isinstance(source, BaseEstimator) or isinstance(source, FrozenEstimator):
+        return None
+    unset = [name for name in ("n_jobs", "random_state") if getattr(source, name, 0) is None]
+    return clone(source).set_params(**{name: getattr(embedder, name) for name in unset})
+
+
+def set_memory(estimator: Any, folder: str | None) -> None:
+    """Point every transformer inside an estimator, fitted or not, at a cache of encodings."""
+    if isinstance(estimator, SentenceBERTEmbedder | StaticEmbedder):
+        estimator.memory = folder
+    elif isinstance(estimator, BaseEstimator) and not isinstance(estimator, FrozenEstimator):
+        steps = [step for _, step in getattr(estimator, "steps", [])]
+        for part in [*steps, *vars(estimator).values()]:
+            set_memory(part, folder)
+
+
+class SharedWork:
+    """Tables are kept for one fold, and transformers' encodings in `cache` for all folds."""
+
+    def __init__(self, data: Data, cache: str) -> None:
+        self._data, self._cache = data, cache
+        self._seconds_per_row: float | None = None
+
+    def start_fold(self, train: Any) -> None:
+        self._train = train
+        self._tables: dict[str, tuple[Any, float]] = {}
+
+    def prepare(self, embedder: Any) -> Prepared:
+        if isinstance(embedder, SentenceBERTEmbedder):
+            return self._encoded(embedder)
+        if (maker := _table_maker(embedder)) is None:
+            return Prepared(embedder)
+        frozen, seconds = self._trained(maker)
+        if maker is embedder:
+            return Prepared(frozen, seconds)
+        return Prepared(clone(embedder).set_params(vectors=frozen), seconds)
+
+    def _encoded(self, embedder: Any) -> Prepared:
+        embedder = clone(embedder).set_params(memory=embedder.memory or self._cache)
+        if self._seconds_per_row is None:
+            start = time.perf_counter()
+            embedder.fit_transform(self._data.texts)
+            self._seconds_per_row = (time.perf_counter() - start) / len(self._data.X)
+        return Prepared(embedder, 0, self._seconds_per_row)
+
+    def _trained(self, maker: Any) -> tuple[Any, float]:
+        key = repr(maker)
+        if key not in self._tables:
+            rows, y = self._data.rows(self._train), self._data.y[self._train]
+            if self._data.width == 2:
+                rows, y = [text for pair in rows for text in pair], None
+            maker = clone(maker)
+            if getattr(maker, "memory", None) is None:
+                set_memory(maker, self._cache)
+            start = time.perf_counter()
+            maker.fit(rows, y)
+            self._tables[key] = FrozenEstimator(maker), time.perf_counter() - start
+        return self._tables[key]
 
 
 @dataclass
@@ -31,7 +110,7 @@ class Trial:
     embedder: Any
     is_named: bool
     scores: list[float] = field(default_factory=list)  # By fold.
-    part_scores: list[float] = field(default_factory=list)  # Of the parts of a lone test set.
+    subset_scores: list[float] = field(default_factory=list)  # Of the subsets of a lone test set.
     fit_seconds: float = np.nan
     texts_per_second: float = np.nan
     error: str = ""
@@ -76,8 +155,8 @@ class Trial:
         if is_lone:
             # A part may be too small for the metric. The noise is then unknown.
             with suppress(ValueError), warnings.catch_warnings(action="ignore"):
-                parts = np.array_split(np.random.default_rng(0).permutation(test), _N_PARTS)
-                self.part_scores = [scorer(model, data.rows(one), data.y[one]) for one in parts]
+                subsets = np.array_split(np.random.default_rng(0).permutation(test), _N_SUBSETS)
+                self.subset_scores = [scorer(model, data.rows(one), data.y[one]) for one in subsets]
 
     def _warm_up(self, data: Data) -> None:
         """Compile kernels and load models before the clock starts. The real fit reports faults."""
@@ -95,7 +174,7 @@ class Trial:
             return {"error": self.error}
         return {
             "score": self.score,
-            "spread": stats.sem(self.part_scores) if self.part_scores else np.std(self.scores),
+            "spread": stats.sem(self.subset_scores) if self.subset_scores else np.std(self.scores),
             "fit_seconds": self.fit_seconds,
             "texts_per_second": self.texts_per_second,
             "error": "",
@@ -103,13 +182,13 @@ class Trial:
 
 
 def is_clear_lead(winner: Trial, other: Trial, folds: list[Fold]) -> bool:
-    """A paired t-test at 5%, on the folds or else on the parts of the one test set."""
+    """A paired t-test at 5%, on the folds or else on the subsets of the one test set."""
     if len(folds) > 1:
         leads = np.subtract(winner.scores, other.scores)
         # Folds share training rows, so their scores vary too little (Nadeau and Bengio, 2003).
         overlap = float(np.mean([len(test) / len(train) for train, test in folds]))
-    elif winner.part_scores and other.part_scores:
-        leads, overlap = np.subtract(winner.part_scores, other.part_scores), 0
+    elif winner.subset_scores and other.subset_scores:
+        leads, overlap = np.subtract(winner.subset_scores, other.subset_scores), 0
     else:
         return False
     error = leads.std(ddof=1) * np.sqrt(1 / len(leads) + overlap)

@@ -12,7 +12,7 @@ from .._text.characters import normalise
 from .._text.containers import as_rows
 from .._text.files import TextFiles
 from .._utils.arrays import unit_rows
-from .._utils.extras import require
+from .._utils.errors import require
 from .._utils.params import NONE, integer
 from .._vectors.word_vectors import WordVectors
 

@@ -22,7 +22,7 @@ from sklearn_sentemb import (
     Word2VecVectorizer,
     WordVectors,
 )
-from sklearn_sentemb._cli.models import load_model
+from sklearn_sentemb._cli.model_file import load_model
 from sklearn_sentemb.evaluation import _compare
 from tests.samples import TOPICS, table, tiny_bert, topic_pairs, topic_texts
 
@@ -172,7 +172,7 @@ def test_the_hub_model_back_end_and_prompt(sentemb):
     sentemb(f"embed data.csv --text review --method sbert {settings} -o a.npy --save model")
     expected = SentenceBERTEmbedder(tiny_bert()).fit_transform([f"good {one}" for one in TEXTS])
     assert_allclose(np.load("a.npy"), expected, atol=1e-5)
-    assert load_model("model", trust_pickle=False).backend == "onnx"
+    assert load_model("model", trust_pickle=False).estimator.backend == "onnx"
 
 
 @pytest.mark.parametrize("method", ["static", "static-dan", "sbert"])
@@ -180,7 +180,7 @@ def test_a_pretrained_winner_is_saved_without_its_cache(sentemb, monkeypatch, me
     monkeypatch.setattr(_compare, "baseline", lambda data: DummyClassifier())
     settings = f"--method {method} --hub-model {tiny_bert()} --offline --folds 2"
     sentemb(f"compare data.csv --text review --label topic {settings} --save model")
-    params = load_model("model", trust_pickle=False).get_params()
+    params = load_model("model", trust_pickle=False).estimator.get_params()
     assert {value for name, value in params.items() if name.endswith("memory")} == {None}
     found = pd.read_csv(io.StringIO(sentemb("predict model data.csv --explain").out))
     assert np.mean(found.prediction == LABELS) > 0.5

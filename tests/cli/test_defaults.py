@@ -70,7 +70,8 @@ def test_skewed_labels_get_a_fair_metric_and_a_model_that_finds_the_rare_class(s
 def test_many_whole_numbers_are_refused_before_the_work(sentemb):
     write("job.csv", text=TEXTS, y=30 + np.arange(60) % 25)
     result = sentemb(COMPARE, status=1)
-    assert '--task="classification" or --task="regression"' in result.err
+    assert "classes or amounts" in result.err
+    assert "that is --task" in result.err
     assert (result.out, result.err.count("\n")) == ("", 1)
 
 

@@ -9,17 +9,14 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from sklearn_sentemb._cli.table_files import TableFile
-from sklearn_sentemb._cli.tables import read_tables
+from sklearn_sentemb._cli.sheets.reader import DataFile, Wanted, read_sheets
 from tests.cli.test_tables import FORMS, FRAME
+from tests.fuzzing import EDITS, edited
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 AWKWARD = [*"ab é好😀,;|\t\n\"'\\{[=#", "\r\n", "\x85", "\u2028", "text", '""', ", "]
 TEXTS = st.lists(st.lists(st.sampled_from(AWKWARD), max_size=6).map("".join), min_size=1)
-EDITS = st.lists(
-    st.tuples(st.floats(0, 1), st.integers(0, 9), st.binary(max_size=4)), min_size=1, max_size=3
-)
 
 
 def workbook():
@@ -36,17 +33,10 @@ def read(tmp_path_factory):
 
     def read(content, column="text", **options):
         path.write_bytes(content)
-        (table,) = read_tables(TableFile(str(path), **options), [column], all_columns=True)
+        (table,) = read_sheets(DataFile(str(path), **options), Wanted([column], [], keeps_all=True))
         return table
 
     return read
-
-
-def edited(content, edits):
-    for share, n_removed, inserted in edits:
-        place = int(share * len(content))
-        content = content[:place] + inserted + content[place + n_removed :]
-    return content
 
 
 @pytest.mark.parametrize("separator", ",;|\t")
@@ -71,7 +61,7 @@ def check_damage(read, content, **options):
     except ValueError as error:
         message = str(error)
     else:
-        assert {len(cells) for cells in table.cells.values()} == {len(table.numbers)}
+        assert len(table.columns) == len(table.numbers) > 0
         return
     assert message.startswith("Cannot read")
 

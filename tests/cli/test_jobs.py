@@ -11,8 +11,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_sentemb import DANClassifier, DANRegressor, MeanEmbedder
-from sklearn_sentemb._cli import tables
-from sklearn_sentemb._cli.models import save_model
+from sklearn_sentemb._cli.model_file import ModelFile
+from sklearn_sentemb._cli.sheets import reader
 from tests.samples import TOPICS, table, topic_texts
 
 TEXTS, LABELS = topic_texts()
@@ -34,7 +34,7 @@ def classifier(sentemb, request):
     if request.param == "tfidf":
         sentemb(COMPARE)
     else:
-        save_model(DANClassifier(random_state=0).fit(TEXTS, LABELS), ["text"], [], "model")
+        ModelFile(DANClassifier(random_state=0).fit(TEXTS, LABELS), ["text"]).save("model")
     write("new.csv", id=["007", "8"], text=["the cat and kitten", "of the"], prediction=["a", "b"])
 
 
@@ -116,16 +116,16 @@ def test_many_fractional_labels_stay_classes_under_a_metric_for_classes(sentemb)
 def test_tags_and_several_numbers_from_a_model_saved_in_python(sentemb):
     write("new.csv", text=["cat dog paw"])
     y = pd.get_dummies(LABELS, dtype=int)
-    save_model(DANClassifier(random_state=0).fit(TEXTS, y), ["text"], [], "model")
+    ModelFile(DANClassifier(random_state=0).fit(TEXTS, y), ["text"]).save("model")
     assert list(frame(sentemb("predict model new.csv")).prediction) == ["pets"]
-    save_model(DANRegressor(random_state=0).fit(TEXTS, y), ["text"], [], "model")
+    ModelFile(DANRegressor(random_state=0).fit(TEXTS, y), ["text"]).save("model")
     found = frame(sentemb("predict model new.csv"))
     assert_allclose(found.filter(like="prediction_"), [[0, 1, 0]], atol=0.3)
 
 
 def test_words_that_moved_a_number_have_signs(sentemb):
     model = DANRegressor(random_state=0).fit(TEXTS, np.arange(60) % 3)
-    save_model(model, ["text"], [], "model")
+    ModelFile(model, ["text"]).save("model")
     write("new.csv", text=["cat rain"])
     (words,) = frame(sentemb("predict model new.csv --explain")).words
     assert "cat (-" in words
@@ -160,9 +160,9 @@ def test_groups_and_a_test_file(sentemb):
 
 @pytest.mark.parametrize("suffix", ["npy", "parquet", "csv"])
 def test_batches_give_the_same_file(sentemb, monkeypatch, suffix):
-    save_model(MeanEmbedder(table()).fit(TEXTS), ["review"], [], "model")
+    ModelFile(MeanEmbedder(table()).fit(TEXTS), ["review"]).save("model")
     sentemb(f"embed data.csv --model model -o whole.{suffix}")
-    monkeypatch.setattr(tables, "_BATCH_ROWS", 7)
+    monkeypatch.setattr(reader, "_BATCH_ROWS", 7)
     sentemb(f"embed data.csv --model model -o parts.{suffix}")
     read = {"npy": np.load, "parquet": pd.read_parquet, "csv": pd.read_csv}[suffix]
     assert_array_equal(read(f"parts.{suffix}"), read(f"whole.{suffix}"))
@@ -170,7 +170,7 @@ def test_batches_give_the_same_file(sentemb, monkeypatch, suffix):
 
 
 def test_a_late_bad_row_leaves_the_old_output(sentemb, classifier, monkeypatch):
-    monkeypatch.setattr(tables, "_BATCH_ROWS", 2)
+    monkeypatch.setattr(reader, "_BATCH_ROWS", 2)
     Path("new.csv").write_text("id,text\n" + "1,cat\n" * 9 + "1,cat,dog\n")
     Path("out.parquet").write_text("old")
     assert "row 11 has 3" in sentemb("predict model new.csv -o out.parquet", status=1).err
@@ -178,7 +178,7 @@ def test_a_late_bad_row_leaves_the_old_output(sentemb, classifier, monkeypatch):
 
 
 def test_empty_texts_are_kept_and_counted_once(sentemb, classifier, monkeypatch):
-    monkeypatch.setattr(tables, "_BATCH_ROWS", 2)
+    monkeypatch.setattr(reader, "_BATCH_ROWS", 2)
     Path("new.csv").write_text("id,text\n" + "1,\n2,cat\n" * 3)
     result = sentemb("predict model new.csv")
     assert (len(frame(result)), result.err.count("\n")) == (6, 1)
@@ -193,8 +193,8 @@ def test_a_column_without_any_text_is_named(sentemb, command):
 
 @pytest.mark.parametrize("form", ["csv", "json", "parquet"])
 def test_memory_does_not_follow_the_rows(sentemb, monkeypatch, form):
-    monkeypatch.setattr(tables, "_BATCH_ROWS", 500)
-    save_model(MeanEmbedder(table()).fit(TEXTS), ["text"], [], "model")
+    monkeypatch.setattr(reader, "_BATCH_ROWS", 500)
+    ModelFile(MeanEmbedder(table()).fit(TEXTS), ["text"]).save("model")
     peaks = []
     for n_rows in (60, 6000, 30_000):  # The first run loads modules.
         rows = pd.DataFrame({"text": ["cat and dog"] * n_rows, "id": 1})

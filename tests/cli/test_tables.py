@@ -9,9 +9,9 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from sklearn_sentemb._cli import table_files, table_text, tables, workbook
-from sklearn_sentemb._cli.table_files import TableFile
-from sklearn_sentemb._cli.targets import read_targets
+from sklearn_sentemb._cli.commands.compare import read_targets
+from sklearn_sentemb._cli.sheets import reader, text_formats, workbook
+from sklearn_sentemb._cli.sheets.reader import DataFile, Wanted, read_sheets
 
 pytestmark = pytest.mark.filterwarnings("ignore:The (file was read|header is row)|.*blank rows")
 
@@ -42,7 +42,9 @@ def read(tmp_path, content, columns=("text", "score"), **options):
 
 
 def read_path(path, columns, **options):
-    (table,) = tables.read_tables(TableFile(str(path), **options), list(columns))
+    (table,) = read_sheets(
+        DataFile(str(path), **options), Wanted(list(columns[:1]), list(columns[1:]))
+    )
     return table
 
 
@@ -159,7 +161,7 @@ def test_a_workbook_without_a_header(tmp_path):
 def test_fasttext(tmp_path):
     content = "__label__pos great film\n__label__a __label__b dull, slow\n\n__label__2 , so so\n"
     table = read(tmp_path, content, ["text", "label"])
-    assert table.cells == {
+    assert table.columns.to_pydict() == {
         "label": ["pos", "a, b", "2"],
         "text": ["great film", "dull, slow", "so so"],
     }
@@ -170,7 +172,7 @@ def test_fasttext(tmp_path):
 )
 def test_tags(tmp_path, cell):
     content = pd.DataFrame({"id": [1, 2], "tags": [cell, None]}).to_json(orient="records")
-    assert read_targets([read(tmp_path, content, ["tags"])], "tags", "multilabel")[0] == [
+    assert read_targets([read(tmp_path, content, ["id", "tags"])], "tags", "multilabel")[0] == [
         {"a b", "c"},
         set(),
     ]
@@ -192,23 +194,24 @@ def test_half_an_emoji(tmp_path):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_batches_hold_the_same_rows(tmp_path, monkeypatch, form):
-    monkeypatch.setattr(tables, "_BATCH_ROWS", 4)
+    monkeypatch.setattr(reader, "_BATCH_ROWS", 4)
+    monkeypatch.setattr(reader, "_PARQUET_ROWS", 4)
     (tmp_path / "table").write_bytes(FORMS[form])
-    batches = tables.read_tables(TableFile(str(tmp_path / "table")), ["text"], in_batches=True)
+    batches = read_sheets(DataFile(str(tmp_path / "table")), Wanted(["text"], []), in_batches=True)
     assert [batch.texts("text") for batch in batches] == [TEXTS[:4], TEXTS[4:]]
 
 
 def test_limits(tmp_path, monkeypatch):
     with pytest.raises(ValueError, match="inflates over 200 times"):
         read(tmp_path, gzip.compress(b"text,score\n") + gzip.compress(b"a,1\n" * 2**20) * 20)
-    monkeypatch.setattr(table_text, "LONGEST_LINE", 20)
+    monkeypatch.setattr(text_formats, "LONGEST_LINE", 20)
     with pytest.raises(ValueError, match="line 2 is longer than 20"):
         read(tmp_path, "text,score\n" + "a" * 99 + ",1\n")
     assert read(tmp_path, FORMS["json array"]).texts("text") == TEXTS
 
 
 def test_small_files_that_stand_for_huge_tables(tmp_path, monkeypatch):
-    monkeypatch.setattr(table_files, "most_unpacked", lambda n_bytes: 200 * n_bytes)
+    monkeypatch.setattr(reader, "most_unpacked", lambda n_bytes: 200 * n_bytes)
     long = pd.DataFrame({"text": ["a" * 2**22], "score": 1})
     with pytest.raises(ValueError, match="inflates"):
         read(tmp_path, long.to_parquet(compression="zstd"))
@@ -252,3 +255,10 @@ def test_a_tar_archive(tmp_path):
 def test_refusals(tmp_path, content, message):
     with pytest.raises(ValueError, match=message):
         scores(table := read(tmp_path, content)), table.texts("text")
+
+
+def test_a_separator_at_the_end_of_each_line_makes_no_column(tmp_path):
+    for last, names in (("", ["id", "text"]), ("x", ["id", "text", "column_3"])):
+        (tmp_path / "a.csv").write_text(f"id,text,\n1,cat,\n2,dog,{last}\n")
+        (sheet,) = read_sheets(DataFile(str(tmp_path / "a.csv")), Wanted(["text"], [], True))
+        assert sheet.columns.column_names == names

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from sklearn_sentemb._dan.calibration import calibrate
-from sklearn_sentemb._dan.tasks import NUMBERS
+from sklearn_sentemb._dan.branch import NUMBERS
+from sklearn_sentemb._dan.training import calibrate
 
 RNG = np.random.default_rng(0)
 TARGETS, NOISE = RNG.normal(size=(2, 2000, 1))

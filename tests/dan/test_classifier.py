@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import VotingClassifier
@@ -8,7 +7,7 @@ from sklearn.multiclass import OneVsRestClassifier
 
 from sklearn_sentemb import DANClassifier, WordVectors
 from sklearn_sentemb.exceptions import SmallSampleWarning
-from tests.samples import TOPICS, WORDS, table, topic_texts
+from tests.samples import TOPICS, WORDS, table, tensor, topic_texts
 
 TEXTS, LABELS = topic_texts(150)
 HELD_OUT = topic_texts(90, seed=1)
@@ -84,7 +83,7 @@ def test_a_class_of_no_weight_is_never_predicted():
     assert set(model.predict(HELD_OUT[0])) == set(TOPICS) - {"pets"}
 
 
-@pytest.mark.parametrize("wrap", [torch.tensor, lambda y: list(torch.tensor(y))])
+@pytest.mark.parametrize("wrap", [tensor, lambda y: list(tensor(y))])
 def test_tensors_are_labels_like_any_others(wrap):
     numbers = np.unique(LABELS, return_inverse=True)[1].tolist()
     model = dan().fit(TEXTS, wrap(numbers))

@@ -7,6 +7,8 @@ from sklearn.exceptions import NotFittedError
 
 from sklearn_sentemb import DANClassifier, DANRegressor, WordVectors
 from sklearn_sentemb._text.lookups.words import WordLookup
+from sklearn_sentemb._vectors.table import Table
+from sklearn_sentemb._vectors.word_vectors import table_of, wrap
 from tests.samples import TOPICS, WORDS, table, topic_texts
 
 TEXTS, LABELS = topic_texts(150)
@@ -77,10 +79,12 @@ class Letters(WordLookup):
         match = super().prepare([list("".join(text).replace(" ", "")) for text in texts], None)
         return lambda: match()._replace(tokens=None)
 
+    _prepare_ids = prepare
+
 
 def test_a_word_gets_the_weights_of_its_pieces():
     plain = WordVectors(["a", "b"], [[1, 0], [0, 1]])
-    vectors = WordVectors._adopt(Letters(plain._lookup.vocabulary), plain._rows)
+    vectors = wrap(Table(Letters(table_of(plain).lookup.vocabulary), table_of(plain).rows))
     model = DANRegressor(vectors, linear_path=False, ngram_range=(1, 1), random_state=0)
     ((_, (weights,)),) = model.fit(["aa", "bb"], [1, -1]).explain(["a aaa b ab"])
     a, b = weights[[0, 2]]

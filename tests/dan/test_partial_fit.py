@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_sentemb import DANClassifier
-from sklearn_sentemb._utils import limits
+from sklearn_sentemb._utils import errors as limits
 from tests.samples import topic_texts
 
 TEXTS, LABELS = topic_texts()

@@ -2,13 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import skops.io
-import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import is_regressor
 from sklearn.utils import estimator_checks
 
 from sklearn_sentemb import DANRegressor
-from tests.samples import TOPICS, table, topic_texts
+from tests.samples import TOPICS, table, tensor, topic_texts
 
 
 def scored(n, seed=0):
@@ -62,7 +61,7 @@ def test_several_targets_each_at_its_own_scale():
     assert list(model.explain(TEXTS[:1]).to_frame()) == ["price", "risk", "fixed"]
 
 
-@pytest.mark.parametrize("wrap", [list, iter, torch.tensor, pd.Series, pd.DataFrame, np.int8])
+@pytest.mark.parametrize("wrap", [list, iter, tensor, pd.Series, pd.DataFrame, np.int8])
 def test_containers(wrap):
     assert_array_equal(dan().fit(TEXTS, wrap(Y)).predict(TEXTS), dan().fit(TEXTS, Y).predict(TEXTS))
 

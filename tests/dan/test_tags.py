@@ -2,14 +2,13 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-import torch
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.metrics import f1_score
 from sklearn.model_selection import cross_val_score
 
 from sklearn_sentemb import DANClassifier
-from tests.samples import TOPICS, table
+from tests.samples import TOPICS, table, tensor
 
 
 def tagged(n, seed=0):
@@ -48,7 +47,7 @@ def test_learns_any_number_of_tags(settings):
         sparse.dok_array,
         pd.DataFrame,
         pl.DataFrame,
-        torch.tensor,
+        tensor,
         np.ndarray.tolist,
         lambda y: y.astype(bool),
         lambda y: y.astype(np.float16),

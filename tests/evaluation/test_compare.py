@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import pyplot
 from matplotlib.figure import Figure
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
@@ -117,15 +118,18 @@ def test_senteval_nests_folds_without_a_test_set():
     assert senteval(BY_TOPIC.fit(TEXTS), tasks).score["nested"] == 1
 
 
-def test_many_classes_are_named_on_the_map_without_overlap():
+def test_many_classes_all_look_different_in_a_legend_that_fits():
     rng = np.random.default_rng(0)
     words = {f"w{i}": rng.normal(size=5) for i in range(154)}
     labels = [f"class_number_{i // 2}" for i in range(154)]
-    axes = Figure((12, 9)).subplots()
-    plot_texts(MeanEmbedder(words).fit(["w1"]), list(words), labels, method="pca", ax=axes)
-    assert {text.get_text() for text in axes.texts} == set(labels)
-    boxes = [text.get_window_extent() for text in axes.texts]
-    assert [box.count_overlaps(boxes) for box in boxes] == [1] * 77
+    axes = plot_texts(MeanEmbedder(words).fit(["w1"]), list(words), labels, method="pca")
+    legend = axes.get_legend()
+    assert {text.get_text() for text in legend.texts} == set(labels)
+    looks = {(str(one.get_facecolor()), str(one.get_paths())) for one in axes.collections}
+    assert len(looks) == 77
+    axes.figure.draw_without_rendering()
+    assert axes.figure.bbox.count_contains(legend.get_window_extent().corners()) == 4
+    pyplot.close(axes.figure)
 
 
 def test_plots_show_the_data():

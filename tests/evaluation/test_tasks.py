@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from sklearn_sentemb import DANRegressor, MeanEmbedder, Word2VecVectorizer
-from sklearn_sentemb._pretrained.bert.inference import Inference
+from sklearn_sentemb._torch.transformer import Transformer
 from sklearn_sentemb.evaluation import _compare, compare
 from sklearn_sentemb.evaluation._data import read_data
 from sklearn_sentemb.evaluation._folds import make_folds
@@ -158,13 +158,13 @@ def test_sharing_changes_no_score():
 
 @pytest.mark.parametrize("methods", [["sbert"], ["static", "static-dan"]])
 def test_each_text_is_encoded_once(monkeypatch, methods):
-    encoded, embed = [], Inference.embed
+    encoded, embed = [], Transformer._embed
 
-    def counting_embed(self, texts, *rest):
+    def counting_embed(self, texts, **rest):
         encoded.extend(texts)
-        return embed(self, texts, *rest)
+        return embed(self, texts, **rest)
 
-    monkeypatch.setattr(Inference, "embed", counting_embed)
+    monkeypatch.setattr(Transformer, "_embed", counting_embed)
     monkeypatch.setattr("sklearn_sentemb.evaluation._trials.Trial._warm_up", lambda *_: None)
     compare(TEXTS, LABELS, methods, cv=3, method_params={"model": tiny_bert()}, return_best=True)
     assert sorted(encoded) == sorted(TEXTS)

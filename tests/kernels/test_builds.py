@@ -51,7 +51,7 @@ def test_on_a_generic_cpu():
 COUNT_CACHE_HITS = """
 import sys; sys.path.insert(0, sys.argv[1])
 from sklearn_sentemb import Tokenizer
-from sklearn_sentemb._kernels.split import split
+from sklearn_sentemb._kernels.tokens import split
 assert Tokenizer(lowercase=False)("a b") == ["a", "b"]
 print(split.stats.cache_hits.total())
 """

@@ -11,17 +11,13 @@ from sklearn.svm import LinearSVC
 from tqdm import tqdm
 
 from sklearn_sentemb import Tokenizer
-from sklearn_sentemb._dan.branch import Schedule
+from sklearn_sentemb._dan.branch import CLASSES, NUMBERS, TASKS, Schedule, Targets
 from sklearn_sentemb._dan.deep import UNIT_RATE, DeepBranch
 from sklearn_sentemb._dan.linear import NgramBranch
-from sklearn_sentemb._dan.targets import Targets
-from sklearn_sentemb._dan.tasks import CLASSES, NUMBERS, TASKS
-from sklearn_sentemb._features.batch import FeatureBatch
-from sklearn_sentemb._features.featurizer import Featurizer
-from sklearn_sentemb._kernels.bags import ABSENT, Bags
-from sklearn_sentemb._kernels.linear import Problem, dual_coordinate_descent
-from sklearn_sentemb._kernels.losses import LABEL_SMOOTHING
-from sklearn_sentemb._kernels.rows import pad
+from sklearn_sentemb._features.terms import FeatureBatch, Featurizer
+from sklearn_sentemb._kernels.dan import LABEL_SMOOTHING, Problem, dual_coordinate_descent
+from sklearn_sentemb._kernels.ngrams import ABSENT, Bags
+from sklearn_sentemb._kernels.simd import pad
 from sklearn_sentemb._text.tokens import Tokens
 from sklearn_sentemb._utils.arrays import read_only
 
@@ -73,8 +69,8 @@ def test_step_follows_the_gradient(sizes, task):
 
     branch, batch = build(sizes)
     # A long history makes AdaGrad plain descent, at a rate of 0.01.
-    branch.arrays["embedding_history"][:] = 1e8
-    branch.arrays["unit_history"][:] = 1e8 * UNIT_RATE**2
+    branch.arrays["embedding_squares"][:] = 1e8
+    branch.arrays["unit_squares"][:] = 1e8 * UNIT_RATE**2
     before = {
         name: a.astype(int if name == "sizes" else float) for name, a in branch.arrays.items()
     }
@@ -114,7 +110,7 @@ def test_dual_descent_reaches_scikit_learns_optimum(is_hinge):
 def test_the_linear_paths_inputs_are_scikit_learns_tfidf():
     texts = ["the cat sat on the mat", "banana cats", "", "the end"]
     featurizer, branch = Featurizer((1, 2), (2, 4)), NgramBranch.new(1)
-    batch = featurizer.read([featurizer.prepare(texts, Tokenizer())()])
+    batch = featurizer.read(task() for task in featurizer.prepare(texts, Tokenizer()))
     branch, batch = branch.copy_rows(batch.rows), batch.with_rows(np.arange(len(batch.rows)))
     wanted = Targets(NUMBERS, sparse.csr_array(np.ones((4, 1), np.float32)), np.ones(4))
     branch.train(batch, wanted, Schedule(1, 0.1, 0.0, None, 0, 0, None), np.random.default_rng(0))

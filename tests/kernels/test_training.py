@@ -7,18 +7,18 @@ from scipy.special import expit, log_softmax
 
 from sklearn_sentemb._kernels.compose import Parts
 from sklearn_sentemb._kernels.merge import merge
-from sklearn_sentemb._kernels.plan import BLOCK, Pieces
-from sklearn_sentemb._kernels.rows import pad, padded
+from sklearn_sentemb._kernels.plan import BLOCK, Slices
+from sklearn_sentemb._kernels.simd import pad, padded
 from sklearn_sentemb._utils.arrays import read_only
 from sklearn_sentemb._word2vec.huffman import ROOT, build_tree, grow_tree, trace_paths
-from sklearn_sentemb._word2vec.model import Model
-from sklearn_sentemb._word2vec.objective import (
-    Objective,
+from sklearn_sentemb._word2vec.prediction import (
+    Prediction,
     alias_table,
     keep_probabilities,
     noise_weights,
 )
 from sklearn_sentemb._word2vec.replicas import Replicas
+from sklearn_sentemb._word2vec.trainer import Trainer
 
 COUNTS = np.array([90, 50, 30, 20, 20, 10, 8, 5, 3, 2, 1, 1, 1])
 LOSSES = ["negative", "hierarchical", "softmax"]
@@ -27,7 +27,7 @@ KINDS = ["skipgram", "cbow", "dbow", "dm", "dm-concat"]
 
 def one_piece(length, rate):
     columns = [0], [length], [0], np.float32([rate]), np.uint64([7])
-    return Pieces(*map(np.asarray, columns))
+    return Slices(*map(np.asarray, columns))
 
 
 class Bench:
@@ -43,9 +43,9 @@ class Bench:
         )
         outputs = outputs.reshape(len(counts), -1)
         documents = documents if kind.startswith("d") else documents[:0]
-        objective = Objective(loss, counts, negative, 0, build_tree(counts))
+        objective = Prediction(loss, counts, negative, 0, build_tree(counts))
         bag_window = {"skipgram": None, "dbow": 0}.get(kind, window)
-        self.model = Model(
+        self.model = Trainer(
             objective, inputs, outputs, documents, window, kind == "skipgram", bag_window
         )
         self.pieces, self.sizes = one_piece(9, rate), np.ones(len(counts), int)
@@ -218,7 +218,7 @@ def test_alias_table_is_exact(seed):
 @pytest.mark.parametrize("reuse", [1, 4])
 def test_sampling_has_the_stated_frequencies(reuse):
     tokens = read_only(np.tile(np.arange(len(COUNTS)), 20_000), np.int32)
-    objective = Objective("negative", COUNTS, 5, 0.01, None)
+    objective = Prediction("negative", COUNTS, 5, 0.01, None)
     plan, count = objective.plan(tokens, one_piece(len(tokens), 0.1), 4, True, reuse)
     rarity = 0.01 * COUNTS.sum() / COUNTS
     keep = np.minimum(np.sqrt(rarity) + rarity, 1)
@@ -238,11 +238,11 @@ def test_sampling_has_the_stated_frequencies(reuse):
 
 
 def test_windows_stay_inside_their_text():
-    pieces = Pieces(
+    pieces = Slices(
         *map(np.asarray, ([0, 3], [3, 5], [0, 1], np.float32([1, 1]), np.uint64([1, 2])))
     )
     tokens = read_only(np.arange(5), np.int32)
-    plan, _ = Objective("negative", COUNTS, 5, 0, None).plan(tokens, pieces, 50, False)
+    plan, _ = Prediction("negative", COUNTS, 5, 0, None).plan(tokens, pieces, 50, False)
     assert plan.windows.tolist() == [[0, 3]] * 3 + [[3, 5]] * 2
 
 

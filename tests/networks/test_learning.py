@@ -17,8 +17,8 @@ from sklearn_sentemb import (
     UniversalSentenceEmbedder,
     WordVectors,
 )
-from sklearn_sentemb._networks.nets import training
-from sklearn_sentemb._networks.nets.objectives.generation import NEXT
+from sklearn_sentemb._torch import training
+from sklearn_sentemb._torch.context_objectives import NEXT
 from sklearn_sentemb.exceptions import UnusedRowsWarning
 from tests.samples import WORDS, stories, table, topic_pairs, topic_texts
 

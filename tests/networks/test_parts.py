@@ -9,22 +9,21 @@ from numpy.testing import assert_allclose
 from torch import nn
 
 from sklearn_sentemb._networks.context import running_text, split_sentences
-from sklearn_sentemb._networks.nets.batching import bucketed, encode, inference_batches
-from sklearn_sentemb._networks.nets.encoders.averaging import Averaging
-from sklearn_sentemb._networks.nets.encoders.bag import Bag
-from sklearn_sentemb._networks.nets.encoders.recurrent import Recurrent
-from sklearn_sentemb._networks.nets.encoders.self_attention import redundancy
-from sklearn_sentemb._networks.nets.encoders.transformer import root_pool
-from sklearn_sentemb._networks.nets.objectives.centroids import Centroids, pair_loss
-from sklearn_sentemb._networks.nets.objectives.contrastive import Contrastive
-from sklearn_sentemb._networks.nets.objectives.generation import NEXT, Decoders, Generation
-from sklearn_sentemb._networks.nets.objectives.neighbours import Neighbours, SharedNeighbours
-from sklearn_sentemb._networks.nets.objectives.similarity import Triplets
-from sklearn_sentemb._networks.nets.words import N_SPECIAL, SPREAD, TableWords, Words, WordSentences
-from sklearn_sentemb._text.corpus import Corpus
 from sklearn_sentemb._text.lookups.base import Match
+from sklearn_sentemb._text.tokens import Corpus
+from sklearn_sentemb._torch.context_objectives import (
+    NEXT,
+    Decoders,
+    Generation,
+    Neighbours,
+    SharedNeighbours,
+)
+from sklearn_sentemb._torch.encoders import Averaging, Bag, Recurrent, redundancy, root_pool
+from sklearn_sentemb._torch.objectives import Centroids, Contrastive, Triplets, pair_loss
+from sklearn_sentemb._torch.runtime import bucketed, encode, inference_batches
+from sklearn_sentemb._torch.words import N_SPECIAL, SPREAD, TableWords, Words, WordSentences
 from sklearn_sentemb._vectors.rows import Rows
-from sklearn_sentemb._vectors.token_vectors import TokenVectors
+from sklearn_sentemb._vectors.table import TokenVectors
 from sklearn_sentemb.exceptions import RowOrderWarning
 
 ROWS = np.arange(4)
@@ -123,7 +122,7 @@ def test_decoder_is_a_distribution_that_depends_on_the_thought():
 def test_an_untrained_bag_is_the_centred_sum_of_the_table():
     table = np.random.default_rng(0).normal(3, size=(5, 6)).astype(np.float32)
     texts, bag = sentences([0, 1, 2], [3, 4], table=table), Bag(TableWords(6), 5, 6)
-    texts.calibrate([bag])
+    texts.standardise_tables([bag])
     centred = table - table.mean(axis=0)
     expected = np.array([centred[:3].sum(axis=0), centred[3:].sum(axis=0)]) * SPREAD / centred.std()
     assert_allclose(bag(texts.take(ROWS[:2])), expected, atol=1e-5)
@@ -152,15 +151,13 @@ def test_alike_and_unlike_pairs_weigh_half_each(labels, expected):
     assert pair_loss(vectors, torch.tensor(labels)).item() == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(("n_classes", "of_centres", "of_pairs"), [(10, 0.2, 1), (11, 1, 0)])
-def test_pairs_join_the_centres_up_to_ten_classes(n_classes, of_centres, of_pairs):
+@pytest.mark.parametrize(("n_classes", "has_pairs"), [(10, True), (11, False)])
+def test_a_texts_loss_depends_on_its_batch_only_up_to_ten_classes(n_classes, has_pairs):
     rows = np.arange(22)
     texts = sentences(*np.random.default_rng(0).integers(5, size=(22, 6)))
     objective = Centroids(gru(), texts, rows[:, None], rows % n_classes)
-    (vectors,) = objective.vectors(rows)
-    centres = objective.cross_entropy(rows, vectors)
-    pairs = pair_loss(vectors, torch.tensor(rows % n_classes))
-    assert objective(rows).item() == pytest.approx((of_centres * centres + of_pairs * pairs).item())
+    alone = np.mean([objective(rows[[row]]).item() for row in rows])
+    assert (objective(rows).item() > alone + 1e-3) == has_pairs
 
 
 def test_batching_covers_each_row_once_in_the_right_order():

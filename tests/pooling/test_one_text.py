@@ -18,7 +18,7 @@ from sklearn_sentemb import (
     Word2VecVectorizer,
     WordVectors,
 )
-from sklearn_sentemb._base.one_text import LONGEST_TEXT
+from sklearn_sentemb._base.averaging import LONGEST_SHORT_TEXT
 from sklearn_sentemb.exceptions import UnknownTokensWarning
 
 WORDS = ["the", "cat", "Cat", "e-mail", "New_York", "do", "n't", "北京", "北", "straße", "fi", "❤"]
@@ -54,16 +54,15 @@ def test_equals_its_row_in_a_batch(model, text):
     assert_array_equal(model.transform([text])[0], model.transform(["cat", text])[1])
 
 
-def test_takes_the_short_way_and_is_not_stored(model):
+def test_one_text_leaves_the_stored_model_as_it_was(model):
     before = pickle.dumps(model)
-    assert model._embed_one("the cat") is not None
+    model.transform(["the cat"])
     assert pickle.dumps(model) == before
 
 
-@pytest.mark.parametrize("text", ["ﬁ " * (LONGEST_TEXT // 2), "cat " * LONGEST_TEXT])
-def test_a_text_that_is_or_grows_too_long_goes_the_usual_way(text):
+@pytest.mark.parametrize("text", ["ﬁ " * (LONGEST_SHORT_TEXT // 2), "cat " * LONGEST_SHORT_TEXT])
+def test_a_text_that_is_or_grows_too_long_is_read_whole(text):
     model = MeanEmbedder(TABLE).fit(TRAINING)
-    assert model._embed_one(text) is None
     assert_array_equal(model.transform([text])[0], model.transform([text, ""])[0])
 
 

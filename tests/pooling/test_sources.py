@@ -60,8 +60,8 @@ def test_a_table_brings_its_tokenizer():
 
 def test_grid_over_tables_and_paths(tmp_path, monkeypatch):
     table().save(path := tmp_path / "vectors.bin")
-    reads, read = [], word_vectors.read_table
-    monkeypatch.setattr(word_vectors, "read_table", lambda *args: reads.append(1) or read(*args))
+    reads, read = [], word_vectors._read_file
+    monkeypatch.setattr(word_vectors, "_read_file", lambda *args: reads.append(1) or read(*args))
     pipeline = make_pipeline(MeanEmbedder(), LogisticRegression())
     grid = {"meanembedder__vectors": [table(1), path, table(30)]}
     scores = GridSearchCV(pipeline, grid, cv=3).fit(TEXTS, LABELS).cv_results_["mean_test_score"]

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from sklearn_sentemb import DANClassifier, SentenceBERTEmbedder, StaticEmbedder
-from sklearn_sentemb._pretrained import default_model
-from sklearn_sentemb._pretrained.default_model import needs_multilingual
+from sklearn_sentemb._text import language
+from sklearn_sentemb._text.language import needs_multilingual
 from tests.samples import tiny_bert, topic_texts
 
 
@@ -48,8 +48,8 @@ def test_real_data(data):
 @pytest.mark.parametrize("kind", [SentenceBERTEmbedder, StaticEmbedder])
 def test_fit_chooses_unless_a_model_is_named(kind, monkeypatch):
     english, multilingual = tiny_bert(), tiny_bert(seed=1)
-    monkeypatch.setattr(default_model, "ENGLISH", english)
-    monkeypatch.setattr(default_model, "MULTILINGUAL", multilingual)
+    monkeypatch.setattr(language, "ENGLISH", english)
+    monkeypatch.setattr(language, "MULTILINGUAL", multilingual)
     assert kind().fit(["the cat is good", "a bad film"]).model_ == english
     assert kind().fit(["猫狗 雨风", "钱税"]).model_ == multilingual
     assert kind(english).fit(["猫狗 雨风", "钱税"]).model_ == english

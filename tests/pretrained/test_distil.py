@@ -15,10 +15,10 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from sklearn_sentemb import MeanEmbedder, SentenceBERTEmbedder, StaticEmbedder
-from sklearn_sentemb._pretrained.bert import onnx
-from sklearn_sentemb._pretrained.bert.inference import Inference
-from sklearn_sentemb._pretrained.default_model import ENGLISH
-from sklearn_sentemb._pretrained.distil import ridge, sample, similarities
+from sklearn_sentemb._pretrained import distil
+from sklearn_sentemb._text.language import ENGLISH
+from sklearn_sentemb._torch import onnx
+from sklearn_sentemb._torch.transformer import Transformer
 from sklearn_sentemb._utils.arrays import unit_rows
 from sklearn_sentemb.exceptions import CacheWarning, UnknownTokensWarning
 from tests.samples import run_python, tiny_bert, topic_texts
@@ -38,8 +38,10 @@ def agreement(model):
 @pytest.fixture
 def read(monkeypatch):
     """The texts that a transformer has read."""
-    texts, embed = [], Inference.embed
-    monkeypatch.setattr(Inference, "embed", lambda *args: texts.extend(args[1]) or embed(*args))
+    texts, embed = [], Transformer._embed
+    monkeypatch.setattr(
+        Transformer, "_embed", lambda *args, **rest: texts.extend(args[1]) or embed(*args, **rest)
+    )
     return texts
 
 
@@ -69,7 +71,7 @@ def test_ridge_reaches_the_exact_solution():
     counts = rng.poisson(0.4, (30, 8)).astype(np.float32)
     targets, start = rng.normal(size=(30, 3)), rng.normal(size=(8, 3))
     exact = np.linalg.solve(counts.T @ counts + np.eye(8), counts.T @ targets + start)
-    assert_allclose(ridge.ridge(sparse.csr_array(counts), targets, start), exact, atol=1e-4)
+    assert_allclose(distil.ridge(sparse.csr_array(counts), targets, start), exact, atol=1e-4)
 
 
 def test_gradient_equals_autograd():
@@ -77,16 +79,14 @@ def test_gradient_equals_autograd():
     units = torch.nn.functional.normalize(leaf := torch.tensor(sums, requires_grad=True))
 
     def log_ranking(rows):
-        return ((rows @ rows.T) / similarities._TEMPERATURE - 1e4 * torch.eye(6)).log_softmax(1)
+        return ((rows @ rows.T) / distil._TEMPERATURE - 1e4 * torch.eye(6)).log_softmax(1)
 
     cross_entropy = -(
         log_ranking(torch.tensor(teacher := unit_rows(teacher))).exp() * log_ranking(units)
     )
-    loss = (
-        similarities._RANKING_WEIGHT * cross_entropy.sum() - (units * torch.tensor(targets)).sum()
-    )
+    loss = distil._RANKING_WEIGHT * cross_entropy.sum() - (units * torch.tensor(targets)).sum()
     loss.backward()
-    assert_allclose(similarities.gradient(sums, targets, teacher), leaf.grad, atol=1e-4)
+    assert_allclose(distil.gradient(sums, targets, teacher), leaf.grad, atol=1e-4)
 
 
 @pytest.mark.parametrize("is_nested", [False, True])
@@ -101,37 +101,36 @@ def test_with_memory_the_teacher_reads_each_text_once_in_a_search(tmp_path, read
 
 
 def test_token_rows_are_computed_once_unless_damaged(tmp_path, monkeypatch):
-    calls, embed = [], Inference.embed_tokens
-    monkeypatch.setattr(Inference, "embed_tokens", lambda *args: calls.append(1) or embed(*args))
-    monkeypatch.setattr(huggingface_hub, "cached_assets_path", lambda *names: tmp_path)
+    calls, embed = [], Transformer.embed_tokens
+    monkeypatch.setattr(Transformer, "embed_tokens", lambda *args: calls.append(1) or embed(*args))
+    monkeypatch.setattr(huggingface_hub.constants, "HF_ASSETS_CACHE", str(tmp_path))
     model = StaticEmbedder(tiny_bert(), epochs=0)
     expected = model.fit_transform(TEXTS)
     assert_array_equal(model.fit_transform(TEXTS), expected)
     assert len(calls) == 1
-    (path,) = tmp_path.iterdir()
+    (path,) = tmp_path.rglob("*.sentemb")
     content = bytearray(path.read_bytes())
     content[len(content) // 2] ^= 1
     path.write_bytes(content)
     assert_array_equal(model.fit_transform(TEXTS), expected)
     assert len(calls) == 2
-    monkeypatch.setattr("sklearn_sentemb.__version__", "99")
-    monkeypatch.setattr(np, "savez", lambda *args, **kwargs: open(tmp_path, "wb"))  # noqa: SIM115
+    monkeypatch.setattr(huggingface_hub.constants, "HF_ASSETS_CACHE", str(path))  # No folder.
     with pytest.warns(CacheWarning):
         assert_array_equal(model.fit_transform(TEXTS), expected)
     assert len(calls) == 3
 
 
 def test_the_teacher_reads_a_bounded_sample_in_windows(monkeypatch, read):
-    monkeypatch.setattr(sample, "MOST_CHARACTERS", 1500)
+    monkeypatch.setattr(distil, "MOST_CHARACTERS", 1500)
     model = StaticEmbedder(tiny_bert()).fit([*TEXTS, " ".join(TEXTS)])
     assert 1100 <= sum(map(len, read)) <= 1500
     assert model.n_windows_ == len(read)
-    assert sample.sample_windows([" ".join(TEXTS), *TEXTS[::-1]]) == read
+    assert distil.sample_windows([" ".join(TEXTS), *TEXTS[::-1]]) == read
 
 
 def test_windows_lose_nothing():
     text = " ".join(map(str, range(2000))) + "\n" + "".join(map(chr, range(0x4E00, 0x5400)))
-    windows = sample.sample_windows([text])
+    windows = distil.sample_windows([text])
     assert max(map(len, windows)) == 400
     assert sorted("".join("".join(windows).split())) == sorted("".join(text.split()))
 

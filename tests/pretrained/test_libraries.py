@@ -13,7 +13,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sentence_transformers import SentenceTransformer
 
 from sklearn_sentemb import SentenceBERTEmbedder
-from sklearn_sentemb._pretrained.bert import checkpoints, onnx
+from sklearn_sentemb._torch import checkpoints, onnx
+from sklearn_sentemb._utils.cache import RecentCache
 from tests.samples import run_python, tiny_bert, topic_texts
 
 TEXTS, LABELS = topic_texts(12)
@@ -36,14 +37,15 @@ def change_json(path, **changes):
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
-def test_a_downloaded_model_works_offline(tmp_path):
-    code = """
+def test_a_downloaded_model_works_offline():
+    name = "google/bert_uncased_L-2_H-128_A-2"
+    online = SentenceBERTEmbedder(name, backend="torch").fit_transform(["A guitar."])[0, 0]
+    code = f"""
 from sklearn_sentemb import SentenceBERTEmbedder
-print(SentenceBERTEmbedder(n_jobs=1).fit_transform(["A man plays the guitar."])[0, :5])
+print(SentenceBERTEmbedder({name!r}, backend="torch").fit_transform(["A guitar."])[0, 0])
 """
-    env = os.environ | {"HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path / "hub")}
-    online = run_python(code, env=env)
-    assert run_python(code, env=env | {"HF_HUB_OFFLINE": "1"}) == online
+    offline = run_python(code, env=os.environ | {"HF_HUB_OFFLINE": "1"})
+    assert float(offline) == pytest.approx(online, abs=1e-5)
 
 
 def test_do_lower_case_survives_storing(tmp_path, monkeypatch):
@@ -57,7 +59,7 @@ def test_do_lower_case_survives_storing(tmp_path, monkeypatch):
     assert_array_equal(*(rows := model.transform(texts)))
     model.save_pretrained(tmp_path / "saved")
     assert_allclose(SentenceTransformer(str(tmp_path / "saved")).encode(texts), rows, atol=1e-6)
-    monkeypatch.setattr(checkpoints, "_models", {})  # As in a new process.
+    monkeypatch.setattr(checkpoints, "_models", RecentCache(1))  # As in a new process.
     assert_array_equal(pickle.loads(pickle.dumps(model)).transform(texts), rows)
 
 

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sentence_transformers import SentenceTransformer
@@ -27,8 +28,9 @@ from sklearn.pipeline import make_pipeline
 
 import sklearn_sentemb
 from sklearn_sentemb import PairSimilarity, SentenceBERTEmbedder
-from sklearn_sentemb._pretrained.bert import cache, checkpoints, inference, onnx
-from sklearn_sentemb._pretrained.bert.examples import triplets_from_labels
+from sklearn_sentemb._torch import checkpoints, onnx, transformer
+from sklearn_sentemb._torch.fine_tuning import triplets_from_labels
+from sklearn_sentemb._torch.vector_cache import cached
 from sklearn_sentemb._utils.cache import cache_folder
 from sklearn_sentemb.exceptions import (
     CacheWarning,
@@ -48,9 +50,11 @@ TUNING = {"epochs": 6, "learning_rate": 1e-2, "random_state": 0}
 @pytest.fixture
 def encoded(monkeypatch):
     """Every text that reaches the model."""
-    texts, embed = [], inference.Inference.embed
+    texts, embed = [], transformer.Transformer._embed
     monkeypatch.setattr(
-        inference.Inference, "embed", lambda *args: texts.extend(args[1]) or embed(*args)
+        transformer.Transformer,
+        "_embed",
+        lambda *args, **rest: texts.extend(args[1]) or embed(*args, **rest),
     )
     return texts
 
@@ -129,20 +133,25 @@ def test_cache_is_keyed_by_weights_and_settings(tmp_path):
 
 
 def lengths(texts):
-    return np.array([[len(text)] for text in texts]), np.ones((len(texts), 3))
+    return np.array([(len(text),) for text in texts], [("length", int)])
 
 
-def test_concurrent_writers_share_the_work(tmp_path):
+def test_concurrent_writers_share_one_cache(tmp_path):
     texts, seen = ["x" * n for n in range(1500)], []
 
-    def work(_):
-        return cache.cached(
-            tmp_path, "m", 1, texts, lambda some: seen.extend(some) or lengths(some)
-        )[0]
+    def work(_=None):
+        found = cached(
+            tmp_path / "c",
+            texts,
+            lengths([]).dtype,
+            lambda some: seen.extend(some) or lengths(some),
+        )
+        return found["length"]
 
     with ThreadPoolExecutor(4) as pool:
-        assert_array_equal(list(pool.map(work, range(4))), [lengths(texts)[0]] * 4)
-    assert sorted(seen) == texts
+        assert_array_equal(list(pool.map(work, range(4))), [range(1500)] * 4)
+    seen.clear()
+    assert (work().tolist(), seen) == (list(range(1500)), [])
 
 
 def test_cache_of_another_release_is_not_used(tmp_path, monkeypatch, encoded):
@@ -197,22 +206,23 @@ def test_stored_model_never_makes_its_cache_again(tmp_path, encoded):
 def test_cache_survives_a_killed_writer(tmp_path):
     code = """
 import os, pathlib, sys, numpy as np
-from sklearn_sentemb._pretrained.bert.cache import cached
+from sklearn_sentemb._torch.vector_cache import cached
+record, calls = np.dtype([("length", int)]), []
 def embed(texts):
-    return os._exit(9) if "long text" in texts else (np.ones((1, 1)), np.ones((1, 3)))
-cached(pathlib.Path(sys.argv[1]), "m", 1, ["a", "long text"], embed)
+    return os._exit(9) if calls else calls.append(1) or np.array([(len(t),) for t in texts], record)
+cached(pathlib.Path(sys.argv[1]), ["x" * n for n in range(1024)], record, embed)
 """
-    assert subprocess.run([sys.executable, "-c", code, tmp_path]).returncode == 9
-    seen = []
-    rows, _ = cache.cached(
-        tmp_path, "m", 1, ["a", "long text"], lambda t: seen.extend(t) or lengths(t)
+    assert subprocess.run([sys.executable, "-c", code, tmp_path / "c"]).returncode == 9
+    texts, seen = ["x" * n for n in range(1024)], []
+    found = cached(tmp_path / "c", texts, lengths([]).dtype, lambda t: seen.extend(t) or lengths(t))
+    assert (len(seen), found["length"].tolist()) == (512, list(range(1024)))
+
+
+@pytest.mark.parametrize("is_cached", [False, True])
+def test_warnings(tmp_path, is_cached):
+    model = SentenceBERTEmbedder(long_texts="cut", memory=tmp_path if is_cached else None).fit(
+        ENGLISH
     )
-    assert (seen, rows.tolist()) == (["long text"], [[1], [9]])
-
-
-@pytest.mark.parametrize("cached", [False, True])
-def test_warnings(tmp_path, cached):
-    model = SentenceBERTEmbedder(long_texts="cut", memory=tmp_path if cached else None).fit(ENGLISH)
     for _ in range(2):
         with pytest.warns(TruncatedTextWarning, match="2 of 3 texts .*max_length=256"):
             model.transform(["good " * 600 + "bad " * 600] * 2 + ["short \ud800"])
@@ -364,7 +374,7 @@ def test_chunks_are_weighted_by_their_length(backend, prompt):
 @pytest.mark.filterwarnings("ignore::sklearn_sentemb.exceptions.TruncatedTextWarning")
 def test_only_the_start_of_a_cut_text_is_tokenised(monkeypatch):
     model = SentenceBERTEmbedder(tiny_bert(), max_length=6, long_texts="cut").fit(TEXTS)
-    kind, lengths = type(checkpoints.load(model._source_).tokenizer), []
+    kind, lengths = type(checkpoints.load(model._checkpoint_).tokenizer), []
     call = kind.__call__
 
     def measuring(self, text, *args, **settings):
@@ -389,11 +399,17 @@ def test_an_export_that_is_wrong_on_long_texts_is_refused(monkeypatch):
 
 def test_the_default_back_end_is_onnx_where_that_gives_the_same_vectors(monkeypatch):
     def uses_onnx(model):
-        rows = SentenceBERTEmbedder(model).fit_transform(TEXTS)
-        found = list(inference._runners.values())[-1].is_onnx
-        assert_allclose(rows, SentenceTransformer(model).encode(TEXTS), atol=1e-5)
-        return found
+        runs.clear()
+        embedder = SentenceBERTEmbedder(model).fit(TEXTS)
+        assert_allclose(
+            embedder.transform(TEXTS), SentenceTransformer(model).encode(TEXTS), atol=1e-5
+        )
+        return len(runs) > 2  # Two runs check the export.
 
+    runs, run = [], onnxruntime.InferenceSession.run
+    monkeypatch.setattr(
+        onnxruntime.InferenceSession, "run", lambda *args: runs.append(1) or run(*args)
+    )
     assert uses_onnx(tiny_bert(seed=4))
     monkeypatch.setattr(onnx._Unpadded, "forward", lambda self, input_ids: input_ids[:, :1] * 1.0)
     assert not uses_onnx(tiny_bert(seed=5))

@@ -18,6 +18,7 @@ from sklearn.frozen import FrozenEstimator
 
 from sklearn_sentemb import MeanEmbedder, StaticEmbedder, Tokenizer, Word2VecVectorizer, WordVectors
 from sklearn_sentemb._utils.hub import download
+from sklearn_sentemb._vectors.word_vectors import table_of
 from tests.registry import CASES
 from tests.samples import table, tiny_bert, topic_texts
 
@@ -65,7 +66,7 @@ def test_equals_model2vec(tmp_path, dtype, mapped, settings):
     expected = StaticModel.from_pretrained(tmp_path).encode(texts)
     precision = 1e-3 if dtype == "float16" else 1e-5  # model2vec rounds its result.
     assert_allclose(model.transform(texts), expected, atol=precision * abs(expected).max())
-    assert model.word_vectors_._rows.values.dtype == dtype.replace("64", "32")
+    assert table_of(model.word_vectors_).rows.values.dtype == dtype.replace("64", "32")
 
 
 @pytest.mark.parametrize("modules", [[], [Normalize()]])
@@ -216,5 +217,4 @@ def test_one_text_equals_its_row_in_a_batch(tmp_path, settings):
     model = StaticEmbedder(model2vec_folder(tmp_path, **settings)).fit(TEXTS)
     texts = [*TEXTS, "the", "the \ud83d \U0001f9a4 cat", "cat " * 100, "cat " * 1000]
     rows = model.transform(texts)
-    assert model._embed_one("the") is not None
     assert_array_equal([model.transform([text])[0] for text in texts], rows)

@@ -13,7 +13,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 from sklearn_sentemb import MeanEmbedder, Tokenizer, WordVectors
-from sklearn_sentemb._cli.models import _TRUSTED
+from sklearn_sentemb._cli.model_file import TRUSTED
+from sklearn_sentemb._networks.base import NeuralEmbedder
 from tests.registry import CASES
 from tests.samples import topic_texts
 from tests.stored.fixtures import outputs
@@ -36,7 +37,7 @@ def opened(path):
     if ".pickle" in path.name:
         return pickle.loads(content)
     types = skops.io.get_untrusted_types(data=content)
-    assert set(types) <= _TRUSTED
+    assert set(types) <= TRUSTED
     return skops.io.loads(content, types)
 
 
@@ -47,8 +48,9 @@ def through_joblib(model):
 
 @pytest.mark.parametrize("path", MODELS, ids=path_id)
 def test_models_open_and_survive_a_second_save(path):
-    model = opened(path)
-    again = skops.io.loads(skops.io.dumps(through_joblib(model)), list(_TRUSTED))
+    if isinstance(model := opened(path), NeuralEmbedder):
+        pytest.importorskip("torch")
+    again = skops.io.loads(skops.io.dumps(through_joblib(model)), list(TRUSTED))
     with np.load(path.with_name("expected.npz")) as expected:
         found = outputs(model, expected["probes"])
         # Another CPU rounds differently.
@@ -87,5 +89,5 @@ def test_old_tokenizers_and_tables_keep_their_rules(tmp_path):
     tables = model.word_vectors_, WordVectors.load(tmp_path / "head")
     tokenizers = [MeanEmbedder(table).fit(["a"]).tokenizer_ for table in tables]
     tokenizers += [through_joblib(model).tokenizer_, clone(model.tokenizer_)]
-    assert [tokenizer._rules_version for tokenizer in tokenizers] == [1] * 4
-    assert Tokenizer()._rules_version > 1
+    assert [tokenizer("10²") for tokenizer in tokenizers] == [["102"]] * 4
+    assert Tokenizer()("10²") == ["10", "²"]

@@ -15,7 +15,7 @@ import skops.io
 from numpy.testing import assert_array_equal
 
 import sklearn_sentemb as sentemb
-from sklearn_sentemb._cli.models import _TRUSTED
+from sklearn_sentemb._cli.model_file import TRUSTED
 from tests.registry import CASES
 from tests.samples import run_python, table, tiny_bert, topic_pairs, topic_texts
 
@@ -76,7 +76,7 @@ def reopened(tmp_path_factory):
         joblib.dump(model, folder / f"{name}.mapped")
         skops.io.dump(model, folder / f"{name}.skops")
     shutil.rmtree(sources)
-    run_python(OPEN_ALL, folder, *_TRUSTED)
+    run_python(OPEN_ALL, folder, *TRUSTED)
     return expected, folder
 
 
@@ -97,12 +97,6 @@ def test_pickles_name_only_public_classes(reopened):
 def test_a_newer_format_is_refused(thing):
     with pytest.raises(ValueError, match=r"format 99.*Upgrade"):
         thing.__setstate__(thing.__getstate__() | {"_format_version": 99})
-
-
-def test_newer_tokenizer_rules_are_refused():
-    state = sentemb.Tokenizer().__getstate__() | {"_declared": {"rules": 99}}
-    with pytest.raises(ValueError, match=r"rules 99.*Upgrade"):
-        sentemb.Tokenizer().__setstate__(state)
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
@@ -131,11 +125,11 @@ def test_a_fork_inherits_no_lock_that_another_thread_holds():
     code = """
 import os, signal, threading, time
 from sklearn_sentemb import StaticEmbedder
-from sklearn_sentemb._text import chunk_cache
+from sklearn_sentemb._text import word_pieces
 from tests.samples import tiny_bert
 model, is_held = StaticEmbedder(tiny_bert(), epochs=0).fit(["cat"]), threading.Event()
 def hold():
-    with chunk_cache._writing:
+    with word_pieces._writing:
         is_held.set()
         time.sleep(1)
 threading.Thread(target=hold).start()

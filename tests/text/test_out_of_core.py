@@ -1,4 +1,5 @@
 import bz2
+import gc
 import gzip
 import tempfile
 import tracemalloc
@@ -66,6 +67,7 @@ def test_failure_leaves_no_spill(spilled, tmp_path):
         vectors(
             [*TEXTS * 3, "stop"], tokenizer=lambda text: None if text == "stop" else text.split()
         )
+    gc.collect()
     assert {file.closed for file in spilled} == {True}
     assert not list(tmp_path.iterdir())
 

@@ -9,14 +9,14 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from sklearn_sentemb import MeanEmbedder, Tokenizer, Word2VecVectorizer, WordVectors
-from sklearn_sentemb._text.batch import Batch
 from sklearn_sentemb._text.lookups.words import WordLookup
+from sklearn_sentemb._text.tokenizer import Batch
 from sklearn_sentemb._text.vocabulary import Vocabulary, distinct
 from tests.text.test_tokenizer import first_rules
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn_sentemb.exceptions.UnknownTokensWarning")
 HEART, RED_HEART = "❤", "❤\ufe0f"
-BARE, MARKED, STRETCHED = "كتب", "كَتَبَ", "كـــتب"
+BARE, MARKED, COMPOSED_AT_ONCEED = "كتب", "كَتَبَ", "كـــتب"
 
 
 def found(words, text, tokenizer=None):
@@ -36,7 +36,7 @@ def found(words, text, tokenizer=None):
         ("ฉันชอบ ๑๒", "ฉั น ช อ บ ๑๒"),
         ("ມາ ខ្ញុំ", "ມາ ខ្ ញុំ"),
         ("İstanbul " + "İSTANBUL".lower(), "istanbul istanbul"),
-        (f"{STRETCHED} ـــ {MARKED}", f"{BARE} {MARKED}"),
+        (f"{COMPOSED_AT_ONCEED} ـــ {MARKED}", f"{BARE} {MARKED}"),
         ("घर\u200d \u200cघर\u200c\u200d \u200d می\u200cروم a\u2060b", "घर घर می\u200cروم ab"),
         (f"👩\u200d👩\u200d👧{RED_HEART}\u200d🔥", f"👩\u200d👩\u200d👧 {HEART}\u200d🔥"),
         ("Maße MASSE", "maße masse"),
@@ -78,7 +78,7 @@ def test_tokens(text, tokens):
         ("straße οδός", "STRASSE ΟΔΟΣ", "straße οδός"),
         ("strasse", "Straße", "strasse"),
         ("Maße Masse", "maße masse MASSE", "Maße Masse Masse"),
-        (BARE, f"{MARKED} {STRETCHED}", f"{BARE} {BARE}"),
+        (BARE, f"{MARKED} {COMPOSED_AT_ONCEED}", f"{BARE} {BARE}"),
         (f"{BARE} {MARKED}", "كَتَـبَ", MARKED),
         ("שלום замок", "שָׁלוֹם за\u0301мок", "שלום замок"),
         ("میروم घर", "می\u200cروم घर\u200d \u200dघर", "میروم घर घर"),
@@ -90,7 +90,18 @@ def test_finds_the_table_s_words(words, text, expected):
 
 
 def test_a_word_exactly_as_written_keeps_its_row():
-    words = [HEART, RED_HEART, BARE, MARKED, STRETCHED, "don't", "don´t", "don`t", "घर", "घर\u200d"]
+    words = [
+        HEART,
+        RED_HEART,
+        BARE,
+        MARKED,
+        COMPOSED_AT_ONCEED,
+        "don't",
+        "don´t",
+        "don`t",
+        "घर",
+        "घर\u200d",
+    ]
     words += ["istanbul", "i\u0307stanbul", "İstanbul", "10²", "102", "Kindle™", "kindle", "3½"]
     words += ["میروم", "می\u200cروم", "maße", "masse", "sık", "sik", "\ufe0f", "New York"]
     assert [found(words, word) for word in words] == words
@@ -104,7 +115,9 @@ def test_without_lower_casing_only_the_case_must_match():
 
 def test_unknown_spellings_of_one_word_share_their_hash():
     model = MeanEmbedder({"a": [1, 2]}, unknown="hash")
-    assert_array_equal(*model.fit_transform([f"{HEART} {BARE}", f"{RED_HEART} {STRETCHED}"]))
+    assert_array_equal(
+        *model.fit_transform([f"{HEART} {BARE}", f"{RED_HEART} {COMPOSED_AT_ONCEED}"])
+    )
 
 
 ODD = st.text("aAiİIıß.-_' `´²1™\u0307\u200c\u200d\ufe0f❤ـكَกเา้猫Σ", max_size=20)

@@ -9,10 +9,11 @@ from numpy.testing import assert_array_equal
 
 import sklearn_sentemb as sentemb
 from sklearn_sentemb import MeanEmbedder, TextFiles, Tokenizer, WordVectors
-from sklearn_sentemb._text import containers, files, long_texts
+from sklearn_sentemb._text import containers, files
+from sklearn_sentemb._text import tokenizer as long_texts
+from sklearn_sentemb._text.containers import Stream
 from sklearn_sentemb._text.counting import WordCounter
-from sklearn_sentemb._text.streams import Stream
-from sklearn_sentemb._utils import limits
+from sklearn_sentemb._utils import errors as limits
 from tests.samples import WORDS, table, topic_texts
 
 TEXTS, LABELS = topic_texts()
@@ -66,9 +67,7 @@ def test_a_string_that_lies_about_its_length():
     assert_array_equal(model.transform([[Liar("cat")]]), model.transform([["cat"]]))
 
 
-@pytest.mark.parametrize("block", [1, 2, 5])
-def test_lines_across_blocks(tmp_path, monkeypatch, block):
-    monkeypatch.setattr(files, "_BLOCK", block)
+def test_every_kind_of_line_break(tmp_path):
     (tmp_path / "t").write_bytes("one\r\n\n猫 two\rthree\n\n".encode())
     assert list(TextFiles(tmp_path)) == ["one", "", "猫 two", "three", ""]
 
@@ -118,6 +117,20 @@ def test_stretches_give_the_tokens_of_the_whole(shorten, joint, tokenizer):
     shorten()
     for found, expected in zip(results(), whole, strict=True):
         assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("params", [{}, {"ngram_range": (2, 4)}, {"vectors": table()}], ids=str)
+@pytest.mark.filterwarnings("ignore::sklearn_sentemb.exceptions.UnknownTokensWarning")
+def test_the_dan_finds_the_ngrams_across_stretches(shorten, params):
+    texts = ["cat", long_text(" "), "", long_text("，"), "dog tax"]
+    model = sentemb.DANRegressor(epochs=1, random_state=0, **params)
+
+    def results():
+        return np.column_stack([model.fit(texts, range(5)).predict(texts), model.transform(texts)])
+
+    whole = results()
+    shorten()
+    np.testing.assert_allclose(results(), whole, rtol=1e-3, atol=1e-4)
 
 
 @pytest.mark.parametrize("params", [{}, {"phrases": True}, {"vectors": table()}], ids=str)

@@ -10,7 +10,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from tokenizers import AddedToken, Tokenizer, models, normalizers, pre_tokenizers
 
-from sklearn_sentemb._text import chunk_cache
+from sklearn_sentemb._text import word_pieces as chunk_cache
 from sklearn_sentemb._text.word_pieces import WordPieces
 from sklearn_sentemb._utils.hub import download
 

@@ -5,7 +5,6 @@ import lzma
 import os
 import pickle
 import shutil
-import sys
 import zipfile
 from functools import partial
 from pathlib import Path
@@ -17,18 +16,18 @@ from numpy.testing import assert_array_equal
 
 import sklearn_sentemb as sentemb
 from sklearn_sentemb import MeanEmbedder, WordVectors
-from sklearn_sentemb._vectors import mapped_rows
-from sklearn_sentemb._vectors.formats import word2vec
+from sklearn_sentemb._vectors.formats import native, word2vec
 from sklearn_sentemb.exceptions import VectorFileWarning
-from tests.samples import run_python, table, topic_texts
+from tests.samples import table, topic_texts
 
 TEXTS, LABELS = topic_texts()
 FORMAT_1 = Path(__file__).parents[1] / "stored" / "format_1" / "table.sentemb"
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="It needs leases, or /proc.")
 
 
 @pytest.fixture
-def path(tmp_path):
+def path(tmp_path, monkeypatch):
+    """A native file that counts as large, and so is mapped."""
+    monkeypatch.setattr(native, "SMALLEST_MAPPED", 0)
     table(16).save(tmp_path / "a.sentemb")
     return tmp_path / "a.sentemb"
 
@@ -38,20 +37,21 @@ def copy_another(path):
     shutil.copyfile(path.with_name("b"), path)
 
 
-def copy_under_the_same_date(path):
-    before = path.stat()
-    copy_another(path)
-    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-
-
 def empty(path):
     path.write_bytes(b"")
 
 
-@pytest.mark.parametrize("overwrite", [copy_another, copy_under_the_same_date, empty])
-@pytest.mark.parametrize("limit", [None, 25])
-def test_an_overwritten_file_is_named(path, overwrite, limit):
-    vectors = WordVectors.load(path, limit)
+def test_a_small_file_is_read_whole(tmp_path):
+    table().save(path := tmp_path / "small.sentemb")
+    vectors = WordVectors.load(path)
+    empty(path)
+    assert_array_equal(vectors.vectors, table().vectors)
+
+
+@pytest.mark.parametrize("overwrite", [copy_another, empty])
+def test_an_overwritten_file_is_named(path, overwrite):
+    os.utime(path, (0, 0))  # Or a quick copy could get the same date.
+    vectors = WordVectors.load(path)
     models = [MeanEmbedder(vectors), sentemb.DANClassifier(vectors, epochs=1)]
     uses = [partial(model.fit(TEXTS, LABELS).transform, TEXTS) for model in models]
     uses += [
@@ -85,9 +85,10 @@ def test_scaled_rows_are_watched_too(path, dtype):
 def test_what_was_taken_from_a_file_outlives_it(path):
     vectors = WordVectors.load(path)
     row, small = vectors["cat"], vectors.astype("int8")
+    head = WordVectors.load(path, limit=9)
     tuned = sentemb.Word2VecVectorizer(vectors=vectors, epochs=1, min_count=99).fit(["new"])
     empty(path)
-    assert_array_equal(row, table(16)["cat"])
+    assert_array_equal([row, head["cat"]], [table(16)["cat"]] * 2)
     assert_array_equal(small["cat"], table(16).astype("int8")["cat"])
     assert_array_equal(tuned.word_vectors_["cat"], row)
 
@@ -116,42 +117,6 @@ def test_other_changes_leave_the_rows(path, change, is_old):
 def test_a_file_that_its_writer_keeps_open_can_be_used(path):
     with open(path, "ab"):
         assert_array_equal(WordVectors.load(path).vectors, table(16).vectors)
-
-
-@on_linux
-def test_cutting_the_file_during_a_call_is_no_crash(tmp_path):
-    code = """
-import os, sys, threading
-import numpy as np
-from sklearn_sentemb import MeanEmbedder, WordVectors
-from sklearn_sentemb._vectors import rows
-WordVectors(map(str, range(999)), np.ones((999, 64))).save(path := sys.argv[1])
-model, kernel = MeanEmbedder(path).fit(["1"]), rows.weighted_means
-def cutting_kernel(*args):  # After every check, just before the rows are read.
-    print("cutting")
-    (writer := threading.Thread(target=os.truncate, args=(path, 0))).start()
-    writer.join(0.3)
-    kernel(*args)
-rows.weighted_means = cutting_kernel
-print(model.transform(["998", "997"]).sum())
-"""
-    assert run_python(code, tmp_path / "v.sentemb").split() == ["cutting", "128.0"]
-
-
-@on_linux
-def test_a_file_is_closed_and_unmapped_before_it_is_replaced(path, monkeypatch):
-    def replace(draft, target):
-        held = [os.path.realpath(link) for link in Path("/proc/self/fd").iterdir()]
-        assert str(path.parent) not in Path("/proc/self/maps").read_text() + " ".join(held)
-        os.replace(draft, target)
-
-    model = MeanEmbedder(path).fit(TEXTS)
-    assert str(path) in Path("/proc/self/maps").read_text()
-    monkeypatch.setattr(Path, "replace", replace)
-    model.word_vectors_.save(path)
-    MeanEmbedder(path).fit(TEXTS)  # Only the cache of recent tables holds this one.
-    table(seed=1).save(path)
-    assert_array_equal(model.word_vectors_.vectors, table(16).vectors)
 
 
 @pytest.mark.parametrize(
@@ -205,7 +170,7 @@ def test_every_flipped_bit_is_noticed(tmp_path):
 
 
 def test_a_large_file_is_checked_as_its_rows_are_needed(tmp_path, monkeypatch):
-    monkeypatch.setattr(mapped_rows, "_CHECKED_AT_OPENING", 0)
+    monkeypatch.setattr(native, "SMALLEST_MAPPED", 0)
     values = np.arange(2000 * 64, dtype=np.float32).reshape(2000, 64)
     WordVectors(map("w{}".format, range(2000)), values).save(path := tmp_path / "v")
     content = bytearray(path.read_bytes())

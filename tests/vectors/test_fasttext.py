@@ -11,7 +11,7 @@ from gensim.models.fasttext import load_facebook_vectors, save_facebook_model
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_sentemb import MeanEmbedder, WordVectors
-from sklearn_sentemb._text.char_ngrams import CharNgrams
+from sklearn_sentemb._text.lookups.subwords import CharNgrams
 from sklearn_sentemb.exceptions import VectorFileWarning
 
 SENTENCES = [["the", "kitten", "sat", "猫"], ["the", "Café", "sat", "the"]] * 20
@@ -88,8 +88,8 @@ def test_a_model_without_ngrams_is_a_plain_table(tmp_path, settings):
         ({"dim": 5}, "5 dimensions"),
         ({"bucket": -1}, "header is wrong"),
         ({"bucket": 51}, "51 buckets"),
-        ({"bucket": 2**30, "rows": 2**30 + 3}, "header is wrong"),
-        ({"size": 2**30, "nwords": 2**30}, "header is wrong"),
+        ({"bucket": 2**30, "rows": 2**30 + 3}, "cut short or damaged"),
+        ({"size": 2**30, "nwords": 2**30}, "cut short or damaged"),
         ({"size": 4}, "header is wrong"),
         ({"maxn": 2**30}, "64 characters"),
     ],

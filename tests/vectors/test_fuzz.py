@@ -1,5 +1,4 @@
 import itertools
-from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -8,10 +7,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_array_equal
 
-from sklearn_sentemb import MeanEmbedder, WordVectors
-from tests.samples import WORDS, table
+from sklearn_sentemb import WordVectors
 
-NAMES = ["v.txt", "v.bin", "v.txt.gz", "v.bin.xz", "v.vec.bz2", "v.sentemb"]
 FLOATS = st.floats(width=32, allow_nan=False, allow_infinity=False)
 PLAIN_WORDS = st.text(st.characters(codec="utf-8", exclude_characters=" \t\r\n"), min_size=1)
 ANY_WORDS = st.text(st.characters(exclude_categories=[]))
@@ -23,7 +20,7 @@ def new_path(tmp_path_factory):
     return lambda name: folder / f"{next(numbers)}{name}"
 
 
-@pytest.mark.parametrize("name", NAMES[:2] + NAMES[-1:])
+@pytest.mark.parametrize("name", ["v.txt", "v.bin", "v.sentemb"])
 @given(st.data())
 def test_round_trip(new_path, name, draws):
     any_word = ANY_WORDS if name == "v.sentemb" else PLAIN_WORDS
@@ -46,23 +43,3 @@ def test_round_trip(new_path, name, draws):
 def test_numbers_are_read_as_python_reads_them(new_path, numbers):
     (path := new_path("v.txt")).write_text(f"a {' '.join(numbers)}")
     assert_array_equal(WordVectors.load(path)["a"], np.float32(list(map(float, numbers))))
-
-
-@pytest.mark.filterwarnings("ignore::sklearn_sentemb.exceptions.SentembWarning")
-@pytest.mark.parametrize("name", NAMES)
-@given(
-    st.lists(
-        st.tuples(st.floats(0, 1), st.integers(0, 9), st.binary(max_size=4)), min_size=1, max_size=3
-    ),
-    st.booleans(),
-)
-def test_mutated_files_load_or_raise_value_error(new_path, name, edits, in_place):
-    table(3).save(path := new_path(name))
-    content = bytearray(path.read_bytes())
-    for place, n_removed, inserted in edits:
-        start = int(place * len(content))
-        content[start : start + (len(inserted) if in_place else n_removed)] = inserted
-    path.write_bytes(content)
-    with suppress(ValueError):
-        rows = MeanEmbedder(WordVectors.load(path)).fit_transform([" ".join(WORDS), "Zzzq 猫狗"])
-        assert len(rows) == 2

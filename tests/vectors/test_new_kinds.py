@@ -7,9 +7,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 from sklearn_sentemb import MeanEmbedder, Tokenizer, WordVectors
-from sklearn_sentemb._text.corpus import Corpus
 from sklearn_sentemb._text.lookups.words import WordLookup
+from sklearn_sentemb._text.tokens import Corpus
 from sklearn_sentemb._vectors.rows import Rows
+from sklearn_sentemb._vectors.table import Table
+from sklearn_sentemb._vectors.word_vectors import table_of, wrap
 from tests.registry import CASES
 from tests.samples import WORDS, table, topic_texts
 
@@ -38,7 +40,7 @@ class Doubles(Rows):
 
 def new_table():
     plain = table()
-    return WordVectors._adopt(Compounds(plain._lookup.vocabulary), Doubles(plain.vectors))
+    return wrap(Table(Compounds(table_of(plain).lookup.vocabulary), Doubles(plain.vectors)))
 
 
 @pytest.mark.parametrize(

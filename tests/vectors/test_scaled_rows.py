@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_sentemb import MeanEmbedder, PowerMeanEmbedder, WordVectors
 from sklearn_sentemb._kernels.means import scale_rows
-from sklearn_sentemb._text.corpus import Corpus
-from sklearn_sentemb._vectors.scaled_rows import ScaledRows
+from sklearn_sentemb._text.tokens import Corpus
+from sklearn_sentemb._vectors.rows import ScaledRows
 from tests.samples import WORDS, table, topic_texts
 
 TEXTS = [*topic_texts(9)[0], "", "cat tax " * 500, "cat dog zzz"]

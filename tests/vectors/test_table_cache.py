@@ -25,7 +25,7 @@ SMALL = Word2VecVectorizer(8, epochs=1)
 @pytest.fixture
 def trains(tmp_path, monkeypatch):
     """Fits with `memory=`, compares with a fit without it, and tells whether that one trained."""
-    calls, original = [], sources._table_of
+    calls, original = [], sources._learnt_vectors
 
     def check(vectors=SMALL, y=LABELS, **params):
         model = MeanEmbedder(vectors, random_state=0, **params)
@@ -36,17 +36,10 @@ def trains(tmp_path, monkeypatch):
         )
         return bool(calls)
 
-    monkeypatch.setattr(sources, "_table_of", lambda fitted: calls.append(1) or original(fitted))
+    monkeypatch.setattr(
+        sources, "_learnt_vectors", lambda fitted: calls.append(1) or original(fitted)
+    )
     return check
-
-
-@pytest.mark.parametrize("wrap", [lambda cut: cut, lambda cut: Tokenizer(False, segmenter=cut)])
-def test_a_tokenizer_is_known_by_what_it_does(trains, wrap):
-    change, tokenizer = str.lower, wrap(lambda text: change(text).split())
-    assert trains(tokenizer=tokenizer)
-    assert not trains(tokenizer=tokenizer)
-    change = str.upper
-    assert trains(tokenizer=tokenizer)
 
 
 @pytest.mark.parametrize(
@@ -89,27 +82,28 @@ def test_a_rewritten_model_or_corpus(trains, tmp_path):
     assert trains(static)
 
 
-class FromFile(Word2VecVectorizer):
-    def __init__(self, path=None, clean=None):
-        super().__init__()
-        self.path, self.clean = path, clean
-
-    def fit(self, X, y=None):
-        self.word_vectors_ = sentemb.WordVectors.load(self.path)
-        return self
+class Mine(Word2VecVectorizer):
+    pass
 
 
-def test_a_user_s_estimator(trains, tmp_path, monkeypatch):
-    for seed in (0, 1):
-        table(seed=seed).save(path := tmp_path / "v.bin")
-        assert trains(FromFile(path))
-        assert not trains(FromFile(path))
-    with pytest.warns(CacheWarning, match="clean is a function"):
-        assert trains(FromFile(path, str.strip))
-    monkeypatch.setattr(
-        FromFile, "fit", lambda self, X, y: clone(SMALL).set_params(random_state=0).fit(X)
-    )
-    assert trains(FromFile(path))
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"tokenizer": str.split},
+        {"tokenizer": Tokenizer(segmenter=str.split)},
+        {"vectors": Mine(epochs=1)},
+    ],
+)
+def test_the_work_of_a_users_own_code_is_done_again(trains, settings):
+    for _ in range(2):
+        with pytest.warns(CacheWarning, match="your own code"):
+            assert trains(**settings)
+
+
+def test_the_tokenizers_settings_count(trains):
+    assert trains(tokenizer=Tokenizer(stop_words=["the"]))
+    assert not trains(tokenizer=Tokenizer(stop_words=["the"]))
+    assert trains(tokenizer=Tokenizer(stop_words=["cat"]))
 
 
 def test_an_upgrade(trains, monkeypatch):
@@ -136,7 +130,7 @@ def test_a_read_only_folder(trains, monkeypatch):
     monkeypatch.setattr(os, "mkdir", refuse)
     monkeypatch.setattr("filelock.FileLock.acquire", refuse)
     assert not trains()
-    with pytest.warns(CacheWarning, match="Permission denied"):
+    with pytest.warns(CacheWarning, match="cannot be used"):
         assert trains(clone(SMALL).set_params(window=2))
 
 

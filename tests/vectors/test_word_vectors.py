@@ -9,6 +9,7 @@ from gensim.models import KeyedVectors, Word2Vec
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_sentemb import Word2VecVectorizer, WordVectors
+from sklearn_sentemb._vectors.word_vectors import table_of
 from tests.samples import table, topic_texts
 
 
@@ -87,7 +88,7 @@ def test_native_format_keeps_everything_and_is_mapped(tmp_path):
     trained.save(path := tmp_path / "v.sentemb")
     loaded = WordVectors.load(path)
     assert (loaded.words, loaded.counts.tolist()) == (("c", "a-b"), [2, 1])
-    assert loaded._tokenizer.segmenter == "whitespace"
+    assert table_of(loaded).tokenizer.segmenter == "whitespace"
     assert not loaded.vectors.flags.owndata
     assert WordVectors.load(path, limit=1).counts.tolist() == [2]
     table().save(path)

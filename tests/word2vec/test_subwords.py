@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_sentemb import MeanEmbedder, Tokenizer, Word2VecVectorizer, WordVectors
-from sklearn_sentemb._text.char_ngrams import CharNgrams
+from sklearn_sentemb._text.lookups.subwords import CharNgrams
 from sklearn_sentemb._text.tokens import Tokens
+from sklearn_sentemb._vectors.word_vectors import table_of
 from tests.registry import CASES
 from tests.samples import same_topic_share, topic_texts
 
@@ -81,9 +82,9 @@ def test_every_estimator_tells_unknown_words_apart(case):
 def test_buckets_suit_the_corpus_and_grow_with_it():
     model = subword_model(epochs=1).fit(TEXTS)
     small, more = model.word_vectors_, [" ".join(map(str, range(10_000, 12_000)))]
-    assert small._lookup.ngrams.n_buckets < 1000
+    assert table_of(small).lookup.ngrams.n_buckets < 1000
     grown = model.set_params(freeze_known=True).partial_fit(more).word_vectors_
-    assert grown._lookup.ngrams.n_buckets > 10_000
+    assert table_of(grown).lookup.ngrams.n_buckets > 10_000
     assert_array_equal(grown["kittens"], small["kittens"])
 
 
@@ -133,7 +134,7 @@ def test_a_word_less_a_letter_is_drawn_to_the_word(monkeypatch):
         return np.mean([np.linalg.norm(table[word] - table[typo]) for word, typo in pairs])
 
     taught = subword_model().fit(TEXTS).word_vectors_
-    monkeypatch.setattr("sklearn_sentemb._word2vec.typos._RATE", 0.0)
+    monkeypatch.setattr("sklearn_sentemb._word2vec.subwords._RATE", 0.0)
     plain = subword_model().fit(TEXTS).word_vectors_
     assert_array_equal(taught.vectors, plain.vectors)
     assert distance(taught) < 0.6 * distance(plain)

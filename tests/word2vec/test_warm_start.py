@@ -9,8 +9,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_sentemb import Tokenizer, Word2VecVectorizer, WordVectors
+from sklearn_sentemb._vectors.word_vectors import table_of
 from sklearn_sentemb._word2vec.huffman import build_tree, checked_tree, grow_tree, leaf_depths
-from sklearn_sentemb._word2vec.noise import SumTree
+from sklearn_sentemb._word2vec.prediction import SumTree
 from tests.samples import TOPICS, WORDS, topic_texts
 
 TEXTS, LABELS = topic_texts(300)
@@ -68,9 +69,9 @@ def test_tables_and_copies_that_were_handed_out_never_change(char_ngram_range):
     model = new_model(char_ngram_range=char_ngram_range, epochs=1).fit(TEXTS)
     for _ in range(2):
         rows, table, twin = model.transform(TEXTS), model.word_vectors_, copy.copy(model)
-        vectors, outputs = table._rows.values.copy(), model.output_vectors_
+        vectors, outputs = table_of(table).rows.values.copy(), model.output_vectors_
         assert not np.allclose(model.partial_fit(RENAMED).transform(TEXTS), rows)
-        assert_array_equal(table._rows.values, vectors)
+        assert_array_equal(table_of(table).rows.values, vectors)
         assert_array_equal(twin.transform(TEXTS), rows)
         assert_array_equal(twin.output_vectors_, outputs)
 

@@ -47,7 +47,7 @@ def test_learns_planted_topics(architecture, loss, n_jobs, many_cores):
 )
 def test_workers_give_one_model_on_any_cores(model, n_jobs, most_bytes, monkeypatch):
     monkeypatch.setattr(replicas, "MOST_BYTES", most_bytes)
-    monkeypatch.setattr("sklearn_sentemb._word2vec.model.BUSIEST_ROWS", 16)
+    monkeypatch.setattr("sklearn_sentemb._word2vec.trainer.BUSIEST_ROWS", 16)
     rng = np.random.default_rng(0)
     texts = [" ".join(map(str, row % 200)) for row in rng.zipf(1.2, (1000, 30))]
     model, found = clone(model).set_params(epochs=2, n_jobs=n_jobs, random_state=0), []
@@ -61,7 +61,7 @@ def test_workers_give_one_model_on_any_cores(model, n_jobs, most_bytes, monkeypa
 def test_learns_when_rows_are_borrowed(loss, monkeypatch, many_cores):
     """Borrowed rows are not damped. Real ones are rare; here they are not, so workers are few."""
     monkeypatch.setattr(replicas, "MOST_BYTES", 0)
-    monkeypatch.setattr("sklearn_sentemb._word2vec.model.BUSIEST_ROWS", 8)
+    monkeypatch.setattr("sklearn_sentemb._word2vec.trainer.BUSIEST_ROWS", 8)
     model = Word2VecVectorizer(12, loss=loss, subsample=0, epochs=15, n_jobs=2, random_state=0)
     assert word_purity(model.fit(TEXTS)) == 1
 

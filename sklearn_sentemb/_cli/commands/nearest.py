@@ -1,7 +1,6 @@
 """sentemb search and sentemb dedupe"""
 
 from argparse import ArgumentParser, Namespace
-from typing import Any
 
 import numpy as np
 from sklearn.base import clone
@@ -10,26 +9,28 @@ from sklearn.frozen import FrozenEstimator
 from ..._similarity.copies import number_duplicates
 from ..._similarity.nearest import NearestTexts
 from ..._text.containers import number_distinct
-from ..._utils.typing import Array
-from ...evaluation._models import BASELINE
-from ..header import is_blank
+from ..._utils.arrays import Array
+from ...evaluation._methods import BASELINE
 from ..inputs import (
-    Batch,
+    InputRows,
     TextColumns,
+    add_data_file,
     add_keeping,
-    add_table,
-    read_batches,
+    add_output,
+    data_file,
+    note,
     read_kept,
-    table_file,
+    read_rows,
     text_columns,
 )
 from ..methods import UNSUPERVISED, add_embedder, new_embedder, saved_model
-from ..models import embedder_of
-from ..output import TABLE_SUFFIXES, add_output, check_target, note, table_writer
+from ..model_file import embedder_of
+from ..sheets.header import is_blank
+from ..sheets.writer import SUFFIXES, check_target, sheet_writer
 
 
 def _add_common(parser: ArgumentParser, keeps_all: bool) -> None:
-    add_table(parser, "the column of texts")
+    add_data_file(parser, "the column of texts")
     add_output(parser)
     add_keeping(parser, keeps_all)
     add_embedder(parser, [BASELINE, *UNSUPERVISED], default=BASELINE)
@@ -40,7 +41,7 @@ def add_search(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("queries (default: each row, among the other rows)")
     source = group.add_mutually_exclusive_group()
     source.add_argument("--query", action="append", metavar="TEXT", help="may be repeated")
-    source.add_argument("--queries", metavar="FILE", help="a table of queries")
+    source.add_argument("--queries", metavar="FILE", help="a data file of queries")
     group.add_argument("--query-text", metavar="COL", help="its column (default: as --text)")
     group.add_argument("--query-prompt", help="what sbert puts before each query")
     group.add_argument("-n", type=int, default=5, help="texts for each query (default: 5)")
@@ -57,18 +58,14 @@ def add_dedupe(parser: ArgumentParser) -> None:
     parser.add_argument("--drop", action="store_true", help="write only each group's first row")
 
 
-def _unfitted_index(args: Namespace) -> tuple[NearestTexts, Batch, TextColumns]:
+def _unfitted_index(args: Namespace) -> tuple[NearestTexts, InputRows, TextColumns]:
     model = saved_model(args)
     columns = text_columns(args, model)
     (rows,) = read_kept(args, columns, in_batches=False)
     if not any(map(str.strip, rows.X)):
         raise ValueError(f"No row has any text in {columns.names[0]!r}.")
-    embedder = new_embedder(args) if model is None else FrozenEstimator(embedder_of(model))
+    embedder = FrozenEstimator(embedder_of(model.estimator)) if model else new_embedder(args)
     return NearestTexts(embedder, verbose=not args.quiet), rows, columns
-
-
-def _select(columns: dict[str, list[Any]], rows: Any) -> dict[str, list[Any]]:
-    return {name: [cells[row] for row in rows] for name, cells in columns.items()}
 
 
 def _queries(args: Namespace, columns: TextColumns) -> list[str] | None:
@@ -77,12 +74,12 @@ def _queries(args: Namespace, columns: TextColumns) -> list[str] | None:
             raise ValueError("--query-text names a column of --queries, which is not given.")
         return list(args.query) if args.query else None
     columns = TextColumns([args.query_text], []) if args.query_text else columns
-    file = table_file(args, args.queries)._replace(sheet=None)
-    return [text for batch in read_batches(file, columns) for text in batch.X]
+    file = data_file(args, args.queries)._replace(sheet=None)
+    return [text for batch in read_rows(file, columns) for text in batch.X]
 
 
 def search(args: Namespace) -> None:
-    check_target(args.output, [args.file, args.queries, args.model, args.vectors], TABLE_SUFFIXES)
+    check_target(args.output, [args.file, args.queries, args.model, args.vectors], SUFFIXES)
     if args.n < 1:
         raise ValueError(f"-n must be 1 or more, not {args.n}.")
     index, rows, columns = _unfitted_index(args)
@@ -104,8 +101,8 @@ def search(args: Namespace) -> None:
         "cosine": (1 - distances[is_match].astype(float)).round(4),
         "row": found[is_match] + 1,
     }
-    with table_writer(args.output, results_first=True) as write:
-        write(_select(rows.shown, found[is_match]), results, rows.arrow_types)
+    with sheet_writer(args.output, results_first=True) as write:
+        write(rows.sheet.columns.take(found[is_match]), results)
 
 
 def _groups(args: Namespace, index: NearestTexts, texts: list[str]) -> Array:
@@ -121,15 +118,15 @@ def _groups(args: Namespace, index: NearestTexts, texts: list[str]) -> Array:
 
 
 def dedupe(args: Namespace) -> None:
-    check_target(args.output, [args.file, args.model, args.vectors], TABLE_SUFFIXES)
+    check_target(args.output, [args.file, args.model, args.vectors], SUFFIXES)
     if args.threshold is not None and not -1 <= args.threshold <= 1:
         raise ValueError(f"--threshold is a cosine, from -1 to 1, not {args.threshold}.")
     index, rows, _ = _unfitted_index(args)
     groups = _groups(args, index, rows.X)
     _, firsts, sizes = np.unique(groups, return_index=True, return_counts=True)
-    with table_writer(args.output) as write:
+    with sheet_writer(args.output) as write:
         if args.drop:
-            write(_select(rows.shown, firsts), {}, rows.arrow_types)
+            write(rows.sheet.columns.take(firsts), {})
         else:
-            write(rows.shown, {"group": groups, "group_size": sizes[groups]}, rows.arrow_types)
+            write(rows.sheet.columns, {"group": groups, "group_size": sizes[groups]})
     note(f"{len(groups) - len(firsts):,} of {len(groups):,} rows duplicate an earlier one.")

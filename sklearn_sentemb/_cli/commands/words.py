@@ -1,13 +1,30 @@
 """sentemb train and sentemb neighbors"""
 
+import warnings
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 from difflib import get_close_matches
 
+from ..._text.files import TextFiles
 from ..._vectors.word_vectors import WordVectors
 from ..._word2vec.word2vec import Word2VecVectorizer
-from ..fasttext import UnlabelledFiles
+from ..inputs import note
 from ..methods import add_training, training_settings
-from ..output import check_target, note
+from ..sheets.text_formats import FASTTEXT_LABEL
+from ..sheets.writer import check_target
+
+
+class _UnlabelledFiles(TextFiles):
+    """A corpus without fastText's labels, which are no words."""
+
+    _has_warned = False
+
+    def __iter__(self) -> Iterator[str]:
+        for line in super().__iter__():
+            if (has_label := "__label__" in line) and not self._has_warned:
+                warnings.warn("fastText's __label__ words were left out.", stacklevel=1)
+                self._has_warned = True
+            yield FASTTEXT_LABEL.sub("", line) if has_label else line
 
 
 def add_train(parser: ArgumentParser) -> None:
@@ -39,7 +56,7 @@ def add_neighbors(parser: ArgumentParser) -> None:
 
 
 def train(args: Namespace) -> None:
-    corpus = UnlabelledFiles(args.corpus, args.encoding)
+    corpus = _UnlabelledFiles(args.corpus, args.encoding)
     check_target(args.output, corpus.files)
     model = Word2VecVectorizer(**training_settings(args))
     given = {name: value for name, value in vars(args).items() if value is not None}

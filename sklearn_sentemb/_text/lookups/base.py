@@ -1,21 +1,20 @@
 """What every kind of look-up offers, and what it returns."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import pairwise
+from functools import partial
+from itertools import chain, pairwise
+from operator import call
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
-from ..._utils.stored import State
+from ..._utils.arrays import Array, State
+from ..._utils.errors import warn
 from ..._utils.threads import thread_map
-from ..._utils.typing import Array
-from ..._utils.warn import warn
 from ...exceptions import UnknownTokensWarning
 from ..containers import Text, Texts, batches
-from ..corpus import Corpus
-from ..long_texts import is_long, stretches
-from ..tokenizer import Segmenter, runs_no_code
-from ..tokens import Tokens
+from ..tokenizer import Segmenter, is_long, runs_no_code, stretches
+from ..tokens import Corpus, CorpusBuilder, Tokens
 from ..vocabulary import Vocabulary
 
 Result = TypeVar("Result")
@@ -33,18 +32,17 @@ class Match(NamedTuple):
     # For each token without a row, the rows whose mean stands for it, such as its n-grams'.
     parts: Corpus | None = None
     tokens: Tokens | None = None  # As written; None if the vocabulary's words spell them.
-    place: slice = slice(None)  # Of these texts, among all.
 
     @classmethod
     def concatenate(cls, matches: Iterable["Match"]) -> "Match":
         """It keeps no spellings, nor the scratch arrays that the ids may be part of."""
-        corpora, parts = [], []
+        corpus, parts = CorpusBuilder(), []
         for match in matches:
-            corpora.append(Corpus(match.corpus.ids.copy(), match.corpus.offsets))
+            corpus.add(*match.corpus)
             parts += [] if match.parts is None else [match.parts]
-        return cls(Corpus.concatenate(corpora), Corpus.concatenate(parts) if parts else None)
+        return cls(corpus.build(), Corpus.concatenate(parts) if parts else None)
 
-    def tally(self) -> Array:
+    def count_unknown(self) -> Array:
         """The number of tokens that get no vector, and of all tokens."""
         is_unknown = self.corpus.ids < 0 if self.parts is None else self.parts.lengths == 0
         return np.array([np.count_nonzero(is_unknown), len(self.corpus.ids)])
@@ -58,6 +56,27 @@ def warn_if_mostly_unknown(unknown: int, total: int) -> None:
             "that the language and the tokenizer are those of its vocabulary.",
             UnknownTokensWarning,
         )
+
+
+def fill_batches(
+    out: Array,
+    prepare: Callable[[list[Text]], Callable[[Array], Array]],
+    texts: Texts,
+    n_jobs: int | None,
+) -> None:
+    """Fill the rows of each batch of texts in a thread, and warn if most tokens are unknown.
+
+    `prepare` does a batch's steps that need Python, and returns a function that fills its rows.
+    That returns the number of unknown tokens, and of all tokens.
+    """
+
+    def tasks() -> Iterator[Callable[[], Array]]:
+        start = 0
+        for group in batches(texts):
+            yield partial(prepare(group), out[start : start + len(group)])
+            start += len(group)
+
+    warn_if_mostly_unknown(*sum(thread_map(call, tasks(), n_jobs), np.zeros(2, int)).tolist())
 
 
 class Lookup:
@@ -93,25 +112,28 @@ class Lookup:
         """A user's code must see each text whole."""
         return runs_no_code(tokenizer)
 
-    def _join(self, matches: Iterable[Match]) -> Match:
-        """One text's match, from those of its stretches."""
-        whole = Match.concatenate(matches)
-        return whole._replace(corpus=Corpus(whole.corpus.ids, whole.corpus.offsets[[0, -1]]))
+    def prepare_stretches(
+        self, texts: list[Text], tokenizer: Segmenter, keeps_spelling: bool = False
+    ) -> Iterable[Callable[[], Match]]:
+        """`prepare`, but a very long text comes in stretches, so that it takes little memory.
 
-    def _prepare_lean(self, texts: list[Text], tokenizer: Segmenter) -> Callable[[], Match]:
-        """`_prepare_ids`, but a very long text takes little memory."""
+        The match of a stretch lacks its last offset, since its text goes on in the next match.
+        """
+        prepare = self.prepare if keeps_spelling else self._prepare_ids
         if not (is_long(texts[-1]) and self._reads_in_stretches(tokenizer)):
-            return self._prepare_ids(texts, tokenizer)
+            return [prepare(texts, tokenizer)]
 
         def match(text: str) -> Match:
-            return self._prepare_ids([text], tokenizer)()
+            found = prepare([text], tokenizer)()
+            return found._replace(corpus=Corpus(found.corpus.ids, found.corpus.offsets[:1]))
 
-        def finish() -> Match:
-            parts = stretches(str(texts[-1]), lambda text: match(text).corpus.ids.tolist())
-            others = [self._prepare_ids(texts[:-1], tokenizer)()] if len(texts) > 1 else []
-            return Match.concatenate([*others, self._join(map(match, parts))])
+        parts = stretches(str(texts[-1]), lambda text: match(text).corpus.ids.tolist())
+        others = [prepare(texts[:-1], tokenizer)] if len(texts) > 1 else []
+        return chain(others, (partial(match, part) for part in parts), [prepare([""], tokenizer)])
 
-        return finish
+    def _prepare_whole(self, texts: list[Text], tokenizer: Segmenter) -> Callable[[], Match]:
+        tasks = self.prepare_stretches(texts, tokenizer)
+        return tasks[0] if isinstance(tasks, list) else lambda: Match.concatenate(map(call, tasks))
 
     def head(self, n_words: int) -> tuple["Lookup", Any]:
         """The look-up of only the first words, and an index of the rows that it needs."""
@@ -134,19 +156,27 @@ class Lookup:
         keeps_spelling: bool = False,
     ) -> Iterator[Result]:
         """Look texts up a batch at a time, and apply a function to each match in its thread."""
-        prepare = self.prepare if keeps_spelling else self._prepare_lean
+        prepare = self.prepare if keeps_spelling else self._prepare_whole
+        tasks = (prepare(group, tokenizer) for group in batches(texts))
+        return thread_map(lambda task: function(task()), tasks, n_jobs)
 
-        def tasks() -> Iterator[tuple[Callable[[], Match], slice]]:
-            start = 0
-            for group in batches(texts):
-                yield prepare(group, tokenizer), slice(start, start + len(group))
-                start += len(group)
+    def fill(
+        self,
+        out: Array,
+        embed: Callable[[Match, Array], object],
+        texts: Texts,
+        tokenizer: Segmenter,
+        n_jobs: int | None,
+    ) -> None:
+        """Let `embed` fill each batch's rows of `out` from its match."""
 
-        def run(task: tuple[Callable[[], Match], slice]) -> Result:
-            finish, place = task
-            return function(finish()._replace(place=place))
+        def fill(task: Callable[[], Match], rows: Array) -> Array:
+            embed(match := task(), rows)
+            return match.count_unknown()
 
-        return thread_map(run, tasks(), n_jobs)
+        fill_batches(
+            out, lambda group: partial(fill, self._prepare_whole(group, tokenizer)), texts, n_jobs
+        )
 
     def match(self, texts: Texts, tokenizer: Segmenter, n_jobs: int | None = None) -> Match:
         """Look all texts up at once, keeping no spellings."""

@@ -1,18 +1,18 @@
 """The look-up of word pieces: the rows that a model's own `tokenizer.json` gives."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple, cast
 
 import numpy as np
 
+from ..._utils.arrays import State
+from ..._utils.errors import warn
 from ..._utils.params import NONE, integer
-from ..._utils.stored import State
-from ..._utils.warn import warn
 from ...exceptions import TruncatedTextWarning
 from ..containers import Text
-from ..corpus import Corpus
-from ..tokenizer import Segmenter, call_tokenizer, compiled_rules
+from ..tokenizer import Segmenter, as_compiled, call_tokenizer
+from ..tokens import Corpus
 from ..word_pieces import word_pieces
 from .base import Lookup, Match, ShortReader
 
@@ -59,7 +59,7 @@ class PieceLookup(Lookup):
         return Match(corpus)
 
     def short_reader(self, tokenizer: Segmenter, found: Corpus) -> ShortReader | None:
-        if _goes_first(tokenizer):
+        if _needs_pretokenising(tokenizer):
             return None
         ids, count_ids, room = found.ids, self.pieces.short_reader(found), len(found.ids)
         limits = room, self.reading.most_characters, self.reading.most_pieces
@@ -73,11 +73,8 @@ class PieceLookup(Lookup):
         return read
 
     def _reads_in_stretches(self, tokenizer: Segmenter) -> bool:
-        return self.reading.most_characters is None and super()._reads_in_stretches(tokenizer)
-
-    def _join(self, matches: Iterable[Match]) -> Match:
-        corpus = super()._join(matches).corpus
-        return self._match(lambda: corpus, is_cut=False)
+        has_limit = (self.reading.most_characters, self.reading.most_pieces) != (None, None)
+        return not has_limit and super()._reads_in_stretches(tokenizer)
 
     def to_state(self) -> State:
         definition = np.frombuffer(self.pieces.definition, np.uint8)
@@ -88,17 +85,17 @@ class PieceLookup(Lookup):
         return cls(state["tokenizer_json"].tobytes(), Reading(**state["reading"]))
 
 
-def _goes_first(tokenizer: Segmenter) -> bool:
-    """A tokenizer that drops stop words, or has a user's code, does. Others add nothing."""
-    rules = compiled_rules(tokenizer)
-    return not rules or rules.stop_words is not None or callable(rules.segmenter)
+def _needs_pretokenising(tokenizer: Segmenter) -> bool:
+    """Whether the outer tokenizer must run before the word-piece one."""
+    compiled = as_compiled(tokenizer)
+    return not compiled or compiled.stop_words is not None or callable(compiled.segmenter)
 
 
 def _as_strings(texts: list[Text], tokenizer: Segmenter) -> list[str]:
     if not isinstance(texts[0], str):
         return list(map(" ".join, texts))
     strings = cast(list[str], texts)
-    if not _goes_first(tokenizer):
+    if not _needs_pretokenising(tokenizer):
         return strings
     return [" ".join(call_tokenizer(tokenizer, text)) if text else "" for text in strings]
 
@@ -106,4 +103,4 @@ def _as_strings(texts: list[Text], tokenizer: Segmenter) -> list[str]:
 def _truncated(corpus: Corpus, most: int, keeps_end: bool) -> Corpus:
     lengths = np.minimum(corpus.lengths, most)
     starts = corpus.offsets[1:] - lengths if keeps_end else corpus.offsets[:-1]
-    return corpus.stretches(starts, lengths)
+    return corpus.ranges(starts, lengths)

@@ -6,20 +6,15 @@ from typing import Any, Literal, cast
 
 import numpy as np
 
-from ..._kernels.fold import LONGEST_FORM
 from ..._kernels.lookup import Lexicon, match
-from ..._kernels.read import Rules, new_scratch, read_ids
-from ..._kernels.titles import lower_titles
-from ..._utils.arrays import read_only
-from ..._utils.stored import State
-from ..._utils.typing import Array
-from ..batch import Batch
+from ..._kernels.read import ReadSettings, new_reading_scratch, read_ids
+from ..._kernels.tokens import LONGEST_FORM, lower_titles
+from ..._utils.arrays import Array, State, read_only
 from ..characters import to_code_points
 from ..containers import Text
-from ..corpus import Corpus
 from ..phrases import join_pairs, pairs_of, spaced
-from ..tokenizer import Segmenter, Tokenizer, compiled_rules
-from ..tokens import Tokens
+from ..tokenizer import Batch, Segmenter, Tokenizer, as_compiled
+from ..tokens import Corpus, Tokens
 from ..vocabulary import Vocabulary
 from .base import Lookup, Match, ShortReader
 
@@ -38,29 +33,25 @@ class WordLookup(Lookup):
     def prepare(self, texts: list[Text], tokenizer: Segmenter) -> Callable[[], Match]:
         return partial(self._match, Batch(texts, tokenizer))
 
-    def _reading(self, tokenizer: Segmenter) -> tuple[Tokenizer, Lexicon, Rules] | None:
+    def _reading(self, tokenizer: Segmenter) -> tuple[Tokenizer, Lexicon, ReadSettings] | None:
         """What `read_ids` needs, if it can do the whole job."""
-        rules = compiled_rules(tokenizer)
-        if rules is None or rules.stop_words is not None or self.has_parts:
+        compiled = as_compiled(tokenizer)
+        if compiled is None or compiled.stop_words is not None or self.has_parts:
             return None
-        spelling = rules._spelling
-        settings = rules._mode(keep_runs=True), rules._has_own_cuts, self.phrases != "none"
-        lexicon = self.vocabulary.lexicon(spelling)
-        return (
-            rules,
-            lexicon,
-            Rules(spelling.kinds, spelling.forms, *settings, rules._lowers_titles),
-        )
+        spelling = compiled._spelling
+        flags = compiled._mode(keep_runs=True), compiled._has_own_cuts, self.phrases != "none"
+        settings = ReadSettings(spelling.kinds, spelling.forms, *flags, compiled._lowers_titles)
+        return compiled, self.vocabulary.lexicon(spelling), settings
 
     def _prepare_ids(self, texts: list[Text], tokenizer: Segmenter) -> Callable[[], Match]:
         if not isinstance(texts[0], str) or (reading := self._reading(tokenizer)) is None:
             return self.prepare(texts, tokenizer)
-        rules, lexicon, settings = reading
-        chars, bounds = rules._pack(cast(list[str], texts))
+        compiled, lexicon, settings = reading
+        chars, bounds = compiled._pack(cast(list[str], texts))
 
         def read() -> Match:
             ids, offsets = np.empty(len(chars), np.int32), np.zeros(len(bounds), np.int64)
-            scratch = new_scratch(int(np.diff(bounds).max()))
+            scratch = new_reading_scratch(int(np.diff(bounds).max()))
             read_ids(lexicon, settings, chars, bounds, *scratch, ids, offsets)
             return Match(Corpus(ids[: offsets[-1]], offsets))
 
@@ -69,11 +60,11 @@ class WordLookup(Lookup):
     def short_reader(self, tokenizer: Segmenter, found: Corpus) -> ShortReader | None:
         if (reading := self._reading(tokenizer)) is None:
             return None
-        rules, lexicon, settings = reading
-        if rules.segmenter not in (None, "whitespace"):
+        compiled, lexicon, settings = reading
+        if compiled.segmenter not in (None, "whitespace"):
             return None
-        normalise, room = rules._spelling.normalise, len(found.ids)
-        bounds, arrays = np.zeros(2, np.int64), (*new_scratch(room), *found)
+        normalise, room = compiled._spelling.normalise, len(found.ids)
+        bounds, arrays = np.zeros(2, np.int64), (*new_reading_scratch(room), *found)
 
         def read(text: str) -> bool:
             text = text if text.isascii() else normalise(text)
@@ -86,8 +77,8 @@ class WordLookup(Lookup):
 
     def _match(self, batch: Batch) -> Match:
         tokens = batch.tokens_to_match()
-        if batch.rules is not None:
-            tokens, ids = self._follow(batch.rules, tokens)
+        if batch.compiled is not None:
+            tokens, ids = self._follow(batch.compiled, tokens)
         else:
             if self.phrases == "learnt":
                 tokens = spaced(tokens)
@@ -95,24 +86,22 @@ class WordLookup(Lookup):
             ids = self.vocabulary.find(tokens)
         return Match(Corpus(ids, tokens.offsets), tokens=tokens)
 
-    def _follow(self, rules: Tokenizer, tokens: Tokens) -> tuple[Tokens, Array]:
+    def _follow(self, compiled: Tokenizer, tokens: Tokens) -> tuple[Tokens, Array]:
         """Cut and join a tokenizer's tokens into the table's words."""
-        spelling, most, as_written = rules._spelling, len(tokens.chars), tokens.chars
-        if rules._lowers_titles:
+        spelling, most, as_written = compiled._spelling, len(tokens.chars), tokens.chars
+        if compiled._lowers_titles:
             lower_titles(*tokens, spelling.kinds, lowered := as_written.copy())
             tokens = tokens._replace(chars=read_only(lowered, np.uint32))
         lexicon = self.vocabulary.lexicon(spelling)
         ids, spans = np.empty(most, np.int32), np.empty((most, 2), np.int64)
         offsets = np.zeros(len(tokens.offsets), np.int64)
         key = np.empty(LONGEST_FORM * (most + 1), np.uint32)
-        match(lexicon, *tokens, spelling.kinds, rules._has_own_cuts, key, ids, spans, offsets)
-        tokens, ids = (
-            tokens._replace(spans=spans[: offsets[-1]], offsets=offsets),
-            ids[: offsets[-1]],
-        )
+        match(lexicon, *tokens, spelling.kinds, compiled._has_own_cuts, key, ids, spans, offsets)
+        tokens = tokens._replace(spans=spans[: offsets[-1]], offsets=offsets)
+        ids = ids[: offsets[-1]]
         tokens, ids = self.vocabulary.join(tokens, ids, spelling, self.phrases != "none")
-        if rules.stop_words is not None:
-            keep = rules._is_wanted(tokens)
+        if compiled.stop_words is not None:
+            keep = compiled._is_wanted(tokens)
             tokens, ids = tokens.select(keep), ids[keep]
             if self.phrases == "learnt":
                 tokens, ids = self.vocabulary.join(tokens, ids, spelling)
@@ -122,8 +111,8 @@ class WordLookup(Lookup):
         return WordLookup(self.vocabulary.head(n_words), self.phrases), slice(n_words)
 
     def to_state(self) -> State:
-        return {**self.vocabulary.to_arrays(), "phrases": self.phrases}
+        return {**self.vocabulary.to_state(), "phrases": self.phrases}
 
     @classmethod
     def from_state(cls, state: State) -> Lookup:
-        return cls(Vocabulary.from_arrays(state), state.get("phrases", "given"))
+        return cls(Vocabulary.from_state(state), state["phrases"])

@@ -3,19 +3,18 @@
 import io
 import re
 import struct
-from typing import IO, Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..._text.char_ngrams import CharNgrams
-from ..._text.lookups.subwords import SubwordLookup
+from ..._text.lookups.subwords import CharNgrams, SubwordLookup
 from ..._text.lookups.words import WordLookup
 from ..._text.vocabulary import Vocabulary
-from ..._utils.limits import most_unpacked
-from ..._utils.typing import Array
+from ..._utils.arrays import Array
 from ..rows import Rows
-from .charset import WordDecoder
+from ..table import Table
 from .sniffing import MOST_DIMENSIONS
+from .source import ByteSource, WordDecoder
 from .word2vec import LONGEST_WORD
 
 _MAGIC = struct.pack("<i", 793712314)
@@ -24,7 +23,6 @@ _OLD_START = re.compile(rb"(..\0\0){6}([\x01-\x04]\0\0\0){2}", re.DOTALL)
 _ENTRY_TAIL = struct.Struct("<qb")  # After a word's NUL: its count, and whether it is a label.
 _SUPERVISED = 3
 _END_OF_SENTENCE = b"</s>"
-_BLOCK = 2**22
 _WORDS_AT_ONCE = 2**13
 _QUANTISED = (
     "it is a quantised fastText model (.ftz), which keeps only codes for its vectors. Use the .bin "
@@ -36,84 +34,29 @@ def is_fasttext(head: bytes) -> bool:
     return head.startswith(_MAGIC) or _OLD_START.match(head) is not None
 
 
-class _Source:
-    """A stream that is read only as far as it really goes."""
-
-    def __init__(self, stream: IO[bytes], stored_bytes: int) -> None:
-        self._stream, self._stored_bytes = stream, stored_bytes
-        self._is_plain = isinstance(stream, io.BufferedReader)
-        self._held = b""  # Read ahead of the dictionary's end.
-
-    def expect(self, n_bytes: int, what: str) -> None:
-        """Refuse at once what cannot be there, or what would take too long to unpack."""
-        end = self._stream.tell() - len(self._held) + n_bytes
-        fault = f"it is cut short, or its header is wrong: {what} would end at byte {end:,}"
-        if self._is_plain and end > self._stored_bytes:
-            raise ValueError(f"{fault} of {self._stored_bytes:,}.")
-        if not self._is_plain and end > most_unpacked(self._stored_bytes):
-            raise ValueError(
-                f"{fault}, from {self._stored_bytes:,} compressed. If it is whole, unpack it first."
-            )
-
-    def read(self, n_bytes: int, what: str) -> bytes:
-        data, self._held = self._held[:n_bytes], self._held[n_bytes:]
-        data += self._stream.read(n_bytes - len(data))
-        if len(data) < n_bytes:
-            raise ValueError(f"it is cut short in {what}, or its header is wrong.")
-        return data
-
-    def unpack(self, layout: str, what: str) -> tuple[Any, ...]:
-        return struct.unpack(layout, self.read(struct.calcsize(layout), what))
-
-    def skip(self, n_bytes: int, what: str) -> None:
-        self.expect(n_bytes, what)
-        if self._is_plain:
-            self._stream.seek(n_bytes - len(self._held), io.SEEK_CUR)
-            self._held = b""
-            return
-        for done in range(0, n_bytes, _BLOCK):
-            self.read(min(_BLOCK, n_bytes - done), what)
-
-    def finish(self) -> None:
-        self._stream.read(1)  # At its end, a compressed stream checks its sum.
-
-    def entries(self, n_entries: int) -> tuple[list[bytes], list[int], list[int]]:
-        """The dictionary's words, their counts and their types."""
-        self.expect(n_entries * (1 + _ENTRY_TAIL.size), f"its {n_entries:,} words")
-        words: list[bytes] = []
-        counts, types = [], []
-        data, start = self._held, 0
-        while len(words) < n_entries:
-            end = data.find(b"\0", start, start + LONGEST_WORD + 1)
-            if end >= 0 and end + _ENTRY_TAIL.size < len(data):
-                count, kind = _ENTRY_TAIL.unpack_from(data, end + 1)
-                if count < 0 or kind not in (0, 1):
-                    raise ValueError(f"word {len(words) + 1:,} is damaged, or its header is wrong.")
-                words.append(data[start:end])
-                counts.append(count)
-                types.append(kind)
-                start = end + 1 + _ENTRY_TAIL.size
-            elif end < 0 and len(data) - start > LONGEST_WORD:
-                raise ValueError(f"it has a word longer than {LONGEST_WORD:,} bytes.")
-            elif more := self._stream.read(LONGEST_WORD):
-                data, start, self._held = data[start:] + more, 0, b""
-                self.expect(0, "its words")
-            else:
-                raise ValueError("it is cut short in its words, or its header is wrong.")
-        self._held = data[start:]
-        return words, counts, types
-
-    def append_rows(self, matrix: Array, n_rows: int) -> None:
-        """Growing in place needs no second copy, and no faith in the header."""
-        width = matrix.shape[1]
-        at_once = _BLOCK // (4 * width)
-        for done in range(0, n_rows, at_once):
-            data = self.read(4 * width * min(at_once, n_rows - done), "its vectors")
-            rows = np.frombuffer(data, "<f4").reshape(-1, width)
-            if not np.isfinite(rows).all():
-                raise ValueError("its vectors have a value that is not finite.")
-            matrix.resize((len(matrix) + len(rows), width), refcheck=False)
-            matrix[-len(rows) :] = rows
+def _read_entries(source: ByteSource, n_entries: int) -> tuple[list[bytes], list[int], list[int]]:
+    """The dictionary's words, their counts and their types."""
+    source.expect(n_entries * (1 + _ENTRY_TAIL.size), f"its {n_entries:,} words")
+    words: list[bytes] = []
+    counts, types, data, start = [], [], b"", 0
+    while len(words) < n_entries:
+        end = data.find(b"\0", start, start + LONGEST_WORD + 1)
+        if end >= 0 and end + _ENTRY_TAIL.size < len(data):
+            count, kind = _ENTRY_TAIL.unpack_from(data, end + 1)
+            if count < 0 or kind not in (0, 1):
+                raise ValueError(f"word {len(words) + 1:,} is damaged, or its header is wrong.")
+            words.append(data[start:end])
+            counts.append(count)
+            types.append(kind)
+            start = end + 1 + _ENTRY_TAIL.size
+        elif end < 0 and len(data) - start > LONGEST_WORD:
+            raise ValueError(f"it has a word longer than {LONGEST_WORD:,} bytes.")
+        else:
+            data = data[start:] + source.read(1, "its words") + source.stream.read(LONGEST_WORD)
+            start = 0
+            source.expect(0, "its words")
+    source.stream.seek(start - len(data), io.SEEK_CUR)  # Back to the dictionary's end.
+    return words, counts, types
 
 
 class _Header(NamedTuple):
@@ -125,7 +68,7 @@ class _Header(NamedTuple):
     n_labels: int
 
 
-def _read_header(source: _Source) -> _Header:
+def _read_header(source: ByteSource) -> _Header:
     start = source.read(8, "its header")
     is_old = not start.startswith(_MAGIC)
     version = 0 if is_old else struct.unpack("<4xi", start)[0]
@@ -152,7 +95,7 @@ def _read_header(source: _Source) -> _Header:
     return _Header(is_old, width, n_buckets, ngrams, n_words, n_labels)
 
 
-def _read_shape(source: _Source, header: _Header, what: str) -> int:
+def _read_shape(source: ByteSource, header: _Header, what: str) -> int:
     """A matrix's number of rows."""
     if not header.is_old and source.read(1, what) != b"\0" and what == "its vectors":
         raise ValueError(_QUANTISED)
@@ -178,13 +121,9 @@ def _add_ngrams(matrix: Array, words: list[bytes], ngrams: CharNgrams, is_old: b
         rows[:] = (rows + buckets.means(grams) * sizes) / (sizes + 1)
 
 
-def read_fasttext(
-    stream: IO[bytes], stored_bytes: int, limit: int | None, encoding: str | None
-) -> tuple[WordLookup, Rows, Array]:
-    """The look-up, the rows and the words' counts."""
-    source = _Source(stream, stored_bytes)
+def read_fasttext(source: ByteSource, limit: int | None, encoding: str | None) -> Table:
     header = _read_header(source)
-    words, counts, types = source.entries(header.n_words + header.n_labels)
+    words, counts, types = _read_entries(source, header.n_words + header.n_labels)
     if types != [0] * header.n_words + [1] * header.n_labels:
         raise ValueError(f"its header is wrong: it has {sum(types):,} labels among its words.")
     n_rows = _read_shape(source, header, "its vectors")
@@ -200,18 +139,19 @@ def read_fasttext(
     if len(vocabulary) < len(words):
         raise ValueError("it is damaged: a word occurs twice.")
 
-    matrix, row_bytes = np.empty((0, header.width), np.float32), 4 * header.width
-    source.append_rows(matrix, len(words))
+    n_buckets, row_bytes = header.n_buckets if header.ngrams else 0, 4 * header.width
+    matrix = np.empty((len(words) + n_buckets, header.width), np.float32)
+    source.fill(matrix[: len(words)], "its vectors")
     source.skip((header.n_words - len(words)) * row_bytes, "its vectors")
-    if header.ngrams:
-        source.append_rows(matrix, header.n_buckets)
-    else:
-        source.skip(header.n_buckets * row_bytes, "its vectors")
+    source.fill(matrix[len(words) :], "its vectors")
+    source.skip((header.n_buckets - n_buckets) * row_bytes, "its vectors")
     source.skip(_read_shape(source, header, "its output rows") * row_bytes, "its output rows")
-    source.finish()
+    source.stream.read(1)  # At its end, a compressed stream checks its sum.
+    if not np.isfinite([matrix.min(), matrix.max()]).all():
+        raise ValueError("its vectors have a value that is not finite.")
     decoder.finish()
     lookup = WordLookup(vocabulary)
     if header.ngrams:
         _add_ngrams(matrix, words, header.ngrams, header.is_old)
         lookup = SubwordLookup(vocabulary, header.ngrams)
-    return lookup, Rows(matrix), np.array(counts[: len(words)], np.int64)
+    return Table(lookup, Rows(matrix), np.array(counts[: len(words)], np.int64))

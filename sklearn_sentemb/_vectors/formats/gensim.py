@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ..._text.char_ngrams import CharNgrams
-from ..._text.lookups.base import Lookup
-from ..._text.lookups.subwords import SubwordLookup
-from ..._utils.typing import Array
+from ..._text.lookups.subwords import CharNgrams, SubwordLookup
+from ..._utils.arrays import Array
 from ..rows import Rows
+from ..table import Table
 
 
 def read_keyed_vectors(source: Any) -> tuple[list[str], Array, Array | None]:
@@ -35,10 +34,11 @@ def read_ngrams(source: Any) -> tuple[CharNgrams, Array] | None:
     return CharNgrams(max(source.min_n, 1), source.max_n, len(buckets)), buckets
 
 
-def write_keyed_vectors(lookup: Lookup, rows: Rows, counts: Array | None) -> Any:
+def write_keyed_vectors(table: Table) -> Any:
     from gensim.models import KeyedVectors
     from gensim.models.fasttext import FastTextKeyedVectors
 
+    lookup, rows = table.lookup, table.rows
     words = lookup.vocabulary.words()
     vectors = np.array(rows.take(slice(len(words))))
     if isinstance(lookup, SubwordLookup):
@@ -54,6 +54,6 @@ def write_keyed_vectors(lookup: Lookup, rows: Rows, counts: Array | None) -> Any
     else:
         result = KeyedVectors(rows.width)
     result.add_vectors(words, vectors)
-    if counts is not None:
-        result.expandos["count"] = counts.copy()
+    if table.counts is not None:
+        result.expandos["count"] = table.counts.copy()
     return result

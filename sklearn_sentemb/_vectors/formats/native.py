@@ -3,53 +3,25 @@
 Errors follow "Cannot read FILE: ".
 """
 
-import io
 import json
 import math
 import zlib
-from typing import IO, Any, NamedTuple
+from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
 
-from ..._utils.limits import most_unpacked
-from ..._utils.stored import State
-from ..._utils.typing import Array
+from ..._utils.arrays import Array, State
+from ..._utils.files import WatchedFile
+from ..rows import RowChecks
+from ..table import Table
+from .source import ByteSource
 
 SIGNATURE = b"\x93SENTEMB"
+SMALLEST_MAPPED = 2**20  # Bytes of rows. Fewer are read whole.
 _ALIGNMENT = 64
 _DTYPES = ("<f2", "<f4", "<f8", "|i1", "|u1", "<i4", "<u4", "<i8")
 _LONGEST_HEADER = 2**26
-_CHECKED_AT_ONCE = 2**16
-_READ_AT_ONCE = 2**22
-
-
-class RowChecks:
-    """A CRC-32 for each block of a matrix's rows, so that a look at a few rows stays cheap.
-
-    Format 1 has none. Its blocks get theirs when they are first read.
-    """
-
-    def __init__(self, matrix: Array) -> None:
-        self._matrix, self._block = matrix, max(_CHECKED_AT_ONCE // max(matrix[:1].nbytes, 1), 1)
-        self.sums = np.full(-(-len(matrix) // self._block), -1, np.int64)
-        self.forget()
-
-    def forget(self) -> None:
-        self._is_unread: Array | None = np.ones(len(self._matrix), bool)
-
-    def check(self, rows: Any = slice(None)) -> None:
-        """Check the blocks of some rows, unless that has been done."""
-        if (is_unread := self._is_unread) is None or not (wanted := is_unread[rows]).any():
-            return
-        rows = np.arange(*rows.indices(len(is_unread))) if isinstance(rows, slice) else rows
-        for block in np.unique(np.asarray(rows)[wanted] % len(is_unread) // self._block).tolist():
-            place = slice(block * self._block, (block + 1) * self._block)
-            found = zlib.crc32(self._matrix[place].data)
-            if self.sums[block] not in (found, -1):
-                raise ValueError(f"it is damaged, or was overwritten, near row {place.start:,}.")
-            self.sums[block], is_unread[place] = found, False
-        if not is_unread.any():
-            self._is_unread = None
 
 
 def write_native(file: IO[bytes], state: State) -> None:
@@ -70,52 +42,15 @@ def write_native(file: IO[bytes], state: State) -> None:
     for name, array in arrays.items():
         write(bytes(-file.tell() % _ALIGNMENT))
         (file.write if name == "vectors" else write)(array.reshape(-1).data)
-    (checks := RowChecks(arrays["vectors"])).check()
-    write(checks.sums.astype("<u4").data)
+    write(
+        np.array([zlib.crc32(one.data) for one in RowChecks.blocks(arrays["vectors"])], "<u4").data
+    )
     file.write(total.to_bytes(4, "little"))
 
 
-class _Source:
-    """Reads arrays off a stream, and keeps the checksum of what it has read."""
-
-    def __init__(self, stream: IO[bytes], stored_bytes: int) -> None:
-        self.stream, self.checksum = stream, 0
-        self.is_plain = isinstance(stream, io.BufferedReader)
-        self._end = stored_bytes if self.is_plain else most_unpacked(stored_bytes)
-
-    def _expect(self, dtype: str, shape: tuple[int, ...]) -> int:
-        n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
-        if self.stream.tell() + n_bytes > self._end:
-            packed = f", or would expand past {self._end:,} bytes. If it is whole, unpack it first"
-            raise ValueError(f"it is cut short or damaged{'' if self.is_plain else packed}.")
-        return n_bytes
-
-    def read(self, dtype: str, *shape: int, is_summed: bool = True) -> Array:
-        data = np.empty(self._expect(dtype, shape), np.uint8)
-        for start in range(0, len(data), _READ_AT_ONCE):
-            part = data[start : start + _READ_AT_ONCE].data
-            if self.stream.readinto(part) < len(part):  # type: ignore[attr-defined]
-                raise ValueError("it is cut short or damaged.")
-            self.checksum = zlib.crc32(part, self.checksum) if is_summed else self.checksum
-        return data.view(dtype).reshape(shape)
-
-    def map(self, dtype: str, *shape: int) -> Array:
-        start, n_bytes = self.stream.tell(), self._expect(dtype, shape)
-        mapped = np.memmap(self.stream, np.uint8, "r", start, n_bytes)
-        self.stream.seek(start + n_bytes)
-        return np.asarray(mapped).view(dtype).reshape(shape)
-
-
-class Native(NamedTuple):
-    state: State
-    checks: RowChecks  # Of `state["vectors"]`. All else has been checked.
-    is_mapped: bool
-
-
-def _read_header(source: _Source) -> dict[str, Any]:
-    length = int(source.read("<u8", 2)[1])
+def _parse_header(text: bytes) -> dict[str, Any]:
     try:
-        header = json.loads(source.read("u1", min(length, _LONGEST_HEADER)).tobytes())
+        header = json.loads(text)
         is_sound = isinstance(header["values"], dict) and all(
             isinstance(name, str)
             and dtype in _DTYPES
@@ -130,24 +65,39 @@ def _read_header(source: _Source) -> dict[str, Any]:
     return dict(header)
 
 
-def read_native(stream: IO[bytes], stored_bytes: int, may_map: bool = True) -> Native:
-    """Only the vectors are mapped: the kernels trust the other arrays, which must not change."""
-    source = _Source(stream, stored_bytes)
-    header, is_mapped = _read_header(source), may_map and source.is_plain
+def read_native(source: ByteSource, mapped_path: Path | None = None) -> Table:
+    """Given the file's path, many rows stay memory-mapped, and are checked as they are needed."""
+    total, file = 0, None
+
+    def read(dtype: str, *shape: int) -> Array:
+        nonlocal total
+        array = source.array(dtype, shape, "its contents")
+        total = zlib.crc32(array.reshape(-1).data, total)
+        return array
+
+    length = min(int(read("<u8", 2)[1]), _LONGEST_HEADER)
+    header = _parse_header(read("u1", length).tobytes())
     state = header["values"]
     for name, dtype, shape in header["arrays"]:
-        source.read("u1", -stream.tell() % _ALIGNMENT)
-        if name == "vectors" and is_mapped:
-            state[name] = source.map(dtype, *shape)
+        read("u1", -source.stream.tell() % _ALIGNMENT)
+        is_large = math.prod(shape) * np.dtype(dtype).itemsize >= SMALLEST_MAPPED
+        if name != "vectors":
+            state[name] = read(dtype, *shape)
+        elif mapped_path and source.is_plain and is_large:
+            file = WatchedFile(mapped_path, source.stream.fileno())
+            state[name] = source.mapped(dtype, shape, "its vectors")
         else:
-            state[name] = source.read(dtype, *shape, is_summed=name != "vectors")
-    checks = RowChecks(state["vectors"])
+            state[name] = source.array(dtype, shape, "its vectors")
+    checks = None
     if "checksums" in header:
-        checks.sums[:] = source.read("<u4", len(checks.sums))
-        if source.checksum != source.read("<u4", 1, is_summed=False)[0]:
+        checks = RowChecks(state["vectors"], lambda n_blocks: read("<u4", n_blocks))
+        if total != int.from_bytes(source.read(4, "its checksum"), "little"):
             raise ValueError("it is damaged: its checksum does not match.")
-    if stream.read(1):
+    if source.stream.read(1):
         raise ValueError("it is damaged: it goes on after its end.")
-    if not is_mapped:
+    table = Table.from_state(state)
+    if file:
+        table.rows.file, table.rows.checks = file, checks
+    elif checks:
         checks.check()
-    return Native(state, checks, is_mapped)
+    return table

@@ -6,30 +6,14 @@ import statistics
 from collections import Counter
 from typing import NamedTuple
 
+from ..._text.files import TAR_SIGNATURE
+from ..._utils.errors import NeedsSetting
 from ..._utils.files import unicode_codec
 
 MOST_DIMENSIONS = 2**16
 
-_USE_GENSIM = "and pass its vectors to WordVectors.from_gensim"
 _USE_ARRAYS = "Load it yourself, and pass WordVectors(words, vectors)"
-_FOREIGN = {
-    rb"\x80[\x02-\x05]|\(dp\d|c(copy_reg|gensim)\S*\n": "a pickle, which is never opened here. "
-    f"If you trust it and gensim wrote it, load it with gensim {_USE_GENSIM}",
-    rb"\x93NUMPY": f"a NumPy array, which has no words. {_USE_ARRAYS}",
-    rb"\x89HDF": f"an HDF5 file. {_USE_ARRAYS}",
-    rb"PAR1[\x00-\x1f]": f"a Parquet file. {_USE_ARRAYS}",
-    rb"SQLite format 3\x00": f"an SQLite database. {_USE_ARRAYS}",
-    rb'.{4}\x00{4}\{"': f"a safetensors file. {_USE_ARRAYS}",
-    rb'\s*\{\s*"[^"\n]*"\s*:': f"JSON. {_USE_ARRAYS}",
-    rb".{257}ustar[\x00 ]": "a tar archive. Unpack it first",
-    rb"\x28\xb5\x2f\xfd": "compressed with Zstandard. Unpack it first",
-    rb"7z\xbc\xaf|Rar!\x1a": "a 7z or RAR archive. Unpack it first",
-    rb"\x1f\x8b|PK\x03\x04|\xfd7zXZ": "compressed twice. Unpack it once",
-    rb"version https://git-lfs": "a Git LFS pointer. Fetch the file itself with `git lfs pull`",
-    rb"(?i:\s*<(!doctype html|html[^\n]*>\s*[<\n]))": "a web page. Download the file again",
-    rb"(\d+ \d+\r?\n)?\S+( \d+:[-+.\deE]+)+ ?(\r?\n|\Z)": "a sparse table of index:value "
-    "pairs. Make it dense, and pass WordVectors(words, vectors)",
-}
+_PICKLE = re.compile(rb"\x80[\x02-\x05]|\(dp\d|c(copy_reg|gensim)\S*\n")
 _HEADER = re.compile(rb"\s*(\d{1,18})[ \t]+(\d{1,18})[ \t\r]*(\n|\Z)")
 _NUMBER = re.compile(rb"(?i)[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
@@ -44,9 +28,13 @@ class Layout(NamedTuple):
 
 
 def refuse_foreign(head: bytes) -> None:
-    for pattern, description in _FOREIGN.items():
-        if re.match(pattern, head, re.DOTALL):
-            raise ValueError(f"it is {description}.")
+    if _PICKLE.match(head):
+        raise ValueError(
+            "it is a pickle, which is never opened here. If you trust it and gensim wrote it, load "
+            "it with gensim and pass its vectors to WordVectors.from_gensim."
+        )
+    if TAR_SIGNATURE.match(head):
+        raise ValueError("it is a tar archive. Unpack it first.")
 
 
 def wide_encoding(head: bytes, encoding: str | None) -> str | None:
@@ -56,7 +44,7 @@ def wide_encoding(head: bytes, encoding: str | None) -> str | None:
     if marked := unicode_codec(head):
         return marked
     if not _HEADER.match(head) and re.search(rb"(\d\x00+){2}|\d\x00+[ .]\x00", head[:4096]):
-        raise ValueError('it seems to be UTF-16 without a BOM. Pass encoding="utf-16-le" or -be.')
+        raise NeedsSetting('it seems to be UTF-16. Pass encoding="utf-16-le" or -be.', "encoding")
     return None
 
 
@@ -110,8 +98,13 @@ def find_layout(head: bytes) -> Layout:
         layout = Layout(int(header[2]), _is_binary(body[:4096], lines), int(header[1]), header[0])
     else:
         sizes = Counter(count for count in map(count_values, lines) if count)
-        size = sizes.most_common(1)[0][0] if sizes else max(len(fields(lines[0])) - 1, 1)
-        layout = Layout(size, False, None, b"")
+        if not sizes:
+            raise ValueError(
+                "it is in no format of word2vec, GloVe or fastText, whose lines have a word and "
+                f"then numbers with decimal points, and it starts with {lines[0][:40]!r}. "
+                f"{_USE_ARRAYS}."
+            )
+        layout = Layout(sizes.most_common(1)[0][0], False, None, b"")
         starts = [line.split(None, 1)[0] for line in lines]
         if len(starts) > 1 and all(is_number(start) and not start.isdigit() for start in starts):
             raise ValueError(f"it has numbers but no words. {_USE_ARRAYS}.")

@@ -7,16 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._text.lookups.pieces import PieceLookup, Reading
-from ..._utils.arrays import within
-from ..._utils.extras import require
+from ..._utils.arrays import Array, within
+from ..._utils.errors import check_memory, require
 from ..._utils.files import unchanged
-from ..._utils.limits import check_memory
+from ..._utils.hub import MODEL_FILES
 from ..._utils.params import BOOLEAN
-from ..._utils.typing import Array
-from ..rows import Rows
-from ..scaled_rows import ScaledRows
-
-HUB_FILES = "*.json", "*.safetensors"
+from ..rows import Rows, ScaledRows
 
 
 class StaticModel(NamedTuple):
@@ -62,7 +58,7 @@ def is_static(folder: Path) -> bool:
 
 def read_static_model(folder: Path) -> StaticModel:
     try:
-        with unchanged(file for pattern in HUB_FILES for file in folder.rglob(pattern)):
+        with unchanged({file: file for pattern in MODEL_FILES for file in folder.rglob(pattern)}):
             return _read(folder)
     except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         raise ValueError(f"Cannot read the static model in {folder}: {error}") from error

@@ -9,14 +9,14 @@ from typing import IO
 import numpy as np
 
 from ..._kernels.parse import parse_rows
+from ..._text.lookups.words import WordLookup
 from ..._text.tokens import Tokens, pack
-from ..._text.vocabulary import Vocabulary, distinct
-from ..._utils.arrays import offsets_of, read_only
-from ..._utils.limits import MOST_EXPANSION, most_unpacked
-from ..._utils.typing import Array
-from ..._utils.warn import warn
+from ..._text.vocabulary import distinct
+from ..._utils.arrays import Array, Spool, offsets_of, read_only
+from ..._utils.errors import MOST_EXPANSION, NeedsSetting, most_unpacked, warn
 from ...exceptions import VectorFileWarning
-from .charset import WordDecoder
+from ..rows import Rows
+from ..table import Table
 from .sniffing import (
     MOST_DIMENSIONS,
     count_values,
@@ -27,13 +27,14 @@ from .sniffing import (
     seems_cut,
     wide_encoding,
 )
+from .source import ByteSource, WordDecoder
 
 LONGEST_LINE = 2**22
 LONGEST_WORD = 2**16
 MOST_BYTES = 2**36
 _BLOCK = 2**18
 
-Rows = tuple[list[bytes], Array]
+_Block = tuple[list[bytes], Array]  # Some words, and their vectors.
 
 
 def _bounded(blocks: Iterable[bytes], stored_bytes: int) -> Iterator[bytes]:
@@ -41,9 +42,10 @@ def _bounded(blocks: Iterable[bytes], stored_bytes: int) -> Iterator[bytes]:
     for block in blocks:
         seen += len(block)
         if seen > most:
-            raise ValueError(
+            raise NeedsSetting(
                 f"it expands to more than {most:,} bytes (the limits are {MOST_EXPANSION} times "
-                f"its size, and {MOST_BYTES >> 30} GiB). Unpack it first, or pass limit=."
+                f"its size, and {MOST_BYTES >> 30} GiB). Unpack it first, or pass limit=.",
+                "limit",
             )
         yield block
 
@@ -72,7 +74,7 @@ def _bad_line(line: bytes, number: int, size: int) -> ValueError:
     return ValueError(f"line {number} {fault}: {line[:60].decode(errors='replace')!r}")
 
 
-def _parse_lines(data: bytes, first_line: int, size: int, limit: int | None) -> Rows:
+def _parse_lines(data: bytes, first_line: int, size: int, limit: int | None) -> _Block:
     buffer = np.frombuffer(data, np.uint8)
     ends = np.flatnonzero(buffer == ord("\n"))
     lines = np.column_stack([np.append(0, ends[:-1] + 1), ends])
@@ -95,7 +97,9 @@ def _parse_lines(data: bytes, first_line: int, size: int, limit: int | None) -> 
     return words, vectors
 
 
-def _text_rows(blocks: Iterable[bytes], line: int, size: int, limit: int | None) -> Iterator[Rows]:
+def _text_rows(
+    blocks: Iterable[bytes], line: int, size: int, limit: int | None
+) -> Iterator[_Block]:
     rest = before = b""
     for block in chain(blocks, [None]):
         if block is None and line > 1 and seems_cut(rest, before, size):
@@ -117,7 +121,7 @@ def _text_rows(blocks: Iterable[bytes], line: int, size: int, limit: int | None)
             raise ValueError(f"line {line} is longer than {LONGEST_LINE:,} bytes.")
 
 
-def _binary_rows(blocks: Iterable[bytes], size: int, limit: int | None) -> Iterator[Rows]:
+def _binary_rows(blocks: Iterable[bytes], size: int, limit: int | None) -> Iterator[_Block]:
     data, n_rows = b"", 0
     for block in blocks:
         data += block
@@ -144,7 +148,7 @@ def _binary_rows(blocks: Iterable[bytes], size: int, limit: int | None) -> Itera
         raise ValueError(f"row {n_rows + 1} is cut short, or is not {size} binary float32 values.")
 
 
-def _first_of_each(chars: Array, lengths: Array, vectors: Array) -> tuple[Vocabulary, Array]:
+def _first_of_each(chars: Array, lengths: Array, vectors: Array) -> Table:
     words = Tokens.packed(read_only(chars, np.uint32), offsets_of(lengths))
     vocabulary, first = distinct(words)
     if len(first) < len(vectors):
@@ -157,14 +161,12 @@ def _first_of_each(chars: Array, lengths: Array, vectors: Array) -> tuple[Vocabu
         for start in range(repeats[0], len(first), 1024):  # In place: the table may be large.
             rows = first[start : start + 1024]
             vectors[start : start + len(rows)] = vectors[rows]
-    return vocabulary, vectors[: len(first)]
+    return Table(WordLookup(vocabulary), Rows(vectors[: len(first)]))
 
 
-def read_table(
-    stream: IO[bytes], stored_bytes: int, limit: int | None, encoding: str | None
-) -> tuple[Vocabulary, Array]:
+def read_word2vec(source: ByteSource, limit: int | None, encoding: str | None) -> Table:
     """Errors are worded to follow "Cannot read FILE: "."""
-    blocks = _bounded(iter(partial(stream.read, _BLOCK), b""), stored_bytes)
+    blocks = _bounded(iter(partial(source.stream.read, _BLOCK), b""), source.stored_bytes)
     head = _peek(blocks)
     refuse_foreign(head)
     if wide := wide_encoding(head, encoding):
@@ -182,22 +184,22 @@ def read_table(
         else _text_rows(blocks, header.count(b"\n") + 1, size, limit)
     )
     decoder = WordDecoder(encoding)
-    chars, lengths, vectors = np.empty(0, np.uint32), np.empty(0, int), np.empty((0, size), "f4")
+    chars, lengths, numbers = Spool(np.uint32), Spool(np.int64), Spool(np.float32)
     for words, values in rows:
         if max(map(len, words), default=0) > LONGEST_WORD:
             raise ValueError(f"it has a word longer than {LONGEST_WORD:,} bytes.")
         more_chars, bounds = pack(decoder.decode(words))
-        for array, more in ((chars, more_chars), (lengths, np.diff(bounds)), (vectors, values)):
-            # Growing in place needs no second copy, and no faith in the header.
-            array.resize((len(array) + len(more), *array.shape[1:]), refcheck=False)
-            array[len(array) - len(more) :] = more
+        chars.append(more_chars)
+        lengths.append(np.diff(bounds))
+        numbers.append(values)
     decoder.finish()
+    vectors = numbers.finish().reshape(-1, size)
     if promised is not None and promised != len(vectors) and len(vectors) != limit:
         warn(
             f"The header promises {promised} rows, but the file has {len(vectors)}; all were read.",
             VectorFileWarning,
         )
-    return _first_of_each(chars, lengths, vectors)
+    return _first_of_each(chars.finish(), lengths.finish(), vectors)
 
 
 def _encoded(word: str) -> bytes:

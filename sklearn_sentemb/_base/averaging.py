@@ -1,0 +1,107 @@
+"""The base class of the estimators that pool a table's rows, such as by their mean."""
+
+import threading
+
+import numpy as np
+
+from .._kernels.means import mean_of_known, new_scratch, scale_rows
+from .._kernels.simd import LANES
+from .._text.containers import Texts
+from .._text.lookups.base import Match
+from .._text.tokenizer import Segmenter
+from .._text.tokens import Corpus
+from .._utils.arrays import Array, read_only
+from .._utils.threads import cached_property
+from .._vectors.rows import NO_WEIGHTS
+from .._vectors.table import Table, TokenVectors
+from .._vectors.word_vectors import WordVectors, table_of
+from .embedder import TextEmbedder
+
+LONGEST_SHORT_TEXT = 2000
+
+
+class OneText:
+    """Reads one short text without batches, threads or allocations. `weights` has one for each row.
+
+    Its methods return None if the text must go the usual way, which also warns of unknown tokens.
+    """
+
+    def __init__(self, table: Table, tokenizer: Segmenter, weights: Array = NO_WEIGHTS) -> None:
+        rows, self._lock = table.rows, threading.Lock()
+        self._found = Corpus(np.zeros(LONGEST_SHORT_TEXT, np.int32), np.zeros(2, np.int64))
+        self._read = table.lookup.short_reader(tokenizer, self._found)
+        self._shape, self._arguments = (1, rows.width), None
+        is_summable = rows.width >= LANES and len(weights) in (0, table.lookup.n_rows)
+        if rows.summable is not None and is_summable and rows.file is None:
+            scratch = np.empty(LONGEST_SHORT_TEXT, np.float32), *new_scratch(rows.width)
+            weights = read_only(weights, np.float32)
+            self._arguments = *rows.summable, *self._found, weights, *scratch
+
+    def match(self, text: str) -> Match | None:
+        if self._read is None or len(text) > LONGEST_SHORT_TEXT or not self._lock.acquire(False):
+            return None
+        try:
+            if not self._read(text):
+                return None
+            ids, offsets = self._found
+            corpus = Corpus(ids[: offsets[1]].copy(), offsets.copy())
+        finally:
+            self._lock.release()
+        return Match(corpus) if 2 * np.count_nonzero(corpus.ids < 0) <= len(corpus.ids) else None
+
+    def mean(self, text: str) -> Array | None:
+        """The mean of the known tokens' rows, which is quicker than pooling a `match`."""
+        if self._read is None or self._arguments is None:
+            return None
+        if len(text) > LONGEST_SHORT_TEXT or not self._lock.acquire(False):
+            return None
+        try:
+            row = np.empty(self._shape, np.float32)
+            return row if self._read(text) and mean_of_known(*self._arguments, row) else None
+        finally:
+            self._lock.release()
+
+
+class AveragingEmbedder(TextEmbedder):
+    """It takes the plain mean of `word_vectors_`, unless a subclass has a `_pool` of its own."""
+
+    word_vectors_: WordVectors
+    tokenizer_: Segmenter
+    _hashed_ = False  # Whether unknown tokens get vectors from their hashes.
+
+    @property
+    def _table(self) -> Table:
+        return table_of(self.word_vectors_)
+
+    @property
+    def _n_features(self) -> int:
+        return self._table.rows.width
+
+    def _pool(self, match: Match, out: Array) -> None:
+        TokenVectors(match, self._table.rows, self._hashed_).pool(out)
+
+    def _transform(self, texts: Texts) -> Array:
+        def embed(match: Match, rows: Array) -> None:
+            self._pool(match, rows)
+            if length := self._row_length:  # Here, while the rows are in the CPU's cache.
+                scale_rows(rows, length)
+
+        out = self._new_rows(texts)
+        self._table.lookup.fill(out, embed, texts, self.tokenizer_, self.n_jobs)
+        return out
+
+    @cached_property
+    def _one_text_(self) -> OneText:
+        return OneText(self._table, self.tokenizer_)
+
+    def _embed_one(self, text: str) -> Array | None:
+        if not self._hashed_ and (row := self._quick_mean(text)) is not None:
+            return row
+        if (match := self._one_text_.match(text)) is None:
+            return None
+        self._pool(match, row := np.empty((1, self._n_features), np.float32))
+        return row
+
+    def _quick_mean(self, text: str) -> Array | None:
+        """What `_pool` would give, if one kernel can do that."""
+        return self._one_text_.mean(text)

@@ -1,0 +1,1 @@
+"""Read and write the user's data files, as Arrow tables."""

@@ -1,0 +1,96 @@
+"""Rows of CSV, TSV and their like. `csv` parses; this chooses its dialect and checks widths."""
+
+import csv
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
+from typing import Any
+
+from .header import ROWS_SEARCHED, Row, find_header, n_filled, numbered_header
+
+Lines = Callable[[], Iterator[str]]  # Each call reads the file from its start.
+
+LONGEST_LINE = 2**25
+_SEPARATORS = ",\t;|"
+_NO_SEPARATOR = "\0"
+
+
+def _quotes_fields(lines: Lines, separator: str) -> bool:
+    """Spreadsheets quote the fields of a TSV or of one column. Data sets take quotes as text."""
+    if not any('"' in line for line in lines()):
+        return False
+    try:
+        quoted = chain.from_iterable(csv.reader(lines(), delimiter=separator, strict=True))
+        n_with_rows = sum("\n" in cell and separator in cell for cell in quoted)
+    except csv.Error:
+        return False
+    if n_with_rows:  # Two stray quotes swallowed them, unless some line is no whole row.
+        counts = (line.count(separator) for line in lines() if line.strip())
+        return next(counts) > min(counts, default=0)
+    cells = chain.from_iterable(line.rstrip("\r\n").split(separator) for line in lines())
+    return not any('"' in cell.replace('""', "")[:-1] for cell in cells if cell[:1] != '"')
+
+
+def _parse(lines: Iterator[str], first: int, **dialect: Any) -> Iterator[Row]:
+    reader, number = csv.reader(lines, strict=True, **dialect), first
+    try:
+        for cells in reader:
+            yield number, cells
+            number = first + reader.line_num
+    except csv.Error as error:
+        raise ValueError(f"row {number} has an unbalanced quote ({error}).") from None
+
+
+def _headerless_layout(lines: list[str], columns: list[str]) -> tuple[str, int]:
+    """The separator under which most lines have one width, and that width."""
+    for separator in "\t,;|":
+        quoting: Any = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
+        rows = [row for row in csv.reader(lines, delimiter=separator, quoting=quoting) if row]
+        if not rows:
+            raise ValueError("it is empty.")
+        width, count = Counter(map(len, rows)).most_common(1)[0]
+        # Sentences have commas too, but with a space after them.
+        is_prose = columns == ["1"] and all(row[1][:1] == " " for row in rows if len(row) > 1)
+        if width > 1 and 2 * count > len(rows) and not is_prose:
+            return separator, width
+    return _NO_SEPARATOR, 1
+
+
+def delimited_rows(lines: Lines, columns: list[str], has_header: bool) -> Iterator[Row]:
+    """From the header down. The separator is the one under which the header has the columns."""
+    csv.field_size_limit(LONGEST_LINE)
+    early = list(islice(lines(), ROWS_SEARCHED))
+    if has_header:
+        readings = [
+            [next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in early]
+            for separator in _SEPARATORS
+        ]
+        reading, n_above = find_header(readings, columns)
+        header = readings[reading][n_above]
+        separator = _SEPARATORS[reading] if len(header) > 1 else _NO_SEPARATOR
+    else:
+        separator, width = _headerless_layout(early, columns)
+        n_above, header = 0, numbered_header(width)[1]
+        yield 0, header
+    dialect: dict[str, Any] = {"delimiter": separator}
+    if separator not in ("\t", _NO_SEPARATOR):
+        dialect["skipinitialspace"] = has_header and f"{separator} " in early[n_above]
+    elif not _quotes_fields(lambda: islice(lines(), n_above, None), separator):
+        dialect["quoting"] = csv.QUOTE_NONE
+
+    # A row of the wrong width would shift texts into other columns.
+    n_named = max(place for place, name in enumerate(header, 1) if name.strip())
+
+    def rows() -> Iterator[Row]:
+        return _parse(islice(lines(), n_above, None), n_above + 1, **dialect)
+
+    # A separator at the end of every line makes no column.
+    has_more = n_named < len(header) and any(n_filled(cells[n_named:]) for _, cells in rows())
+    width = len(header) if has_more else n_named
+    for number, cells in rows():
+        if (len(cells) < n_named and n_filled(cells)) or n_filled(cells[width:]):
+            raise ValueError(
+                f"row {number} has {len(cells)} fields, but the header has {n_named}. A text with "
+                "the separator or a line break in it needs quotes; a footer must be removed."
+            )
+        yield number, cells[:width]

@@ -1,0 +1,248 @@
+"""Hash n-grams, and treat texts as bags of them.
+
+The hashes are fastText's for subwords, and else our own of 64 bits. Stored models rely on both.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._utils.arrays import Array
+from .jit import inline, kernel
+from .random import random_bits
+from .reduce import add_scaled
+
+ABSENT = -1
+LEARNT, PRETRAINED = 0, 1  # The columns of `Bags.places`.
+
+_OPEN, _CLOSE = ord("<"), ord(">")
+
+
+class Bags(NamedTuple):
+    """Character n-grams are listed once for each distinct word, so memory follows the tokens."""
+
+    ngrams: Array  # The features that are word n-grams, text after text.
+    ngram_offsets: Array
+    words: Array  # Each token's distinct word, text after text.
+    word_offsets: Array
+    spellings: Array  # The features that are character n-grams, word after word.
+    spelling_offsets: Array
+    places: Array  # (features, 2): a learnt row and a pretrained one; either may be ABSENT.
+
+
+@inline
+def _append(bags: Bags, features: Array, start: int, stop: int, chosen: Array, count: int) -> int:
+    for position in range(np.uint64(start), np.uint64(stop)):
+        feature = np.uint32(features[position])
+        chosen[np.uint64(count)] = feature
+        count += max(bags.places[feature, LEARNT], bags.places[feature, PRETRAINED]) != ABSENT
+    return count
+
+
+@inline
+def list_features(bags: Bags, text: int, chosen: Array) -> int:
+    """List and count a text's features that have a row."""
+    start, stop = bags.ngram_offsets[text], bags.ngram_offsets[text + 1]
+    count = _append(bags, bags.ngrams, start, stop, chosen, 0)
+    for token in range(bags.word_offsets[text], bags.word_offsets[text + 1]):
+        word = bags.words[token]
+        start, stop = bags.spelling_offsets[word], bags.spelling_offsets[word + 1]
+        count = _append(bags, bags.spellings, start, stop, chosen, count)
+    return count
+
+
+@kernel
+def add_counts(ids: Array, offsets: Array, weights: Array, counts: Array) -> None:
+    """Add each text's weight to the count of every id in it."""
+    for text in range(len(weights)):
+        for position in range(offsets[text], offsets[text + 1]):
+            counts[ids[position]] += weights[text]
+
+
+@kernel
+def measure(bags: Bags, sizes: Array) -> None:
+    """Write each text's number of features."""
+    for text in range(len(sizes)):
+        sizes[text] = bags.ngram_offsets[text + 1] - bags.ngram_offsets[text]
+        for word in bags.words[bags.word_offsets[text] : bags.word_offsets[text + 1]]:
+            sizes[text] += bags.spelling_offsets[word + 1] - bags.spelling_offsets[word]
+
+
+@kernel
+def renumber(ids: Array, offsets: Array, numbers: Array) -> None:
+    """Replace the ids of some texts in place, closing up over those that become ABSENT."""
+    start = end = 0
+    for text in range(1, len(offsets)):
+        for position in range(start, offsets[text]):
+            ids[end] = numbers[ids[position]]
+            end += ids[end] != ABSENT
+        start, offsets[text] = offsets[text], end
+
+
+@kernel
+def add_pretrained(bags: Bags, texts: Array, vectors: Array, out: Array) -> None:
+    """Add each text's pretrained vectors to its row of `out`."""
+    for row, text in enumerate(texts):
+        for position in range(bags.ngram_offsets[text], bags.ngram_offsets[text + 1]):
+            place = bags.places[bags.ngrams[position], PRETRAINED]
+            if place != ABSENT:
+                add_scaled(out, row, vectors, place, 1)
+
+
+@inline
+def _add_unseen(
+    bags: Bags, features: Array, idf: Array, seen: Array, row: int, matrix: Any
+) -> None:
+    """Add the features that a sparse row lacks so far. `seen` has each feature's latest row."""
+    values, columns, offsets = matrix
+    end = offsets[row + 1]
+    for feature in features:
+        if seen[feature] != row and bags.places[feature, LEARNT] != ABSENT:
+            seen[feature], columns[end], values[end] = (
+                row,
+                bags.places[feature, LEARNT],
+                idf[feature],
+            )
+            end += 1
+    offsets[row + 1] = end
+
+
+@inline
+def _scale_to(values: Array, squared_length: float) -> None:
+    squares = 0.0
+    for value in values:
+        squares += value**2
+    scale = np.float32(math.sqrt(squared_length / squares))
+    for i in range(np.uint64(len(values))):
+        values[i] *= scale
+
+
+@kernel
+def weigh(
+    bags: Bags,
+    texts: Array,
+    idf: Array,
+    shares: tuple[float, float],
+    seen: Array,
+    matrix: tuple[Array, Array, Array],
+) -> None:
+    """Write a sparse row for each text: the IDF of each distinct feature, in its learnt row.
+
+    The word n-grams' squares sum to their share, and the character n-grams' to theirs.
+    """
+    values, _, offsets = matrix
+    for row, text in enumerate(texts):
+        offsets[row + 1] = offsets[row]
+        ngrams = bags.ngrams[bags.ngram_offsets[text] : bags.ngram_offsets[text + 1]]
+        _add_unseen(bags, ngrams, idf, seen, row, matrix)
+        middle = offsets[row + 1]
+        for word in bags.words[bags.word_offsets[text] : bags.word_offsets[text + 1]]:
+            start, stop = bags.spelling_offsets[word], bags.spelling_offsets[word + 1]
+            _add_unseen(bags, bags.spellings[start:stop], idf, seen, row, matrix)
+        _scale_to(values[offsets[row] : middle], shares[0])
+        _scale_to(values[middle : offsets[row + 1]], shares[1])
+
+
+@kernel
+def bracket(chars: Array, spans: Array, data: Array, bounds: Array) -> None:
+    """Write each token in UTF-8, between < and >."""
+    length = 0
+    for token in range(len(spans)):
+        data[length] = _OPEN
+        length += 1
+        for at in range(spans[token, 0], spans[token, 1]):
+            char = np.int64(chars[at])
+            n_more = int(char >= 0x80) + int(char >= 0x800) + int(char >= 0x10000)
+            lead = (0xFF80 >> n_more) & 0xFF if n_more else 0
+            data[length] = lead | char >> 6 * n_more
+            for place in range(1, n_more + 1):
+                data[length + place] = 0x80 | char >> 6 * (n_more - place) & 0x3F
+            length += 1 + n_more
+        data[length] = _CLOSE
+        bounds[token + 1] = length = length + 1
+
+
+@inline
+def _starts_character(byte: Any) -> bool:
+    return bool(byte & 0xC0 != 0x80)
+
+
+@kernel
+def hash_subwords(
+    data: Array,
+    bounds: Array,
+    shortest: int,
+    longest: int,
+    n_buckets: int,
+    buckets: Array,
+    offsets: Array,
+) -> None:
+    """Write the buckets of each bracketed word: FNV-1a, over bytes that count as signed."""
+    count = 0
+    for word in range(len(bounds) - 1):
+        first, stop = bounds[word], bounds[word + 1]
+        for start in range(first, stop):
+            if not _starts_character(data[start]):
+                continue
+            state, n_chars = np.uint32(2166136261), 0
+            for at in range(start, stop):
+                state = np.uint32(np.uint32(state ^ np.uint32(np.int8(data[at]))) * 16777619)
+                if at + 1 < stop and not _starts_character(data[at + 1]):
+                    continue
+                n_chars += 1
+                if n_chars > longest:
+                    break
+                is_bracket = n_chars == 1 and (start == first or at + 1 == stop)
+                if n_chars >= shortest and not is_bracket:
+                    buckets[count] = state % np.uint32(n_buckets)
+                    count += 1
+        offsets[word + 1] = count
+
+
+@kernel
+def hash_ngrams(
+    ids: Array, offsets: Array, shortest: int, longest: int, hashes: Array, hash_offsets: Array
+) -> None:
+    """Hash each text's n-grams, by their start and then their length, as `hash_texts` would."""
+    count = 0
+    for text in range(len(offsets) - 1):
+        stop = offsets[text + 1]
+        for start in range(offsets[text], stop):
+            hashed = np.uint64(0)
+            for last in range(start, min(start + longest, stop)):
+                hashed = random_bits(hashed, ids[last])
+                if last - start + 1 >= shortest:
+                    hashes[count] = hashed
+                    count += 1
+        hash_offsets[text + 1] = count
+
+
+@kernel
+def number_hashes(
+    slots: Array, keys: Array, size: int, hashes: Array, admits_new: bool, numbers: Array
+) -> int:
+    """Look hashes up among the first `size` keys, and return the number of keys afterwards.
+
+    `slots` is linearly probed; it is a power of two long and never full.
+    """
+    mask = np.uint64(len(slots) - 1)
+    for place, hashed in enumerate(hashes):
+        slot = hashed & mask
+        while slots[slot] != ABSENT and keys[slots[slot]] != hashed:
+            slot = (slot + np.uint64(1)) & mask
+        if admits_new and slots[slot] == ABSENT:
+            keys[size], slots[slot] = hashed, size
+            size += 1
+        numbers[place] = slots[slot]
+    return size
+
+
+@kernel
+def hash_texts(ids: Array, offsets: Array, seeds: Array) -> None:
+    """Give each text a seed that depends on its tokens alone. Stored models rely on it."""
+    for text in range(len(seeds)):
+        seed = np.uint64(0)
+        for token in range(offsets[text], offsets[text + 1]):
+            seed = random_bits(seed, ids[token])
+        seeds[text] = seed

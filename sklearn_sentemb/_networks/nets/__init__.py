@@ -1,1 +1,0 @@
-"""PyTorch modules, which know nothing of scikit-learn."""

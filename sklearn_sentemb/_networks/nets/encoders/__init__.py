@@ -1,1 +1,0 @@
-"""Encoders: modules from a padded batch of words to one vector for each text."""

@@ -1,1 +1,0 @@
-"""Objectives: training examples, and the loss of a batch of them."""

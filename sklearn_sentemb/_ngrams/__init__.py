@@ -1,1 +1,0 @@
-"""Texts as vectors of their hashed n-grams, with no word vectors."""

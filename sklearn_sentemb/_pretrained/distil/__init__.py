@@ -1,1 +1,0 @@
-"""Distil a transformer into a table. Only the teacher needs PyTorch."""

@@ -1,0 +1,71 @@
+"""Tell English from other languages by a dictionary, and choose a pretrained model by that."""
+
+import os
+import re
+from collections.abc import Container
+from functools import cache
+from itertools import islice
+
+import numpy as np
+from spellchecker import SpellChecker
+
+from .._utils.files import PathLike
+from .characters import normalise
+from .containers import Text, Texts, count_texts
+
+ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+_TEXTS_READ, _CHARACTERS_READ = 500, 400
+# In scripts without spaces, two characters stand for a word.
+_UNSPACED = r"\u0e00-\u0eff\u3040-\u9fff"
+_WORD = re.compile(rf"[{_UNSPACED}]{{1,2}}|[^\W\d_{_UNSPACED}]{{2,}}(?:'[a-z]+)?")
+_ADDRESS = re.compile(r"\S*(?:://|www\.|[@#]\w)\S*")
+_END_OF_LATIN = "\u0370"
+# The dictionary lacks up to a fifth of the words of text messages and product lists, and over
+# two fifths of those of French, which shares the most with English.
+_MOST_UNKNOWN = 0.3
+_MOST_FOREIGN_TEXTS = 0.1
+
+
+@cache
+def english_words() -> Container[str]:
+    """In lower case, with inflections, contractions and common names."""
+    return frozenset(SpellChecker("en").word_frequency.keys())
+
+
+def _count_words(text: Text) -> tuple[int, int, int]:
+    """How many words are not English, how many are not even Latin, and how many there are.
+
+    A capitalised word may be a name, which says nothing of the language.
+    """
+    text = normalise((text if isinstance(text, str) else " ".join(text))[:_CHARACTERS_READ])
+    words = _WORD.findall(_ADDRESS.sub("", text.lower() if text.isupper() else text))
+    n_other_script = sum(word[0] >= _END_OF_LATIN for word in words)
+    latin = [word for word in words if word[0] < _END_OF_LATIN and word.islower()]
+    n_unknown = sum(word not in english_words() for word in latin)
+    return n_unknown + n_other_script, n_other_script, len(latin) + n_other_script
+
+
+def needs_multilingual(texts: Texts) -> bool:
+    """Whether the texts, or a good part of them, are in another language than English."""
+    sample = islice(texts, 0, None, count_texts(texts) // _TEXTS_READ + 1)
+    unknown, other_script, words = np.reshape(list(map(_count_words, sample)), (-1, 3)).T
+    n_foreign_texts = np.count_nonzero((unknown > 1) & (unknown > 0.6 * words))
+    return bool(
+        # Lists of names and products have too few other words to judge them by.
+        unknown.sum() > _MOST_UNKNOWN * max(words.sum(), len(words)) + 1
+        or 2 * other_script.sum() > words.sum()
+        or n_foreign_texts > _MOST_FOREIGN_TEXTS * len(words) + 1
+    )
+
+
+def choose_model(model: PathLike, revision: str | None, *collections: Texts) -> str:
+    """The model that the user named, or the default that can read all these collections of texts.
+
+    A revision belongs to one model, so with one the default is always the English model.
+    """
+    if model != "auto":
+        return os.fspath(model)
+    is_foreign = revision is None and any(map(needs_multilingual, collections))
+    return MULTILINGUAL if is_foreign else ENGLISH

@@ -1,0 +1,1 @@
+"""All that imports PyTorch. Estimators import it only inside the methods that need it."""

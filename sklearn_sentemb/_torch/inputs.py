@@ -1,0 +1,169 @@
+"""Give a sentence-transformers model its inputs: whole texts, windows of long ones, or tokens."""
+
+import math
+from collections.abc import Callable, Iterator
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+import torch
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer.modules import Pooling
+from torch import Tensor, nn
+
+from .._text.characters import without_surrogates
+from .._text.tokenizer import start_of
+from .._utils.arrays import Array
+from .runtime import chunks, lock
+
+Features = dict[str, Any]
+Settings = dict[str, Any]  # The arguments of `Transformer.open`, and the vectors' "width".
+BATCH_TOKENS = 2**10  # Small enough for the CPU's cache, and for Ctrl-C.
+_NO_LIMIT = 2**31  # A model with relative positions, such as T5, may state a huge limit or none.
+_USUAL_LENGTH = 512
+
+
+def with_pooling(model: SentenceTransformer, pooling: str | None) -> SentenceTransformer:
+    """A model that shares this one's layers, but pools as asked."""
+    if pooling is None:
+        return model
+    modules = [
+        Pooling(module.embedding_dimension, pooling, module.include_prompt)
+        if isinstance(module, Pooling)
+        else module
+        for module in model
+    ]
+    prompts = {"prompts": model.prompts, "default_prompt_name": model.default_prompt_name}
+    return SentenceTransformer(
+        modules=modules, device="cpu", truncate_dim=model.truncate_dim, **prompts
+    ).eval()
+
+
+def choose_max_length(model: SentenceTransformer, wanted: int | None) -> int:
+    own = model.max_seq_length or _NO_LIMIT
+    config: Any = model.config
+    # RoBERTa and its kin spend positions on their padding index.
+    spent = getattr(getattr(model[0].auto_model, "embeddings", None), "padding_idx", -1) + 1
+    most = max(getattr(config, "max_position_embeddings", own) - spent, own)
+    if wanted is not None and wanted > most:
+        raise ValueError(f"max_length={wanted} is more than the model's {most} positions.")
+    return int(wanted or (own if own < _NO_LIMIT else _USUAL_LENGTH))
+
+
+class Encoder(nn.Module):
+    def __init__(self, model: SentenceTransformer) -> None:
+        super().__init__()
+        self.model = model
+        self.train(model.training)
+
+    def forward(self, features: Features) -> Tensor:
+        vectors: Tensor = self.model(dict(features))["sentence_embedding"]
+        return vectors[:, : self.model.truncate_dim]
+
+
+def private_copy(model: SentenceTransformer) -> SentenceTransformer:
+    with lock:
+        return deepcopy(model)
+
+
+def prompt_of(model: SentenceTransformer, settings: Settings) -> str:
+    own = model.prompts.get(model.default_prompt_name or "") or ""
+    return own if settings["prompt"] is None else str(settings["prompt"])
+
+
+class Prompted:
+    """Texts as the model reads them: after its prompt, and cut at `max_length`."""
+
+    def __init__(
+        self, model: SentenceTransformer, texts: list[str], settings: Settings, device: Any
+    ) -> None:
+        self._model, self._max_length, self._device = model, settings["max_length"], device
+        self._texts = [without_surrogates(self._enough_of(text)) for text in texts]
+        self._prompt = prompt_of(model, settings)
+        self.counts = np.empty((len(texts), 3), np.int64)  # All tokens, the text's own, unknown.
+        tokenizer = model.tokenizer
+        n_special = tokenizer.num_special_tokens_to_add()
+        for rows in chunks(np.arange(len(texts)), 1024):
+            with lock:
+                found = tokenizer([self._prompt + self._texts[i] for i in rows], verbose=False)
+            self.counts[rows] = [
+                (len(ids), len(ids) - n_special, ids.count(tokenizer.unk_token_id))
+                for ids in found["input_ids"]
+            ]
+        self.lengths: Array = np.minimum(self.counts[:, 0], self._max_length)
+
+    def _enough_of(self, text: str) -> str:
+        tokenizer = self._model.tokenizer
+
+        def count(start: str) -> int:
+            with lock:
+                return len(tokenizer(without_surrogates(start), verbose=False)["input_ids"])
+
+        keeps_start = tokenizer.truncation_side == "right"
+        return start_of(text, self._max_length, count) if keeps_start else text
+
+    def take(self, rows: Array) -> Features:
+        texts, limit = [self._texts[i] for i in rows], {"text": {"max_length": self._max_length}}
+        with lock:
+            features = self._model.preprocess(texts, self._prompt or None, processing_kwargs=limit)
+        return {k: v.to(self._device) if torch.is_tensor(v) else v for k, v in features.items()}
+
+    def equal_batches(self, wanted: Array, scale: int = 1) -> Iterator[tuple[Array, Features]]:
+        """The marked texts in batches of one length each, which have no padding to compute."""
+        for length in np.unique(self.lengths[wanted]):
+            size = max(scale * BATCH_TOKENS // length, 1)
+            for rows in chunks(np.flatnonzero(wanted & (self.lengths == length)), size):
+                yield rows, self.take(rows)
+
+
+def torch_runner(model: SentenceTransformer, device: torch.device) -> Callable[[Features], Array]:
+    encoder = Encoder(model if device.type == "cpu" else private_copy(model).to(device))
+
+    def run(features: Features) -> Array:
+        with torch.inference_mode():
+            rows: Array = encoder(features).cpu().numpy()
+        return rows
+
+    return run
+
+
+class Frame:
+    """What stands around a text's own tokens: the special tokens, and the prompt."""
+
+    def __init__(self, model: SentenceTransformer, prompt: str, device: Any) -> None:
+        self._tokenizer, self._prompt, self._device = model.tokenizer, prompt, device
+        with lock:
+            self._example = model.preprocess(["a"], prompt or None)
+            found = self._tokenizer(prompt + "a", return_special_tokens_mask=True)
+        ids, own = found["input_ids"], np.flatnonzero(np.equal(found["special_tokens_mask"], 0))
+        # A prompt's last space may belong to the text's first token.
+        self._prompt_length = len(self._ids(prompt.rstrip()))
+        self._before, self._after = ids[: own[0] + self._prompt_length], ids[own[-1] + 1 :]
+
+    def _ids(self, text: str) -> list[int]:
+        with lock:
+            return list(self._tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])
+
+    def windows(self, text: str, max_length: int) -> list[Array]:
+        """A text's ids in full windows, and the rest in a last one: matrices of equal rows."""
+        ids = np.array(self._ids(self._prompt + text)[self._prompt_length :])
+        room = max_length - len(self._before) - len(self._after)
+        if room < 1:
+            raise ValueError(f"max_length={max_length} leaves no room for text beside the prompt.")
+        full, rest = np.split(ids, [len(ids) // room * room])
+        return [part for part in (full.reshape(-1, room), rest[None]) if part.size]
+
+    def batches(self, bodies: Array) -> Iterator[Features]:
+        """Put each row of ids in the frame."""
+        padding = (0, 0), (len(self._before), len(self._after))
+        ids = np.pad(bodies.astype(np.int64), padding)
+        ids[:, : len(self._before)] = self._before
+        ids[:, ids.shape[1] - len(self._after) :] = self._after
+        for part in np.array_split(ids, min(math.ceil(ids.size / BATCH_TOKENS), len(ids))):
+            tensor = torch.as_tensor(part, device=self._device)
+            features = {
+                "input_ids": tensor,
+                "attention_mask": torch.ones_like(tensor),
+                "token_type_ids": torch.zeros_like(tensor),
+            }
+            yield {name: features.get(name, value) for name, value in self._example.items()}

@@ -1,0 +1,137 @@
+"""Devices, threads, seeds, batches and stored weights, leaving PyTorch's global state as it was."""
+
+import math
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from .._utils.arrays import Array
+from .._utils.threads import ForkSafeLock, thread_count
+
+Module = TypeVar("Module", bound=nn.Module)
+
+_FIRST_PROCESS = os.getpid()
+# For what threads share: PyTorch's generator, and the loaded transformers with their tokenizers.
+lock = ForkSafeLock()
+
+_BATCHES_SORTED = 30
+_FEWEST_ROWS = 64
+
+
+def _choose_device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    try:
+        torch.zeros(1, device=name).cpu()
+    except (AssertionError, ImportError, RuntimeError) as error:
+        reason = str(error).partition("\n")[0][:120]
+        raise ValueError(
+            f'device={name!r} is not available ({reason}). Use device="auto" or "cpu".'
+        ) from None
+    return torch.device(name)
+
+
+@contextmanager
+def running(device: str, n_jobs: int | None) -> Iterator[torch.device]:
+    """Set PyTorch's threads for a block, and yield the device of this name."""
+    chosen = _choose_device(device)
+    before = torch.get_num_threads()
+    wanted = before if n_jobs is None else thread_count(n_jobs)
+    if os.getpid() != _FIRST_PROCESS:
+        wanted = 1  # OpenMP's threads do not survive a fork, and waiting for them never ends.
+    if wanted == before:
+        yield chosen
+        return
+    torch.set_num_threads(wanted)
+    try:
+        yield chosen
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextmanager
+def seeded(rng: np.random.Generator, device: torch.device) -> Iterator[None]:
+    """Borrow PyTorch's generator. There is one in a process, so other threads wait meanwhile."""
+    seed, accelerated = int(rng.integers(2**63)), device.type != "cpu"
+    devices = [device.index or 0] if accelerated else []
+    with lock, torch.random.fork_rng(devices, device_type=device.type if accelerated else "cuda"):
+        torch.default_generator.manual_seed(seed)
+        if accelerated:
+            state = torch.Generator(device).manual_seed(seed).get_state()
+            torch.get_device_module(device).set_rng_state(state, devices[0])
+        yield
+
+
+def count_weights(build: Callable[[], nn.Module]) -> int:
+    """Without allocating them."""
+    with torch.device("meta"):
+        return sum(weights.numel() for weights in build().parameters())
+
+
+def to_arrays(module: nn.Module) -> dict[str, Array]:
+    return {name: value.cpu().numpy().copy() for name, value in module.state_dict().items()}
+
+
+def from_arrays(
+    build: Callable[[], Module], arrays: dict[str, Array], device: torch.device
+) -> Module:
+    """Rebuild a module around stored weights, without initialising or copying them."""
+    with torch.device("meta"):
+        module = build()
+    state = {
+        name: torch.from_numpy(np.require(array, None, ["C", "W", "E"]))
+        for name, array in arrays.items()
+    }
+    module.load_state_dict(state, assign=True)
+    return module.to(device).eval()
+
+
+class Sentences(Protocol):
+    """Texts in the form that an encoder reads."""
+
+    lengths: Array
+
+    def take(self, rows: Array) -> Any: ...
+
+
+def chunks(rows: Array, size: int) -> list[Array]:
+    """Split evenly, so that the last chunk is no stub."""
+    return np.array_split(rows, math.ceil(len(rows) / size)) if len(rows) else []
+
+
+def bucketed(rows: Array, lengths: Array, size: int, rng: np.random.Generator) -> list[Array]:
+    """Random batches whose rows have similar lengths."""
+    pools = chunks(rng.permutation(rows), size * _BATCHES_SORTED)
+    pools = [pool[np.argsort(lengths[pool], kind="stable")] for pool in pools]
+    return [batch for pool in pools for batch in chunks(pool, size)]
+
+
+def by_length(
+    function: Callable[[Array], Tensor], lengths: Array, fewest: int = _FEWEST_ROWS
+) -> Tensor:
+    """Apply a function of positions to a few groups of similar length; restore the order."""
+    order = np.argsort(lengths, kind="stable")
+    n_groups = min(max(len(order) // fewest, 1), 4)
+    result = torch.cat([function(group) for group in np.array_split(order, n_groups)])
+    return result[torch.as_tensor(np.argsort(order), device=result.device)]
+
+
+def encode(
+    encoder: nn.Module, sentences: Sentences, rows: Array, fewest: int = _FEWEST_ROWS
+) -> Tensor:
+    lengths = sentences.lengths[rows]
+    return by_length(lambda group: encoder(sentences.take(rows[group])), lengths, fewest)
+
+
+def inference_batches(lengths: Array, most_tokens: int = 2**13) -> Iterator[Array]:
+    """From the longest texts down, batches of a bounded number of padded tokens."""
+    order, start = np.argsort(-lengths, kind="stable"), 0
+    while start < len(order):
+        size = max(most_tokens // int(lengths[order[start]]), 1)
+        yield order[start : start + size]
+        start += size
