@@ -7,6 +7,7 @@ from . import exceptions as exceptions
 from ._dan.classifier import DANClassifier
 from ._dan.regressor import DANRegressor
 from ._dask import embed_dask
+from ._meta.svm import CalibratedSVM
 from ._networks.infersent import InferSentEmbedder
 from ._networks.quick_thoughts import QuickThoughtsEmbedder
 from ._networks.self_attentive import SelfAttentiveClassifier
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "CalibratedSVM",
     "DANClassifier",
     "DANRegressor",
     "Doc2VecTransformer",

@@ -40,7 +40,7 @@ def embed_dask(model: Any, texts: Any, *, as_frame: bool = False) -> Any:
     Returns
     -------
     dask Array or DataFrame
-        One row for each text, in order, with the partitions of ``texts``.
+        One row for each text, in order.
 
     Examples
     --------
@@ -62,6 +62,8 @@ def embed_dask(model: Any, texts: Any, *, as_frame: bool = False) -> Any:
     if sparse.issparse(row):
         raise ValueError("model gives sparse rows, but embed_dask needs dense ones.")
     template = np.asarray(row)[:0]
+    if hasattr(texts, "optimize"):  # It may fuse partitions, and so change their divisions.
+        texts = texts.optimize()
     # As one node of the graph, the model is copied between workers, and restored if one dies.
     shared = dask.delayed(model, name=f"model-{uuid.uuid4().hex}", traverse=False)
     if not as_frame:

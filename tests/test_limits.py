@@ -1,5 +1,6 @@
 """Past a limit there is a quick refusal, in a process that could not afford the work."""
 
+import os
 import sys
 
 import pytest
@@ -70,3 +71,8 @@ def test_doc2vec_infers_the_same_in_small_batches(monkeypatch):
     expected = model.transform(["a b", "c", "b"])
     monkeypatch.setattr("sklearn_sentemb._word2vec.doc2vec._VISITS_AT_ONCE", 2)
     assert (model.transform(["a b", "c", "b"]) == expected).all()
+
+
+def test_disabling_numba_is_named():
+    with pytest.raises(AssertionError, match="Unset NUMBA_DISABLE_JIT"):
+        run_python("import sklearn_sentemb", env=os.environ | {"NUMBA_DISABLE_JIT": "1"})

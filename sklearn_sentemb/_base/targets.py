@@ -91,6 +91,18 @@ def read_tags(y: Any, n_rows: int) -> sparse.csr_array:
     return tags
 
 
+def read_named_tags(
+    y: Any, n_rows: int, class_weight: Any, is_partial: bool = False
+) -> tuple[sparse.csr_array, Array]:
+    """The matrix to train on, and its columns' names or else their numbers."""
+    if class_weight is not None:
+        raise ValueError("class_weight is not for tags. Use sample_weight, or set threshold_.")
+    tags = read_tags(y, n_rows)
+    if not (is_partial or tags.nnz):
+        raise ValueError("y is all zeros: no row has a tag to learn.")
+    return tags, np.array(list(getattr(y, "columns", range(tags.shape[1]))))
+
+
 def read_numbers(y: Any, n_rows: int) -> Array:
     """One column of regression targets, or several."""
     rows = target_rows(y)
@@ -146,6 +158,7 @@ def read_weights(sample_weight: Any, n_rows: int) -> Array:
     if sample_weight is None:
         return np.ones(n_rows)
     weights = np.asarray(sample_weight, np.float64)
+    weights = np.full(n_rows, weights) if weights.ndim == 0 else weights
     if weights.shape != (n_rows,) or not (np.isfinite(weights) & (weights >= 0)).all():
         raise ValueError(f"sample_weight must be {n_rows} finite numbers, none negative.")
     if not weights.any():
@@ -173,3 +186,8 @@ def class_weighted(
     if not (weighted := weights * factors[targets]).any():
         raise NothingToLearn("class_weight is zero for every row.")
     return np.asarray(weighted)
+
+
+def as_decisions(scores: Array, has_tags: bool) -> Array:
+    """In the shape of scikit-learn's `decision_function`, where two classes have one score."""
+    return scores if has_tags or scores.shape[1] != 2 else scores[:, 1] - scores[:, 0]

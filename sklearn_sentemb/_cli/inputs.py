@@ -27,7 +27,7 @@ def add_data_file(parser: ArgumentParser, text_help: str, required: bool = False
 
 
 def add_output(parser: ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", help=".csv, .parquet or .xlsx (default: standard output)")
+    parser.add_argument("-o", "--output", help=".csv, .jsonl, .parquet or .xlsx (default: print)")
 
 
 def add_keeping(parser: ArgumentParser, keeps_all: bool = False) -> None:

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import signal
 import sys
 import warnings
 from argparse import ArgumentParser
@@ -67,10 +68,16 @@ def _warning_reporter() -> Callable[..., None]:
     return report
 
 
+def _exit(number: int, _: Any) -> NoReturn:
+    """As an exception, so that unfinished files are removed on the way out."""
+    sys.exit(128 + number)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):  # Its own encoding may lack the texts' script.
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    on_termination = signal.signal(signal.SIGTERM, _exit)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _warning_reporter()
@@ -89,4 +96,6 @@ def main(argv: Sequence[str] | None = None) -> int:
             message += f" On the command line, that is --{name.replace('_', '-')}."
         _report("error", message)
         return 1
+    finally:
+        signal.signal(signal.SIGTERM, on_termination)
     return 0

@@ -31,7 +31,6 @@ class ModelFile:
     text_columns: list[str]
     joined_columns: list[str] = field(default_factory=list)
     tags: list[str] | None = None  # The names of a multi-label model's outputs.
-    margin_line: list[float] | None = None  # The slope and intercept from margins to log-odds.
 
     def save(self, path: str) -> None:
         manifest = {name: value for name, value in vars(self).items() if name != "estimator"}
@@ -64,7 +63,7 @@ def _load_skops(path: str, trusts_all: bool) -> Any:
 def load_model(path: str, trust_pickle: bool) -> ModelFile:
     """It also opens an estimator that was stored from Python, which has no manifest."""
     with open(path, "rb") as file:
-        is_skops = file.read(2) == b"PK" and zipfile.is_zipfile(file)
+        is_skops = file.read(2) == b"PK"
     if not (is_skops or trust_pickle):
         raise ValueError(
             f"{path} is no skops file. If it is a pickle, opening it can run any code: pass "

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from tqdm.auto import tqdm
 
-from .._base.early_stopping import hold_out
 from .._base.embedder import TextEmbedder
 from .._base.estimator import parameters
 from .._base.heat_map import Explanation, Explanations
+from .._base.held_out import calibrate, draw_folds, hold_out
 from .._features.terms import NGRAM_RULES, Featurizer, as_range
 from .._stored.state import Field
 from .._text.containers import Text, Texts, count_texts, read_texts
@@ -30,15 +30,8 @@ from .branch import Branch, Schedule, Targets
 from .deep import DeepBranch
 from .explain import explain
 from .linear import NgramBranch
-from .model import Batches, Model
+from .model import Batches, Model, PendingUpdate, automatic_min_count, without_rare_features
 from .table import TableBranch
-from .training import (
-    PendingUpdate,
-    automatic_min_count,
-    calibrate,
-    draw_folds,
-    without_rare_features,
-)
 
 _SCORES_AT_ONCE = 2**18
 
@@ -100,7 +93,7 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
 
         n_rows = targets.weights.sum()
         self.epochs_ = auto(self.epochs, 1 if is_partial else self._usual_epochs(n_rows))
-        folds = [] if is_partial else draw_folds(targets, rng)
+        folds = [] if is_partial else draw_folds(targets.groups(), self._model_.n_outputs, rng)
         total = self.epochs_ * (1 + len(folds))
         with tqdm(total=total, unit="epoch", unit_scale=True, disable=not self.verbose) as bar:
             update, schedule = self._train(batches, targets, bar, rng)
@@ -228,7 +221,9 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
         model = self._model_
         usual = {name: branch.factor for name, branch in model.branches.items()}
         truth = held_out.matrix.toarray()
-        factors, model.offset = calibrate(model.task, scores, truth, held_out.weights, usual)
+        factors, model.offset = calibrate(
+            model.task.measure, scores, truth, held_out.weights, usual
+        )
         for name, factor in factors.items():
             model.branches[name].factor = factor
         blended: Array = np.einsum("p,pto->to", list(factors.values()), scores) + model.offset

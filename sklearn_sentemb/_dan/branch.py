@@ -1,14 +1,13 @@
 """What a branch from features to scores is, and the targets that it learns."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit, log_softmax
 
+from .._base.held_out import Loss, logistic_loss, softmax_loss, squared_loss
 from .._features.terms import FeatureBatch
 from .._kernels.dan import LOGISTIC, SOFTMAX, SQUARED
 from .._kernels.ngrams import ABSENT
@@ -24,23 +23,10 @@ Curves = tuple[list[float], list[float]]  # Each epoch's training loss, and its 
 _FREE_ROWS = 50  # For each output. A model of fewer rows has little to protect.
 
 
-def _softmax(scores: Array, targets: Array) -> tuple[Array, Array]:
-    logs = log_softmax(scores, axis=1)
-    return -(logs * targets).sum(axis=1), np.exp(logs) - targets
-
-
-def _logistic(scores: Array, targets: Array) -> tuple[Array, Array]:
-    return (np.logaddexp(0, scores) - scores * targets).sum(axis=1), expit(scores) - targets
-
-
-def _squared(scores: Array, targets: Array) -> tuple[Array, Array]:
-    return np.square(scores - targets).sum(axis=1) / 2, scores - targets
-
-
 class Task(NamedTuple):
     name: str
     loss: int  # The kernels' name for `measure`.
-    measure: Callable[[Array, Array], tuple[Array, Array]]  # Each row's loss, and its gradient.
+    measure: Loss
     cost: float  # The linear branch's C: what errors cost, against the size of the weights.
     table_cost: float  # The table branch's.
     # Each branch's usual factor, which calibration starts from.
@@ -55,7 +41,7 @@ class Task(NamedTuple):
 CLASSES = Task(
     "classes",
     SOFTMAX,
-    _softmax,
+    softmax_loss,
     cost=1,
     table_cost=8,
     factors={"deep": 0.35, "linear": 1.7},
@@ -64,7 +50,7 @@ CLASSES = Task(
 TAGS = Task(
     "tags",
     LOGISTIC,
-    _logistic,
+    logistic_loss,
     cost=0.3,
     table_cost=5,
     factors={"deep": 0.45, "linear": 2.0},
@@ -73,7 +59,7 @@ TAGS = Task(
 NUMBERS = Task(
     "numbers",
     SQUARED,
-    _squared,
+    squared_loss,
     cost=0.6,
     table_cost=0.5,
     factors={"deep": 0.2, "linear": 0.8},

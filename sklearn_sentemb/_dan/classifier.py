@@ -11,14 +11,16 @@ from sklearn.base import ClassifierMixin
 
 from .._base.estimator import parameters
 from .._base.heat_map import Explanation
+from .._base.held_out import USUAL_THRESHOLD, f1_threshold
 from .._base.targets import (
+    as_decisions,
     class_numbers,
     class_weighted,
     classes_of,
     is_tag_matrix,
     label_list,
     read_labels,
-    read_tags,
+    read_named_tags,
     read_weights,
     sorted_classes,
 )
@@ -27,9 +29,6 @@ from .._utils.arrays import Array, Undo
 from .._utils.errors import NothingToLearn
 from .base import DAN
 from .branch import CLASSES, TAGS, Targets
-from .training import f1_threshold
-
-_USUAL_THRESHOLD = 0.35
 
 
 @parameters
@@ -191,14 +190,11 @@ class DANClassifier(ClassifierMixin, DAN):
         return Targets(CLASSES, matrix, weights)
 
     def _read_tags(self, y: Any, n_rows: int, classes: Any, is_partial: bool) -> sparse.csr_array:
-        if self.class_weight is not None:
-            raise ValueError("class_weight is not for tags. Use sample_weight, or set threshold_.")
-        tags, names = read_tags(y, n_rows), getattr(y, "columns", classes)
-        if not (is_partial or tags.nnz):
-            raise ValueError("y is all zeros: no row has a tag to learn.")
+        tags, usual_names = read_named_tags(y, n_rows, self.class_weight, is_partial)
+        names = getattr(y, "columns", classes)
         if not hasattr(self, "classes_"):
-            self.classes_ = np.arange(tags.shape[1]) if names is None else np.array(list(names))
-            self.threshold_ = _USUAL_THRESHOLD
+            self.classes_ = usual_names if names is None else np.array(list(names))
+            self.threshold_ = USUAL_THRESHOLD
         is_renamed = names is not None and list(names) != self.classes_.tolist()
         if is_renamed or tags.shape[1] != len(self.classes_):
             raise ValueError(f"y must have one column for each of the tags {self.classes_}.")
@@ -219,6 +215,14 @@ class DANClassifier(ClassifierMixin, DAN):
         """Return each text's probability for each of ``classes_``. Tags' need not sum to 1."""
         self._check_fitted()
         return self._predict(X, expit if self._has_tags else lambda s: softmax(s, axis=1))
+
+    def decision_function(self, X: Any) -> Array:
+        """Return the scores from which the probabilities come: log-odds for each class or tag.
+
+        As in scikit-learn, two classes have one score, which is positive for the second.
+        """
+        self._check_fitted()
+        return as_decisions(self._predict(X, lambda scores: scores), self._has_tags)
 
     def predict(self, X: Any) -> Array:
         """Return each text's most probable label, or a matrix of 0 and 1 for tags."""

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from .._base.early_stopping import should_stop
+from .._base.held_out import should_stop
 from .._features.terms import FeatureBatch
 from .._kernels import dan
 from .._kernels.ngrams import ABSENT

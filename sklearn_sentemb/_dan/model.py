@@ -1,19 +1,23 @@
-"""Branches that are trained apart, and whose scores are added."""
+"""A model of branches whose scores are added, and an update that trains copies of their rows."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 
-from .._features.terms import FeatureBatch, Featurizer, unigram_hashes
+from .._features.terms import FeatureBatch, Featurizer, text_hashes, unigram_hashes
+from .._kernels.ngrams import ABSENT
 from .._text.lookups.words import WordLookup
 from .._text.tokenizer import Segmenter
+from .._text.tokens import Corpus
 from .._text.vocabulary import Vocabulary, VocabularyBuilder
-from .._utils.arrays import Array, State
+from .._utils.arrays import Array, State, Undo
+from .._utils.errors import check_memory
 from .._vectors.rows import Rows
 from .._vectors.table import Table
 from .._vectors.word_vectors import WordVectors, wrap
-from .branch import CLASSES, TAGS, TASKS, Branch, Task, WeightTotals
+from .branch import CLASSES, TAGS, TASKS, Branch, Curves, Schedule, Targets, Task, WeightTotals
 from .deep import DeepBranch
 from .linear import NgramBranch
 from .table import TableBranch
@@ -23,6 +27,11 @@ Batches = dict[str, FeatureBatch]  # The same texts, as each of a model's inputs
 _KINDS = {"deep": DeepBranch, "linear": NgramBranch, "table": TableBranch}
 _DOUBT = 15  # A classifier of so many texts gives half the log-odds that calibration found.
 _NEVER = -50.0  # The log-odds of a tag that no row had.
+
+_TEXTS_AT_ONCE = 2**12
+_KEY_BYTES = 24  # About what a feature's hash takes, with its share of the index.
+_MOST_BYTES = 85 * 10**6  # The default `min_count` keeps an input's features within so many,
+_FEWEST_FEATURES = 2**16  # or up to four times that, if it would leave fewer features than this.
 
 
 @dataclass
@@ -136,3 +145,116 @@ class Model:
         model.n_texts = state["n_texts"]
         model.words.add(Vocabulary.from_plain(state["words"]).tokens())
         return model
+
+
+def automatic_min_count(model: Model, batches: Batches, weights: Array) -> int:
+    bags = next(iter(batches.values())).bags
+    n_tokens = np.diff(bags.word_offsets if len(bags.words) else bags.ngram_offsets) @ weights
+    min_count = min(1 + int(n_tokens) // 10**6, 5)
+    for name, batch in batches.items():
+        if name == model.deep.input:  # So wide a layer would leave hardly any features.
+            size, fewest = model.deep.sizes[0], min(len(batch.rows), _FEWEST_FEATURES)
+            check_memory(2 * fewest * size, f"training {fewest:,} features", vector_size=size)
+        width = sum(branch.floats_per_feature for branch in model.branches_on(name))
+        affordable = _MOST_BYTES // (4 * width + _KEY_BYTES)
+        most = int(np.clip(_FEWEST_FEATURES, affordable, 4 * affordable))
+        if len(batch.rows) > most:
+            counts = batch.count(np.maximum(weights, 1))
+            min_count = max(min_count, int(-np.partition(-counts, most)[most]) + 1)
+    return min_count
+
+
+def without_rare_features(batch: FeatureBatch, weights: Array, min_count: int) -> FeatureBatch:
+    """In many texts most features are too rare to learn, and would only take memory and time."""
+    if min_count == 1:
+        return batch
+    is_frequent = batch.count(np.maximum(weights, 1)) >= min_count
+    return batch.keep_features(is_frequent | (batch.bags.places.max(axis=1) != ABSENT))
+
+
+class PendingUpdate:
+    """Copies of the rows of a model that some weighted texts train."""
+
+    def __init__(self, model: Model, batches: Batches, targets: Targets, min_count: int) -> None:
+        self._model, self._batches, self._targets = model, batches, targets
+        self._min_count = min_count
+        self._chosen = {name: self._choose_features(name) for name in batches}
+        self._check_memory()
+        self._branches = {
+            name: branch.copy_rows(batches[branch.input].rows[self._chosen[branch.input]])
+            for name, branch in model.branches.items()
+        }
+        self._renumbered: Batches = {}  # Their features name the rows of the copies.
+        for name, chosen in self._chosen.items():
+            rows = np.full(len(batches[name].rows), ABSENT)
+            rows[chosen] = np.arange(len(chosen))
+            self._renumbered[name] = batches[name].with_rows(rows)
+
+    def _choose_features(self, name: str) -> Array:
+        """The features of an input that the texts train: known ones, and those frequent enough."""
+        batch, weights = self._batches[name], self._targets.weights
+        counts = batch.count(np.maximum(weights, weights > 0))
+        is_chosen = counts >= np.where(batch.rows == ABSENT, self._min_count, 1)
+        if self._model.inputs[name].is_frozen:
+            is_chosen &= batch.table_rows == ABSENT
+        return np.flatnonzero(is_chosen)
+
+    def _check_memory(self) -> None:
+        n_floats = sum(
+            (1 + one.working_copies) * len(self._chosen[one.input]) * one.floats_per_feature
+            for one in self._model.branches.values()
+        )
+        n_features = sum(map(len, self._chosen.values()))
+        what = f"training {n_features:,} features for {self._model.n_outputs:,} outputs"
+        check_memory(n_floats, what, vector_size=self._model.deep.sizes[0])
+
+    @property
+    def is_empty(self) -> bool:
+        has_vectors = any(len(batch.vectors) for batch in self._batches.values())
+        return not has_vectors and not any(map(len, self._chosen.values()))
+
+    def train(self, schedule: Schedule, rng: np.random.Generator) -> Curves:
+        """Return the deep branch's losses."""
+        curves = {
+            name: branch.train(
+                self._renumbered[branch.input], self._targets, schedule, *rng.spawn(1)
+            )
+            for name, branch in self._branches.items()
+        }
+        assert curves["deep"] is not None
+        return curves["deep"]
+
+    def scores(self, texts: Array) -> Array:
+        """Each branch's, in the model's order."""
+        branches = self._branches.values()
+        blocks = np.array_split(texts, len(texts) // _TEXTS_AT_ONCE + 1)
+        return np.hstack(
+            [
+                [one.scores(self._renumbered[one.input], block) for one in branches]
+                for block in blocks
+            ]
+        )
+
+    def commit(self, undo: Undo) -> None:
+        model, targets = self._model, self._targets
+        for name, featurizer in model.inputs.items():
+            n_known = featurizer.features.size
+            undo.append(partial(featurizer.features.truncate, n_known))
+            rows = featurizer.features.add(self._batches[name].hashes[self._chosen[name]])
+            for key, branch in model.branches.items():
+                if branch.input == name:
+                    branch.write_rows(self._branches[key], rows, n_known, undo)
+        self._add_shared_words(self._batches[model.deep.input], undo)
+        model.is_seen = model.is_seen | (abs(targets.matrix).sum(axis=0) > 0)
+        model.n_seen += float(targets.weights.sum())
+        model.n_texts += float(targets.evidence().sum())
+
+    def _add_shared_words(self, batch: FeatureBatch, undo: Undo) -> None:
+        """The commonest come first. Ties go by hash, since the texts' own order would leak."""
+        words = batch.words
+        n_texts = Corpus(batch.bags.words, batch.bags.word_offsets).text_counts(len(words.spans))
+        hashes = text_hashes(words.chars, np.append(0, words.spans[:, 1]))
+        n_shared = np.count_nonzero(n_texts >= max(self._min_count, 2))
+        shared = np.lexsort((hashes, -n_texts))[:n_shared]
+        undo.append(partial(self._model.words.truncate, self._model.words.size))
+        self._model.words.add(words._replace(spans=words.spans[shared]))

@@ -15,6 +15,9 @@ from numba.core.types import unliteral
 
 from .._utils.cache import warn_unusable
 
+if numba.config.DISABLE_JIT:
+    raise ImportError("sklearn_sentemb's kernels must be compiled. Unset NUMBA_DISABLE_JIT.")
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Without Numba's runtime a kernel cannot allocate, and so counts no references in its loops.

@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import expit, softmax
 
 from .._utils.arrays import Array, State
 
@@ -123,14 +124,27 @@ def _nearest_texts(state: State) -> State:
     return state
 
 
+def _from_margins(model: Any, line: list[float], has_tags: bool, X: Any) -> Array:
+    (slope, intercept), margins = line, model.decision_function(X)
+    if margins.ndim == 1:
+        margins = np.column_stack([np.zeros_like(margins), margins])
+    return np.asarray(
+        expit(slope * margins + intercept) if has_tags else softmax(slope * margins, 1)
+    )
+
+
 def manifest_of(estimator: Any) -> State:
-    """The command's model files had no manifest, but attributes added to the estimator."""
+    """The command's model files had no manifest, but attributes added to the estimator.
+
+    For an SVM, one of them was the line from its margins to log-odds.
+    """
     added = vars(estimator)
+    if (line := added.pop("margin_line_", None)) is not None:
+        added["predict_proba"] = partial(_from_margins, estimator, line, bool(added.get("tags_")))
     return {
         "text_columns": added.pop("text_columns_", []),
         "joined_columns": added.pop("joined_columns_", []),
         "tags": added.pop("tags_", None),
-        "margin_line": added.pop("margin_line_", None),
     }
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +18,7 @@ from transformers.utils import logging
 
 from .._utils.cache import RecentCache
 from .._utils.files import tree_version
-from .._utils.hub import ModelAddress
+from .._utils.hub import ModelAddress, hub_answers
 from .runtime import lock, seeded
 
 # Plain data: {"name", "revision"} for a hub model, else {"files"}. Both have a "key".
@@ -61,12 +62,14 @@ def _open(name: str, revision: str | None = None) -> SentenceTransformer:
             raise ValueError(
                 f"The model needs its own code ({module['type']}), which is never run."
             )
+    source = {
+        "revision": revision,
+        "local_files_only": not (revision and hub_answers(name, revision)),
+    }
     # Layers that the checkpoint lacks, such as BERT's unused pooler, draw random numbers.
     with _without_progress_bars(), seeded(np.random.default_rng(0), torch.device("cpu")):
         try:
-            model = SentenceTransformer(
-                name, revision=revision, device="cpu", trust_remote_code=False
-            )
+            model = SentenceTransformer(name, device="cpu", trust_remote_code=False, **source)
         except ValueError as error:
             if "trust_remote_code" in str(error):
                 raise ValueError(f"{name} needs its own code, which is never run.") from None
@@ -80,6 +83,8 @@ def _open(name: str, revision: str | None = None) -> SentenceTransformer:
 def save(model: SentenceTransformer, folder: str) -> None:
     with lock, _without_progress_bars():
         model.save(folder, create_model_card=False)
+    for weights in Path(folder).rglob("*.safetensors"):  # That library ignores the umask.
+        shutil.copymode(Path(folder, "modules.json"), weights)
     if model[0].do_lower_case:  # sentence-transformers reads this setting, but does not write it.
         path = Path(folder, model[0].config_file_name)
         config = json.loads(path.read_text("utf-8")) | {"do_lower_case": True}

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .._base.early_stopping import hold_out
+from .._base.held_out import hold_out
 from .._utils.arrays import Array
 from .objectives import Objective, Residual, as_tensor_like, check_batch, scaled_cosines
 from .runtime import Sentences, by_length, chunks, encode

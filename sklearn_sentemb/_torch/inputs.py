@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable, Iterator
 from copy import deepcopy
+from itertools import pairwise, takewhile
 from typing import Any
 
 import numpy as np
 import torch
 from sentence_transformers import SentenceTransformer
-from sentence_transformers.sentence_transformer.modules import Pooling
+from sentence_transformers.sentence_transformer.modules import Dense, Pooling
 from torch import Tensor, nn
 
 from .._text.characters import without_surrogates
@@ -27,6 +28,13 @@ def with_pooling(model: SentenceTransformer, pooling: str | None) -> SentenceTra
     """A model that shares this one's layers, but pools as asked."""
     if pooling is None:
         return model
+    for module, following in pairwise(model):
+        is_layer = isinstance(module, Pooling) and isinstance(following, Dense)
+        if is_layer and following.in_features != module.embedding_dimension:
+            raise ValueError(
+                f"pooling={pooling!r} cannot replace this model's own, which joins several "
+                "poolings for its next layer. Leave pooling=None."
+            )
     modules = [
         Pooling(module.embedding_dimension, pooling, module.include_prompt)
         if isinstance(module, Pooling)
@@ -43,7 +51,8 @@ def choose_max_length(model: SentenceTransformer, wanted: int | None) -> int:
     own = model.max_seq_length or _NO_LIMIT
     config: Any = model.config
     # RoBERTa and its kin spend positions on their padding index.
-    spent = getattr(getattr(model[0].auto_model, "embeddings", None), "padding_idx", -1) + 1
+    padding = getattr(getattr(model[0].auto_model, "embeddings", None), "padding_idx", None)
+    spent = 0 if padding is None else padding + 1
     most = max(getattr(config, "max_position_embeddings", own) - spent, own)
     if wanted is not None and wanted > most:
         raise ValueError(f"max_length={wanted} is more than the model's {most} positions.")
@@ -71,6 +80,13 @@ def prompt_of(model: SentenceTransformer, settings: Settings) -> str:
     return own if settings["prompt"] is None else str(settings["prompt"])
 
 
+def _preprocess(model: SentenceTransformer, texts: list[str], prompt: str, most: int) -> Features:
+    """Padded to the longest text, whatever the checkpoint says. ONNX needs batches without any."""
+    settings = {"text": {"max_length": most, "padding": "longest"}}
+    with lock:
+        return dict(model.preprocess(texts, prompt or None, processing_kwargs=settings))
+
+
 class Prompted:
     """Texts as the model reads them: after its prompt, and cut at `max_length`."""
 
@@ -83,11 +99,12 @@ class Prompted:
         self.counts = np.empty((len(texts), 3), np.int64)  # All tokens, the text's own, unknown.
         tokenizer = model.tokenizer
         n_special = tokenizer.num_special_tokens_to_add()
+        n_template = Frame(model, self._prompt, device).n_template
         for rows in chunks(np.arange(len(texts)), 1024):
             with lock:
                 found = tokenizer([self._prompt + self._texts[i] for i in rows], verbose=False)
             self.counts[rows] = [
-                (len(ids), len(ids) - n_special, ids.count(tokenizer.unk_token_id))
+                (len(ids) + n_template, len(ids) - n_special, ids.count(tokenizer.unk_token_id))
                 for ids in found["input_ids"]
             ]
         self.lengths: Array = np.minimum(self.counts[:, 0], self._max_length)
@@ -103,9 +120,8 @@ class Prompted:
         return start_of(text, self._max_length, count) if keeps_start else text
 
     def take(self, rows: Array) -> Features:
-        texts, limit = [self._texts[i] for i in rows], {"text": {"max_length": self._max_length}}
-        with lock:
-            features = self._model.preprocess(texts, self._prompt or None, processing_kwargs=limit)
+        texts = [self._texts[i] for i in rows]
+        features = _preprocess(self._model, texts, self._prompt, self._max_length)
         return {k: v.to(self._device) if torch.is_tensor(v) else v for k, v in features.items()}
 
     def equal_batches(self, wanted: Array, scale: int = 1) -> Iterator[tuple[Array, Features]]:
@@ -127,18 +143,30 @@ def torch_runner(model: SentenceTransformer, device: torch.device) -> Callable[[
     return run
 
 
+def _shared_start(ids: list[int], others: list[int]) -> list[int]:
+    pairs = takewhile(lambda pair: pair[0] == pair[1], zip(ids, others, strict=False))
+    return [one for one, _ in pairs]
+
+
 class Frame:
-    """What stands around a text's own tokens: the special tokens, and the prompt."""
+    """What stands around a text's own tokens: special tokens, the prompt, and a chat template."""
 
     def __init__(self, model: SentenceTransformer, prompt: str, device: Any) -> None:
         self._tokenizer, self._prompt, self._device = model.tokenizer, prompt, device
+        self._example = _preprocess(model, ["a"], prompt, _NO_LIMIT)
         with lock:
-            self._example = model.preprocess(["a"], prompt or None)
             found = self._tokenizer(prompt + "a", return_special_tokens_mask=True)
         ids, own = found["input_ids"], np.flatnonzero(np.equal(found["special_tokens_mask"], 0))
         # A prompt's last space may belong to the text's first token.
         self._prompt_length = len(self._ids(prompt.rstrip()))
         self._before, self._after = ids[: own[0] + self._prompt_length], ids[own[-1] + 1 :]
+        self.n_template = 0  # The tokens that the model adds, beyond those of its tokenizer.
+        if self._example.get("modality") == "message":
+            whole = self._example["input_ids"][0].tolist()
+            other = _preprocess(model, ["the"], prompt, _NO_LIMIT)["input_ids"][0].tolist()
+            self._before = _shared_start(whole, other)
+            self._after = _shared_start(whole[::-1], other[::-1])[::-1]
+            self.n_template = len(whole) - len(ids)
 
     def _ids(self, text: str) -> list[int]:
         with lock:

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .._base.early_stopping import hold_out
 from .._base.embedder import PAIR_FEATURES
+from .._base.held_out import hold_out
 from .._utils.arrays import Array
 from .._utils.errors import check_memory
 from .encoders import SelfAttention, redundancy

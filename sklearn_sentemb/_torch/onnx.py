@@ -116,9 +116,12 @@ def onnx_runner(
             session = _open(path)
 
     def run(features: Features) -> Array:
-        ids = features["input_ids"].numpy()
+        ids, mask = features["input_ids"].numpy(), features["attention_mask"].numpy() > 0
         # Quantisation takes its scale from the whole input, so there each text runs alone.
-        parts = ids[:, None] if int8 else [ids]
+        is_whole = mask.all() and not int8
+        parts = (
+            [ids] if is_whole else [row[None, kept] for row, kept in zip(ids, mask, strict=True)]
+        )
         return np.vstack([session.run(None, {"ids": part})[0] for part in parts])
 
     return run

@@ -58,7 +58,11 @@ def running(device: str, n_jobs: int | None) -> Iterator[torch.device]:
 def seeded(rng: np.random.Generator, device: torch.device) -> Iterator[None]:
     """Borrow PyTorch's generator. There is one in a process, so other threads wait meanwhile."""
     seed, accelerated = int(rng.integers(2**63)), device.type != "cpu"
-    devices = [device.index or 0] if accelerated else []
+    devices = []
+    if accelerated:
+        devices = [
+            torch.accelerator.current_device_index() if device.index is None else device.index
+        ]
     with lock, torch.random.fork_rng(devices, device_type=device.type if accelerated else "cuda"):
         torch.default_generator.manual_seed(seed)
         if accelerated:

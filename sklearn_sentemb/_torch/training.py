@@ -10,7 +10,7 @@ import torch
 from torch import nn
 from tqdm.auto import tqdm
 
-from .._base.early_stopping import should_stop
+from .._base.held_out import should_stop
 from .._utils.arrays import Array
 from .._utils.errors import LARGEST_WEIGHT, diverged
 from .objectives import Objective

@@ -18,7 +18,7 @@ _LOCK_SECONDS = 60
 
 def _execute(path: Path, statement: str, rows: list[tuple[bytes, ...]]) -> dict[bytes, bytes]:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(path, _LOCK_SECONDS)) as database, database:
+    with closing(sqlite3.connect(path, timeout=_LOCK_SECONDS)) as database, database:
         database.execute("CREATE TABLE IF NOT EXISTS records (key BLOB PRIMARY KEY, value BLOB)")
         return {key: value for row in rows for key, value in database.execute(statement, row)}
 

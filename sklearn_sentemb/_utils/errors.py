@@ -80,6 +80,11 @@ def most_unpacked(stored_bytes: int) -> int:
     return max(MOST_EXPANSION * stored_bytes, _ALWAYS_ALLOWED)
 
 
+def check_inflation(path: str, n_bytes: int) -> None:
+    if n_bytes >= most_unpacked(os.path.getsize(path)):
+        raise ValueError(f"it inflates over {MOST_EXPANSION} times. If it should, unpack it.")
+
+
 def usable_memory() -> float:
     """The machine's bytes, or fewer if a container or `ulimit` says so."""
     if sys.platform == "win32":  # It refuses an allocation that it cannot honour.

@@ -135,9 +135,16 @@ class WatchedFile:
     def is_still_at_path(self) -> bool:
         return file_version(self.path) == self._version
 
-    def check(self) -> None:
-        """Deleting, renaming or replacing the file leaves it whole, but writing to it does not."""
-        if file_version(self._descriptor) != self._version:
+    def check(self, is_intact: Callable[[], bool] = bool) -> None:
+        """Deleting, renaming or replacing the file leaves it whole, but writing to it may not.
+
+        If only its time has changed, `is_intact` may vouch for its content.
+        """
+        if (version := file_version(self._descriptor)) == self._version:
+            return
+        if version and self._version and version[:2] == self._version[:2] and is_intact():
+            self._version = version
+        else:
             raise ValueError(
                 f"{self.path} was overwritten while it was memory-mapped. Load it again. To update "
                 "such a file safely, write a new one and rename it, as WordVectors.save does."
@@ -148,7 +155,7 @@ class WatchedFile:
 def locked(path: Path) -> Iterator[None]:
     """Let processes take turns, to spare repeated work. Without a lock, each just does it."""
     with ExitStack() as turn:
-        with suppress(OSError):
+        with suppress(OSError, NotImplementedError):  # Some file systems have no locks.
             turn.enter_context(FileLock(path))
         try:
             yield

@@ -16,6 +16,7 @@ MODEL_FILES = "*.json", "*.safetensors"
 _SCHEME = "hf://"
 _ADDRESS = re.compile(rf"{_SCHEME}([^/@]+/[^/@]+)(?:@([^/]+))?(?:/(.*))?")
 _SILENT_SECONDS = 10
+_WAITING_SECONDS = 10
 
 
 class _LateBar(tqdm):
@@ -38,17 +39,29 @@ def _was_refused(error: BaseException | None) -> bool:
     return status in (400, 401, 403, 404) or _was_refused(error.__cause__)
 
 
+def hub_answers(name: str, revision: str | None) -> bool:
+    """Whether it does within a few seconds. Its library would wait for a stalled proxy for ever."""
+    hub = require("huggingface_hub", "static")
+    try:
+        hub.repo_info(name, revision=revision, timeout=_WAITING_SECONDS)
+    except Exception as error:  # Its HTTP client's errors have no narrower base class.
+        return _was_refused(error)
+    return True
+
+
 @cache
 def download(name: str, revision: str | None, *patterns: str) -> Path:
     """A folder of the matching files, named after its commit. Offline, the cache answers."""
     hub = require("huggingface_hub", "static")
+    settings = {"revision": revision, "allow_patterns": list(patterns), "tqdm_class": _LateBar}
     try:
-        return Path(
-            hub.snapshot_download(
-                name, revision=revision, allow_patterns=list(patterns), tqdm_class=_LateBar
-            )
-        )
+        is_offline = not hub_answers(name, revision)
+        return Path(hub.snapshot_download(name, local_files_only=is_offline, **settings))
     except (OSError, hub.errors.HFValidationError) as error:
+        # Other libraries cache only the files of a model that they need, and so may have all ours.
+        cached = getattr(error, "snapshot_path", None)
+        if cached and all(any(Path(cached).rglob(pattern)) for pattern in patterns):
+            return Path(cached)
         if isinstance(error, hub.errors.HFValidationError) or _was_refused(error):
             at = f" at revision {revision!r}" if revision else ""
             raise ValueError(

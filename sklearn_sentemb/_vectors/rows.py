@@ -56,6 +56,10 @@ class RowChecks:
                 raise ValueError(f"it is damaged near row {first:,}.")
             self._is_unchecked[block] = False
 
+    def are_all_right(self) -> bool:
+        sums = [zlib.crc32(one.data) for one in self.blocks(self._matrix)]
+        return np.array_equal(sums, self._sums)
+
 
 class Rows:
     """An immutable matrix of float32, maybe memory-mapped.
@@ -82,7 +86,7 @@ class Rows:
     def check(self, index: Any = slice(None)) -> None:
         """Whoever reads some rows of `values` calls this first."""
         if self.file:
-            self.file.check()
+            self.file.check(self.checks.are_all_right if self.checks else bool)
             try:
                 if self.checks:
                     self.checks.check(index)

@@ -19,15 +19,14 @@ from .._utils.params import generator
 from .._vectors.sources import load_shared
 from ..exceptions import MethodFailedWarning
 from ._data import Data, is_skewed, read_data, target_values
+from ._errors import analyse_errors
 from ._folds import Fold, make_folds, warn_of_copies
 from ._methods import BASELINE, MAJORITY, as_model, baseline, default_names, named_embedder
+from ._metrics import choose_metric
 from ._plots import plot_comparison, save_comparison
-from ._trials import SharedWork, Trial, is_clear_lead, set_memory
+from ._trials import Comparison, SharedWork, Trial, is_clear_lead, set_memory
 
 _COLUMNS = ["score", "spread", "fit_seconds", "texts_per_second", "error"]
-_USUAL_METRICS = {"classification": "accuracy", "multilabel": "f1_micro", "regression": "r2"}
-# These count a rare class as much as a common one, so the models should too.
-_BALANCED_METRICS = "f1_macro", "f1", "balanced_accuracy", "recall_macro"
 
 
 def _by_name(embedders: Any) -> dict[str, Any]:
@@ -75,17 +74,15 @@ def _trials(embedders: Any, data: Data, settings: dict[str, Any], extra: Any) ->
     return trials
 
 
-def _run(
-    trials: list[Trial], data: Data, folds: list[Fold], scoring: Any, cache: str, verbose: bool
-) -> None:
-    shared = SharedWork(data, cache)
+def _run(trials: list[Trial], comparison: Comparison, cache: str, verbose: bool) -> None:
+    shared, folds = SharedWork(comparison.data, cache), comparison.folds
     with tqdm(total=len(trials) * len(folds), unit="fit", disable=not verbose) as bar:
         for fold in folds:
             shared.start_fold(fold[0])
             for trial in trials:
                 bar.set_description(trial.name)
                 if not trial.error:
-                    trial.run(data, fold, scoring, shared, is_lone=len(folds) == 1)
+                    trial.run(comparison, fold, shared)
                 bar.update()
     if all(trial.error for trial in trials if trial.name != MAJORITY):
         raise ValueError(f"Every method failed. {trials[0].name}: {trials[0].error}")
@@ -94,22 +91,24 @@ def _run(
             warn(f"{trial.name} failed: {trial.error}", MethodFailedWarning)
 
 
-def _tabulate(trials: dict[str, Trial], data: Data, folds: list[Fold], scoring: Any) -> Any:
-    pandas = require("pandas", "cli")
+def _tabulate(trials: dict[str, Trial], comparison: Comparison) -> Any:
+    pandas, (data, folds, metric, _) = require("pandas", "cli"), comparison
     rows = [trial.summary() for trial in trials.values()]
-    table = pandas.DataFrame(rows, pandas.Index(trials, name="method"), _COLUMNS)
-    table = table.sort_values("score", ascending=False, kind="stable")
+    scores = pandas.DataFrame(rows, pandas.Index(trials, name="method"), _COLUMNS)
+    scores = scores.sort_values("score", ascending=False, kind="stable")
     if data.is_skewed:  # It is there to compare with, and never the winner.
-        table = table.loc[[*table.index.drop(MAJORITY), MAJORITY]]
-    winner, *others = (trials[name] for name in table.index if not trials[name].error)
-    table.attrs = {
+        scores = scores.loc[[*scores.index.drop(MAJORITY), MAJORITY]]
+    winner, *others = (trials[name] for name in scores.index if not trials[name].error)
+    scores.attrs = {
         "task": data.task,
-        "metric": scoring if isinstance(scoring, str) else "score" if scoring else "Spearman",
+        "metric": metric.name,
         "within_noise": [one.name for one in others if not is_clear_lead(winner, one, folds)],
     }
+    if metric.positive is not None:
+        scores.attrs["positive"] = metric.positive
     if data.tags:
-        table.attrs["tags"] = data.tags
-    return table
+        scores.attrs["tags"] = data.tags
+    return scores
 
 
 def _refit(trial: Trial, data: Data, rows: Any, cache: str) -> Any:
@@ -123,13 +122,15 @@ def _refit(trial: Trial, data: Data, rows: Any, cache: str) -> Any:
     return model
 
 
-def verdict(table: Any) -> str:
+def verdict(scores: Any) -> str:
     """The task, and whether the winner is a clear one, in words."""
-    task = f"The task is {table.attrs['task']}, scored by {table.attrs['metric']}."
-    if close := table.attrs["within_noise"]:
+    task = f"The task is {scores.attrs['task']}, scored by {scores.attrs['metric']}."
+    if "positive" in scores.attrs:
+        task += f" The positive class is {scores.attrs['positive']!r}."
+    if close := scores.attrs["within_noise"]:
         rivals = ", ".join(map(str, close))
-        return f"{task} The lead of {table.index[0]} over {rivals} is within the noise."
-    return f"{task} {table.index[0]} leads clearly." if table.score.count() > 1 else task
+        return f"{task} The lead of {scores.index[0]} over {rivals} is within the noise."
+    return f"{task} {scores.index[0]} leads clearly." if scores.score.count() > 1 else task
 
 
 def compare(
@@ -144,8 +145,10 @@ def compare(
     groups: Any = None,
     test: Any = None,
     scoring: Any = None,
+    positive: Any = None,
     plot: bool | PathLike = False,
     return_best: bool = False,
+    return_errors: bool = False,
     n_jobs: int | None = None,
     random_state: Seed = 0,
     verbose: bool = False,
@@ -191,10 +194,15 @@ def compare(
     scoring : str or callable, default=None
         A scikit-learn metric. None is accuracy for classes, macro-averaged F1 for skewed ones,
         micro-averaged F1 for tags, R² for numbers, and Spearman's correlation for similarity.
+    positive : label, default=None
+        The class that a metric such as "f1" is about. None is the one named 1, true, yes or
+        positive, or else the rarer of the two.
     plot : bool or path, default=False
         Draw score against speed, in a new figure or to a file.
     return_best : bool, default=False
         Also return the best model, fitted on all of ``X``.
+    return_errors : bool, default=False
+        Also return, last, an :class:`ErrorAnalysis` of the best method's held-out predictions.
     n_jobs : int, default=None
         The named methods' threads.
     random_state : int, generator or None, default=0
@@ -204,13 +212,13 @@ def compare(
 
     Returns
     -------
-    DataFrame, or (DataFrame, estimator)
+    DataFrame, or a tuple that starts with it
         A row for each method, the best first: the folds' mean ``score`` and its standard
         deviation ``spread`` (for one test set, its standard error); ``fit_seconds`` and the
         predictions' ``texts_per_second``, both on the first fold. A method that fails gives a
-        warning, and has its reason in ``error``. The table's ``attrs`` hold the "task", the
-        "metric", the methods that trail the winner by less than the noise in "within_noise", and
-        for a multi-label task the "tags" that name the columns of the predictions.
+        warning, and has its reason in ``error``. The frame's ``attrs`` hold the "task", the
+        "metric" and any "positive" class, the methods that trail the winner by less than the noise
+        in "within_noise", and for tags the "tags" that name the columns of the predictions.
     """
     require("pandas", "cli")
     if plot:
@@ -228,9 +236,8 @@ def compare(
         load_shared(vectors)  # A bad file is no one method's failure.
     if data.task == "classification":
         data = data._replace(is_skewed=is_skewed(data.y[training_rows]))
-    if scoring is None and not data.is_similarity:
-        scoring = "f1_macro" if data.is_skewed else _USUAL_METRICS[data.task]
-    if data.is_skewed and scoring in _BALANCED_METRICS:
+    metric = choose_metric(scoring, positive, data, folds)
+    if data.is_skewed and metric.is_balanced:
         data = data._replace(class_weight="balanced")
     settings = {"vectors": vectors, "n_jobs": n_jobs, "random_state": seed}
     # With min_df, a winner that is stored spells out no word that only one row has.
@@ -238,15 +245,19 @@ def compare(
     trials = _trials(embedders, data, settings, dict(method_params or {}))
     warn_of_copies(data, folds)
 
+    comparison = Comparison(data, folds, metric, keeps_predictions=return_errors)
     with tempfile.TemporaryDirectory() as cache:
-        _run(list(trials.values()), data, folds, scoring, cache, verbose)
-        table = _tabulate(trials, data, folds, scoring)
+        _run(list(trials.values()), comparison, cache, verbose)
+        scores = _tabulate(trials, comparison)
         if verbose:
-            print(verdict(table), file=sys.stderr)
+            print(verdict(scores), file=sys.stderr)
         if plot is True:
-            plot_comparison(table)
+            plot_comparison(scores)
         elif plot:
-            save_comparison(table, plot)
-        if return_best:
-            return table, _refit(trials[table.index[0]], data, training_rows, cache)
-    return table
+            save_comparison(scores, plot)
+        winner = trials[scores.index[0]]
+        more = [_refit(winner, data, training_rows, cache)] if return_best else []
+    if return_errors:
+        first_row = 0 if test is None else len(training_rows)
+        more.append(analyse_errors(winner.predictions, data, first_row))
+    return (scores, *more) if more else scores

@@ -18,7 +18,7 @@ from .._text.containers import Text, check_has_texts, read_texts_or_columns
 from .._utils.arrays import Array
 from .._utils.errors import NeedsSetting
 from .._utils.params import options
-from ._task import TASKS, infer_task, is_indicator_matrix, split_tags
+from ._task import TASKS, indicator_matrix, infer_task, split_tags
 
 _FEW_CLASSES = 20  # So many are never taken for ids.
 
@@ -66,14 +66,15 @@ def _check_not_ids(n_distinct: int, n_rows: int, kind: str) -> None:
 
 
 def _read_tags(values: list[Any], y: Any) -> tuple[Array, list[Any]]:
-    if is_indicator_matrix(values):
-        return np.array(values, np.int8), list(getattr(y, "columns", range(len(values[0]))))
+    if (matrix := indicator_matrix(values)) is not None:
+        names = list(getattr(y, "columns", ()))
+        return matrix, names if len(names) > 1 else list(range(matrix.shape[1]))
     binarizer = MultiLabelBinarizer(sparse_output=True)
-    matrix = binarizer.fit_transform(list(map(split_tags, values)))
-    if matrix.shape[1] < 2:
+    found = binarizer.fit_transform(list(map(split_tags, values)))
+    if found.shape[1] < 2:
         raise ValueError(f"y needs at least 2 tags, but has only {binarizer.classes_.tolist()}.")
-    _check_not_ids(matrix.shape[1], len(values), "tags")
-    return matrix.astype(np.int8).toarray(), binarizer.classes_.tolist()
+    _check_not_ids(found.shape[1], len(values), "tags")
+    return found.astype(np.int8).toarray(), binarizer.classes_.tolist()
 
 
 def read_data(X: Any, y: Any, task: str = "auto", scoring: Any = None) -> Data:

@@ -10,12 +10,12 @@ from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import Normalizer, StandardScaler
-from sklearn.svm import LinearSVC
 from sklearn.utils import get_tags
 
 from .._base.embedder import TextEmbedder
 from .._dan.classifier import DANClassifier
 from .._dan.regressor import DANRegressor
+from .._meta.svm import CalibratedSVM
 from .._networks.infersent import InferSentEmbedder
 from .._networks.quick_thoughts import QuickThoughtsEmbedder
 from .._networks.self_attentive import SelfAttentiveClassifier
@@ -104,13 +104,11 @@ def baseline(data: Data) -> Any:
     features = _strong_tfidf(data) if data.width == 1 else PairFeatures(_strong_tfidf(data))
     if data.task == "regression":
         return make_pipeline(features, Ridge(3))
-    if data.task == "multilabel":
-        # Most tags are rare, and F1 gains from finding more of them.
-        svm = LinearSVC(C=0.1, class_weight={0: 1, 1: 3}, random_state=0)
-        return make_pipeline(features, OneVsRestClassifier(svm))
-    if data.class_weight:  # With a weak penalty it fits every row, and weights change nothing.
-        return make_pipeline(features, LinearSVC(C=0.1, class_weight="balanced", random_state=0))
-    return make_pipeline(features, LinearSVC(random_state=0))
+    # With a weak penalty it fits every row, so that weights would change nothing.
+    cost = 0.1 if data.class_weight or data.task == "multilabel" else 1
+    return make_pipeline(
+        features, CalibratedSVM(cost, class_weight=data.class_weight, random_state=0)
+    )
 
 
 def _probe(embedder: Any, data: Data) -> list[Any]:

@@ -59,7 +59,7 @@ def save_comparison(table: Any, path: PathLike) -> None:
 
 
 def plot_comparison(table: Any, ax: Any = None) -> Any:
-    """Draw the table of :func:`compare` as score against speed, and return the axes."""
+    """Draw the result of :func:`compare` as score against speed, and return the axes."""
     axes, rows = _axes(ax), table.dropna(subset="score")
     handles = [
         axes.errorbar(

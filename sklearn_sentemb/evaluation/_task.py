@@ -1,14 +1,18 @@
 """The one rule for what `y` means, in Python and on the command line."""
 
+import ast
 import json
 import re
+import warnings
 from collections import Counter
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 from sklearn.metrics import get_scorer
 
 from .._text.containers import is_missing
+from .._utils.arrays import Array
 from .._utils.errors import NeedsSetting
 from .._utils.params import is_number
 
@@ -20,32 +24,52 @@ _MOST_NUMBERED_CLASSES = 10
 _MOST_CONSECUTIVE_CLASSES = 20
 _COLLECTIONS = tuple, list, set, frozenset
 
+_PRINTED_STRINGS = re.compile(r"""\s*\[\s*["']""")
+_PRINTED_NUMBERS = re.compile(r"\s*\[[-\d.,\s]*\]\s*")
+_SEPARATORS = ",;|\n，；｜、"
+_QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
+_TAG = re.compile(rf"""\s*({_QUOTED})(?=\s*(?:[{_SEPARATORS}"']|$))|([^{_SEPARATORS}]+)""")
 
-def _parsed(value: Any) -> Any:
-    """A list of strings that is written as JSON, as a list. Any other value stays as it is."""
-    if isinstance(value, str) and value.startswith('["'):
-        with suppress(ValueError, RecursionError):
-            return json.loads(value)
-    return value
+
+def _unquoted(tag: str) -> str:
+    """As JSON or as Python writes a string."""
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError), warnings.catch_warnings(action="ignore"):
+            return str(parse(tag))
+    return tag[1:-1]
+
+
+def _is_list(value: Any) -> bool:
+    """Whether it is a collection, or a printed list of strings or of numbers."""
+    if not isinstance(value, str):
+        return isinstance(value, _COLLECTIONS)
+    return (
+        _PRINTED_STRINGS.match(value) is not None or _PRINTED_NUMBERS.fullmatch(value) is not None
+    )
 
 
 def split_tags(value: Any) -> list[Any]:
-    """From a collection of tags, or from a text such as "billing, refund" or "['billing']"."""
-    if isinstance(value := _parsed(value), _COLLECTIONS):
+    """From a collection of tags, or from a text such as "billing, refund" or "['Food, Drink']"."""
+    if isinstance(value, _COLLECTIONS):
         return list(value)
     if not isinstance(value, str):
         return [] if is_missing(value) else [value]
-    text = value.strip()
-    if text.startswith("[") and text.endswith("]"):
-        text = re.sub(r"""['"]\s+['"]""", ",", text[1:-1])  # NumPy prints no commas.
-    tags = (tag.strip().strip("'\"") for tag in re.split(r"[,;|\n]", text))
-    return [tag for tag in tags if tag]
+    if _PRINTED_NUMBERS.fullmatch(text := value.strip()):
+        return re.findall(r"[^][,\s]+", text)  # NumPy prints no commas.
+    text = text[1:-1] if text.startswith("[") and text.endswith("]") else text
+    tags = (_unquoted(quoted) if quoted else plain for quoted, plain in _TAG.findall(text))
+    return list(filter(None, map(str.strip, tags)))
 
 
-def is_indicator_matrix(values: list[Any]) -> bool:
-    if not all(isinstance(row, tuple) and len(row) == len(values[0]) for row in values):
-        return False
-    return all(cell in (0, 1) for row in values for cell in row)
+def indicator_matrix(values: list[Any]) -> Array | None:
+    """The rows as a matrix, if each is a list of 0 and 1 with a place for each tag."""
+    rows = []
+    for value in values:
+        cells = split_tags(value) if isinstance(value, tuple | str) else []
+        rows.append([as_number(cell) if isinstance(cell, str) else cell for cell in cells])
+        if not 1 < len(cells) == len(rows[0]) or any(cell not in (0, 1) for cell in rows[-1]):
+            return None
+    return np.array(rows, np.int8)
 
 
 def as_number(value: Any) -> float | None:
@@ -79,7 +103,7 @@ def _task_of_collections(values: list[Any]) -> str:
     rows = list(map(split_tags, values))
     cells = [cell for row in rows for cell in row]
     is_table = len(set(map(len, rows))) == 1 and all(isinstance(row, tuple) for row in values)
-    if is_indicator_matrix(values) or not (is_table and all(map(is_number, cells))):
+    if indicator_matrix(values) is not None or not (is_table and all(map(is_number, cells))):
         return "multilabel"
     if any(cell % 1 for cell in cells):
         return "regression"
@@ -116,7 +140,7 @@ def infer_task(values: list[Any], has_pairs: bool, scoring: Any = None) -> str:
     """Raise a ValueError that names `task` where the values can be read in two ways."""
     if (metric := _metric_module(scoring)) == "sklearn.metrics._regression":
         return "regression"
-    if any(isinstance(_parsed(value), _COLLECTIONS) for value in values):
+    if any(map(_is_list, values)):
         return _task_of_collections(values)
     counts = Counter(value for value in values if not is_missing(value) and value != "")
     numbers = {value: number for value in counts if (number := as_number(value)) is not None}

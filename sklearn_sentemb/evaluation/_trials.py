@@ -20,11 +20,20 @@ from .._pretrained.static import StaticEmbedder
 from .._utils.errors import warn
 from .._word2vec.word2vec import Word2VecVectorizer
 from ._data import Data
+from ._errors import Predictions, predict_rows
 from ._folds import Fold
 from ._methods import as_model
+from ._metrics import Metric, checked_score
 
 _TIMED_ROWS, _WARM_UP_ROWS = 2000, 30
 _N_SUBSETS = 10
+
+
+class Comparison(NamedTuple):
+    data: Data
+    folds: list[Fold]
+    metric: Metric
+    keeps_predictions: bool
 
 
 class Prepared(NamedTuple):
@@ -113,6 +122,7 @@ class Trial:
     subset_scores: list[float] = field(default_factory=list)  # Of the subsets of a lone test set.
     fit_seconds: float = np.nan
     texts_per_second: float = np.nan
+    predictions: list[Predictions] = field(default_factory=list)  # By fold, if they are wanted.
     error: str = ""
     _warned_of: set[type[Warning]] = field(default_factory=set)
 
@@ -127,14 +137,15 @@ class Trial:
                 self._warned_of.add(one.category)
                 warn(f"{self.name}: {one.message}", one.category)
 
-    def run(self, data: Data, fold: Fold, scoring: Any, shared: SharedWork, is_lone: bool) -> None:
+    def run(self, comparison: Comparison, fold: Fold, shared: SharedWork) -> None:
         try:
             with self.warning_once():
-                self._run(data, fold, scoring, shared, is_lone)
+                self._run(comparison, fold, shared)
         except Exception as error:
             self.error = " ".join(f"{type(error).__name__}: {error}".split())
 
-    def _run(self, data: Data, fold: Fold, scoring: Any, shared: SharedWork, is_lone: bool) -> None:
+    def _run(self, comparison: Comparison, fold: Fold, shared: SharedWork) -> None:
+        data, folds, metric, keeps_predictions = comparison
         train, test = map(np.asarray, fold)
         if self.is_named and not self.scores:
             self._warm_up(data)
@@ -150,10 +161,13 @@ class Trial:
             model.predict(rows)
             seconds = time.perf_counter() - start + len(rows) * prepared.seconds_per_row
             self.texts_per_second = len(rows) * data.width / seconds
-        scorer = check_scoring(model, scoring)
-        self.scores.append(scorer(model, data.rows(test), data.y[test]))
-        if is_lone:
-            # A part may be too small for the metric. The noise is then unknown.
+        scorer = check_scoring(model, metric.scorer)
+        score = scorer(model, data.rows(test), data.y[test])
+        self.scores.append(checked_score(score, metric, len(test)))
+        if keeps_predictions:
+            self.predictions.append(predict_rows(model, data, test))
+        if len(folds) == 1:
+            # A subset may be too small for the metric. The noise is then unknown.
             with suppress(ValueError), warnings.catch_warnings(action="ignore"):
                 subsets = np.array_split(np.random.default_rng(0).permutation(test), _N_SUBSETS)
                 self.subset_scores = [scorer(model, data.rows(one), data.y[one]) for one in subsets]

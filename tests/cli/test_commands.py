@@ -34,11 +34,12 @@ def test_compare_save_and_predict(sentemb):
         "compare data.csv --text review --label topic --offline --folds 2 --plot a.png --save model"
     )
     assert "accuracy" in result.out
-    assert len(result.out.splitlines()) == 1 + 7
+    assert len(result.out.split("\n\n")[0].splitlines()) == 1 + 7
     assert "100%" in result.err
     assert Path("a.png").read_bytes().startswith(b"\x89PNG")
     Path("new.tsv").write_text("id\tReview\n1\tcat dog\n2\ttax loan\n")
-    assert sentemb("predict model new.tsv").out.splitlines()[1:] == [
+    lines = sentemb("predict model new.tsv").out.splitlines()[1:]
+    assert [line.rpartition(",")[0] for line in lines] == [
         '"1","cat dog","pets"',
         '"2","tax loan","money"',
     ]
@@ -163,7 +164,7 @@ def test_a_requested_method_that_fails_is_an_error(sentemb):
 def test_offline_leaves_out_what_downloads(sentemb):
     methods = "--method static --method sbert --method static-dan"
     out, err = sentemb(f"compare data.csv --text review --label topic --offline {methods}")
-    assert [line.split()[0] for line in out.splitlines()[1:]] == ["tfidf"]
+    assert [line.split()[0] for line in out.split("\n\n")[0].splitlines()[1:]] == ["tfidf"]
     assert "--offline leaves out static, sbert, static-dan" in err
 
 

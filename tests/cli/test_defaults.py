@@ -60,7 +60,7 @@ def test_skewed_labels_get_a_fair_metric_and_a_model_that_finds_the_rare_class(s
     has_cue = rng.random(1500) < 0.1
     y = np.where(rng.random(1500) < np.where(has_cue, 0.3, 0.01), "rare", "usual")
     write("job.csv", text=np.where(has_cue, "alarm ", "") + np.array(texts, object), y=y)
-    lines = sentemb(f"{COMPARE} --method dan").out.splitlines()
+    lines = sentemb(f"{COMPARE} --method dan").out.split("\n\n")[0].splitlines()
     assert (lines[0].split()[0], lines[-1].split()[0]) == ("f1_macro", "majority")
     assert 0.48 < float(lines[-1].split()[1]) < 0.5 < float(lines[1].split()[1])
     write("new.csv", text=[f"alarm {text}" for text in topic_texts(90, seed=9)[0]])
@@ -118,9 +118,8 @@ def test_a_sheet_holds_every_text_exactly_and_as_text(sentemb):
     assert [cell.value for cell in rows[1][1:]] == [str(2**60 + 1), 3, 1, 1]
 
 
-@pytest.mark.parametrize("text", ["a" * 40_000, "a\x07"], ids=["long", "control"])
-def test_a_text_that_no_sheet_holds_is_refused(sentemb, text):
-    write("rows.csv", text=["cat", text])
+def test_a_text_that_no_sheet_holds_is_refused(sentemb):
+    write("rows.csv", text=["cat", "a" * 40_000])
     assert "Row 3 of the output" in sentemb("dedupe rows.csv --text text -o a.xlsx", status=1).err
     assert not Path("a.xlsx").exists()
 

@@ -1,4 +1,4 @@
-"""From a table to predictions, neighbours and duplicates."""
+"""From a data file to predictions, neighbours and duplicates."""
 
 import io
 import tracemalloc
@@ -29,7 +29,7 @@ def write(name, **columns):
 
 @pytest.fixture(params=["tfidf", "dan"])
 def classifier(sentemb, request):
-    """One has margins alone, the other probabilities and explanations of its own."""
+    """Only the second has explanations of its own."""
     write("job.csv", text=TEXTS, y=LABELS)
     if request.param == "tfidf":
         sentemb(COMPARE)
@@ -41,19 +41,19 @@ def classifier(sentemb, request):
 def test_probabilities_abstaining_and_words(sentemb, classifier):
     found = frame(sentemb("predict model new.csv --probabilities --threshold 0.8 --explain"))
     columns = [f"probability_{topic}" for topic in sorted(TOPICS)]
-    assert list(found) == ["id", "text", "input_prediction", "prediction", *columns, "words"]
+    results = ["prediction", "confidence", "best_guess", *columns, "words"]
+    assert list(found) == ["id", "text", "input_prediction", *results]
     assert_allclose(found[columns].sum(axis=1), 1, rtol=1e-5)
     assert list(found.prediction) == ["pets", ""]
     assert set(found.words[0].split(", ")[:2]) == {"cat", "kitten"}
 
 
 def test_keeping_columns(sentemb, classifier):
-    assert sentemb("predict model new.csv --keep ID").out.splitlines()[:2] == [
-        '"ID","text","prediction"',
-        '"007","the cat and kitten","pets"',
-    ]
+    header, first, _ = sentemb("predict model new.csv --keep ID").out.splitlines()
+    assert header == '"ID","text","prediction","confidence"'
+    assert first.startswith('"007","the cat and kitten","pets",0.9')
     found = frame(sentemb("predict model new.csv --keep-all"))
-    assert list(found) == ["id", "text", "input_prediction", "prediction"]
+    assert list(found) == ["id", "text", "input_prediction", "prediction", "confidence"]
 
 
 def test_kept_columns_keep_their_parquet_types_and_stay_text_in_csv(sentemb, classifier):
@@ -67,7 +67,7 @@ def test_kept_columns_keep_their_parquet_types_and_stay_text_in_csv(sentemb, cla
     )
     given.to_parquet("new.parquet")
     sentemb("predict model new.parquet --keep-all -o out.parquet")
-    found = pd.read_parquet("out.parquet", dtype_backend="pyarrow").drop(columns="prediction")
+    found = pd.read_parquet("out.parquet", dtype_backend="pyarrow").iloc[:, :-2]
     assert found.drop(columns="text").equals(
         pd.read_parquet("new.parquet", dtype_backend="pyarrow").drop(columns="text")
     )
@@ -137,7 +137,7 @@ def test_joined_columns_form_one_text(sentemb):
     sentemb(f"{COMPARE} --join body")
     write("new.csv", body=["", "tax loan"], text=["cat dog", ""])
     found = frame(sentemb("predict model new.csv"))
-    assert found.to_numpy().tolist() == [["", "cat dog", "pets"], ["tax loan", "", "money"]]
+    assert found.to_numpy()[:, :3].tolist() == [["", "cat dog", "pets"], ["tax loan", "", "money"]]
 
 
 def test_groups_and_a_test_file(sentemb):

@@ -10,8 +10,9 @@ import pandas as pd
 import pytest
 
 from sklearn_sentemb._cli.commands.compare import read_targets
-from sklearn_sentemb._cli.sheets import reader, text_formats, workbook
+from sklearn_sentemb._cli.sheets import parquet, reader, text_formats
 from sklearn_sentemb._cli.sheets.reader import DataFile, Wanted, read_sheets
+from sklearn_sentemb._utils import errors
 
 pytestmark = pytest.mark.filterwarnings("ignore:The (file was read|header is row)|.*blank rows")
 
@@ -162,7 +163,7 @@ def test_fasttext(tmp_path):
     content = "__label__pos great film\n__label__a __label__b dull, slow\n\n__label__2 , so so\n"
     table = read(tmp_path, content, ["text", "label"])
     assert table.columns.to_pydict() == {
-        "label": ["pos", "a, b", "2"],
+        "label": ['["pos"]', '["a", "b"]', '["2"]'],
         "text": ["great film", "dull, slow", "so so"],
     }
 
@@ -195,7 +196,7 @@ def test_half_an_emoji(tmp_path):
 @pytest.mark.parametrize("form", FORMS)
 def test_batches_hold_the_same_rows(tmp_path, monkeypatch, form):
     monkeypatch.setattr(reader, "_BATCH_ROWS", 4)
-    monkeypatch.setattr(reader, "_PARQUET_ROWS", 4)
+    monkeypatch.setattr(parquet, "BATCH_ROWS", 4)
     (tmp_path / "table").write_bytes(FORMS[form])
     batches = read_sheets(DataFile(str(tmp_path / "table")), Wanted(["text"], []), in_batches=True)
     assert [batch.texts("text") for batch in batches] == [TEXTS[:4], TEXTS[4:]]
@@ -211,7 +212,7 @@ def test_limits(tmp_path, monkeypatch):
 
 
 def test_small_files_that_stand_for_huge_tables(tmp_path, monkeypatch):
-    monkeypatch.setattr(reader, "most_unpacked", lambda n_bytes: 200 * n_bytes)
+    monkeypatch.setattr(errors, "most_unpacked", lambda n_bytes: 200 * n_bytes)
     long = pd.DataFrame({"text": ["a" * 2**22], "score": 1})
     with pytest.raises(ValueError, match="inflates"):
         read(tmp_path, long.to_parquet(compression="zstd"))
@@ -220,9 +221,7 @@ def test_small_files_that_stand_for_huge_tables(tmp_path, monkeypatch):
     book.active.append(["first"])
     book.active["XFD99999"] = "far"
     book.save(tmp_path / "book.xlsx")
-    assert read_path(tmp_path / "book.xlsx", ["text"]).texts("text") == ["first", ""]
-    monkeypatch.setattr(workbook, "_MOST_CELLS", 10_000)
-    with pytest.raises(ValueError, match="spans over 10,000 cells"):
+    with pytest.raises(ValueError, match="too large"):
         read_path(tmp_path / "book.xlsx", ["text"])
 
 

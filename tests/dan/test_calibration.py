@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from sklearn_sentemb._base.held_out import calibrate
 from sklearn_sentemb._dan.branch import NUMBERS
-from sklearn_sentemb._dan.training import calibrate
 
 RNG = np.random.default_rng(0)
 TARGETS, NOISE = RNG.normal(size=(2, 2000, 1))
@@ -10,7 +10,7 @@ USUAL = {"linear": 0.5, "table": 0.5}
 
 
 def factors(linear, table):
-    return calibrate(NUMBERS, np.stack([linear, table]), TARGETS, np.ones(2000), USUAL)[0]
+    return calibrate(NUMBERS.measure, np.stack([linear, table]), TARGETS, np.ones(2000), USUAL)[0]
 
 
 def test_a_useless_table_loses_its_weight():

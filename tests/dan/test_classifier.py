@@ -181,3 +181,10 @@ def test_inside_meta_estimators(model):
 def test_errors_name_their_cause(settings, fit_params, message):
     with pytest.raises(ValueError, match=message):
         dan(**settings).fit(TEXTS, LABELS, **fit_params)
+
+
+def test_one_weight_for_all_rows():
+    models = (
+        DANClassifier(random_state=0).fit(TEXTS, LABELS, weight) for weight in (2, [2] * len(TEXTS))
+    )
+    assert_array_equal(*(model.decision_function(TEXTS) for model in models))

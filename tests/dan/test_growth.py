@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_sentemb import DANClassifier
 from sklearn_sentemb._dan import branch as targets
-from sklearn_sentemb._dan import training
+from sklearn_sentemb._dan import model as training
 from tests.samples import table, topic_texts
 
 TEXTS, LABELS = topic_texts(150)

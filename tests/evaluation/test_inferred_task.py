@@ -52,7 +52,7 @@ def test_values_that_only_python_has(values, task):
         ([0, 1, 2], True),
         (["Paris, France", "Lyon, France"], False),
         (["1", "2", "1,2"], False),
-        (["[1, 0, 0]", "[0, 1, 0]"], False),
+        (["1, 0, 0", "0, 1, 0"], False),
         ([(3, 7), (5, 2)], False),
     ],
 )

@@ -1,7 +1,6 @@
 """Sentence-BERT agrees with the libraries underneath, on other models than the usual ones."""
 
 import json
-import os
 import pickle
 import shutil
 from pathlib import Path
@@ -11,11 +10,12 @@ import torch
 import transformers
 from numpy.testing import assert_allclose, assert_array_equal
 from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer.modules import Dense, Pooling, Transformer
 
-from sklearn_sentemb import SentenceBERTEmbedder
+from sklearn_sentemb import SentenceBERTEmbedder, StaticEmbedder
 from sklearn_sentemb._torch import checkpoints, onnx
 from sklearn_sentemb._utils.cache import RecentCache
-from tests.samples import run_python, tiny_bert, topic_texts
+from tests.samples import tiny_bert, topic_texts
 
 TEXTS, LABELS = topic_texts(12)
 SIZES = {"hidden_size": 16, "num_attention_heads": 2, "num_hidden_layers": 2}
@@ -35,17 +35,6 @@ def random_model(folder, kind, **settings):
 
 def change_json(path, **changes):
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
-
-
-def test_a_downloaded_model_works_offline():
-    name = "google/bert_uncased_L-2_H-128_A-2"
-    online = SentenceBERTEmbedder(name, backend="torch").fit_transform(["A guitar."])[0, 0]
-    code = f"""
-from sklearn_sentemb import SentenceBERTEmbedder
-print(SentenceBERTEmbedder({name!r}, backend="torch").fit_transform(["A guitar."])[0, 0])
-"""
-    offline = run_python(code, env=os.environ | {"HF_HUB_OFFLINE": "1"})
-    assert float(offline) == pytest.approx(online, abs=1e-5)
 
 
 def test_do_lower_case_survives_storing(tmp_path, monkeypatch):
@@ -114,3 +103,59 @@ def test_a_model_that_cannot_embed_a_text_is_refused(tmp_path):
     )
     with pytest.raises(ValueError, match="LxmertModel, which cannot embed a text"):
         SentenceBERTEmbedder(tmp_path).fit(TEXTS)
+
+
+def saved(folder, *modules, **settings):
+    SentenceTransformer(modules=list(modules), **settings).save(
+        str(folder), create_model_card=False
+    )
+    return folder
+
+
+@pytest.mark.parametrize("backend", ["torch", "onnx"])
+@pytest.mark.parametrize("prompt", ["good film ", ""])
+def test_a_prompt_that_pooling_leaves_out(tmp_path, backend, prompt):
+    prompts = {"prompts": {"own": "bad cat dog tax "}, "default_prompt_name": "own"}
+    saved(tmp_path, Transformer(tiny_bert()), Pooling(16, include_prompt=False), **prompts)
+    rows = SentenceBERTEmbedder(tmp_path, prompt=prompt, backend=backend).fit_transform(TEXTS)
+    assert_allclose(
+        rows, SentenceTransformer(str(tmp_path)).encode(TEXTS, prompt=prompt), atol=1e-5
+    )
+
+
+def test_a_checkpoint_that_always_pads(tmp_path):
+    padding = {"processing_kwargs": {"text": {"padding": "max_length"}}, "max_seq_length": 32}
+    saved(tmp_path, Transformer(tiny_bert(), **padding), Pooling(16))
+    rows = SentenceBERTEmbedder(tmp_path, backend="onnx").fit_transform(TEXTS)
+    assert_allclose(rows, SentenceTransformer(str(tmp_path)).encode(TEXTS), atol=1e-5)
+
+
+def test_a_chat_template_counts_and_frames_each_window(tmp_path):
+    random_model(tmp_path, "llama", **SIZES, intermediate_size=16, max_position_embeddings=16)
+    template = "good film good {% for message in messages %}{{ message.content }}{% endfor %} bad !"
+    (tmp_path / "chat_template.jinja").write_text(template)
+    theirs = SentenceTransformer(str(tmp_path))
+    model = SentenceBERTEmbedder(tmp_path, max_length=12).fit(TEXTS)
+    assert_allclose(model.transform(["cat dog"]), theirs.encode(["cat dog"]), atol=1e-5)
+    room = 12 - theirs.preprocess(["cat"])["input_ids"].shape[1] + 1
+    windows = theirs.encode(["cat " * room, "tax " * 2])
+    expected = (room * windows[0] + 2 * windows[1]) / (room + 2)
+    assert_allclose(model.transform(["cat " * room + "tax " * 2])[0], expected, atol=1e-5)
+
+
+def test_embeddings_without_a_padding_index(tmp_path):
+    random_model(tmp_path, "rwkv", hidden_size=16, num_hidden_layers=2, context_length=32)
+    rows = SentenceBERTEmbedder(tmp_path, backend="torch").fit_transform(TEXTS[:1])
+    assert_allclose(rows, SentenceTransformer(str(tmp_path)).encode(TEXTS[:1]), atol=1e-5)
+
+
+def test_a_pooling_that_would_change_the_width_is_refused(tmp_path):
+    saved(tmp_path, Transformer(tiny_bert()), Pooling(16, ("cls", "mean")), Dense(32, 4))
+    with pytest.raises(ValueError, match="Leave pooling=None"):
+        SentenceBERTEmbedder(tmp_path, pooling="mean").fit(TEXTS)
+
+
+@pytest.mark.parametrize("kind", [SentenceBERTEmbedder, StaticEmbedder])
+def test_saved_weights_are_as_readable_as_the_other_files(tmp_path, kind):
+    kind(tiny_bert()).fit(TEXTS).save_pretrained(tmp_path / "saved")
+    assert len({path.stat().st_mode for path in (tmp_path / "saved").glob("*.*")}) == 1

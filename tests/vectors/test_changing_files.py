@@ -211,3 +211,12 @@ def test_a_text_file_cut_inside_its_last_value(tmp_path, start, rest):
         WordVectors.load(tmp_path / "cut")
     (tmp_path / "whole").write_text(start + rest)
     assert WordVectors.load(tmp_path / "whole")["b"][1] == np.float32((start + rest).split()[-1])
+
+
+def test_a_file_that_is_only_touched_or_open_for_writing_still_serves(tmp_path):
+    vectors = np.random.default_rng(0).random((3000, 100), np.float32)
+    WordVectors(map(str, range(3000)), vectors).save(path := tmp_path / "v.sentemb")
+    model = MeanEmbedder(path).fit(["1"])
+    os.utime(path, (1, 1))
+    with open(path, "r+b"):
+        assert_array_equal(model.transform(["7"]), vectors[[7]])

@@ -14,7 +14,9 @@ from ..sheets.writer import SUFFIXES, check_target, sheet_writer
 
 def add_embed(parser: ArgumentParser) -> None:
     add_data_file(parser, "the column of texts")
-    parser.add_argument("-o", "--output", required=True, help=".npy, .parquet, .csv or .xlsx")
+    parser.add_argument(
+        "-o", "--output", required=True, help=".npy, .parquet, .csv, .jsonl or .xlsx"
+    )
     add_keeping(parser)
     parser.add_argument("--save", metavar="MODEL", help="save the embedder, for other files")
     add_embedder(parser, UNSUPERVISED, default="hashing")

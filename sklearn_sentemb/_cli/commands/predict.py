@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from ..._base.classifier import confidence_of
 from ..._utils.arrays import Array
 from ..inputs import add_data_file, add_keeping, add_output, read_kept, text_columns
 from ..model_file import ModelFile, add_trust, load_model
-from ..scores import probabilities, strongest_words
+from ..reasons import strongest_words
 from ..sheets.writer import SUFFIXES, check_target, sheet_writer
 
 
@@ -20,6 +21,7 @@ def add_predict(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--probabilities", action="store_true", help="add a column for each class or tag"
     )
+    parser.add_argument("--top", type=int, metavar="N", help="add the N likeliest labels or tags")
     parser.add_argument(
         "--threshold",
         type=float,
@@ -30,18 +32,39 @@ def add_predict(parser: ArgumentParser) -> None:
     add_trust(parser)
 
 
+def _names(names: Array, chosen: Array) -> list[str]:
+    return [", ".join(map(str, names[row])) for row in chosen]
+
+
+def _likeliest(names: Array, found: Array, count: int) -> dict[str, Any]:
+    columns = {}
+    for rank, places in enumerate(np.argsort(-found, kind="stable").T[:count], 1):
+        columns[f"top_{rank}"] = names[places]
+        columns[f"top_{rank}_probability"] = found[np.arange(len(found)), places]
+    return columns
+
+
 def _classify(model: ModelFile, X: list[Any], args: Namespace) -> tuple[dict[str, Any], Array]:
-    """The output's columns, and which classes or tags each row was given."""
-    names = np.asarray(model.tags or model.estimator.classes_)
-    columns = {"prediction": (predicted := model.estimator.predict(X))}
+    """The output's columns, and which classes or tags are each row's best guess."""
+    estimator, names = model.estimator, np.asarray(model.tags or model.estimator.classes_)
+    found = np.asarray(estimator.predict_proba(X)) if hasattr(estimator, "predict_proba") else None
+    # The command's own models predict the likeliest label, so they need not run twice.
+    if found is not None and model.text_columns and not model.tags:
+        predicted = names[found.argmax(axis=1)]
+    else:
+        predicted = estimator.predict(X)
     has_tags = predicted.ndim == 2
     chosen = predicted.astype(bool) if has_tags else predicted[:, None] == names
-    if args.probabilities or args.threshold is not None:
-        found = probabilities(model, X)
+    columns = {"prediction": _names(names, chosen) if has_tags else predicted}
+    if found is None:
+        return columns, chosen
+    columns["confidence"] = confidence_of(found, chosen, has_tags)
     if args.threshold is not None:
-        chosen = (found >= args.threshold) & (has_tags | chosen)
-    if has_tags or args.threshold is not None:
-        columns["prediction"] = [", ".join(map(str, names[row])) for row in chosen]
+        is_sure = (found >= args.threshold) & (has_tags | chosen)
+        columns |= {"prediction": _names(names, is_sure), "best_guess": columns["prediction"]}
+        chosen = chosen | is_sure
+    if args.top:
+        columns |= _likeliest(names, found, args.top)
     if args.probabilities:
         columns |= {f"probability_{name}": found[:, i] for i, name in enumerate(names)}
     return columns, chosen
@@ -67,13 +90,17 @@ def predict(args: Namespace) -> None:
     check_target(args.output, [args.file, args.model], SUFFIXES)
     if args.threshold is not None and not 0 <= args.threshold <= 1:
         raise ValueError(f"--threshold is a probability, from 0 to 1, not {args.threshold}.")
+    if args.top is not None and args.top < 1:
+        raise ValueError(f"--top must be 1 or more, not {args.top}.")
     model = load_model(args.model, args.trust_pickle)
     if not hasattr(model.estimator, "predict"):
         raise ValueError(f"{args.model} holds no model that predicts. Try sentemb embed --model.")
-    if (args.probabilities or args.threshold is not None) and not hasattr(
-        model.estimator, "classes_"
-    ):
-        raise ValueError(f"{args.model} predicts numbers, which have no probabilities.")
+    wants_probabilities = args.probabilities or args.top or args.threshold is not None
+    if wants_probabilities and not hasattr(model.estimator, "predict_proba"):
+        what = (
+            "classes without" if hasattr(model.estimator, "classes_") else "numbers, which have no"
+        )
+        raise ValueError(f"{args.model} predicts {what} probabilities.")
     columns = text_columns(args, model, pairs=True)
     if args.explain and len(columns.names) == 2:
         raise ValueError("--explain takes single texts, not pairs.")

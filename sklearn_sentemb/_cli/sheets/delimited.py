@@ -1,8 +1,9 @@
 """Rows of CSV, TSV and their like. `csv` parses; this chooses its dialect and checks widths."""
 
 import csv
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
@@ -29,6 +30,17 @@ def _quotes_fields(lines: Lines, separator: str) -> bool:
         return next(counts) > min(counts, default=0)
     cells = chain.from_iterable(line.rstrip("\r\n").split(separator) for line in lines())
     return not any('"' in cell.replace('""', "")[:-1] for cell in cells if cell[:1] != '"')
+
+
+def _escapes_quotes(lines: Lines, separator: str) -> bool:
+    """Whether a quote inside a field follows a backslash, as Spark and MySQL write it."""
+    if not any('\\"' in line for line in lines()):
+        return False
+    for escape in (None, "\\"):
+        with suppress(csv.Error):
+            deque(csv.reader(lines(), delimiter=separator, escapechar=escape, strict=True), 0)
+            return escape is not None
+    return False
 
 
 def _parse(lines: Iterator[str], first: int, **dialect: Any) -> Iterator[Row]:
@@ -73,7 +85,9 @@ def delimited_rows(lines: Lines, columns: list[str], has_header: bool) -> Iterat
         n_above, header = 0, numbered_header(width)[1]
         yield 0, header
     dialect: dict[str, Any] = {"delimiter": separator}
-    if separator not in ("\t", _NO_SEPARATOR):
+    if _escapes_quotes(lambda: islice(lines(), n_above, None), separator):
+        dialect["escapechar"] = "\\"
+    elif separator not in ("\t", _NO_SEPARATOR):
         dialect["skipinitialspace"] = has_header and f"{separator} " in early[n_above]
     elif not _quotes_fields(lambda: islice(lines(), n_above, None), separator):
         dialect["quoting"] = csv.QUOTE_NONE

@@ -1,10 +1,12 @@
-"""Find a file's header among its first rows, by the names of the user's columns."""
+"""Cells as texts, and a file's header, which is found by the names of the user's columns."""
 
 import json
 import unicodedata
+from contextlib import suppress
 from typing import Any
 
 from ..._text.containers import is_missing
+from ..._utils.errors import require
 
 Row = tuple[int, list[Any]]  # Its number in the file, and its cells.
 
@@ -26,6 +28,17 @@ def as_text(cell: Any) -> str | None:
     if isinstance(cell, float) and cell.is_integer():
         cell = int(cell)
     return None if is_missing(cell) else str(cell)
+
+
+def cells_of(column: Any) -> list[Any]:
+    """An Arrow column as Python's values, or as texts where those would lose something."""
+    types = require("pyarrow", "cli").types
+    if getattr(column.type, "extension_name", "") in ("pandas.period", "pandas.interval"):
+        return list(map(as_text, column.to_pandas()))
+    if not (types.is_time64(column.type) and column.type.unit == "ns"):
+        with suppress(OverflowError):  # Python has no date past the year 9999.
+            return list(column.to_pylist())
+    return list(column.cast("string").to_pylist())
 
 
 def is_blank(cell: Any) -> bool:

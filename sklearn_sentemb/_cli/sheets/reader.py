@@ -13,14 +13,14 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from ..._text.files import TAR_SIGNATURE
-from ..._utils.errors import MOST_EXPANSION, most_unpacked, require
+from ..._utils.errors import check_inflation, most_unpacked, require
 from ..._utils.files import open_decompressed
-from .header import Row, as_text, find_header, fold_name, is_blank, n_filled
+from .header import Row, as_text, cells_of, find_header, fold_name, is_blank, n_filled
+from .parquet import ParquetSource
 from .text_formats import text_rows
 from .workbook import workbook_rows
 
 _BATCH_ROWS, _BATCH_CHARACTERS = 20_000, 2**23
-_PARQUET_ROWS = 2048  # Their size is unknown until they are read.
 
 
 class DataFile(NamedTuple):
@@ -49,7 +49,7 @@ class Sheet(NamedTuple):
     columns: Any  # An Arrow table.
 
     def texts(self, name: str) -> list[str]:
-        return [as_text(cell) or "" for cell in self.columns[name].to_pylist()]
+        return [as_text(cell) or "" for cell in cells_of(self.columns[name])]
 
 
 def _place(header: list[Any], name: str) -> int:
@@ -119,36 +119,26 @@ def _from_rows(rows: Iterator[Row], wanted: Wanted) -> Iterator[Sheet]:
 
 def _from_parquet(path: str, wanted: Wanted) -> Iterator[Sheet]:
     arrow, compute = require("pyarrow", "cli"), require("pyarrow.compute", "cli")
-    with open_decompressed(path) as stream:
-        # With a buffer, a large group of rows is not read whole.
-        reading = {"buffer_size": 2**20, "pre_buffer": False}
-        file = require("pyarrow.parquet", "cli").ParquetFile(stream, **reading)
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        _check_inflation(path, sum(group.total_byte_size for group in groups))
-        header, start = file.schema_arrow.names, 1
-        names = _names_by_place(header, wanted)
-        own_names = [header[place] for place in names]
-        for batch in file.iter_batches(_PARQUET_ROWS, columns=own_names, use_threads=False):
-            columns = arrow.table(batch.columns, list(names.values()))
-            for name in wanted.texts:
-                if (row := compute.index(columns[name].is_valid(), True).as_py()) >= 0:
-                    _check_texts(start + row, name, columns[name][row].as_py())
-            yield Sheet(list(range(start, start + len(columns))), columns)
-            start += len(columns)
-
-
-def _check_inflation(path: str, n_bytes: int) -> None:
-    if n_bytes >= most_unpacked(os.path.getsize(path)):
-        raise ValueError(f"it inflates over {MOST_EXPANSION} times. If it should, unpack it.")
+    source, start = ParquetSource(path), 1
+    names = _names_by_place(source.schema.names, wanted)
+    for arrays in source.batches([source.schema.names[place] for place in names]):
+        columns = arrow.table(arrays, list(names.values()))
+        for name in wanted.texts:
+            if (row := compute.index(columns[name].is_valid(), True).as_py()) >= 0:
+                _check_texts(start + row, name, columns[name][row].as_py())
+        yield Sheet(list(range(start, start + len(columns))), columns)
+        start += len(columns)
 
 
 def _sheets(file: DataFile, wanted: Wanted) -> Iterator[Sheet]:
     """The format is told by the file's content."""
+    if Path(file.path).is_dir():
+        return _from_parquet(file.path, wanted)
     if zipfile.is_zipfile(file.path):
         with zipfile.ZipFile(file.path) as archive:
             sizes = {member.filename: member.file_size for member in archive.infolist()}
-        _check_inflation(file.path, sum(sizes.values()))
-        if "xl/workbook.xml" in sizes:
+        check_inflation(file.path, sum(sizes.values()))
+        if "[Content_Types].xml" in sizes:
             rows = workbook_rows(file.path, file.sheet, wanted.names, file.has_header)
             return _from_rows(rows, wanted)
     if file.sheet is not None:
@@ -156,7 +146,7 @@ def _sheets(file: DataFile, wanted: Wanted) -> Iterator[Sheet]:
     with open_decompressed(file.path) as stream:
         head = stream.read(512)
         if not isinstance(stream, io.BufferedReader):  # It is compressed.
-            _check_inflation(file.path, stream.seek(most_unpacked(os.path.getsize(file.path))))
+            check_inflation(file.path, stream.seek(most_unpacked(os.path.getsize(file.path))))
     if head.startswith(b"PAR1\x15"):
         return _from_parquet(file.path, wanted)
     if head.startswith(b"\xd0\xcf\x11\xe0"):
@@ -169,7 +159,7 @@ def _sheets(file: DataFile, wanted: Wanted) -> Iterator[Sheet]:
 @contextmanager
 def _rereadable(file: DataFile) -> Iterator[DataFile]:
     """A file is read more than once, so a pipe is copied first."""
-    if Path(file.path).is_file():
+    if Path(file.path).is_file() or Path(file.path).is_dir():
         yield file
         return
     with open(file.path, "rb") as pipe, TemporaryDirectory() as folder:
@@ -192,5 +182,5 @@ def read_sheets(file: DataFile, wanted: Wanted, in_batches: bool = False) -> Ite
             else:
                 numbers, columns = zip(first, *sheets, strict=True)
                 yield Sheet([*chain(*numbers)], require("pyarrow", "cli").concat_tables(columns))
-        except (ValueError, zipfile.BadZipFile, NotImplementedError) as error:
+        except (ValueError, TypeError, zipfile.BadZipFile, NotImplementedError) as error:
             raise ValueError(f"Cannot read {file.path}: {error}") from error

@@ -1,26 +1,27 @@
-"""Rows of the data files that are text: CSV and its like, JSON, and fastText's format."""
+"""Decode the data files that are text, tell their format, and read fastText's."""
 
 import io
-import json
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import islice
-from typing import Any
 
 from ..._utils.errors import require
 from ..._utils.files import open_decompressed
-from .delimited import LONGEST_LINE, delimited_rows
+from .delimited import LONGEST_LINE, Lines, delimited_rows
 from .header import ROWS_SEARCHED, Row, fold_name
+from .json_rows import json_document_rows, json_lines_rows
 
 _FIRST_LINES, _LATER_LINES, _BYTES_OF_A_LINE = 4, 2000, 2**14  # What chardet sees.
+_ESC = b"\x1b"  # ISO-2022-JP has only seven-bit bytes, and switches to Japanese by this one.
 _DOS_END_MARK = "\x1a"
 _UNDECODED = re.compile("[\udc80-\udcff]")  # Where "surrogateescape" has met a bad byte.
 
-FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__([^\s,]+)(?:\s?,)?\s*")
+# A label ends at white space, or at a comma before that or before the next label.
+FASTTEXT_LABEL = re.compile(r"(?<![^\s,])__label__(\S+?)(?:\s?,)?(?:\s+|$|(?<=,)(?=__label__))")
 _FASTTEXT_COLUMNS = ["label", "text"]
-_SURROGATE, _ESCAPED_SURROGATE = re.compile("[\ud800-\udfff]"), re.compile(r"\\u[dD][89a-fA-F]")
+_JSON_START = re.compile(r'\{\s*["}]|\[\s*[{\]]')
 
 
 def detect_encoding(path: str) -> str:
@@ -29,7 +30,9 @@ def detect_encoding(path: str) -> str:
         lines = iter(partial(file.readline, _BYTES_OF_A_LINE), b"")
         # Plain ASCII hints at the language, but much of it drowns the bytes that tell.
         sample = list(islice(lines, _FIRST_LINES))
-        sample += islice((line for line in lines if not line.isascii()), _LATER_LINES)
+        sample += islice(
+            (line for line in lines if not line.isascii() or _ESC in line), _LATER_LINES
+        )
     texts = [line.decode(errors="surrogateescape") for line in sample if not line.isascii()]
     if 2 * sum(not _UNDECODED.search(text) for text in texts) > len(texts):
         return "utf-8"  # The other lines are faults, which reading them will name.
@@ -41,7 +44,7 @@ def detect_encoding(path: str) -> str:
         compat_names=False,
     )
     encoding: str = found["encoding"] or "utf-8"
-    if texts and not encoding.startswith("utf"):
+    if encoding.startswith("iso2022") or (texts and not encoding.startswith("utf")):
         warnings.warn(f"The file was read as {encoding}; --encoding names another.", stacklevel=1)
     return encoding
 
@@ -71,49 +74,16 @@ def read_lines(path: str, encoding: str) -> Iterator[str]:
         yield line
 
 
-def _parse_json(text: str) -> Any:
-    """JSON can hold half of an emoji, which no file in UTF-8 can."""
-    found = json.loads(text) if text.strip() else {}
-    if _ESCAPED_SURROGATE.search(text):
-        mended, n_halves = _SURROGATE.subn("\ufffd", json.dumps(found, ensure_ascii=False))
-        if n_halves:
-            warnings.warn("Halves of characters, such as \\ud83d, became U+FFFD.", stacklevel=1)
-            return json.loads(mended)
-    return found
-
-
-def _json_records(texts: Iterable[str], is_array: bool) -> Iterator[tuple[int, dict[str, Any]]]:
-    for line, text in enumerate(texts, 1):
-        try:
-            found = _parse_json(text)
-        except json.JSONDecodeError as error:
-            place = error.lineno if is_array else line
-            raise ValueError(f"line {place} is not valid JSON: {error.msg}.") from None
-        except RecursionError:
-            raise ValueError(f"line {line} nests its values too deeply.") from None
-        for number, record in enumerate(found if is_array else [found], line):
-            if not isinstance(record, dict):
-                raise ValueError(f"row {number} is no JSON object.")
-            yield number, record
-
-
-def _json_rows(texts: Callable[[], Iterable[str]], is_array: bool) -> Iterator[Row]:
-    names = {name: None for _, record in _json_records(texts(), is_array) for name in record}
-    yield 0, list(names)
-    for number, record in _json_records(texts(), is_array):
-        yield number, [record.get(name) for name in names] if record else []
-
-
-def _fasttext_rows(lines: Iterator[str], columns: list[str]) -> Iterator[Row]:
+def _fasttext_rows(lines: Lines, columns: list[str]) -> Iterator[Row]:
     """Lines such as "__label__pos great film". Several labels on a line become a list of tags."""
     if not set(map(fold_name, columns)) <= set(_FASTTEXT_COLUMNS):
         raise ValueError("it is in fastText's format, whose columns are 'label' and 'text'.")
     yield 0, _FASTTEXT_COLUMNS
-    for number, line in enumerate(lines, 1):
-        yield (
-            number,
-            [", ".join(FASTTEXT_LABEL.findall(line)), FASTTEXT_LABEL.sub("", line).strip()],
-        )
+    has_tags = any(line.count("__label__") > 1 for line in lines())
+    for number, line in enumerate(lines(), 1):
+        labels = FASTTEXT_LABEL.findall(line)
+        cell = labels if has_tags and labels else "".join(labels)
+        yield number, [cell, FASTTEXT_LABEL.sub("", line).strip()]
 
 
 def text_rows(
@@ -122,14 +92,12 @@ def text_rows(
     """The header and the rows, in the format that the first line tells."""
     encoding = encoding or detect_encoding(path)
     lines = partial(read_lines, path, encoding)
-    start = next(
-        filter(str.strip, islice(_read_line_parts(path, encoding), ROWS_SEARCHED)), ""
-    ).lstrip()
-    if has_header and start.startswith(('{"', "{ ")):
-        return _json_rows(lines, is_array=False)
-    if has_header and start.startswith(("[{", "[\n", "[ ", "[\r")):
-        whole = "".join(_read_line_parts(path, encoding))
-        return _json_rows(lambda: [whole], is_array=True)
-    if has_header and FASTTEXT_LABEL.match(start):
-        return _fasttext_rows(lines(), columns)
+    early = islice(_read_line_parts(path, encoding), ROWS_SEARCHED)
+    first, second, *_ = *map(str.strip, islice(filter(str.strip, early), 2)), "", ""
+    if has_header and _JSON_START.match(first[:99] + second[:99]):
+        if second and first.startswith("{") and first.endswith("}"):
+            return json_lines_rows(lines)
+        return json_document_rows("".join(_read_line_parts(path, encoding)), columns[0])
+    if has_header and re.search(r"(?<!\S)__label__\S", first):
+        return _fasttext_rows(lines, columns)
     return delimited_rows(lines, columns, has_header)

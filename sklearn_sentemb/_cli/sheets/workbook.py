@@ -5,56 +5,50 @@ from itertools import chain
 from typing import Any
 
 from ..._utils.errors import require
-from .header import ROWS_SEARCHED, Row, find_header, fold_name, numbered_header
-
-_MOST_CELLS = 2**26  # One cell in a far corner implies all the empty ones before it.
+from .header import ROWS_SEARCHED, Row, find_header, fold_name, n_filled, numbered_header
 
 
-def _cells(sheet: Any) -> list[tuple[Any, ...]]:
-    sheet.reset_dimensions()  # Some writers state too few rows.
-    rows, n_cells = [], 0
-    for cells in sheet.values:
-        rows.append(cells)
-        if (n_cells := n_cells + max(len(cells), 16)) > _MOST_CELLS:
-            raise ValueError(f"the sheet {sheet.title!r} spans over {_MOST_CELLS:,} cells")
-    return rows
-
-
-def _read_sheets(path: str, name: str | None) -> dict[str, list[tuple[Any, ...]]]:
-    openpyxl = require("openpyxl", "cli")
-    with open(path, "rb") as file:
-        try:
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            wanted = [
-                one for one in book if name is None or fold_name(one.title) == fold_name(name)
+def _read_sheets(path: str, name: str | None) -> list[Any]:
+    calamine = require("python_calamine", "cli")
+    try:
+        with open(path, "rb") as file, calamine.load_workbook(file) as book:
+            names = [
+                one.name
+                for one in book.sheets_metadata
+                if one.typ == calamine.SheetTypeEnum.WorkSheet
             ]
-            sheets = {sheet.title: _cells(sheet) for sheet in wanted}
-        except Exception as error:  # openpyxl passes on whatever its XML and zip readers raise.
-            raise ValueError(f"the workbook is damaged or too large: {error}.") from error
-    if not sheets:
-        raise ValueError(f"it has no sheet {name!r}, only {book.sheetnames}.")
-    return sheets
+            wanted = [one for one in names if name is None or fold_name(one) == fold_name(name)]
+            if not wanted:
+                raise ValueError(f"it has no sheet {name!r}, only {names}.")
+            return list(map(book.get_sheet_by_name, wanted))
+    except calamine.CalamineError as error:
+        raise ValueError(f"the workbook is damaged or too large: {error}.") from error
 
 
-def _from_header(ragged: list[tuple[Any, ...]], columns: list[str], has_header: bool) -> Any:
-    width = max(map(len, ragged), default=0)
-    early = [[*cells, *[None] * (width - len(cells))] for cells in ragged[:ROWS_SEARCHED]]
-    later = (list(cells) or [None] for cells in ragged[ROWS_SEARCHED:])
-    if not has_header:
-        find_header([[numbered_header(width)[1]]], columns)
-        return chain([numbered_header(width)], enumerate(chain(early, later), 1))
-    n_above = find_header([early], columns)[1]
-    return enumerate(chain(early[n_above:], later), n_above + 1)
+def _fill_merged(rows: list[list[Any]], ranges: Any, first_row: int) -> None:
+    """A cell that is merged over several rows counts for each of them that holds anything else."""
+    for (top, column), (bottom, _) in ranges or []:
+        if first_row <= top < len(rows) and column < len(rows[top]):
+            for cells in filter(n_filled, rows[top + 1 : bottom + 1]):
+                cells[column] = rows[top][column]
+
+
+def _from_header(sheet: Any, columns: list[str], has_header: bool) -> Iterator[Row]:
+    rows = sheet.to_python(skip_empty_area=False)  # A cell with an error, such as #N/A, is empty.
+    numbered = [] if has_header else [numbered_header(len(rows[0]) if rows else 0)]
+    n_above = find_header([rows[:ROWS_SEARCHED] if has_header else [numbered[0][1]]], columns)[1]
+    _fill_merged(rows, sheet.merged_cell_ranges, n_above + has_header)
+    return chain(numbered, enumerate(rows[n_above:], n_above + 1))
 
 
 def workbook_rows(
-    path: str, sheet: str | None, columns: list[str], has_header: bool
+    path: str, name: str | None, columns: list[str], has_header: bool
 ) -> Iterator[Row]:
     found: dict[str, Iterator[Row]] = {}
     failures = []
-    for title, ragged in _read_sheets(path, sheet).items():
+    for sheet in _read_sheets(path, name):
         try:
-            found[title] = _from_header(ragged, columns, has_header)
+            found[sheet.name] = _from_header(sheet, columns, has_header)
         except ValueError as error:
             failures.append(error)
     if len(found) > 1:

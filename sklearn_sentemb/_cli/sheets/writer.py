@@ -1,12 +1,14 @@
 """Write results: whole or not at all, and with no text that a spreadsheet would run."""
 
 import csv
+import json
 import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from datetime import date
 from itertools import chain
+from math import isfinite
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,16 +17,17 @@ from tqdm.auto import tqdm
 
 from ..._utils.errors import require
 from ..._utils.files import replacing
-from .header import as_text
+from .header import as_text, cells_of
 
 Results = dict[str, Any]  # By name: an array of numbers, or else cells of any kind.
 
-SUFFIXES = ".csv", ".parquet", ".xlsx"
+SUFFIXES = ".csv", ".jsonl", ".parquet", ".xlsx"
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@＝＋－＠]")
 # Without a letter, a cell can name no function, program or other cell.
 _HARMLESS = re.compile(r"[-+][\W\d_]*|[-+]\d+(\.\d+)?[eE][-+]?\d+")
 _MOST_SHEET_ROWS, _MOST_SHEET_COLUMNS, _LONGEST_CELL = 2**20, 2**14, 2**15 - 1
-_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+# What a sheet stores as an escape such as _x000D_, and the start of a text that looks like one.
+_ESCAPED_IN_XML = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
 def check_target(path: str | None, sources: list[Any], suffixes: tuple[str, ...] = ()) -> None:
@@ -36,8 +39,10 @@ def check_target(path: str | None, sources: list[Any], suffixes: tuple[str, ...]
         raise ValueError(f"Cannot write {path}: its name must end in {' or '.join(suffixes)}.")
     if not target.parent.is_dir() or target.is_dir():
         raise ValueError(f"Cannot write {path}: it is a folder, or its folder does not exist.")
-    if target in [Path(source).expanduser().resolve() for source in sources if source]:
-        raise ValueError(f"Cannot write {path}: the command uses that file for something else.")
+    if any(target.is_relative_to(Path(one).expanduser().resolve()) for one in sources if one):
+        raise ValueError(
+            f"Cannot write {path}: the command uses that file, or its folder, for something else."
+        )
 
 
 def _inert(cell: Any) -> str | None:
@@ -51,7 +56,7 @@ class _Csv:
 
     def write(self, table: Any) -> None:
         cells = {
-            name: column.to_numpy() if _is_numeric(column) else [*map(_inert, column.to_pylist())]
+            name: column.to_numpy() if _is_numeric(column) else [*map(_inert, cells_of(column))]
             for name, column in zip(table.column_names, table.columns, strict=True)
         }
         frame = require("pandas", "cli").DataFrame(cells).rename(columns=_inert)
@@ -69,6 +74,25 @@ def _is_numeric(column: Any) -> bool:
     return (
         types.is_integer(column.type) or types.is_floating(column.type)
     ) and not column.null_count
+
+
+def _rows(table: Any) -> Iterator[tuple[Any, ...]]:
+    return zip(*map(cells_of, table.columns), strict=True)
+
+
+class _JsonLines:
+    def __init__(self, file: IO[Any]) -> None:
+        self._file = file
+
+    def write(self, table: Any) -> None:
+        for row in _rows(table):
+            # JSON has no NaN and no infinity.
+            cells = (None if isinstance(one, float) and not isfinite(one) else one for one in row)
+            record = dict(zip(table.column_names, cells, strict=True))
+            self._file.write(f"{json.dumps(record, ensure_ascii=False, default=str)}\n".encode())
+
+    def close(self) -> None:
+        pass
 
 
 class _Parquet:
@@ -97,7 +121,7 @@ class _Workbook:
 
     def write(self, table: Any) -> None:
         header = [] if self._n_rows else [table.column_names]
-        for row in chain(header, zip(*table.to_pydict().values(), strict=True)):
+        for row in chain(header, _rows(table)):
             self._n_rows += 1
             if self._n_rows > _MOST_SHEET_ROWS or len(row) > _MOST_SHEET_COLUMNS:
                 raise ValueError("The output is too large for a sheet. Write .csv or .parquet.")
@@ -109,10 +133,11 @@ class _Workbook:
             return value
         if (text := as_text(value)) is None:
             return None
-        if len(text) > _LONGEST_CELL or _NOT_IN_XML.search(text):
+        text = _ESCAPED_IN_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
+        if len(text) > _LONGEST_CELL:
             raise ValueError(
-                f"Row {self._n_rows} of the output has a control character or a text of over "
-                f"{_LONGEST_CELL:,} characters, which no sheet holds. Write .csv or .parquet."
+                f"Row {self._n_rows} of the output has a text of over {_LONGEST_CELL:,} "
+                "characters, which no sheet holds. Write .csv or .parquet."
             )
         cell = self._new_cell(self._sheet, text)
         cell.data_type = "s"
@@ -144,7 +169,13 @@ class _Npy:
             np.lib.format.write_array_header_1_0(self._file, self._header)
 
 
-_WRITERS: dict[str, Any] = {".csv": _Csv, ".parquet": _Parquet, ".xlsx": _Workbook, ".npy": _Npy}
+_WRITERS: dict[str, Any] = {
+    ".csv": _Csv,
+    ".jsonl": _JsonLines,
+    ".parquet": _Parquet,
+    ".xlsx": _Workbook,
+    ".npy": _Npy,
+}
 
 
 def _joined(inputs: Any, results: Results, results_first: bool) -> Any:

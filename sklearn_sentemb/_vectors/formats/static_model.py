@@ -141,9 +141,9 @@ def write_static_model(folder: Path, model: StaticModel) -> None:
     values = model.rows.take(slice(None)).copy()
     if reading.skips_unknown and pieces.unknown_id is not None:
         values[pieces.unknown_id] = 0  # sentence-transformers would add it.
-    require("safetensors.numpy", "static").save_file(
-        {"embeddings": values}, folder / "model.safetensors"
-    )
+    # `save_file` would ignore the umask, and hide the file from other users.
+    content = require("safetensors.numpy", "static").save({"embeddings": values})
+    (folder / "model.safetensors").write_bytes(content)
     truncation = reading.most_pieces and {
         "direction": "Left" if reading.keeps_end else "Right",
         "max_length": reading.most_pieces,

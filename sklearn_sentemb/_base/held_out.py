@@ -1,0 +1,110 @@
+"""Hold rows out: to stop training early, and to calibrate probabilities and thresholds."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.optimize import LinearConstraint, minimize
+from scipy.special import expit, log_softmax, softmax
+
+from .._utils.arrays import Array
+from .._utils.errors import warn
+from ..exceptions import SmallSampleWarning
+
+PATIENCE = 3  # Early stopping ends after so many epochs without a better validation loss.
+
+_FOLDS = 5
+_ENOUGH_TEXTS = 500
+_MOST_SCORES = 2**18  # Of each model. A few factors need no more.
+# How far from the usual the factors' logarithms are expected to be: all together, and each alone.
+_COMMON_SPREAD, _OWN_SPREAD = 0.5, 0.5
+# For right probabilities, the best threshold is half the best F1.
+_THRESHOLDS = np.linspace(0.02, 0.5, 25)
+USUAL_THRESHOLD = 0.35
+
+Loss = Callable[[Array, Array], tuple[Array, Array]]  # Each row's loss, and its gradient.
+
+
+def hold_out(groups: Array, fraction: float, rng: np.random.Generator) -> Array:
+    """Mark a share of each group's rows for validation, always leaving one to train on."""
+    order = rng.permutation(len(groups))
+    order = order[np.argsort(groups[order], kind="stable")]
+    sizes = np.bincount(groups)
+    quotas = np.minimum(np.round(sizes * fraction), sizes - 1)
+    held = np.zeros(len(groups), bool)
+    held[order] = np.arange(len(groups)) < (sizes.cumsum() - sizes + quotas)[groups[order]]
+    if not held.any():
+        warn(
+            f"validation_fraction={fraction} of {len(groups)} rows leaves none to validate on, "
+            "so there is no early stopping.",
+            SmallSampleWarning,
+        )
+    return held
+
+
+def should_stop(validation_losses: list[float]) -> bool:
+    return len(validation_losses) - int(np.argmin(validation_losses)) > PATIENCE
+
+
+def softmax_loss(scores: Array, targets: Array) -> tuple[Array, Array]:
+    logs = log_softmax(scores, axis=1)
+    return -(logs * targets).sum(axis=1), np.exp(logs) - targets
+
+
+def logistic_loss(scores: Array, targets: Array) -> tuple[Array, Array]:
+    return (np.logaddexp(0, scores) - scores * targets).sum(axis=1), expit(scores) - targets
+
+
+def squared_loss(scores: Array, targets: Array) -> tuple[Array, Array]:
+    return np.square(scores - targets).sum(axis=1) / 2, scores - targets
+
+
+def draw_folds(groups: Array, n_outputs: int, rng: np.random.Generator) -> list[Array]:
+    """Texts to hold out in turn, with as many of each group, until there are enough of them."""
+    texts = rng.permutation(len(groups))
+    texts = texts[np.bincount(groups)[groups[texts]] > 1]  # The only one of a class must stay.
+    texts = texts[np.argsort(groups[texts], kind="stable")]
+    most = max(_MOST_SCORES // n_outputs, _ENOUGH_TEXTS)
+    step = max(_FOLDS, len(texts) // most)
+    folds = [texts[start::step] for start in range(min(_FOLDS, len(texts)))]
+    folds = folds[: np.searchsorted(np.cumsum(list(map(len, folds))), _ENOUGH_TEXTS) + 1]
+    return [fold.copy() for fold in folds]  # Kernels would compile again for a strided view.
+
+
+def calibrate(
+    measure: Loss, scores: Array, truth: Array, weights: Array, factors: dict[str, float]
+) -> tuple[dict[str, float], float]:
+    """The likeliest factors and offset, for `scores` of shape (models, texts, outputs).
+
+    A prior keeps them near the given ones as long as the texts are few.
+    """
+    usual = np.array(list(factors.values()))
+    covariance = np.eye(len(usual) + 1)
+    covariance[:-1, :-1] = _COMMON_SPREAD**2 + _OWN_SPREAD**2 * np.eye(len(usual))
+    precision = np.linalg.inv(covariance)
+
+    def objective(point: Array) -> tuple[float, Array]:
+        tried, offset = usual * np.exp(point[:-1]), point[-1]
+        losses, gradients = measure(np.einsum("p,pto->to", tried, scores) + offset, truth)
+        gradients *= weights[:, None]
+        gradient = np.append(tried * np.einsum("pto,to->p", scores, gradients), gradients.sum())
+        loss = (losses * weights).sum() + point @ precision @ point / 2
+        return loss / len(weights), (gradient + precision @ point) / len(weights)
+
+    # A table that was distilled or trained on the held-out texts fits them better than new ones.
+    # So against the linear branch it may lose weight, but not gain any.
+    lead = np.array([{"table": 1, "linear": -1}.get(name, 0) for name in [*factors, "offset"]])
+    limits = [LinearConstraint(lead, ub=0)] if "table" in factors else []
+    start, bounds = np.zeros(len(precision)), [(-6, 6)] * len(precision)
+    best = minimize(objective, start, jac=True, bounds=bounds, constraints=limits, tol=1e-5).x
+    return dict(zip(factors, (usual * np.exp(best[:-1])).tolist(), strict=True)), float(best[-1])
+
+
+def f1_threshold(probabilities: Array, tags: Array, weights: Array) -> float:
+    """The threshold for the best micro-averaged F1, or the mean of those about as good."""
+    n_tags = weights @ tags.sum(axis=1)
+    f1 = np.empty(len(_THRESHOLDS))
+    for place, threshold in enumerate(_THRESHOLDS):
+        chosen = (probabilities >= threshold) * weights[:, None]
+        f1[place] = 2 * (chosen * tags).sum() / max(chosen.sum() + n_tags, 1)
+    noise = 0.25 / np.sqrt(n_tags + 1)
+    return float(softmax(f1 / noise) @ _THRESHOLDS)

@@ -1,0 +1,74 @@
+"""Batches of a Parquet file, or of a folder of them as Spark, Dask and pandas write."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from ..._utils.errors import check_inflation, require
+from ..._utils.files import open_decompressed
+
+BATCH_ROWS = 2048  # Their size is unknown until they are read.
+_MISSING = "__HIVE_DEFAULT_PARTITION__"
+
+
+def _in_natural_order(path: Path) -> list[Any]:
+    """So that part.10 follows part.9."""
+    return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", str(path))]
+
+
+def _parts_in(folder: Path) -> Iterator[tuple[str, dict[str, str | None]]]:
+    """Each file, and the columns that its folders' names give it. Markers are left out."""
+    for path in sorted(filter(Path.is_file, folder.rglob("*")), key=_in_natural_order):
+        names = path.relative_to(folder).parts
+        if not any(name.startswith((".", "_")) for name in names):
+            pairs = (map(unquote, name.split("=", 1)) for name in names[:-1] if "=" in name)
+            yield str(path), {key: None if value == _MISSING else value for key, value in pairs}
+
+
+@contextmanager
+def _opened(path: str) -> Iterator[Any]:
+    with open_decompressed(path) as stream:
+        if stream.peek(4)[:4] != b"PAR1":
+            raise ValueError(f"{Path(path).name} is no Parquet file. Name one data file instead.")
+        # With a buffer, a large group of rows is not read whole.
+        reading = {"buffer_size": 2**20, "pre_buffer": False}
+        file = require("pyarrow.parquet", "cli").ParquetFile(stream, **reading)
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        check_inflation(path, sum(group.total_byte_size for group in groups))
+        yield file
+
+
+class ParquetSource:
+    """A folder such as `year=2024` adds a column to the files in it."""
+
+    def __init__(self, path: str) -> None:
+        require("pandas.core.arrays.arrow.extension_types", "cli")  # For periods and intervals.
+        self._arrow, is_folder = require("pyarrow", "cli"), Path(path).is_dir()
+        self._parts = dict(_parts_in(Path(path))) if is_folder else {path: {}}
+        schemas = []
+        for part, keys in self._parts.items():
+            with _opened(part) as file:
+                added = [(name, "string") for name in keys if name not in file.schema_arrow.names]
+                schemas += [file.schema_arrow, self._arrow.schema(added)]
+        if not schemas:
+            raise ValueError("it is a folder without Parquet files.")
+        self.schema = schemas[0]
+        if is_folder:
+            self.schema = self._arrow.unify_schemas(schemas, promote_options="permissive")
+
+    def batches(self, names: list[str]) -> Iterator[list[Any]]:
+        """These columns of a few rows at a time. One that a part lacks is empty there."""
+        for path, keys in self._parts.items():
+            with _opened(path) as file:
+                own = [name for name in names if name in file.schema_arrow.names]
+                for batch in file.iter_batches(BATCH_ROWS, columns=own, use_threads=False):
+                    yield [self._column(batch, name, keys.get(name)) for name in names]
+
+    def _column(self, batch: Any, name: str, constant: Any) -> Any:
+        is_stored = name in batch.schema.names
+        column = batch[name] if is_stored else self._arrow.array([constant] * len(batch))
+        kind = self.schema.field(name).type
+        return column if column.type == kind else column.cast(kind)

@@ -1,0 +1,106 @@
+"""Read the columns of labels, tags or numbers."""
+
+import re
+import warnings
+from collections import Counter
+from typing import Any
+
+from .._utils.errors import require
+from ..evaluation._task import NUMBER, indicator_matrix, infer_task, split_tags
+from .sheets.header import fold_name
+from .sheets.reader import Sheet
+
+_IS_SET = {"1": 1, "true": 1, "yes": 1, "x": 1, "0": 0, "false": 0, "no": 0, "": 0}
+_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+
+
+def _labels(sheet: Sheet, name: str) -> list[str]:
+    labels = [text.strip() for text in sheet.texts(name)]
+    if missing := [n for n, label in zip(sheet.numbers, labels, strict=True) if not label]:
+        found = f"{len(missing)} rows have no {name!r}, first row {missing[0]}"
+        raise ValueError(f"{found}. Fill or remove them.")
+    return labels
+
+
+def _numbers(sheet: Sheet, name: str) -> list[float]:
+    values = list(map(fold_name, _labels(sheet, name)))  # Digits may be full-width.
+    for number, value in zip(sheet.numbers, values, strict=True):
+        if not NUMBER.fullmatch(value):
+            raise ValueError(f"Row {number} has {value!r} in {name!r}, which is no number.")
+    commas = [value for value in values if "," in value]
+    others = [value for value in values if "," not in value]
+    has_points = any("." in value for value in others)
+    has_hundreds = any(float(value) >= 100 for value in others)
+    if commas and (has_points or (has_hundreds and all(map(_THOUSANDS.fullmatch, commas)))):
+        raise ValueError(
+            f"In {name!r}, the comma of {commas[0]} may or may not be a decimal mark. Use points."
+        )
+    return [float(value.replace(",", ".")) for value in values]
+
+
+def _tags(sheet: Sheet, name: str) -> list[frozenset[Any]]:
+    return [frozenset(split_tags(cell)) for cell in sheet.texts(name)]
+
+
+def _form(label: str) -> str:
+    """Labels with one form differ only in case, spacing, Unicode form, or a trailing ".0"."""
+    return label.split(".")[0] if re.fullmatch(r"-?\d+\.0+", label) else fold_name(label)
+
+
+def _usual_spellings(labels: list[str], name: str) -> dict[str, str]:
+    """For each label, the commonest of those that look like it."""
+    by_form: dict[str, str] = {}
+    usual = {one: by_form.setdefault(_form(one), one) for one, _ in Counter(labels).most_common()}
+    if merged := [f"{one!r} as {other!r}" for one, other in usual.items() if one != other]:
+        rest = f", and {len(merged) - 3} more" if len(merged) > 3 else ""
+        message = (
+            f"In {name!r}, labels that look alike count as one: {', '.join(merged[:3])}{rest}."
+        )
+        warnings.warn(message, stacklevel=1)
+    return usual
+
+
+def read_targets(sheets: list[Sheet], name: str, task: str) -> list[list[Any]]:
+    """The targets of each sheet. All of them spell a label alike."""
+    if task == "regression":
+        return [_numbers(sheet, name) for sheet in sheets]
+    if task == "multilabel":
+        if all(indicator_matrix(sheet.texts(name)) is not None for sheet in sheets):
+            return [sheet.texts(name) for sheet in sheets]
+        tags = [_tags(sheet, name) for sheet in sheets]
+        usual = _usual_spellings(
+            [tag for rows in tags for row in rows for tag in sorted(row)], name
+        )
+        return [[frozenset(map(usual.get, row)) for row in rows] for rows in tags]
+    labels = [_labels(sheet, name) for sheet in sheets]
+    usual = _usual_spellings([label for rows in labels for label in rows], name)
+    return [[usual[label] for label in rows] for rows in labels]
+
+
+def _flags(sheet: Sheet, name: str) -> list[int]:
+    """A column that says whether each row has one tag."""
+    forms = [_form(text.strip()) for text in sheet.texts(name)]
+    for number, form in zip(sheet.numbers, forms, strict=True):
+        if form not in _IS_SET:
+            raise ValueError(
+                f"Row {number} has {form!r} in {name!r}. Several label columns must each be a tag, "
+                "with 0 and 1, or else all be amounts."
+            )
+    return list(map(_IS_SET.__getitem__, forms))
+
+
+def read_label_columns(sheets: list[Sheet], names: list[str], task: str) -> list[Any]:
+    """The `y` of each sheet. Of several columns, each is one tag or one amount."""
+    if len(names) == 1:
+        return read_targets(sheets, names[0], task)
+    if task == "classification":
+        raise ValueError("Classes need one --label. Several are tags, or amounts.")
+    read, frame = _numbers if task == "regression" else _flags, require("pandas", "cli").DataFrame
+    return [frame({name: read(sheet, name) for name in names}) for sheet in sheets]
+
+
+def task_of(sheet: Sheet, names: list[str], has_pairs: bool, scoring: str | None) -> str:
+    if len(names) == 1:
+        return infer_task(sheet.texts(names[0]), has_pairs, scoring)
+    others = {_form(text.strip()) for name in names for text in sheet.texts(name)} - _IS_SET.keys()
+    return "regression" if others and all(map(NUMBER.fullmatch, others)) else "multilabel"

@@ -1,0 +1,1 @@
+"""Classifiers and encoders that are built from other estimators."""

@@ -1,0 +1,106 @@
+"""The classifier of the TF-IDF baseline."""
+
+from dataclasses import KW_ONLY
+from typing import Any, Self
+
+import numpy as np
+from sklearn.svm import LinearSVC
+from sklearn.utils.validation import validate_data
+
+from .._base.classifier import Classes, ScoringClassifier, read_classes
+from .._base.estimator import parameters
+from .._base.held_out import draw_folds
+from .._utils.arrays import Array, Seed
+from .._utils.params import POSITIVE, generator
+
+_USUAL_SLOPE = 3.0  # From margins to log-odds.
+_TAG_WEIGHTS = {0: 1, 1: 3}  # Most tags are rare.
+
+
+@parameters
+class CalibratedSVM(ScoringClassifier):
+    """A linear SVM for labels or tags that also gives probabilities. It takes features, not texts.
+
+    After ``NgramVectorizer``, it is the baseline of ``compare``. Its labels are those of
+    ``LinearSVC``. One factor, learnt on held-out rows, turns all margins into log-odds.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        What errors cost, against the size of the weights.
+    class_weight : "balanced", dict or None, default=None
+        How much each label's rows count. Not for tags.
+    random_state : int, generator or None, default=None
+        Seeds the solver and the held-out rows.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+    coef_, intercept_ : ndarray of shape (n_classes, n_features) and (n_classes,)
+        They give the log-odds.
+    threshold_ : float
+        For tags only: the probability from which ``predict`` sets one.
+
+    Examples
+    --------
+    >>> CalibratedSVM().fit([[0, 1], [1, 0]], ["up", "down"]).predict([[0, 2]]).tolist()
+    ['up']
+    """
+
+    _rules = {"C": POSITIVE}
+
+    C: float = 1.0
+    _: KW_ONLY
+    class_weight: Any = None
+    random_state: Seed = None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from dense or sparse features, and their labels or matrix of tags."""
+        with self._fitting():
+            X, rng = validate_data(self, X, accept_sparse="csr"), generator(self.random_state)
+            classes, rows = read_classes(y, X.shape[0], sample_weight, self.class_weight)
+            self._set_classes(classes)
+            slope, offset = self._calibrate(*self._held_out(X[rows], classes, rng), _USUAL_SLOPE)
+            coef, intercept = self._train(X[rows], classes, rng)
+            self.coef_, self.intercept_ = slope * coef, slope * intercept + offset
+        return self
+
+    def _train(self, X: Any, classes: Classes, rng: np.random.Generator) -> tuple[Array, Array]:
+        svm = LinearSVC(C=self.C, random_state=rng.integers(2**31))
+        coef = np.zeros((len(classes.names), X.shape[1]), np.float32)
+        if not classes.has_tags:
+            svm.fit(X, classes.groups(), classes.weights)
+            # Two classes have one margin, which speaks for the second.
+            signs = np.array([-1, 1] if len(coef) == 2 else [1])
+            coef[:] = signs[:, None] * svm.coef_
+            return coef, signs * svm.intercept_
+        intercept = np.empty(len(coef))
+        for tag, has_tag in enumerate(classes.y().T):
+            intercept[tag] = 2 * has_tag[0] - 1  # It stays so if all rows agree.
+            if has_tag.min() < has_tag.max():
+                svm.set_params(class_weight=_TAG_WEIGHTS).fit(X, has_tag, classes.weights)
+                coef[tag], intercept[tag] = svm.coef_[0], svm.intercept_[0]
+        return coef, intercept
+
+    def _held_out(
+        self, X: Any, classes: Classes, rng: np.random.Generator
+    ) -> tuple[Array, Classes]:
+        """The margins of rows that were held out, less those whose copy was trained on."""
+        keys = X @ rng.random(X.shape[1])
+        margins, scored = [np.empty((0, len(classes.names)))], [np.empty(0, int)]
+        for fold in draw_folds(classes.groups(), len(classes.names), rng):
+            rest = np.setdiff1d(np.arange(len(keys)), fold)
+            coef, intercept = self._train(X[rest], classes.select(rest), rng)
+            scored.append(fold[~np.isin(keys[fold], keys[rest])])
+            margins.append(X[scored[-1]] @ coef.T + intercept)
+        return np.concatenate(margins), classes.select(np.concatenate(scored))
+
+    def _log_odds(self, X: Any) -> Array:
+        X = validate_data(self, X, accept_sparse="csr", reset=False)
+        return np.asarray(X @ self.coef_.T + self.intercept_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.allow_nan = False
+        tags.input_tags.two_d_array = tags.input_tags.sparse = True
+        return tags
