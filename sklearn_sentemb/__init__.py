@@ -7,6 +7,8 @@ from . import exceptions as exceptions
 from ._dan.classifier import DANClassifier
 from ._dan.regressor import DANRegressor
 from ._dask import embed_dask
+from ._meta.cascade import CascadeClassifier
+from ._meta.few_shot import FewShotClassifier, FewShotKFold
 from ._meta.svm import CalibratedSVM
 from ._networks.infersent import InferSentEmbedder
 from ._networks.quick_thoughts import QuickThoughtsEmbedder
@@ -17,6 +19,7 @@ from ._ngrams import HashingEmbedder, NgramVectorizer
 from ._pooling.mean import MeanEmbedder, TfidfEmbedder
 from ._pooling.power_mean import PowerMeanEmbedder
 from ._pooling.sif import SIFSentenceEmbedder
+from ._pretrained.classifier import SentenceBERTClassifier
 from ._pretrained.sentence_bert import SentenceBERTEmbedder
 from ._pretrained.static import StaticEmbedder
 from ._similarity.nearest import NearestTexts
@@ -35,9 +38,12 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "CalibratedSVM",
+    "CascadeClassifier",
     "DANClassifier",
     "DANRegressor",
     "Doc2VecTransformer",
+    "FewShotClassifier",
+    "FewShotKFold",
     "HashingEmbedder",
     "InferSentEmbedder",
     "MeanEmbedder",
@@ -50,6 +56,7 @@ __all__ = [
     "QuickThoughtsEmbedder",
     "SIFSentenceEmbedder",
     "SelfAttentiveClassifier",
+    "SentenceBERTClassifier",
     "SentenceBERTEmbedder",
     "SkipThoughtEmbedder",
     "StaticEmbedder",

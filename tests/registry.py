@@ -162,6 +162,20 @@ def neural_cases():
             refused=("revision",),
         ),
         Case(
+            sentemb.SentenceBERTClassifier(tiny_bert(), learning_rate=3e-3, random_state=0),
+            {
+                "model": tiny_bert(seed=1),
+                "revision": "no-such-revision",
+                "pooling": "max",
+                "backend": "onnx-int8",
+                "prompt": "good ",
+            },
+            VALIDATING | {"long_texts": {"max_length": 5}},
+            tolerance=1e-5,
+            zero_when_empty=False,
+            refused=("revision",),
+        ),
+        Case(
             sentemb.StaticEmbedder(tiny_bert(), random_state=0),
             {
                 "model": tiny_bert(seed=1),

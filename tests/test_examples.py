@@ -19,6 +19,7 @@ CHECKS = {
     "accuracy_and_speed": lambda found: (
         {text.get_text() for text in found["axes"].get_legend().texts} > set(METHODS)
     ),
+    "cascade": lambda found: found["results"].accuracy[0.5] > found["results"].accuracy[0] + 0.02,
     "distilling": lambda found: found["accuracy"].mean().idxmax() == "static-dan",
     "explain": lambda found: found["accuracy"][0.9] > found["accuracy"][0] + 0.05,
     "misspellings": lambda found: found["accuracy"].diff(axis=1).subwords["with typos"] > 0.1,

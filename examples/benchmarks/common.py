@@ -9,6 +9,7 @@ import warnings
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
@@ -153,3 +154,19 @@ def untrained(model, *data, **fit_params):
     """A copy with the same vocabulary and first weights, which takes no training step."""
     with mock.patch.object(type(model), "_train"):
         return clone(model).fit(*data, **fit_params)
+
+
+def calibration_error(model, texts, labels):
+    """The gap between confidence and accuracy, averaged over 15 bins by their sizes."""
+    probabilities = model.predict_proba(texts)
+    confidence = probabilities.max(axis=1)
+    gaps = confidence - (model.classes_[probabilities.argmax(axis=1)] == labels)
+    bins = np.minimum(15 * confidence, 14).astype(int)
+    return np.abs(np.bincount(bins, gaps)).sum() / len(texts)
+
+
+def tagged(name):
+    """As `classification`, with a frame of 0 and 1 for the labels."""
+    train, test = table(f"{name}_train"), table(f"{name}_test")
+    y, test_y = (rows.labels.astype(str).str.get_dummies(",") for rows in (train, test))
+    return list(train.text), y, list(test.text), test_y

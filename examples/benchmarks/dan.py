@@ -18,6 +18,7 @@ from common import (
     GLOVE,
     GOOGLE_NEWS,
     accuracy,
+    calibration_error,
     classification,
     lines,
     peer_tokens,
@@ -58,15 +59,6 @@ def dans(vectors=None, kind=DANClassifier, **settings):
 
 def mean_score(models, texts, y, *test):
     return 100 * np.mean([model.fit(texts, y).score(*test) for model in models])
-
-
-def calibration_error(model, texts, labels):
-    """The gap between confidence and accuracy, averaged over 15 bins by their sizes."""
-    probabilities = model.predict_proba(texts)
-    confidence = probabilities.max(axis=1)
-    gaps = confidence - (model.classes_[probabilities.argmax(axis=1)] == labels)
-    bins = np.minimum(15 * confidence, 14).astype(int)
-    return np.abs(np.bincount(bins, gaps)).sum() / len(texts)
 
 
 def labels():

@@ -16,6 +16,7 @@ from .targets import (
     class_weighted,
     classes_of,
     is_tag_matrix,
+    label_list,
     read_labels,
     read_named_tags,
     read_weights,
@@ -35,7 +36,9 @@ class Classes(NamedTuple):
 
     def groups(self) -> Array:
         """What held-out rows should be spread over: each row's class, or one group for tags."""
-        return np.zeros(len(self.weights), int) if self.has_tags else np.array(self.matrix.indices)
+        return (
+            np.zeros(len(self.weights), int) if self.has_tags else self.matrix.indices.astype(int)
+        )
 
     def y(self) -> Array:
         """As another classifier takes them."""
@@ -121,3 +124,17 @@ def confidence_of(probabilities: Array, chosen: Array, has_tags: bool) -> Array:
     if has_tags:
         return np.asarray(np.where(chosen, probabilities, 1 - probabilities).min(axis=1))
     return np.asarray((probabilities * chosen).max(axis=1))
+
+
+def probabilities_by(model: Any, X: Any, classes: Array, has_tags: bool) -> Array:
+    """Any classifier's, with a column for each of these classes or tags."""
+    if not len(X):
+        return np.empty((0, len(classes)))
+    found = model.predict_proba(X)
+    if isinstance(found, list):  # Forests and neighbours give a matrix for each tag.
+        return np.column_stack([one[:, 1:].sum(axis=1) for one in found])
+    if has_tags:
+        return np.asarray(found, float)
+    ordered = np.zeros((len(X), len(classes)))
+    ordered[:, class_numbers(label_list(model.classes_), classes)] = found
+    return ordered

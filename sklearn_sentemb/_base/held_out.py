@@ -41,6 +41,15 @@ def hold_out(groups: Array, fraction: float, rng: np.random.Generator) -> Array:
     return held
 
 
+def stratified_sample(groups: Array, n_rows: int, rng: np.random.Generator) -> Array:
+    """So many rows, in order: one of each group, and then each group by its share."""
+    order = rng.permutation(len(groups))
+    order = order[np.argsort(groups[order], kind="stable")]
+    sizes = np.bincount(groups)
+    ranks = np.arange(len(groups)) - (sizes.cumsum() - sizes)[groups[order]]
+    return np.sort(order[np.argsort(ranks / sizes[groups[order]], kind="stable")[:n_rows]])
+
+
 def should_stop(validation_losses: list[float]) -> bool:
     return len(validation_losses) - int(np.argmin(validation_losses)) > PATIENCE
 

@@ -60,6 +60,17 @@ def read_labels(y: Any, n_rows: int | None = None) -> list[Any]:
     return labels
 
 
+def read_partial_labels(y: Any, n_rows: int | None = None) -> list[Any]:
+    """The same, with None for each label that is missing or blank."""
+    values = label_list(np.asarray(y)) if has_times(y) else target_rows(y)
+    _check_length(len(values), n_rows)
+    labels = [None if is_missing(one) or str(one).strip() == "" else one for one in values]
+    given = read_labels([label for label in labels if label is not None])
+    if 2 * given.count(-1) > len(labels) and len(set(given)) > 2:
+        raise ValueError("Most labels are -1. To mark a text without a label, use None or NaN.")
+    return labels
+
+
 def is_tag_matrix(y: Any) -> bool:
     """Whether `y` has several columns. An iterator has none."""
     shape: Any = getattr(y, "shape", ())

@@ -15,6 +15,7 @@ from .._utils.errors import needed_setting
 from ..exceptions import SentembWarning
 from .commands.compare import add_compare, compare
 from .commands.embed import add_embed, embed
+from .commands.label import add_label, label
 from .commands.nearest import add_dedupe, add_search, dedupe, search
 from .commands.predict import add_predict, predict
 from .commands.words import add_neighbors, add_train, neighbors, train
@@ -22,6 +23,7 @@ from .inputs import note
 
 _COMMANDS = (
     (compare, add_compare, "cross-validate methods on a data file, beside TF-IDF"),
+    (label, add_label, "suggest labels from a few, or from the classes' names"),
     (predict, add_predict, "apply a saved model to a data file"),
     (embed, add_embed, "turn a file's texts into vectors"),
     (search, add_search, "find the texts nearest to a query"),

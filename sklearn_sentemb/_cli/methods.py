@@ -7,7 +7,7 @@ from .._ngrams import NgramVectorizer
 from .._utils.errors import NeedsSetting, needed_setting
 from .._vectors.sources import load_shared
 from .._vectors.word_vectors import WordVectors
-from ..evaluation._methods import BASELINE, METHODS, SUPERVISED, named_embedder
+from ..evaluation._methods import BASELINE, METHODS, SUPERVISED, named_embedder, settings_taken
 from .model_file import ModelFile, add_trust, load_model
 
 UNSUPERVISED = [name for name in METHODS if name not in SUPERVISED]
@@ -29,7 +29,9 @@ def add_pretrained(parser: ArgumentParser) -> None:
     group.add_argument("--vectors", help="a file of word vectors")
     group.add_argument("--vectors-encoding", metavar="NAME", help="its encoding (default: UTF-8)")
     group.add_argument("--vectors-member", metavar="NAME", help="the file to read, if it is a zip")
-    group.add_argument("--hub-model", metavar="NAME", help="for sbert and static; or a folder")
+    group.add_argument(
+        "--hub-model", metavar="NAME", help="a transformer or static model; or a folder"
+    )
     group.add_argument("--backend", choices=["torch", "onnx", "onnx-int8"], help="for sbert")
     group.add_argument("--prompt", help="what sbert puts before each text")
     group.add_argument("--cache", metavar="FOLDER", help="keep a transformer's work for later runs")
@@ -57,9 +59,7 @@ def model_settings(args: Namespace) -> dict[str, Any]:
 
 def check_taken(settings: dict[str, Any], embedders: dict[str, Any]) -> None:
     """An option that no method takes would be ignored."""
-    taken = {
-        key.removeprefix("vectors__") for one in embedders.values() for key in one.get_params()
-    }
+    taken = {name for one in embedders.values() for name in settings_taken(one)}
     for name in sorted(settings.keys() - taken):
         option = _OPTION_OF.get(name, name).replace("_", "-")
         raise ValueError(f"--method {', '.join(embedders)} takes no --{option}.")

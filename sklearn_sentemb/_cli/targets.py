@@ -14,7 +14,7 @@ _IS_SET = {"1": 1, "true": 1, "yes": 1, "x": 1, "0": 0, "false": 0, "no": 0, "":
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
-def _labels(sheet: Sheet, name: str) -> list[str]:
+def filled(sheet: Sheet, name: str) -> list[str]:
     labels = [text.strip() for text in sheet.texts(name)]
     if missing := [n for n, label in zip(sheet.numbers, labels, strict=True) if not label]:
         found = f"{len(missing)} rows have no {name!r}, first row {missing[0]}"
@@ -23,7 +23,7 @@ def _labels(sheet: Sheet, name: str) -> list[str]:
 
 
 def _numbers(sheet: Sheet, name: str) -> list[float]:
-    values = list(map(fold_name, _labels(sheet, name)))  # Digits may be full-width.
+    values = list(map(fold_name, filled(sheet, name)))  # Digits may be full-width.
     for number, value in zip(sheet.numbers, values, strict=True):
         if not NUMBER.fullmatch(value):
             raise ValueError(f"Row {number} has {value!r} in {name!r}, which is no number.")
@@ -61,7 +61,7 @@ def _usual_spellings(labels: list[str], name: str) -> dict[str, str]:
 
 
 def read_targets(sheets: list[Sheet], name: str, task: str) -> list[list[Any]]:
-    """The targets of each sheet. All of them spell a label alike."""
+    """The targets of each sheet. All of them spell a label alike, and a missing one is None."""
     if task == "regression":
         return [_numbers(sheet, name) for sheet in sheets]
     if task == "multilabel":
@@ -72,9 +72,9 @@ def read_targets(sheets: list[Sheet], name: str, task: str) -> list[list[Any]]:
             [tag for rows in tags for row in rows for tag in sorted(row)], name
         )
         return [[frozenset(map(usual.get, row)) for row in rows] for rows in tags]
-    labels = [_labels(sheet, name) for sheet in sheets]
-    usual = _usual_spellings([label for rows in labels for label in rows], name)
-    return [[usual[label] for label in rows] for rows in labels]
+    labels = [[text.strip() for text in sheet.texts(name)] for sheet in sheets]
+    usual = _usual_spellings([label for rows in labels for label in rows if label], name)
+    return [[usual.get(label) for label in rows] for rows in labels]
 
 
 def _flags(sheet: Sheet, name: str) -> list[int]:

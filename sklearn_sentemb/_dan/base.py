@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY
 from functools import partial
 from operator import call
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from tqdm.auto import tqdm
@@ -34,6 +34,15 @@ from .model import Batches, Model, PendingUpdate, automatic_min_count, without_r
 from .table import TableBranch
 
 _SCORES_AT_ONCE = 2**18
+
+
+class HeldOut(NamedTuple):
+    """What models made of texts that they were not trained on."""
+
+    folds: list[Array]
+    targets: Targets
+    scores: Array  # (branches, texts, outputs)
+    known_shares: Array
 
 
 @parameters
@@ -98,7 +107,8 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
         with tqdm(total=total, unit="epoch", unit_scale=True, disable=not self.verbose) as bar:
             update, schedule = self._train(batches, targets, bar, rng)
             if folds:
-                self._calibrate(*self._cross_validate(batches, targets, folds, schedule, rng))
+                held_out = self._cross_validate(batches, targets, folds, schedule, rng)
+                self._learn_from_held_out(held_out, self._calibrate(held_out), batches, rng)
         update.commit(undo)
         if not is_partial:
             self._model_.n_fitted = self._model_.n_seen
@@ -203,31 +213,36 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
         folds: list[Array],
         schedule: Schedule,
         rng: np.random.Generator,
-    ) -> tuple[Array, Targets]:
-        """Train without each fold. Return the branches' scores for the folds, and their targets."""
-        scores = []
+    ) -> HeldOut:
+        """Train without each fold, and score its texts."""
+        scores, known_shares = [], []
         for fold in folds:
             rest = targets._replace(weights=targets.weights.copy())
             rest.weights[fold] = 0
             update = PendingUpdate(self._model_, batches, rest, self.min_count_)
             update.train(schedule, rng)
             scores.append(update.scores(fold))
+            known_shares.append(update.known_shares(fold))
             del update  # Or it would take memory beside the next.
-        held_out = targets.select(np.concatenate(folds))
-        return np.hstack(scores), held_out._replace(weights=np.minimum(held_out.weights, 1))
+        held = targets.select(np.concatenate(folds))
+        held = held._replace(weights=np.minimum(held.weights, 1))
+        return HeldOut(folds, held, np.hstack(scores), np.concatenate(known_shares))
 
-    def _calibrate(self, scores: Array, held_out: Targets) -> Array:
+    def _calibrate(self, held_out: HeldOut) -> Array:
         """Set the branches' factors by their scores for held-out texts, and return the blend."""
-        model = self._model_
+        model, scores = self._model_, held_out.scores
         usual = {name: branch.factor for name, branch in model.branches.items()}
-        truth = held_out.matrix.toarray()
-        factors, model.offset = calibrate(
-            model.task.measure, scores, truth, held_out.weights, usual
-        )
+        truth, weights = held_out.targets.matrix.toarray(), held_out.targets.weights
+        factors, model.offset = calibrate(model.task.measure, scores, truth, weights, usual)
         for name, factor in factors.items():
             model.branches[name].factor = factor
         blended: Array = np.einsum("p,pto->to", list(factors.values()), scores) + model.offset
         return blended
+
+    def _learn_from_held_out(
+        self, held_out: HeldOut, blended: Array, batches: Batches, rng: np.random.Generator
+    ) -> None:
+        """For what else a subclass sets by them."""
 
     def _fill(
         self, out: Array, texts: Texts, names: Iterable[str], make: Callable[[Batches], Array]
@@ -254,18 +269,18 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
 
         fill_batches(out, prepare, texts, self.n_jobs)
 
+    def _decide(self, batches: Batches, decide: Callable[[Array], Array]) -> Array:
+        model = self._model_
+        rows = np.arange(batches[model.deep.input].n_texts)
+        parts = np.array_split(rows, len(rows) * model.n_outputs // _SCORES_AT_ONCE + 1)
+        return np.concatenate([decide(model.scores(batches, part)) for part in parts])
+
     def _predict(self, X: Any, decide: Callable[[Array], Array]) -> Array:
         """Turn scores into predictions a batch at a time, so that only those take memory."""
         model, texts = self._model_, read_texts(X)
         like = decide(np.zeros((1, model.n_outputs)))
         out = np.empty((count_texts(texts), *like.shape[1:]), like.dtype)
-
-        def predict(batches: Batches) -> Array:
-            rows = np.arange(batches[model.deep.input].n_texts)
-            parts = np.array_split(rows, len(rows) * model.n_outputs // _SCORES_AT_ONCE + 1)
-            return np.concatenate([decide(model.scores(batches, part)) for part in parts])
-
-        self._fill(out, texts, model.inputs, predict)
+        self._fill(out, texts, model.inputs, partial(self._decide, decide=decide))
         return out
 
     def _embed(self, texts: Texts, out: Array) -> None:

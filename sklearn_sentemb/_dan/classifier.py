@@ -24,11 +24,14 @@ from .._base.targets import (
     read_weights,
     sorted_classes,
 )
-from .._text.containers import read_training_texts
+from .._stored.state import Field
+from .._text.containers import count_texts, read_texts, read_training_texts
 from .._utils.arrays import Array, Undo
 from .._utils.errors import NothingToLearn
-from .base import DAN
+from .base import DAN, HeldOut
 from .branch import CLASSES, TAGS, Targets
+from .familiarity import Familiarity, find_prototypes, nearest_cosines
+from .model import Batches
 
 
 @parameters
@@ -113,6 +116,9 @@ class DANClassifier(ClassifierMixin, DAN):
     >>> model.predict(["good"]).tolist()
     ['pos']
     """
+
+    _stored = {"familiarity": Field("_familiarity_", Familiarity.to_state, Familiarity.from_state)}
+    _familiarity_ = Familiarity()
 
     _: KW_ONLY
     class_weight: Any = None
@@ -204,12 +210,41 @@ class DANClassifier(ClassifierMixin, DAN):
     def _has_tags(self) -> bool:
         return self._model_.task is TAGS
 
-    def _calibrate(self, scores: Array, held_out: Targets) -> Array:
-        blended = super()._calibrate(scores, held_out)
+    def _learn_from_held_out(
+        self, held_out: HeldOut, blended: Array, batches: Batches, rng: np.random.Generator
+    ) -> None:
         if self._has_tags:
-            tags = held_out.matrix.toarray()
-            self.threshold_ = f1_threshold(expit(blended), tags, held_out.weights)
-        return blended
+            tags, weights = held_out.targets.matrix.toarray(), held_out.targets.weights
+            self.threshold_ = f1_threshold(expit(blended), tags, weights)
+        table, texts = batches.get("table"), np.arange(next(iter(batches.values())).n_texts)
+        cosines = [
+            nearest_cosines(table, fold, find_prototypes(table, np.setdiff1d(texts, fold), rng))
+            for fold in held_out.folds
+        ]
+        signals = blended.max(axis=1), held_out.known_shares, np.concatenate(cosines)
+        prototypes = find_prototypes(table, texts, rng)
+        self._familiarity_ = Familiarity.of(np.column_stack(signals), prototypes)
+
+    def score_samples(self, X: Any) -> Array:
+        """Return how much each text is like the training texts, from 0 to 1.
+
+        It is about the share of held-out training texts that were less familiar. So to reject the
+        texts under 0.05 catches many that belong to no class, and costs about 5% of the others.
+        """
+        self._check_fitted()
+        model, texts = self._model_, read_texts(X)
+
+        def familiarity(batches: Batches) -> Array:
+            first = next(iter(batches.values()))
+            rows = np.arange(first.n_texts)
+            highest = self._decide(batches, lambda scores: scores.max(axis=1)) / model.confidence
+            cosines = nearest_cosines(batches.get("table"), rows, self._familiarity_.prototypes)
+            return self._familiarity_.scores(
+                np.column_stack([highest, first.known_shares(), cosines])
+            )
+
+        self._fill(out := np.empty(count_texts(texts)), texts, model.inputs, familiarity)
+        return out
 
     def predict_proba(self, X: Any) -> Array:
         """Return each text's probability for each of ``classes_``. Tags' need not sum to 1."""

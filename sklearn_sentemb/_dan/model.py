@@ -235,6 +235,10 @@ class PendingUpdate:
             ]
         )
 
+    def known_shares(self, texts: Array) -> Array:
+        shares: Array = next(iter(self._renumbered.values())).known_shares()[texts]
+        return shares
+
     def commit(self, undo: Undo) -> None:
         model, targets = self._model, self._targets
         for name, featurizer in model.inputs.items():

@@ -203,6 +203,12 @@ class FeatureBatch:
         add_counts(bags.spellings, bags.spelling_offsets, of_words, of_features)
         return of_features
 
+    def known_shares(self) -> Array:
+        """The share of each text's words and word n-grams that have a row."""
+        known = np.append(0, (self.bags.places.max(axis=1) != ABSENT)[self.bags.ngrams].cumsum())
+        offsets = self.bags.ngram_offsets
+        return np.asarray(np.diff(known[offsets]) / np.maximum(np.diff(offsets), 1))
+
     def summed(self, texts: Array) -> Array:
         """The sum of each of some texts' pretrained vectors."""
         summed = np.zeros((len(texts), self.vectors.shape[1]), np.float32)

@@ -48,6 +48,7 @@ class CalibratedSVM(ScoringClassifier):
     """
 
     _rules = {"C": POSITIVE}
+    _stored = {"highest_held_out_scores": "_highest_"}
 
     C: float = 1.0
     _: KW_ONLY
@@ -60,7 +61,9 @@ class CalibratedSVM(ScoringClassifier):
             X, rng = validate_data(self, X, accept_sparse="csr"), generator(self.random_state)
             classes, rows = read_classes(y, X.shape[0], sample_weight, self.class_weight)
             self._set_classes(classes)
-            slope, offset = self._calibrate(*self._held_out(X[rows], classes, rng), _USUAL_SLOPE)
+            margins, held_out = self._held_out(X[rows], classes, rng)
+            slope, offset = self._calibrate(margins, held_out, _USUAL_SLOPE)
+            self._highest_ = np.sort(slope * margins.max(axis=1) + offset)
             coef, intercept = self._train(X[rows], classes, rng)
             self.coef_, self.intercept_ = slope * coef, slope * intercept + offset
         return self
@@ -98,6 +101,15 @@ class CalibratedSVM(ScoringClassifier):
     def _log_odds(self, X: Any) -> Array:
         X = validate_data(self, X, accept_sparse="csr", reset=False)
         return np.asarray(X @ self.coef_.T + self.intercept_)
+
+    def score_samples(self, X: Any) -> Array:
+        """Return the share of held-out training rows whose highest score was below each row's.
+
+        A row that belongs to no class tends to get a low one.
+        """
+        self._check_fitted()
+        n_below = np.searchsorted(self._highest_, self._log_odds(X).max(axis=1))
+        return np.asarray((n_below + 0.5) / (len(self._highest_) + 1))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -65,17 +65,23 @@ class NeuralEmbedder(TextEmbedder):
         rng: np.random.Generator,
         rate: float,
         fewest_steps: int = 1,
+        *,
+        epochs: int | None = None,
+        batch_size: int | None = None,
     ) -> None:
+        """The last two take the place of the estimator's own."""
         from .._torch import training
 
-        def epochs(per_epoch: int) -> int:
+        def count_epochs(per_epoch: int) -> int:
             steps, most = self._auto_steps
             fewest = math.ceil(fewest_steps / per_epoch)
-            return int(auto(self.epochs, max(min(round(steps / per_epoch), most), fewest)))
+            return int(
+                epochs or auto(self.epochs, max(min(round(steps / per_epoch), most), fewest))
+            )
 
         schedule = training.TrainingSettings(
-            epochs,
-            int(self.batch_size),
+            count_epochs,
+            int(batch_size or self.batch_size),
             rate,
             self._clip,
             self.validation_fraction if self.early_stopping else None,

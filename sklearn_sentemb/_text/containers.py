@@ -193,6 +193,16 @@ def read_texts_or_columns(X: Any) -> tuple[list[Text], int]:
     return list(read_texts(rows)), 1
 
 
+def indexable(X: Any) -> Any:
+    """For another estimator to read: a frame or an array as it is, and anything else as a list."""
+    return X if hasattr(X, "shape") and len(X.shape) == 2 and not sparse.issparse(X) else as_rows(X)
+
+
+def take(X: Any, rows: Array) -> Any:
+    """Some rows of what `indexable` gave, by position."""
+    return [X[row] for row in rows] if isinstance(X, list) else getattr(X, "iloc", X)[rows]
+
+
 def count_texts(texts: Texts) -> int:
     return len(texts) if isinstance(texts, list) else sum(1 for _ in texts)
 

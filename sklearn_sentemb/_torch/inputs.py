@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from copy import deepcopy
 from itertools import pairwise, takewhile
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -15,7 +16,7 @@ from torch import Tensor, nn
 from .._text.characters import without_surrogates
 from .._text.tokenizer import start_of
 from .._utils.arrays import Array
-from .runtime import chunks, lock
+from .runtime import chunks, has_fast_bfloat16, lock
 
 Features = dict[str, Any]
 Settings = dict[str, Any]  # The arguments of `Transformer.open`, and the vectors' "width".
@@ -60,19 +61,29 @@ def choose_max_length(model: SentenceTransformer, wanted: int | None) -> int:
 
 
 class Encoder(nn.Module):
+    """It trains without dropout, which in so few steps only costs time and slows learning."""
+
     def __init__(self, model: SentenceTransformer) -> None:
         super().__init__()
         self.model = model
-        self.train(model.training)
+        self.train(False)
+
+    def train(self, mode: bool = True) -> Self:
+        return super().train(False)
 
     def forward(self, features: Features) -> Tensor:
-        vectors: Tensor = self.model(dict(features))["sentence_embedding"]
-        return vectors[:, : self.model.truncate_dim]
+        device = features["input_ids"].device
+        is_halved = torch.is_grad_enabled() and has_fast_bfloat16(device)
+        with torch.autocast(device.type, torch.bfloat16) if is_halved else nullcontext():
+            vectors: Tensor = self.model(dict(features))["sentence_embedding"]
+        return vectors[:, : self.model.truncate_dim].float()
 
 
 def private_copy(model: SentenceTransformer) -> SentenceTransformer:
+    """It shares the word pieces' rows, frozen: most of the weights, and few are in any step."""
+    rows = model[0].auto_model.get_input_embeddings().weight
     with lock:
-        return deepcopy(model)
+        return deepcopy(model, {id(rows): nn.Parameter(rows.data, requires_grad=False)})
 
 
 def prompt_of(model: SentenceTransformer, settings: Settings) -> str:

@@ -1,7 +1,6 @@
 """The objectives that learn from labels, scores, pairs and triplets."""
 
 from collections.abc import Sequence
-from typing import Self
 
 import numpy as np
 import torch
@@ -12,7 +11,7 @@ from .._base.held_out import hold_out
 from .._utils.arrays import Array
 from .._utils.errors import check_memory
 from .encoders import SelfAttention, redundancy
-from .runtime import Sentences, bucketed, chunks, encode, inference_batches
+from .runtime import Sentences, bucketed, chunks, encode, encode_all
 
 _MANY_CLASSES = 10
 _WEIGHT_BESIDE_PAIRS = 0.2  # Of the centres' loss.
@@ -25,6 +24,8 @@ MARGIN = 1.0
 
 class Objective(nn.Module):
     """Examples are rows of `columns`, which number sentences. `forward(rows)` is their loss."""
+
+    head_rate = 1.0  # The learning rate of what is not the encoder's, as a multiple of that one's.
 
     def __init__(self, encoder: nn.Module, sentences: Sentences, columns: Array) -> None:
         super().__init__()
@@ -125,6 +126,10 @@ class CosineHead(nn.Module):
         unit = nn.functional.normalize
         return self.scale * unit(vectors) @ unit(self.centres).T
 
+    def coefficients(self) -> Array:
+        """The weights for vectors of length 1."""
+        return (self.scale * nn.functional.normalize(self.centres)).numpy(force=True)
+
 
 def pair_loss(vectors: Tensor, targets: Tensor) -> Tensor:
     """The squared error of each two rows' cosine, which should be 1 within a class and else 0.
@@ -142,15 +147,18 @@ def pair_loss(vectors: Tensor, targets: Tensor) -> Tensor:
 
 
 class Centroids(Classification):
+    head: CosineHead
+
     def __init__(
-        self, encoder: nn.Module, sentences: Sentences, columns: Array, targets: Array
+        self,
+        encoder: nn.Module,
+        sentences: Sentences,
+        columns: Array,
+        targets: Array,
+        weights: Array | None = None,
     ) -> None:
-        texts = columns[:, 0]
-        batches = list(inference_batches(sentences.lengths[texts]))
-        with torch.no_grad():
-            vectors = torch.cat([encoder(sentences.take(texts[rows])) for rows in batches])
-        head = CosineHead(vectors, targets[np.concatenate(batches)])
-        super().__init__(encoder, sentences, columns, head, targets)
+        head = CosineHead(encode_all(encoder, sentences, columns[:, 0]), targets)
+        super().__init__(encoder, sentences, columns, head, targets, weights)
         # Among many classes, a batch holds too few alike pairs to learn from.
         self.uses_pairs = len(head.centres) <= _MANY_CLASSES
 
@@ -162,10 +170,6 @@ class Centroids(Classification):
         return _WEIGHT_BESIDE_PAIRS * loss + pair_loss(
             vectors, as_tensor_like(self.targets[rows], vectors)
         )
-
-    def train(self, mode: bool = True) -> Self:
-        """Dropout stays off: in so few steps it only slows learning."""
-        return super().train(False)
 
     def vectors(self, rows: Array) -> tuple[Tensor, ...]:
         return (encode(self.encoder, self.sentences, self.columns[rows, 0], _GROUP_ROWS),)

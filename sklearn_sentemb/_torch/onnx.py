@@ -70,14 +70,15 @@ def _example(
 
 def _export(model: SentenceTransformer, settings: Settings, path: Path) -> None:
     example = _example(model, settings, 2, 5)
-    torch.onnx.export(
-        _Unpadded(model, example).eval(),
-        (example["input_ids"],),
-        path,
-        input_names=["ids"],
-        dynamic_axes={"ids": {0: "texts", 1: "tokens"}},
-        dynamo=False,
-    )
+    with torch.no_grad():
+        torch.onnx.export(
+            _Unpadded(model, example).eval(),
+            (example["input_ids"],),
+            path,
+            input_names=["ids"],
+            dynamic_axes={"ids": {0: "texts", 1: "tokens"}},
+            dynamo=False,
+        )
 
 
 def _open(path: Path) -> Any:

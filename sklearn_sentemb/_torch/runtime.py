@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -34,6 +35,15 @@ def _choose_device(name: str) -> torch.device:
             f'device={name!r} is not available ({reason}). Use device="auto" or "cpu".'
         ) from None
     return torch.device(name)
+
+
+@cache
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Without instructions for it, PyTorch would emulate it slowly."""
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    features: Any = getattr(torch.cpu, "get_capabilities", dict)()  # Older releases lack it.
+    return device.type == "cpu" and bool(features.get("avx512_bf16") or features.get("amx_bf16"))
 
 
 @contextmanager
@@ -139,3 +149,13 @@ def inference_batches(lengths: Array, most_tokens: int = 2**13) -> Iterator[Arra
         size = max(most_tokens // int(lengths[order[start]]), 1)
         yield order[start : start + size]
         start += size
+
+
+@torch.no_grad()
+def encode_all(encoder: nn.Module, sentences: Sentences, rows: Array) -> Tensor:
+    """Any number of texts' vectors, not for training."""
+    batches = list(inference_batches(sentences.lengths[rows], most_tokens=2**10))
+    if not batches:
+        return torch.empty(0)
+    vectors = torch.cat([encoder(sentences.take(rows[batch])) for batch in batches])
+    return vectors[torch.as_tensor(np.argsort(np.concatenate(batches)), device=vectors.device)]

@@ -1,6 +1,9 @@
 """The one training loop: AdamW with warm-up and linear decay, clipping and early stopping."""
 
+import logging
 import math
+import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
@@ -12,12 +15,13 @@ from tqdm.auto import tqdm
 
 from .._base.held_out import should_stop
 from .._utils.arrays import Array
-from .._utils.errors import LARGEST_WEIGHT, diverged
+from .._utils.errors import LARGEST_WEIGHT, diverged, in_words
 from .objectives import Objective
 from .runtime import seeded
 
 _WARM_UP = 0.1
 _WEIGHT_DECAY = 0.01
+_STEPS_TIMED, _SILENT_SECONDS = 20, 60
 
 
 @dataclass
@@ -37,12 +41,18 @@ class History:
     validation_losses: list[float]
 
 
-def _optimiser(model: nn.Module, rate: float) -> torch.optim.Optimizer:
+def _optimiser(objectives: Sequence[Objective], rate: float) -> torch.optim.Optimizer:
+    """Each group of weights has its "peak" rate. Biases and scales do not decay."""
+    factors = {weights: one.head_rate for one in objectives for weights in one.parameters()}
+    factors |= {weights: 1 for one in objectives for weights in one.encoder.parameters()}
+    kinds = defaultdict(list)
+    for weights, factor in factors.items():
+        kinds[factor * rate, _WEIGHT_DECAY * (weights.ndim > 1)].append(weights)
     groups = [
-        {"params": [p for p in model.parameters() if p.ndim > 1], "weight_decay": _WEIGHT_DECAY},
-        {"params": [p for p in model.parameters() if p.ndim <= 1], "weight_decay": 0.0},
+        {"params": members, "peak": peak, "weight_decay": decay}
+        for (peak, decay), members in kinds.items()
     ]
-    can_fuse = next(model.parameters()).device.type in ("cpu", "cuda")
+    can_fuse = next(iter(factors)).device.type in ("cpu", "cuda")
     return torch.optim.AdamW(groups, rate, fused=can_fuse)
 
 
@@ -50,6 +60,13 @@ def _rate_share(step: int, n_steps: int) -> float:
     rise = (step + 1) / (_WARM_UP * n_steps)
     fall = (1 - step / n_steps) / (1 - _WARM_UP)
     return min(rise, fall, 1)
+
+
+def _announce(seconds: float) -> None:
+    """Logged, so that it shows by default but fails no program that makes warnings errors."""
+    if seconds > _SILENT_SECONDS:
+        message = "sklearn_sentemb expects to train for about %s."
+        logging.getLogger("sklearn_sentemb").warning(message, in_words(seconds))
 
 
 @torch.no_grad()
@@ -82,7 +99,7 @@ def train(
     steps_per_epoch = len(batches(kept))
     history, best = History(schedule.epochs(steps_per_epoch), [], []), None
     n_steps, step, rate = history.epochs * steps_per_epoch, 0, schedule.learning_rate
-    optimiser = _optimiser(model, rate)
+    optimiser, start = _optimiser(objectives, rate), time.perf_counter()
     with (
         tqdm(total=n_steps, unit="batch", disable=not schedule.verbose) as bar,
         torch.enable_grad(),
@@ -92,7 +109,7 @@ def train(
             epoch, losses = batches(kept), []
             for objective, rows in (epoch[i] for i in rng.permutation(len(epoch))):
                 for group in optimiser.param_groups:
-                    group["lr"] = rate * _rate_share(step, n_steps)
+                    group["lr"] = group["peak"] * _rate_share(step, n_steps)
                 optimiser.zero_grad()
                 with seeded(rng, device):  # Only the forward pass draws random numbers.
                     loss = objective(rows)
@@ -104,6 +121,8 @@ def train(
                 optimiser.step()
                 step += 1
                 bar.update()
+                if step == _STEPS_TIMED and not schedule.verbose:
+                    _announce((time.perf_counter() - start) / step * n_steps)
             history.losses.append(float(np.mean(losses)))
             bar.set_postfix(loss=history.losses[-1])
             model.eval()

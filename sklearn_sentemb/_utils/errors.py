@@ -118,5 +118,12 @@ def check_memory(n_floats: float, what: str, **settings: Any) -> None:
     raise ValueError(f"{cause} would need {_gib(n_bytes)} of memory, but {limit} at most.")
 
 
+def in_words(seconds: float) -> str:
+    """A rough duration."""
+    if seconds < 90:
+        return "a minute"
+    return f"{seconds / 60:.0f} minutes" if seconds < 6000 else f"{seconds / 3600:.0f} hours"
+
+
 def _gib(n_bytes: float) -> str:
     return f"{n_bytes / 2**30:,.1f} GiB"

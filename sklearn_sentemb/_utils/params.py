@@ -132,8 +132,9 @@ def auto(value: Any, automatic: Any) -> Any:
 
 
 def _has_learnt(estimator: Any) -> bool:
-    steps = [step for _, step in getattr(estimator, "steps", [])]
-    if steps or isinstance(estimator, FrozenEstimator):
+    if isinstance(estimator, FrozenEstimator):
+        return False
+    if steps := [step for _, step in getattr(estimator, "steps", [])]:
         return any(map(_has_learnt, steps))
     if not hasattr(estimator, "__sklearn_tags__") or not estimator.__sklearn_tags__().requires_fit:
         return False
@@ -153,3 +154,12 @@ def unfitted_copy(estimator: Any, parameter: str) -> Any:
             RefittedWarning,
         )
     return clone(estimator)
+
+
+def seeded_copy(estimator: Any, parameter: str, rng: np.random.Generator) -> Any:
+    """An `unfitted_copy` in which every `random_state` has a value."""
+    copy, seed = unfitted_copy(estimator, parameter), int(rng.integers(2**31))
+    if isinstance(copy, FrozenEstimator):
+        return copy
+    unset = (name for name, value in copy.get_params().items() if value is None)
+    return copy.set_params(**{name: seed for name in unset if name.endswith("random_state")})

@@ -17,11 +17,20 @@ from .._utils.errors import require, warn
 from .._utils.files import PathLike
 from .._utils.params import generator
 from .._vectors.sources import load_shared
-from ..exceptions import MethodFailedWarning
+from ..exceptions import MethodFailedWarning, UnusedRowsWarning
 from ._data import Data, is_skewed, read_data, target_values
 from ._errors import analyse_errors
 from ._folds import Fold, make_folds, warn_of_copies
-from ._methods import BASELINE, MAJORITY, as_model, baseline, default_names, named_embedder
+from ._methods import (
+    BASELINE,
+    MAJORITY,
+    as_model,
+    baseline,
+    default_names,
+    named_embedder,
+    settings_taken,
+    slower_methods,
+)
 from ._metrics import choose_metric
 from ._plots import plot_comparison, save_comparison
 from ._trials import Comparison, SharedWork, Trial, is_clear_lead, set_memory
@@ -52,11 +61,16 @@ def _with_test_rows(X: Any, y: Any, test: Any, task: str, scoring: Any) -> tuple
     data = read_data(rows + test_rows, values + test_values, task, scoring)
     if data.tags and len(getattr(y, "columns", ())) > 1:
         data = data._replace(tags=list(y.columns))
-    return data, (np.arange(len(rows)), np.arange(len(rows), len(data.y)))
+    n_train = len(rows) - len(data.unlabelled)
+    if data.positions is not None and np.count_nonzero(data.positions < len(rows)) != n_train:
+        raise ValueError("Every test row needs a label.")
+    return data, (np.arange(n_train), np.arange(n_train, len(data.y)))
 
 
 def _trials(embedders: Any, data: Data, settings: dict[str, Any], extra: Any) -> dict[str, Trial]:
-    wanted = _by_name(default_names(data.width) if embedders is None else embedders)
+    wanted = _by_name(
+        default_names(data.width, bool(data.unlabelled)) if embedders is None else embedders
+    )
     trials = {BASELINE: Trial(BASELINE, baseline(data), is_named=False)}
     if data.is_skewed:
         trials[MAJORITY] = Trial(MAJORITY, DummyClassifier(), is_named=False)
@@ -67,7 +81,7 @@ def _trials(embedders: Any, data: Data, settings: dict[str, Any], extra: Any) ->
     for name, embedder in wanted.items():
         if is_named := isinstance(embedder, str):
             embedder = named_embedder(embedder, data.task, **settings | extra)
-            unused -= {key.removeprefix("vectors__") for key in embedder.get_params()}
+            unused -= settings_taken(embedder)
         trials[name] = Trial(name, embedder, is_named)
     if unused:
         raise ValueError(f"None of the methods takes the setting {min(unused)!r}.")
@@ -116,7 +130,7 @@ def _refit(trial: Trial, data: Data, rows: Any, cache: str) -> Any:
     if trial.is_named:
         set_memory(model, getattr(trial.embedder, "memory", None) or cache)
     with trial.warning_once():
-        model.fit(data.rows(rows), data.y[rows])
+        model.fit(*data.to_fit(model, rows))
     if trial.is_named:
         set_memory(model, None)
     return model
@@ -169,13 +183,15 @@ def compare(
     X : texts, or pairs of texts
         The rows to learn from.
     y : class labels, numbers, an indicator matrix, or tags
-        A row's tags are a list, or a text such as "billing, refund".
+        A row's tags are a list, or a text such as "billing, refund". A text whose class is missing
+        is not scored.
     embedders : list, or dict of names, default=None
         Estimators, or names from "hashing", "word2vec", "mean", "tfidf-mean", "sif",
         "power-mean", "doc2vec", "dan", "self-attentive", "infersent", "skip-thought",
-        "quick-thoughts", "use", "sbert", "static" and "static-dan". None is the four poolings,
-        "doc2vec", "dan" and, with the ``sbert`` extra, the last three, which download their
-        model. For pairs, None leaves out both DANs.
+        "quick-thoughts", "use", "sbert", "static", "static-dan", "tuned-sbert", "cascade" and
+        "few-shot". None is the four poolings, "doc2vec" and "dan". With the ``sbert`` extra it
+        adds "sbert", "static", "static-dan" and, if some labels are missing, "few-shot", which
+        download their model. For pairs, it leaves out both DANs.
     task : {"auto", "classification", "multilabel", "regression"}, default="auto"
         "auto" takes fractions as amounts, a few whole numbers as classes, and lists as tags. It
         refuses values that can be read in two ways, unless ``scoring`` settles it.
@@ -232,6 +248,12 @@ def compare(
     else:
         data, fold = _with_test_rows(X, y, test, task, scoring)
         folds, training_rows = [fold], fold[0]
+    if data.unlabelled:
+        warn(
+            f"{len(data.unlabelled):,} rows have no label. They are not scored, and only "
+            '"few-shot" learns from them.',
+            UnusedRowsWarning,
+        )
     if isinstance(vectors, str | os.PathLike):
         load_shared(vectors)  # A bad file is no one method's failure.
     if data.task == "classification":
@@ -251,6 +273,8 @@ def compare(
         scores = _tabulate(trials, comparison)
         if verbose:
             print(verdict(scores), file=sys.stderr)
+            if embedders is None and (line := slower_methods(data.X, data.task, len(folds))):
+                print(line, file=sys.stderr)
         if plot is True:
             plot_comparison(scores)
         elif plot:
@@ -258,6 +282,7 @@ def compare(
         winner = trials[scores.index[0]]
         more = [_refit(winner, data, training_rows, cache)] if return_best else []
     if return_errors:
-        first_row = 0 if test is None else len(training_rows)
-        more.append(analyse_errors(winner.predictions, data, first_row))
+        positions = np.arange(len(data.y)) if data.positions is None else data.positions
+        first = 0 if test is None else len(training_rows) + len(data.unlabelled)
+        more.append(analyse_errors(winner.predictions, data, positions - first))
     return (scores, *more) if more else scores

@@ -1,6 +1,7 @@
 """Read X and y for a comparison."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +13,10 @@ from .._base.targets import (
     label_list,
     read_labels,
     read_numbers,
+    read_partial_labels,
     target_rows,
 )
+from .._meta.few_shot import FewShotClassifier
 from .._text.containers import Text, check_has_texts, read_texts_or_columns
 from .._utils.arrays import Array
 from .._utils.errors import NeedsSetting
@@ -32,6 +35,8 @@ class Data(NamedTuple):
     tags: list[Any] | None = None  # The names of a multi-label y's columns.
     is_skewed: bool = False
     class_weight: str | None = None  # What the models that we build are given.
+    unlabelled: Sequence[Text] = ()  # They are in none of the fields above.
+    positions: Array | None = None  # If there are any, where the other rows stood.
 
     @property
     def is_similarity(self) -> bool:
@@ -39,6 +44,13 @@ class Data(NamedTuple):
 
     def rows(self, numbers: Any) -> list[Any]:
         return [self.X[i] for i in numbers]
+
+    def to_fit(self, model: Any, numbers: Any) -> tuple[list[Any], Any]:
+        """Some rows and their targets, with the unlabelled texts if the model learns from such."""
+        if isinstance(model, FewShotClassifier):
+            labels = [*label_list(self.y[numbers]), *[None] * len(self.unlabelled)]
+            return [*self.rows(numbers), *self.unlabelled], labels
+        return self.rows(numbers), self.y[numbers]
 
 
 def is_skewed(labels: Array) -> bool:
@@ -95,7 +107,12 @@ def read_data(X: Any, y: Any, task: str = "auto", scoring: Any = None) -> Data:
     if task == "multilabel":
         matrix, tags = _read_tags(values, y)
         return Data(rows, texts, width, matrix, task, tags)
-    labels = read_labels(values)
-    classes = classes_of(labels)
+    labels = read_partial_labels(values) if width == 1 else read_labels(values)
+    positions = np.flatnonzero([label is not None for label in labels])
+    unlabelled = [text for text, label in zip(texts, labels, strict=False) if label is None]
+    if unlabelled:
+        rows = texts = [texts[row] for row in positions]
+    classes = classes_of(labels := [labels[row] for row in positions])
     _check_not_ids(len(classes), len(rows), "labels")
-    return Data(rows, texts, width, np.array(labels, classes.dtype), task)
+    data = Data(rows, texts, width, np.array(labels, classes.dtype), task)
+    return data._replace(unlabelled=unlabelled, positions=positions) if unlabelled else data

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.metrics import precision_recall_fscore_support
 
-from .._base.classifier import confidence_of, probabilities_of
+from .._base.classifier import confidence_of, probabilities_by, probabilities_of
 from .._utils.arrays import Array
 from .._utils.errors import require
 from ._data import Data
@@ -42,9 +42,7 @@ class Predictions(NamedTuple):
 def _probabilities(model: Any, X: list[Any], chosen: Array, has_tags: bool) -> Array:
     """The best that a user's own model can give."""
     if hasattr(model, "predict_proba"):
-        found = model.predict_proba(X)
-        is_by_tag = isinstance(found, list)  # As forests and neighbours give them.
-        return np.column_stack([one[:, -1] for one in found]) if is_by_tag else np.asarray(found)
+        return probabilities_by(model, X, model.classes_, has_tags)
     if not hasattr(model, "decision_function"):
         return chosen.astype(float)
     margins = model.decision_function(X)
@@ -68,13 +66,13 @@ def _readable(data: Data, y: Array) -> list[Any]:
     return [", ".join(names[row > 0]) for row in y]
 
 
-def analyse_errors(by_fold: list[Predictions], data: Data, first_row: int) -> ErrorAnalysis:
-    """Rows are counted from `first_row`, where a test set starts."""
+def analyse_errors(by_fold: list[Predictions], data: Data, positions: Array) -> ErrorAnalysis:
+    """`positions` says where each of the data's rows stood among the user's."""
     pandas = require("pandas", "cli")
     rows, predicted, agreement = map(np.concatenate, zip(*by_fold, strict=True))
     y = data.y[rows]
     columns = {"label": _readable(data, y), "prediction": _readable(data, predicted)}
-    frame = pandas.DataFrame({"text": data.rows(rows), **columns}, rows - first_row)
+    frame = pandas.DataFrame({"text": data.rows(rows), **columns}, positions[rows])
     if data.task == "regression":
         frame["error"] = -agreement
     else:

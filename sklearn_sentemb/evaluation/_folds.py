@@ -54,8 +54,12 @@ def _with_copies(groups: Any, copies: Array) -> Any:
 
 def make_folds(cv: Any, data: Data, groups: Any, seed: int) -> list[Fold]:
     """A splitter is obeyed. A number of folds keeps copies together, if there are enough texts."""
-    if groups is not None and len(groups := np.asarray(as_rows(groups))) != len(data.y):
-        raise ValueError(f"There are {len(data.y)} rows in X, but {len(groups)} in groups.")
+    if groups is not None:
+        if len(groups := np.asarray(as_rows(groups))) != (
+            n_rows := len(data.y) + len(data.unlabelled)
+        ):
+            raise ValueError(f"There are {n_rows} rows in X, but {len(groups)} in groups.")
+        groups = groups if data.positions is None else groups[data.positions]
     if not isinstance(cv, Integral):
         return list(selection.check_cv(cv).split(data.y, data.y, groups))
     n_folds, copies = int(cv), copy_numbers(data)

@@ -15,6 +15,8 @@ from sklearn.utils import get_tags
 from .._base.embedder import TextEmbedder
 from .._dan.classifier import DANClassifier
 from .._dan.regressor import DANRegressor
+from .._meta.cascade import CascadeClassifier
+from .._meta.few_shot import FewShotClassifier
 from .._meta.svm import CalibratedSVM
 from .._networks.infersent import InferSentEmbedder
 from .._networks.quick_thoughts import QuickThoughtsEmbedder
@@ -26,10 +28,12 @@ from .._pooling.base import PoolingEmbedder
 from .._pooling.mean import MeanEmbedder, TfidfEmbedder
 from .._pooling.power_mean import PowerMeanEmbedder
 from .._pooling.sif import SIFSentenceEmbedder
+from .._pretrained.classifier import SentenceBERTClassifier, expected_seconds
 from .._pretrained.sentence_bert import SentenceBERTEmbedder
 from .._pretrained.static import StaticEmbedder
 from .._similarity.pair_classifier import PairClassifier
 from .._similarity.pairs import PairFeatures, PairSimilarity
+from .._utils.errors import in_words
 from .._utils.params import options
 from .._word2vec.doc2vec import Doc2VecTransformer
 from .._word2vec.word2vec import Word2VecVectorizer
@@ -52,9 +56,14 @@ METHODS: dict[str, Any] = {
     "sbert": SentenceBERTEmbedder,
     "static": StaticEmbedder,
     "static-dan": DANClassifier,
+    "tuned-sbert": SentenceBERTClassifier,
+    "cascade": CascadeClassifier,
+    "few-shot": FewShotClassifier,
 }
-PRETRAINED = "sbert", "static", "static-dan"  # These download their model.
-SUPERVISED = "dan", "static-dan", "self-attentive", "infersent"
+_FROZEN = "sbert", "static", "static-dan"
+_TUNED = "tuned-sbert", "cascade", "few-shot"
+PRETRAINED = *_FROZEN, *_TUNED  # These download their model.
+SUPERVISED = "dan", "static-dan", "self-attentive", "infersent", *_TUNED
 
 BASELINE = "tfidf"
 MAJORITY = "majority"
@@ -62,10 +71,11 @@ _MOST_WEIGHTS = 2**27  # Of the baseline, however many classes there are.
 _FEW_TEXTS = 200  # These may share no character n-gram.
 
 
-def default_names(width: int) -> list[str]:
+def default_names(width: int, has_unlabelled: bool = False) -> list[str]:
     """Those that need no tuning, for single texts (width 1) or for pairs."""
     names = ["mean", "tfidf-mean", "sif", "power-mean", "doc2vec", "dan"]
-    names += PRETRAINED if find_spec("sentence_transformers") else []
+    if find_spec("sentence_transformers"):
+        names += [*_FROZEN, "few-shot"] if has_unlabelled else _FROZEN
     return [name for name in names if width == 1 or name not in SUPERVISED]
 
 
@@ -76,6 +86,11 @@ def named_embedder(name: str, task: str = "auto", **settings: Any) -> Any:
     embedder = DANRegressor() if kind is DANClassifier and task == "regression" else kind()
     if name == "static-dan":
         settings["vectors"] = named_embedder("static", **settings)
+    if name == "cascade":
+        fast, slow = (named_embedder(part, **settings) for part in ("dan", "tuned-sbert"))
+        settings |= {"fast": fast, "slow": slow}
+    if name == "few-shot":
+        settings["teacher"] = named_embedder("tuned-sbert", task, **settings | {"memory": None})
     if name == "word2vec":
         settings["vectors"] = None  # It stands for training from scratch.
     trains_word2vec = isinstance(embedder, PoolingEmbedder) and settings.get("vectors") is None
@@ -83,6 +98,24 @@ def named_embedder(name: str, task: str = "auto", **settings: Any) -> Any:
         settings["vectors"] = Word2VecVectorizer(min_df=settings["min_df"])
     taken = settings.keys() & embedder.get_params(deep=False).keys()
     return embedder.set_params(**{key: settings[key] for key in taken})
+
+
+def settings_taken(embedder: Any) -> set[str]:
+    """The names of its parameters, and of those of the estimators in it."""
+    return {key.rpartition("__")[2] for key in embedder.get_params()}
+
+
+def slower_methods(X: list[Any], task: str, n_folds: int) -> str:
+    """A line on the methods that are too slow to run unasked, or nothing if they do not apply."""
+    if task == "regression" or isinstance(X[0], tuple):
+        return ""
+    n_rows = len(X) if n_folds == 1 else len(X) * (n_folds - 1) // n_folds
+    duration = in_words(n_folds * expected_seconds(X, max(n_rows, 1)))
+    extra = "" if find_spec("sentence_transformers") else ", with the sbert extra"
+    return (
+        f'The methods "tuned-sbert" and "cascade" are often more accurate{extra}. They run only '
+        f"when named, and would together take about {duration} on this CPU."
+    )
 
 
 def _strong_tfidf(data: Data) -> NgramVectorizer:

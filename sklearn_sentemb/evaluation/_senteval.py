@@ -76,6 +76,8 @@ def _run(frozen: Any, title: str, given: Any) -> tuple[str, float]:
     is_scored = any(np.asarray(y).dtype.kind == "f" for _, y in given.values())
     task = "regression" if is_scored else "classification"
     data = {name: read_data(X, y, task) for name, (X, y) in given.items()}
+    if any(one.unlabelled for one in data.values()):
+        raise ValueError(f"A label of the task {title!r} is missing. Drop such rows first.")
     first = next(iter(data.values()))
     if is_scored and (first.width == 1 or ("train" in data and "dev" not in data)):
         raise ValueError('Scores need pairs, and "test" alone or "train", "dev" and "test".')

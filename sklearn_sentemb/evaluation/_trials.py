@@ -14,7 +14,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import check_scoring
 
+from .._meta.cascade import CascadeClassifier
+from .._meta.few_shot import FewShotClassifier
 from .._pooling.base import PoolingEmbedder
+from .._pretrained.classifier import SentenceBERTClassifier
 from .._pretrained.sentence_bert import SentenceBERTEmbedder
 from .._pretrained.static import StaticEmbedder
 from .._utils.errors import warn
@@ -42,6 +45,7 @@ class Prepared(NamedTuple):
     embedder: Any
     fit_seconds: float = 0
     seconds_per_row: float = 0
+    is_model: bool = False  # Whether it predicts `y` as it is.
 
 
 def _table_maker(embedder: Any) -> Any:
@@ -59,7 +63,7 @@ def _table_maker(embedder: Any) -> Any:
 
 def set_memory(estimator: Any, folder: str | None) -> None:
     """Point every transformer inside an estimator, fitted or not, at a cache of encodings."""
-    if isinstance(estimator, SentenceBERTEmbedder | StaticEmbedder):
+    if isinstance(estimator, SentenceBERTEmbedder | StaticEmbedder | FewShotClassifier):
         estimator.memory = folder
     elif isinstance(estimator, BaseEstimator) and not isinstance(estimator, FrozenEstimator):
         steps = [step for _, step in getattr(estimator, "steps", [])]
@@ -68,7 +72,7 @@ def set_memory(estimator: Any, folder: str | None) -> None:
 
 
 class SharedWork:
-    """Tables are kept for one fold, and transformers' encodings in `cache` for all folds."""
+    """Tables and tuned transformers are kept for one fold, and encodings in `cache` for all."""
 
     def __init__(self, data: Data, cache: str) -> None:
         self._data, self._cache = data, cache
@@ -76,11 +80,18 @@ class SharedWork:
 
     def start_fold(self, train: Any) -> None:
         self._train = train
-        self._tables: dict[str, tuple[Any, float]] = {}
+        self._fitted: dict[str, tuple[Any, float]] = {}
 
     def prepare(self, embedder: Any) -> Prepared:
         if isinstance(embedder, SentenceBERTEmbedder):
             return self._encoded(embedder)
+        if isinstance(embedder, SentenceBERTClassifier):
+            return Prepared(*self._trained(embedder), is_model=True)
+        if isinstance(embedder, FewShotClassifier):
+            return Prepared(clone(embedder).set_params(memory=embedder.memory or self._cache))
+        if isinstance(embedder, CascadeClassifier):
+            slow, seconds = self._trained(embedder.slow)
+            return Prepared(clone(embedder).set_params(slow=slow), seconds)
         if (maker := _table_maker(embedder)) is None:
             return Prepared(embedder)
         frozen, seconds = self._trained(maker)
@@ -98,7 +109,7 @@ class SharedWork:
 
     def _trained(self, maker: Any) -> tuple[Any, float]:
         key = repr(maker)
-        if key not in self._tables:
+        if key not in self._fitted:
             rows, y = self._data.rows(self._train), self._data.y[self._train]
             if self._data.width == 2:
                 rows, y = [text for pair in rows for text in pair], None
@@ -107,8 +118,8 @@ class SharedWork:
                 set_memory(maker, self._cache)
             start = time.perf_counter()
             maker.fit(rows, y)
-            self._tables[key] = FrozenEstimator(maker), time.perf_counter() - start
-        return self._tables[key]
+            self._fitted[key] = FrozenEstimator(maker), time.perf_counter() - start
+        return self._fitted[key]
 
 
 @dataclass
@@ -150,13 +161,14 @@ class Trial:
         if self.is_named and not self.scores:
             self._warm_up(data)
         prepared = shared.prepare(self.embedder) if self.is_named else Prepared(self.embedder)
-        model = clone(as_model(prepared.embedder, data))
+        model = clone(prepared.embedder if prepared.is_model else as_model(prepared.embedder, data))
         start = time.perf_counter()
-        model.fit(data.rows(train), data.y[train])
+        model.fit(*data.to_fit(model, train))
         if not self.scores:
             shared_seconds = prepared.fit_seconds + len(train) * prepared.seconds_per_row
             self.fit_seconds = time.perf_counter() - start + shared_seconds
             rows = data.rows([*test, *train][:_TIMED_ROWS])
+            model.predict(rows[:_WARM_UP_ROWS])  # A tuned transformer is exported on first use.
             start = time.perf_counter()
             model.predict(rows)
             seconds = time.perf_counter() - start + len(rows) * prepared.seconds_per_row

@@ -10,10 +10,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sklearn_sentemb import DANClassifier, DANRegressor, MeanEmbedder
+from sklearn_sentemb import DANClassifier, DANRegressor, MeanEmbedder, SentenceBERTClassifier
 from sklearn_sentemb._cli.model_file import ModelFile
 from sklearn_sentemb._cli.sheets import reader
-from tests.samples import TOPICS, table, topic_texts
+from tests.samples import TOPICS, table, tiny_bert, topic_texts
 
 TEXTS, LABELS = topic_texts()
 COMPARE = "compare job.csv --text text --label y --method tfidf --folds 3 --save model"
@@ -237,3 +237,17 @@ def test_dedupe(sentemb):
     ]
     assert "1 of 3 rows duplicate" in result.err
     assert list(frame(sentemb(f"{command} --drop --keep-all")).id) == [1, 2]
+
+
+def test_the_tuned_methods_run_when_named_and_share_one_tuning(sentemb, monkeypatch):
+    write("job.csv", text=TEXTS, y=LABELS)
+    line = "compare job.csv --text text --label y --folds 2"
+    assert '"tuned-sbert" and "cascade" are often' in sentemb(f"{line} --offline").err
+    sizes, fit = [], SentenceBERTClassifier.fit
+    monkeypatch.setattr(
+        SentenceBERTClassifier, "fit", lambda *args: sizes.append(len(args[1])) or fit(*args)
+    )
+    methods = f"--method tuned-sbert --method cascade --hub-model {tiny_bert()} --backend torch"
+    result = sentemb(f"{line} {methods} --folds 3")
+    assert {"tuned-sbert", "cascade"} <= set(result.out.split())
+    assert (sizes.count(40), "are often" in result.err) == (3, False)

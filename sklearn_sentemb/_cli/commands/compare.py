@@ -8,7 +8,14 @@ from typing import Any
 from ... import evaluation
 from ...evaluation import ErrorAnalysis
 from ...evaluation._compare import verdict
-from ...evaluation._methods import BASELINE, METHODS, PRETRAINED, default_names, named_embedder
+from ...evaluation._methods import (
+    BASELINE,
+    METHODS,
+    PRETRAINED,
+    default_names,
+    named_embedder,
+    slower_methods,
+)
 from ...evaluation._plots import save_comparison
 from ...evaluation._task import TASKS
 from ...exceptions import MethodFailedWarning
@@ -17,7 +24,7 @@ from ..methods import add_pretrained, add_training, check_taken, load_vectors, m
 from ..model_file import ModelFile
 from ..sheets.reader import Sheet
 from ..sheets.writer import SUFFIXES, check_target, sheet_writer
-from ..targets import read_label_columns, read_targets, task_of
+from ..targets import filled, read_label_columns, read_targets, task_of
 
 _MANY_CLASSES, _CONFUSIONS_SHOWN = 20, 5
 
@@ -55,8 +62,8 @@ def add_compare(parser: ArgumentParser) -> None:
     add_pretrained(parser)
 
 
-def _method_names(args: Namespace) -> list[str]:
-    names: list[str] = args.method or default_names(len(args.text))
+def _method_names(args: Namespace, has_unlabelled: bool) -> list[str]:
+    names: list[str] = args.method or default_names(len(args.text), has_unlabelled)
     if args.offline and str(args.vectors).startswith("hf://"):
         raise ValueError(f"--offline rules out {args.vectors}, which is a download.")
     if args.offline and not (args.hub_model and Path(args.hub_model).expanduser().is_dir()):
@@ -107,13 +114,18 @@ def compare(args: Namespace) -> None:
     if task == "auto":
         task = task_of(train.sheet, args.label, len(args.text) == 2, args.scoring)
     y, *held_y = read_label_columns(sheets, args.label, task)
+    # Only single texts of the first file may lack their class. Other gaps are named by their rows.
+    for sheet in sheets[len(args.text) == 1 :] if task == "classification" else []:
+        filled(sheet, args.label[0])
+    if args.group:
+        filled(train.sheet, args.group)
     groups = read_targets([train.sheet], args.group, "classification")[0] if args.group else None
     if args.method:  # The error below names them.
         warnings.simplefilter("ignore", MethodFailedWarning)
     scores, *best, errors = evaluation.compare(
         train.X,
         y,
-        _method_names(args),
+        _method_names(args, task == "classification" and None in y),
         task=task,
         vectors=load_vectors(args),
         method_params=model_settings(args),
@@ -134,6 +146,8 @@ def compare(args: Namespace) -> None:
     if args.quiet:  # Otherwise it came after the progress bar.
         note(verdict(scores))
     _show_errors(errors, scores.index[0])
+    if not args.method and (line := slower_methods(train.X, task, 1 if held else args.folds)):
+        note(line)
     if args.suspects:
         _write_suspects(args.suspects, errors.suspects, sheets[-1])
     if args.plot:

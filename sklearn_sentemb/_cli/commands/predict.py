@@ -28,6 +28,13 @@ def add_predict(parser: ArgumentParser) -> None:
         metavar="P",
         help="leave a less probable label empty; of tags, give those that reach P",
     )
+    parser.add_argument(
+        "--familiarity",
+        type=float,
+        metavar="SHARE",
+        help="leave the label empty for a text that is less familiar than this share of the "
+        "training texts, such as 0.05",
+    )
     parser.add_argument("--explain", action="store_true", help="name the words that counted most")
     add_trust(parser)
 
@@ -59,10 +66,13 @@ def _classify(model: ModelFile, X: list[Any], args: Namespace) -> tuple[dict[str
     if found is None:
         return columns, chosen
     columns["confidence"] = confidence_of(found, chosen, has_tags)
-    if args.threshold is not None:
-        is_sure = (found >= args.threshold) & (has_tags | chosen)
-        columns |= {"prediction": _names(names, is_sure), "best_guess": columns["prediction"]}
-        chosen = chosen | is_sure
+    is_given = chosen if args.threshold is None else (found >= args.threshold) & (has_tags | chosen)
+    if args.familiarity is not None:
+        columns["familiarity"] = estimator.score_samples(X)
+        is_given = is_given & (columns["familiarity"] >= args.familiarity)[:, None]
+    if args.threshold is not None or args.familiarity is not None:
+        columns |= {"prediction": _names(names, is_given), "best_guess": columns["prediction"]}
+        chosen = chosen | is_given
     if args.top:
         columns |= _likeliest(names, found, args.top)
     if args.probabilities:
@@ -88,8 +98,9 @@ def _results(model: ModelFile, X: list[Any], args: Namespace) -> dict[str, Any]:
 
 def predict(args: Namespace) -> None:
     check_target(args.output, [args.file, args.model], SUFFIXES)
-    if args.threshold is not None and not 0 <= args.threshold <= 1:
-        raise ValueError(f"--threshold is a probability, from 0 to 1, not {args.threshold}.")
+    for name in ("threshold", "familiarity"):
+        if (value := getattr(args, name)) is not None and not 0 <= value <= 1:
+            raise ValueError(f"--{name} is a probability, from 0 to 1, not {value}.")
     if args.top is not None and args.top < 1:
         raise ValueError(f"--top must be 1 or more, not {args.top}.")
     model = load_model(args.model, args.trust_pickle)
@@ -101,6 +112,11 @@ def predict(args: Namespace) -> None:
             "classes without" if hasattr(model.estimator, "classes_") else "numbers, which have no"
         )
         raise ValueError(f"{args.model} predicts {what} probabilities.")
+    if args.familiarity is not None and not hasattr(model.estimator, "score_samples"):
+        raise ValueError(
+            f"{args.model} cannot tell unfamiliar texts. The methods tfidf, dan, static-dan, "
+            "cascade and few-shot can, for labels and tags."
+        )
     columns = text_columns(args, model, pairs=True)
     if args.explain and len(columns.names) == 2:
         raise ValueError("--explain takes single texts, not pairs.")

@@ -25,6 +25,7 @@ SUFFIXES = ".csv", ".jsonl", ".parquet", ".xlsx"
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@＝＋－＠]")
 # Without a letter, a cell can name no function, program or other cell.
 _HARMLESS = re.compile(r"[-+][\W\d_]*|[-+]\d+(\.\d+)?[eE][-+]?\d+")
+_GROUP_BYTES = 2**24
 _MOST_SHEET_ROWS, _MOST_SHEET_COLUMNS, _LONGEST_CELL = 2**20, 2**14, 2**15 - 1
 # What a sheet stores as an escape such as _x000D_, and the start of a text that looks like one.
 _ESCAPED_IN_XML = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
@@ -96,16 +97,26 @@ class _JsonLines:
 
 
 class _Parquet:
+    """It writes large groups of rows, since a description of each stays in memory."""
+
     def __init__(self, file: IO[Any]) -> None:
-        self._file = file
+        self._file, self._waiting = file, list[Any]()
         self._writer: Any = None
 
     def write(self, table: Any) -> None:
         if self._writer is None:
             self._writer = require("pyarrow.parquet", "cli").ParquetWriter(self._file, table.schema)
-        self._writer.write_table(table)
+        self._waiting.append(table)
+        if len(self._waiting) * table.nbytes > _GROUP_BYTES:
+            self._flush()
+
+    def _flush(self) -> None:
+        if waiting := self._waiting:
+            self._waiting = []
+            self._writer.write_table(require("pyarrow", "cli").concat_tables(waiting))
 
     def close(self) -> None:
+        self._flush()
         if self._writer is not None:
             self._writer.close()
 

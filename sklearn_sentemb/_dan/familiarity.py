@@ -1,0 +1,63 @@
+"""How much a text is like those that a classifier was trained on."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import ndtr
+
+from .._features.terms import FeatureBatch
+from .._utils.arrays import Array, State, unit_rows
+
+# Of the signals, once each is standardised: a text's highest score, the share of its words and
+# n-grams that the model knows, and the cosine to its nearest prototype.
+_WEIGHTS = np.array([1, 0.25, 1])
+_LEAST_SPREADS = np.array([0.1, 0.05, 0.02])
+_MOST_PROTOTYPES, _MOST_CANDIDATES = 4000, 10_000
+_TEXTS_IN_A_PROTOTYPE = 3  # So that none is the vector of a single training text.
+_ROWS_AT_ONCE = 1000
+
+
+def find_prototypes(batch: FeatureBatch | None, texts: Array, rng: np.random.Generator) -> Array:
+    """The mean directions of a few neighbouring texts each. There are none without a table."""
+    if batch is None or len(texts) < _TEXTS_IN_A_PROTOTYPE:
+        return np.empty((0, 0), np.float16)
+    units = unit_rows(batch.summed(rng.permutation(texts)[:_MOST_CANDIDATES]))
+    means = []
+    for start in range(0, min(len(units), _MOST_PROTOTYPES), _ROWS_AT_ONCE):
+        distances = -units[start : start + _ROWS_AT_ONCE] @ units.T
+        nearest = distances.argpartition(_TEXTS_IN_A_PROTOTYPE - 1)[:, :_TEXTS_IN_A_PROTOTYPE]
+        means.append(unit_rows(units[nearest].sum(axis=1)))
+    return np.concatenate(means, dtype=np.float16)
+
+
+def nearest_cosines(batch: FeatureBatch | None, texts: Array, prototypes: Array) -> Array:
+    if batch is None or not len(prototypes):
+        return np.zeros(len(texts))
+    rows = prototypes.astype(np.float32).T
+    parts = np.array_split(unit_rows(batch.summed(texts)), len(texts) // _ROWS_AT_ONCE + 1)
+    return np.concatenate([(part @ rows).max(axis=1) for part in parts])
+
+
+class Familiarity(NamedTuple):
+    """The defaults are typical values, for a model that held no rows out."""
+
+    means: Array = np.array([2.0, 0.75, 0])
+    weights: Array = np.array([0.5, 1.5, 0])
+    prototypes: Array = np.empty((0, 0), np.float16)
+
+    @classmethod
+    def of(cls, held_out_signals: Array, prototypes: Array) -> Self:
+        weights = _WEIGHTS / np.maximum(held_out_signals.std(axis=0), _LEAST_SPREADS)
+        weights /= max((held_out_signals @ weights).std(), 1)
+        return cls(held_out_signals.mean(axis=0), weights, prototypes)
+
+    def scores(self, signals: Array) -> Array:
+        """About the share of held-out texts whose signals were lower."""
+        return np.asarray(ndtr((signals - self.means) @ self.weights))
+
+    def to_state(self) -> State:
+        return self._asdict()
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(**state)

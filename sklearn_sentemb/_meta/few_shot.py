@@ -1,0 +1,290 @@
+"""A fast classifier from a few labels or none, by way of a teacher that labels the other texts."""
+
+import re
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import KW_ONLY
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import BaseCrossValidator, StratifiedKFold
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import has_fit_parameter
+
+from .._base.estimator import Estimator, parameters
+from .._base.targets import (
+    class_numbers,
+    label_list,
+    read_partial_labels,
+    read_weights,
+    sorted_classes,
+)
+from .._dan.classifier import DANClassifier
+from .._ngrams import HashingEmbedder
+from .._pretrained.classifier import SentenceBERTClassifier
+from .._pretrained.static import StaticEmbedder
+from .._text.containers import as_rows, number_distinct, read_training_texts
+from .._text.language import needs_multilingual
+from .._utils.arrays import Array, Seed
+from .._utils.params import NONE, Rule, generator, instance, seeded_copy, sequence
+from .cascade import CLASSIFIER, part_has
+from .neighbours import neighbour_graph, order_to_label
+from .teaching import UNLABELLED, Pool, ask_classifier, ask_transformer, frozen_twin
+
+_MOST_TEXTS, _MOST_CHARACTERS = 20_000, 5_000_000  # Unlabelled ones, for the teacher to read.
+_GIVEN_WEIGHT = 3  # Of a given label, beside one of the teacher's.
+_TABLE_WIDTH = 128
+_SAYS_NOTHING = re.compile(r"(?i)[\W\d_]*(class|label|category|group|cluster)?[\W\d_]*[a-z]?\d*")
+_PHRASES = Rule(
+    "a dict of a phrase for each class",
+    lambda value: (
+        isinstance(value, Mapping) and all(isinstance(one, str) for one in value.values())
+    ),
+)
+
+
+@parameters
+class FewShotClassifier(ClassifierMixin, Estimator):
+    """Learn a fast classifier from many texts of which few have a label, or none.
+
+    A teacher learns from the labelled texts and the classes' descriptions, and labels the other
+    texts once. A student then learns from all of them. Only the student is kept, so the fitted
+    model needs no PyTorch. The default teacher needs the ``sbert`` extra.
+
+    Parameters
+    ----------
+    descriptions : list of str, dict or None, default=None
+        The classes' names, or a phrase for each class, such as ``{"card": "a lost bank card"}``.
+        With them, ``y`` may be None, and a class needs no labelled text.
+    teacher : classifier with ``predict_proba``, default=None
+        None is ``SentenceBERTClassifier()``. Such a teacher's opinions are improved by each text's
+        neighbours; any other's are taken as they are. A ``FrozenEstimator`` is not fitted. It
+        reads at most 20,000 unlabelled texts, and 5 million of their characters.
+    student : classifier with ``predict_proba``, default=None
+        None is a ``DANClassifier``. For English, a ``SentenceBERTClassifier`` as the teacher also
+        gives it a small table that is distilled from the same transformer.
+    memory : path or joblib.Memory, default=None
+        Keep the transformer's vector of each text here, for later fits.
+    random_state : int, generator or None, default=None
+        Seeds the teacher's sample, and both classifiers unless they have seeds of their own.
+    verbose : bool, default=False
+        Show progress bars.
+
+    Attributes
+    ----------
+    student_ : classifier
+    classes_ : ndarray
+    transduction_ : ndarray of shape (n_texts,)
+        Each training text's label: the given one, else the teacher's, else the student's.
+    confidences_ : ndarray of shape (n_texts,)
+        The probability of each of those, which is 1 for a given label.
+    label_next_ : ndarray
+        The positions of the unlabelled training texts, in the order in which to label them. The
+        first are unsure, typical of many others, and unlike each other.
+
+    Examples
+    --------
+    >>> texts = ["I lost my card", "Refund me", "My card was stolen", "I want my money back"]
+    >>> model = FewShotClassifier(random_state=0).fit(texts, ["card", "refund", None, None])
+    >>> model.transduction_.tolist()
+    ['card', 'refund', 'card', 'refund']
+    """
+
+    _rules = {
+        "descriptions": NONE | sequence(instance("a string", str)) | _PHRASES,
+        "teacher": CLASSIFIER,
+        "student": CLASSIFIER,
+    }
+
+    descriptions: Any = None
+    _: KW_ONLY
+    teacher: Any = None
+    student: Any = None
+    memory: Any = None
+    random_state: Seed = None
+    verbose: bool = False
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from texts. In ``y``, None, NaN or an empty string marks one without a label."""
+        with self._fitting(), tempfile.TemporaryDirectory() as scratch:
+            texts, rng = list(read_training_texts(X)), generator(self.random_state)
+            labels = [None] * len(texts) if y is None else read_partial_labels(y, len(texts))
+            rows, pool = self._pool(texts, labels, rng)
+            teacher = SentenceBERTClassifier() if self.teacher is None else self.teacher
+            teacher = seeded_copy(teacher, "teacher", rng)
+            if isinstance(teacher, SentenceBERTClassifier):
+                memory = teacher.memory or self.memory or scratch  # The table reads the same texts.
+                teacher.set_params(memory=memory, verbose=teacher.verbose or self.verbose)
+                probabilities, graph = ask_transformer(teacher, pool)
+            else:
+                probabilities = ask_classifier(teacher, pool)
+                graph = neighbour_graph(HashingEmbedder(256).fit_transform(pool.texts))
+            self._fit_student(teacher, pool, probabilities, rng)
+            self._label_all(texts, rows, pool, probabilities, graph)
+        return self
+
+    def _phrases(self) -> dict[Any, str]:
+        names = [] if self.descriptions is None else self.descriptions
+        phrases = names if isinstance(names, Mapping) else {name: name for name in names}
+        for label, phrase in phrases.items():
+            if _SAYS_NOTHING.fullmatch(phrase):
+                raise ValueError(
+                    f"The name {phrase!r} tells the teacher nothing. Describe each class, as in "
+                    f'descriptions={{{label!r}: "a late delivery", ...}}, or label a few texts.'
+                )
+        return {label: phrase.replace("_", " ") for label, phrase in phrases.items()}
+
+    def _pool(
+        self, texts: list[Any], labels: list[Any], rng: np.random.Generator
+    ) -> tuple[Array, Pool]:
+        """The rows that the teacher reads: all labelled ones, and a sample of distinct others."""
+        phrases, is_given = self._phrases(), np.array([label is not None for label in labels])
+        known = (
+            label_list(self.teacher.classes_) if isinstance(self.teacher, FrozenEstimator) else []
+        )
+        names = list(dict.fromkeys([*known, *phrases, *(one for one in labels if one is not None)]))
+        if len(names) < 2:
+            raise ValueError(
+                f"There must be at least 2 classes, but there are {names}. Label a few texts of "
+                'each class in y, or name the classes, as in descriptions=["refund", "lost card"].'
+            )
+        classes, given = sorted_classes(names), np.full(len(texts), UNLABELLED)
+        given[is_given] = class_numbers([one for one in labels if one is not None], classes)
+        distinct, places = number_distinct(texts)
+        firsts = np.unique(places, return_index=True)[1]
+        sizes = np.array([len(text.strip()) for text in distinct])
+        others = rng.permutation(np.setdiff1d(np.flatnonzero(sizes), places[is_given]))[
+            :_MOST_TEXTS
+        ]
+        others = others[sizes[others].cumsum() - sizes[others] < _MOST_CHARACTERS]
+        if not len(rows := np.union1d(np.flatnonzero(is_given), firsts[others])):
+            raise ValueError("There is nothing to learn from: every text is empty.")
+        described = dict(zip(class_numbers(list(phrases), classes), phrases.values(), strict=True))
+        return rows, Pool(
+            [distinct[place] for place in places[rows]], given[rows], classes, described
+        )
+
+    def _default_student(self, teacher: Any, texts: list[str], rng: np.random.Generator) -> Any:
+        student = DANClassifier(verbose=self.verbose)
+        # A multilingual table would take minutes to make, and over 100 MB to keep.
+        if isinstance(teacher, SentenceBERTClassifier) and not needs_multilingual(texts):
+            shared = ("model", "revision", "memory", "device", "n_jobs", "verbose")
+            table = StaticEmbedder(**{name: getattr(teacher, name) for name in shared})
+            width = min(_TABLE_WIDTH, frozen_twin(teacher).fit(texts).transform(texts[:1]).shape[1])
+            table.set_params(vector_size=width, random_state=rng)
+            student.set_params(vectors=table.fit(texts).word_vectors_, freeze_vectors=True)
+        return student
+
+    def _fit_student(
+        self, teacher: Any, pool: Pool, probabilities: Array, rng: np.random.Generator
+    ) -> None:
+        """The descriptions are rows too, so that the student has a class that no text fits."""
+        student = (
+            self._default_student(teacher, pool.texts, rng)
+            if self.student is None
+            else self.student
+        )
+        student = seeded_copy(student, "student", rng)
+        texts, labels = pool.examples(probabilities.argmax(axis=1))
+        weights = np.ones(len(texts))
+        weights[np.flatnonzero(pool.is_given)] = _GIVEN_WEIGHT
+        extra = {"sample_weight": weights} if has_fit_parameter(student, "sample_weight") else {}
+        self.student_ = student.fit(texts, labels, **extra)
+        self.classes_ = self.student_.classes_
+
+    def _label_all(
+        self, texts: list[Any], rows: Array, pool: Pool, probabilities: Array, graph: Any
+    ) -> None:
+        """The student labels the texts that the teacher did not read."""
+        self.transduction_ = np.empty(len(texts), pool.classes.dtype)
+        self.confidences_ = np.empty(len(texts))
+        self.transduction_[rows] = pool.classes[probabilities.argmax(axis=1)]
+        self.confidences_[rows] = probabilities.max(axis=1)
+        rest = np.setdiff1d(np.arange(len(texts)), rows)
+        for some in filter(len, np.array_split(rest, len(rest) // _MOST_TEXTS + 1)):
+            found = self.student_.predict_proba([texts[row] for row in some])
+            self.transduction_[some] = self.classes_[found.argmax(axis=1)]
+            self.confidences_[some] = found.max(axis=1)
+        second, first = np.sort(probabilities, axis=1).T[-2:]
+        order = order_to_label(1 - (first - second), graph, pool.is_given)
+        self.label_next_ = np.append(rows[order], rest[np.argsort(self.confidences_[rest])])
+
+    def predict(self, X: Any) -> Array:
+        """Return each text's most probable label."""
+        self._check_fitted()
+        return np.asarray(self.student_.predict(X))
+
+    def predict_proba(self, X: Any) -> Array:
+        """Return each text's probability for each of ``classes_``.
+
+        They say how surely the teacher would agree, so they are too high where it is wrong.
+        """
+        self._check_fitted()
+        return np.asarray(self.student_.predict_proba(X))
+
+    @available_if(part_has("student", "decision_function"))
+    def decision_function(self, X: Any) -> Array:
+        """Return the student's scores, from which the probabilities come."""
+        self._check_fitted()
+        return np.asarray(self.student_.decision_function(X))
+
+    @available_if(part_has("student", "score_samples"))
+    def score_samples(self, X: Any) -> Array:
+        """Return how much each text is like the training texts, as the DAN does."""
+        self._check_fitted()
+        return np.asarray(self.student_.score_samples(X))
+
+    @available_if(part_has("student", "explain"))
+    def explain(self, X: Any) -> Any:
+        """Say how much each word of each text speaks for each class, as the DAN does."""
+        self._check_fitted()
+        return self.student_.explain(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy on the texts that have a label."""
+        texts = as_rows(X)
+        labels, weights = (
+            read_partial_labels(y, len(texts)),
+            read_weights(sample_weight, len(texts)),
+        )
+        if not (rows := [row for row, label in enumerate(labels) if label is not None]):
+            raise ValueError("No text has a label to score. For folds, pass cv=FewShotKFold().")
+        predicted = label_list(self.predict([texts[row] for row in rows]))
+        is_right = [labels[row] == label for row, label in zip(rows, predicted, strict=True)]
+        return float(np.average(is_right, weights=weights[rows]))
+
+
+class FewShotKFold(BaseCrossValidator):
+    """Folds for partly labelled texts: each tests on labelled ones, and trains on all the others.
+
+    Pass it as ``cv`` to ``cross_val_score`` or ``GridSearchCV``, whose own folds fail on missing
+    labels. The labelled texts are shuffled, and each class is spread evenly over the folds.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+        The number of folds.
+    random_state : int, RandomState or None, default=0
+        Seeds the shuffling.
+
+    Examples
+    --------
+    >>> y = ["a", "b", None, "a", "b"]
+    >>> [(train.tolist(), test.tolist()) for train, test in FewShotKFold(2).split(y, y)]
+    [([0, 1, 2], [3, 4]), ([2, 3, 4], [0, 1])]
+    """
+
+    def __init__(self, n_splits: int = 5, *, random_state: Any = 0) -> None:
+        self.n_splits, self.random_state = n_splits, random_state
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        return self.n_splits
+
+    def _iter_test_indices(self, X: Any, y: Any, groups: Any) -> Iterator[Array]:
+        labels = read_partial_labels(y)
+        rows = np.flatnonzero([label is not None for label in labels])
+        numbers = number_distinct(repr(labels[row]) for row in rows)[1]
+        folds = StratifiedKFold(self.n_splits, shuffle=True, random_state=self.random_state)
+        return (rows[test] for _, test in folds.split(rows, numbers))

@@ -1,0 +1,161 @@
+"""What the estimators that run a pretrained transformer share."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import KW_ONLY
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from .._base.estimator import parameters
+from .._networks.base import NeuralEmbedder, warn_if_cut
+from .._text.containers import (
+    Text,
+    Texts,
+    number_distinct,
+)
+from .._text.language import MULTILINGUAL, choose_model
+from .._text.lookups.base import FEWEST_UNKNOWN
+from .._utils.arrays import Array, State
+from .._utils.cache import cache_folder
+from .._utils.errors import require, warn
+from .._utils.files import PathLike, new_folder
+from .._utils.hub import locate_model
+from .._utils.params import (
+    AUTO,
+    NONE,
+    PATH,
+    POSITIVE,
+    instance,
+    integer,
+    options,
+)
+from .._utils.threads import cached_property
+from ..exceptions import UnknownTokensWarning
+
+if TYPE_CHECKING:
+    from .._torch.transformer import Transformer
+
+FEWEST_STEPS = 15  # Of the few-label recipe.
+
+
+class Tuning(NamedTuple):
+    encoder: Any  # A copy of the model, to train.
+    sentences: Any  # The distinct texts.
+    texts: Array  # Each given text's number among those.
+    device: Any
+
+
+@parameters
+class TransformerEstimator(NeuralEmbedder):
+    """Subclasses call `_open` in `fit`, and may then train within `_tuning`."""
+
+    _rules = {
+        "model": PATH,
+        "revision": NONE | instance("a string", str),
+        "pooling": NONE | options("mean", "max", "cls"),
+        "backend": options("auto", "torch", "onnx", "onnx-int8"),
+        "prompt": NONE | instance("a string", str),
+        "learning_rate": AUTO | POSITIVE,
+        "max_length": NONE | integer(3),
+    }
+    _stored = {"checkpoint": "_checkpoint_", "settings": "_settings_"}
+    _extra = "sentence_transformers", "sbert"
+    _auto_steps = 1500, 4
+    _clip = 1.0
+
+    model: PathLike = "auto"
+    _: KW_ONLY
+    revision: str | None = None
+    pooling: str | None = None
+    backend: str = "auto"
+    prompt: str | None = None
+    max_length: int | None = None
+    learning_rate: float | str = "auto"
+
+    def _open(self, texts: Texts) -> None:
+        if self.backend.startswith("onnx"):
+            require("onnxruntime.quantization", "onnx")
+        self.model_ = choose_model(self.model, self.revision, texts)
+        with self._running():
+            from .._torch.transformer import Transformer
+
+            address = locate_model(self.model_, self.revision)
+            settings = self.pooling, self.backend, self.prompt, self.max_length, self.long_texts
+            transformer = Transformer.open(address, *settings)
+        self._checkpoint_, self._settings_ = transformer.checkpoint, transformer.settings
+        self.revision_, self.max_length_ = address.commit, self._settings_["max_length"]
+
+    @property
+    def _transformer(self) -> "Transformer":
+        require(*self._extra)
+        from .._torch.transformer import Transformer
+
+        return Transformer(self._checkpoint_, self._settings_)
+
+    @contextmanager
+    def _tuning(self, texts: list[Text]) -> Iterator[Tuning]:
+        """Yield a copy of the model, which becomes this estimator's once it is trained."""
+        from .._torch.checkpoints import snapshot
+        from .._torch.inputs import Encoder, Prompted, private_copy
+
+        model = private_copy(self._transformer.model())
+        distinct, places = number_distinct(texts)
+        with self._running() as device:
+            sentences = Prompted(model, distinct, self._settings_, device)
+            self._warn(sentences.counts[places], is_cutting=True)
+            yield Tuning(Encoder(model).to(device), sentences, places, device)
+        model.zero_grad()
+        self._checkpoint_ = snapshot(model.cpu())
+        self._settings_["pooling"] = None  # It is now the checkpoint's own.
+
+    def _warn(self, counts: Array, is_cutting: bool) -> None:
+        lengths, tokens, unknown = counts.T
+        if is_cutting:
+            warn_if_cut((lengths > self.max_length_).sum(), len(counts), self.max_length_)
+        # Without counts, so that Python shows a repeated warning once.
+        if unknown[2 * unknown > tokens].sum() >= FEWEST_UNKNOWN:
+            warn(
+                f"In some texts, most tokens are unknown to {self.model_}, so their vectors mean "
+                f'little. For other languages than English, try model="{MULTILINGUAL}".',
+                UnknownTokensWarning,
+            )
+
+    @property
+    def _n_features(self) -> int:
+        return int(self._settings_["width"])
+
+    def _embed(self, texts: Texts, out: Array) -> None:
+        distinct, places = number_distinct(texts)
+        with self._running() as device:
+            records = self._transformer.embed(distinct, device, self._cache_folder(), self.verbose)
+        np.take(records["vector"], places, axis=0, out=out, mode="clip")
+        self._warn(records["counts"][places], is_cutting=self._settings_["long_texts"] != "chunk")
+
+    @cached_property
+    def _inherited_cache_(self) -> Path | None:
+        """The cache that `memory` named when a stored model was opened. It is never stored."""
+        return None
+
+    def __setstate__(self, stored: State) -> None:
+        super().__setstate__(stored)
+        if "_checkpoint_" in vars(self):
+            self._inherited_cache_ = cache_folder(self.memory)
+
+    def _cache_folder(self) -> Path | None:
+        folder = cache_folder(self.memory)
+        is_gone = (
+            folder is not None and folder == self._inherited_cache_ and not os.path.isdir(folder)
+        )
+        return None if is_gone else folder
+
+    def save_pretrained(self, folder: PathLike) -> None:
+        """Write a new folder that sentence-transformers or ``model=`` opens, with equal vectors.
+
+        Those are the "torch" back end's vectors, before this estimator's own ``normalize``.
+        """
+        self._check_fitted()
+        with new_folder(folder) as draft:
+            self._transformer.save(draft)

@@ -1,0 +1,82 @@
+"""The conformance suite has the rest."""
+
+import logging
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sentence_transformers import SentenceTransformer
+
+from sklearn_sentemb import SentenceBERTClassifier, SentenceBERTEmbedder
+from sklearn_sentemb._pretrained import classifier
+from sklearn_sentemb._torch import inputs, training
+from sklearn_sentemb.exceptions import UnusedRowsWarning
+from tests.samples import tiny_bert, topic_texts
+
+TEXTS, LABELS = topic_texts(600)
+NEW, TRUTH = topic_texts(300, seed=1)
+
+
+def new(**settings):
+    usual = {"learning_rate": 3e-3, "epochs": 3, "backend": "torch", "random_state": 0}
+    return SentenceBERTClassifier(tiny_bert(), **usual | settings)
+
+
+def test_probabilities_follow_the_noise_in_the_labels():
+    rng = np.random.default_rng(0)
+    texts, labels = topic_texts(3000)
+    noisy = np.where(rng.random(3000) < 0.45, rng.choice(labels, 3000), labels)
+    model = new(epochs=1).fit(texts, noisy)
+    assert model.score(NEW, TRUTH) > 0.9
+    assert model.predict_proba(NEW).max(axis=1).mean() == pytest.approx(0.7, abs=0.08)
+
+
+def test_tags():
+    tags, truth = (pd.get_dummies(y, dtype=int).assign(never=0) for y in (LABELS, TRUTH))
+    model = new().fit(TEXTS, tags)
+    assert list(model.classes_) == list(tags)
+    assert model.score(NEW, truth) > 0.9
+    assert model.decision_function(NEW).shape == (300, 4)
+    with pytest.raises(ValueError, match="class_weight is not for tags"):
+        new(class_weight="balanced").fit(TEXTS, tags)
+
+
+@pytest.mark.parametrize("n_rows", [40, 200])
+def test_weights_decide_between_labels_that_disagree(n_rows):
+    texts, y = ["cat dog", "cat dog", "tax", "tax"] * (n_rows // 4), [0, 1, 1, 0] * (n_rows // 4)
+    model = new(epochs=8).fit(texts, y, [9, 1, 9, 1] * (n_rows // 4))
+    assert model.predict(["cat dog", "tax"]).tolist() == [0, 1]
+
+
+def test_the_end_of_a_long_text_counts():
+    model = new(max_length=12).fit(TEXTS, LABELS)
+    assert model.predict(["cat " * 10 + "tax loan bank " * 50]).tolist() == ["money"]
+
+
+def test_many_rows_bound_the_work_and_keep_a_rare_class(monkeypatch, caplog):
+    monkeypatch.setattr(classifier, "_MOST_TOKENS", 3000)
+    monkeypatch.setattr(training, "_SILENT_SECONDS", 0)
+    with pytest.warns(UnusedRowsWarning, match=r"trains on 3\d\d of 54\d rows"):
+        model = new(epochs="auto", batch_size=8).fit([*TEXTS, "good film"], [*LABELS, "rare"])
+    assert (model.epochs_, model.coef_[list(model.classes_).index("rare")].any()) == (1, True)
+    assert ("sklearn_sentemb", logging.WARNING) in {record[:2] for record in caplog.record_tuples}
+    assert "expects to train for about a minute" in caplog.text
+
+
+def test_tuning_leaves_the_shared_model_alone_and_saves_its_own(tmp_path):
+    frozen = SentenceBERTEmbedder(tiny_bert(), backend="torch").fit(NEW)
+    before, model = frozen.transform(NEW), new().fit(TEXTS, LABELS)
+    assert_array_equal(frozen.transform(NEW), before)
+    model.save_pretrained(tmp_path / "tuned")
+    theirs = SentenceTransformer(str(tmp_path / "tuned")).encode(NEW)
+    assert_allclose(model.transform(NEW), theirs, atol=1e-5)
+    assert not np.allclose(theirs, before, atol=1e-2)
+
+
+def test_training_in_bfloat16_learns_and_predicts_in_float32(monkeypatch):
+    exact = new().fit(TEXTS, LABELS)
+    found = exact.predict_proba(NEW)
+    monkeypatch.setattr(inputs, "has_fast_bfloat16", lambda device: True)
+    assert_array_equal(exact.predict_proba(NEW), found)
+    assert new().fit(TEXTS, LABELS).score(NEW, TRUTH) > 0.9
