@@ -1,12 +1,15 @@
 """The manual's examples that need Dask or a hub model run as they are written."""
 
 import re
+import shlex
+import warnings
 from pathlib import Path
 
 import pandas as pd
 
 from sklearn_sentemb import StaticEmbedder
-from sklearn_sentemb._text.language import ENGLISH
+from sklearn_sentemb._cli.main import main
+from sklearn_sentemb._text import language
 from tests.mock_hub import mock_hub
 from tests.samples import run_python, tiny_bert, topic_texts
 
@@ -55,10 +58,32 @@ def test_the_examples_run(tmp_path):
     runs = (
         f"exec(compile({code!r}, {name!r}, 'exec'), dict(given))" for name, code in pages.items()
     )
-    models = {ENGLISH: tiny_bert(), "minishlab/potion-base-8M": tmp_path / "static"}
+    models = dict.fromkeys([language.ENGLISH, language.MULTILINGUAL], tiny_bert())
+    models["minishlab/potion-base-8M"] = tmp_path / "static"
     with mock_hub(models, tmp_path / "home") as env:
         run_python(PRELUDE + "\n".join(runs), tmp_path, env=env)
     assert len(pd.read_parquet(tmp_path / "vectors")) == 120
     predicted = pd.read_parquet(tmp_path / "predictions")
     assert (predicted.prediction == predicted.label).mean() > 0.9
     assert (tmp_path / "tuned/model.safetensors").is_file()
+
+
+def test_three_rounds_of_labelling(tmp_path, monkeypatch):
+    """Between the commands, this labels the rows that the page says to."""
+    page = (ROOT / "docs/few_labels.md").read_text(encoding="utf-8")
+    script = "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).replace("\\\n", "")
+    texts, labels = topic_texts(300)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(language, "ENGLISH", tiny_bert())
+    monkeypatch.setattr(language, "MULTILINGUAL", tiny_bert())
+    pd.DataFrame({"body": texts}).to_csv("tickets.csv", index=False)
+    for line in script.splitlines():
+        command = shlex.split(line)[1:]
+        with warnings.catch_warnings(action="ignore"):
+            assert main(command) == 0
+        if command[0] == "label":
+            sheet = pd.read_excel(path := command[command.index("-o") + 1], dtype={"label": object})
+            sheet["label"] = sheet.label.mask(sheet["rank"] <= 24, pd.Series(labels))
+            sheet.to_excel(path, index=False)
+    assert sheet.label.count() == 48
+    assert (pd.read_excel("labelled.xlsx").best_guess == labels).mean() > 0.9

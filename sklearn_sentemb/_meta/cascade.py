@@ -128,7 +128,8 @@ class CascadeClassifier(ScoringClassifier):
         if isinstance(fast, FrozenEstimator) or not folds:
             return self._ask_fast(self.fast_, X)[1]
         confidences = []
-        for fold in folds:
+        # In halves, since a model of fewer rows is less sure, and would set the threshold too low.
+        for fold in filter(len, (whole[start::2] for whole in folds for start in (0, 1))):
             rest = np.setdiff1d(np.arange(len(X)), fold)
             model = _fitted(fast, take(X, rest), classes.select(rest), is_weighted)
             confidences.append(self._ask_fast(model, take(X, fold))[1])

@@ -21,6 +21,7 @@ from .base import FEWEST_STEPS, TransformerEstimator, Tuning
 
 FEW_ROWS = 40  # For each class, on average. Up to here, the few-label recipe is the better one.
 _EPOCHS, _MOST_EPOCHS, _USUAL_STEPS = 3, 10, 200
+_FEW_LABEL_STEPS = 60  # Ten epochs on few rows, as long as they take no more steps than this.
 _MOST_TOKENS = 750_000  # That "auto" trains on: some minutes for a small model on two cores.
 _GPU_FACTOR = 30
 _FEW_HELD_OUT, _MOST_HELD_OUT = 300, 2000
@@ -47,7 +48,7 @@ class SentenceBERTClassifier(ScoringClassifier, TransformerEstimator):
     prompt : str, default=None
         Put before each text, for models that need one. None takes the checkpoint's default prompt.
     epochs : int or "auto", default="auto"
-        "auto" is 3, and up to 10 on few rows. It trains on at most 750,000 tokens, or 30 times as
+        "auto" is 3, and up to 15 on few rows. It trains on at most 750,000 tokens, or 30 times as
         many on a GPU: in fewer epochs, and then on a sample of the rows, with a warning. A number
         trains on all rows.
     batch_size : int or "auto", default="auto"
@@ -141,7 +142,8 @@ class SentenceBERTClassifier(ScoringClassifier, TransformerEstimator):
         weights = classes.weights / classes.weights.mean()
         objective = Centroids(encoder, sentences, texts[:, None], classes.groups(), weights)
         size = auto(self.batch_size, 16)
-        self._train([objective], device, rng, self._rate(), FEWEST_STEPS, batch_size=size)
+        steps = np.clip(_MOST_EPOCHS * math.ceil(len(texts) / size), FEWEST_STEPS, _FEW_LABEL_STEPS)
+        self._train([objective], device, rng, self._rate(), int(steps), batch_size=size)
         # No rows can be spared for calibration. These factors suited seven public sets.
         self.coef_ = min(len(classes.names) / 3, 2) * objective.head.coefficients()
         self.intercept_: Array = np.zeros(len(self.coef_), np.float32)

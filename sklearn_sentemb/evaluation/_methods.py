@@ -61,9 +61,9 @@ METHODS: dict[str, Any] = {
     "few-shot": FewShotClassifier,
 }
 _FROZEN = "sbert", "static", "static-dan"
-_TUNED = "tuned-sbert", "cascade", "few-shot"
-PRETRAINED = *_FROZEN, *_TUNED  # These download their model.
-SUPERVISED = "dan", "static-dan", "self-attentive", "infersent", *_TUNED
+TUNED = "tuned-sbert", "cascade", "few-shot"
+PRETRAINED = *_FROZEN, *TUNED  # These download their model.
+SUPERVISED = "dan", "static-dan", "self-attentive", "infersent", *TUNED
 
 BASELINE = "tfidf"
 MAJORITY = "majority"

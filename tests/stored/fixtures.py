@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import skops.io
+from sklearn.pipeline import make_pipeline
 
 import sklearn_sentemb as sentemb
 from tests.registry import CASES, TUNING
@@ -68,6 +69,20 @@ def fitted_models():
     tags = np.column_stack([np.equal(labels, label) for label in sorted(set(labels))])
     numbers = np.column_stack([tags[:, 0] * 100, list(map(len, texts))])
     yield "DANRegressor-0", sentemb.DANRegressor(table(), random_state=0).fit(texts, numbers)
+    yield (
+        "PairClassifier-0",
+        sentemb.PairClassifier(sentemb.HashingEmbedder(16)).fit(*topic_pairs()),
+    )
+    yield "HashingEmbedder-0", sentemb.HashingEmbedder(16).fit(texts)
+    baseline = make_pipeline(sentemb.NgramVectorizer(), sentemb.CalibratedSVM(random_state=0))
+    yield "CalibratedSVM-0", baseline.fit(texts, tags)
+    dan = sentemb.DANClassifier(vector_size=4, hidden_layer_sizes=(), char_ngram_range=None)
+    yield (
+        "CascadeClassifier-0",
+        sentemb.CascadeClassifier(dan, dan, random_state=0).fit(texts, labels),
+    )
+    few_shot = sentemb.FewShotClassifier(teacher=dan, student=dan, random_state=0)
+    yield "FewShotClassifier-0", few_shot.fit(texts, [*labels[:9], *[None] * 51])
     yield "Tags-0", sentemb.DANClassifier(vector_size=8, random_state=0).fit(texts, tags)
 
 
@@ -76,8 +91,8 @@ if __name__ == "__main__":
     folder.mkdir()
     expected = {}
     for name, model in fitted_models():
-        if isinstance(model, sentemb.SentenceBERTEmbedder | sentemb.StaticEmbedder):
-            model.model = "tiny-bert"  # In place of a temporary folder.
+        if hasattr(model, "model_"):
+            model.model = model.model_ = "tiny-bert"  # In place of a temporary folder.
         (folder / f"{name}.pickle.xz").write_bytes(lzma.compress(pickle.dumps(model)))
         if name.endswith("-0"):
             (folder / f"{name}.skops.xz").write_bytes(lzma.compress(skops.io.dumps(model)))

@@ -11,6 +11,7 @@ import pytest
 import skops.io
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 
 from sklearn_sentemb import MeanEmbedder, Tokenizer, WordVectors
 from sklearn_sentemb._cli.model_file import TRUSTED
@@ -56,7 +57,8 @@ def test_models_open_and_survive_a_second_save(path):
         # Another CPU rounds differently.
         assert_allclose(found, expected[path.name.split(".")[0]], rtol=1e-4, atol=1e-5)
         assert_array_equal(outputs(again, expected["probes"]), found)
-    private = {name for name in model.__getstate__() if name.startswith("_")}
+    last = model[-1] if isinstance(model, Pipeline) else model
+    private = {name for name in last.__getstate__() if name.startswith("_")}
     assert private == {"_declared", "_format_version"}
 
 
