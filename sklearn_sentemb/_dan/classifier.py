@@ -30,7 +30,7 @@ from .._utils.arrays import Array, Undo
 from .._utils.errors import NothingToLearn
 from .base import DAN, HeldOut
 from .branch import CLASSES, TAGS, Targets
-from .familiarity import Familiarity, find_prototypes, nearest_cosines
+from .familiarity import Familiarity, find_prototypes, highest_scores, nearest_cosines
 from .model import Batches
 
 
@@ -221,7 +221,11 @@ class DANClassifier(ClassifierMixin, DAN):
             nearest_cosines(table, fold, find_prototypes(table, np.setdiff1d(texts, fold), rng))
             for fold in held_out.folds
         ]
-        signals = blended.max(axis=1), held_out.known_shares, np.concatenate(cosines)
+        signals = (
+            highest_scores(blended, self._has_tags),
+            held_out.known_shares,
+            np.concatenate(cosines),
+        )
         prototypes = find_prototypes(table, texts, rng)
         self._familiarity_ = Familiarity.of(np.column_stack(signals), prototypes)
 
@@ -237,7 +241,10 @@ class DANClassifier(ClassifierMixin, DAN):
         def familiarity(batches: Batches) -> Array:
             first = next(iter(batches.values()))
             rows = np.arange(first.n_texts)
-            highest = self._decide(batches, lambda scores: scores.max(axis=1)) / model.confidence
+            highest = (
+                self._decide(batches, lambda scores: highest_scores(scores, self._has_tags))
+                / model.confidence
+            )
             cosines = nearest_cosines(batches.get("table"), rows, self._familiarity_.prototypes)
             return self._familiarity_.scores(
                 np.column_stack([highest, first.known_shares(), cosines])

@@ -11,10 +11,17 @@ from .._utils.arrays import Array, State, unit_rows
 # Of the signals, once each is standardised: a text's highest score, the share of its words and
 # n-grams that the model knows, and the cosine to its nearest prototype.
 _WEIGHTS = np.array([1, 0.25, 1])
+_RUNNER_UP = 0.35
 _LEAST_SPREADS = np.array([0.1, 0.05, 0.02])
 _MOST_PROTOTYPES, _MOST_CANDIDATES = 4000, 10_000
 _TEXTS_IN_A_PROTOTYPE = 3  # So that none is the vector of a single training text.
 _ROWS_AT_ONCE = 1000
+
+
+def highest_scores(scores: Array, has_tags: bool) -> Array:
+    """A text of no class often fits two classes about as well, so the second counts against it."""
+    second, first = np.partition(scores, -min(2, scores.shape[1]))[:, -2:].T[[0, -1]]
+    return np.asarray(first if has_tags else first - _RUNNER_UP * second)
 
 
 def find_prototypes(batch: FeatureBatch | None, texts: Array, rng: np.random.Generator) -> Array:
