@@ -10,6 +10,7 @@ from ._dask import embed_dask
 from ._meta.cascade import CascadeClassifier
 from ._meta.few_shot import FewShotClassifier, FewShotKFold
 from ._meta.svm import CalibratedSVM
+from ._meta.target_encoder import TextTargetEncoder
 from ._networks.infersent import InferSentEmbedder
 from ._networks.quick_thoughts import QuickThoughtsEmbedder
 from ._networks.self_attentive import SelfAttentiveClassifier
@@ -61,6 +62,7 @@ __all__ = [
     "SkipThoughtEmbedder",
     "StaticEmbedder",
     "TextFiles",
+    "TextTargetEncoder",
     "TfidfEmbedder",
     "Tokenizer",
     "UniversalSentenceEmbedder",

@@ -5,8 +5,8 @@ import warnings
 from collections import Counter
 from typing import Any
 
+from .._base.task import NUMBER, indicator_matrix, infer_task, split_tags
 from .._utils.errors import require
-from ..evaluation._task import NUMBER, indicator_matrix, infer_task, split_tags
 from .sheets.header import fold_name
 from .sheets.reader import Sheet
 

@@ -11,11 +11,7 @@ import numpy as np
 
 from .._base.estimator import parameters
 from .._networks.base import NeuralEmbedder, warn_if_cut
-from .._text.containers import (
-    Text,
-    Texts,
-    number_distinct,
-)
+from .._text.containers import Text, Texts, number_distinct
 from .._text.language import MULTILINGUAL, choose_model
 from .._text.lookups.base import FEWEST_UNKNOWN
 from .._utils.arrays import Array, State
@@ -23,15 +19,7 @@ from .._utils.cache import cache_folder
 from .._utils.errors import require, warn
 from .._utils.files import PathLike, new_folder
 from .._utils.hub import locate_model
-from .._utils.params import (
-    AUTO,
-    NONE,
-    PATH,
-    POSITIVE,
-    instance,
-    integer,
-    options,
-)
+from .._utils.params import AUTO, NONE, PATH, POSITIVE, instance, integer, options
 from .._utils.threads import cached_property
 from ..exceptions import UnknownTokensWarning
 

@@ -8,21 +8,8 @@ import numpy as np
 
 from .._base.embedder import FEATURE_NAMES
 from .._base.estimator import parameters
-from .._text.containers import (
-    Text,
-    check_has_texts,
-    read_texts,
-    read_texts_or_columns,
-)
-from .._utils.params import (
-    NONE,
-    Rule,
-    auto,
-    generator,
-    is_number,
-    options,
-    sequence,
-)
+from .._text.containers import Text, check_has_texts, read_texts, read_texts_or_columns
+from .._utils.params import NONE, Rule, auto, generator, is_number, options, sequence
 from .base import FEWEST_STEPS, TransformerEstimator
 
 _Y_RANGE = Rule(

@@ -193,6 +193,12 @@ def read_texts_or_columns(X: Any) -> tuple[list[Text], int]:
     return list(read_texts(rows)), 1
 
 
+def column_name(X: Any) -> str | None:
+    """That of a Series, or of a frame of one column."""
+    names = list(X.columns) if hasattr(X, "columns") else [getattr(X, "name", None)]
+    return names[0] if len(names) == 1 and isinstance(names[0], str) else None
+
+
 def indexable(X: Any) -> Any:
     """For another estimator to read: a frame or an array as it is, and anything else as a list."""
     return X if hasattr(X, "shape") and len(X.shape) == 2 and not sparse.issparse(X) else as_rows(X)

@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from tqdm.auto import tqdm
 
+from .._similarity.folds import Fold
 from .._text.containers import as_rows
 from .._utils.arrays import Seed
 from .._utils.errors import require, warn
@@ -20,7 +21,7 @@ from .._vectors.sources import load_shared
 from ..exceptions import MethodFailedWarning, UnusedRowsWarning
 from ._data import Data, is_skewed, read_data, target_values
 from ._errors import analyse_errors
-from ._folds import Fold, make_folds, warn_of_copies
+from ._folds import make_folds, warn_of_copies
 from ._methods import (
     BASELINE,
     MAJORITY,

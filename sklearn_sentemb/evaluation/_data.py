@@ -16,12 +16,12 @@ from .._base.targets import (
     read_partial_labels,
     target_rows,
 )
+from .._base.task import TASKS, indicator_matrix, infer_task, split_tags
 from .._meta.few_shot import FewShotClassifier
 from .._text.containers import Text, check_has_texts, read_texts_or_columns
 from .._utils.arrays import Array
 from .._utils.errors import NeedsSetting
 from .._utils.params import options
-from ._task import TASKS, indicator_matrix, infer_task, split_tags
 
 _FEW_CLASSES = 20  # So many are never taken for ids.
 

@@ -20,11 +20,11 @@ from .._pooling.base import PoolingEmbedder
 from .._pretrained.classifier import SentenceBERTClassifier
 from .._pretrained.sentence_bert import SentenceBERTEmbedder
 from .._pretrained.static import StaticEmbedder
+from .._similarity.folds import Fold
 from .._utils.errors import warn
 from .._word2vec.word2vec import Word2VecVectorizer
 from ._data import Data
 from ._errors import Predictions, predict_rows
-from ._folds import Fold
 from ._methods import as_model
 from ._metrics import Metric, checked_score
 

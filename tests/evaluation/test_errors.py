@@ -13,8 +13,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from sklearn_sentemb import CalibratedSVM, DANClassifier, HashingEmbedder
+from sklearn_sentemb._base.task import split_tags
 from sklearn_sentemb.evaluation import compare
-from sklearn_sentemb.evaluation._task import split_tags
 from tests.samples import topic_texts
 
 TEXTS, LABELS = topic_texts(90)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from sklearn_sentemb.evaluation._task import infer_task
+from sklearn_sentemb._base.task import infer_task
 
 TASKS = [
     (["up", "down", "flat"], False, "classification"),

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ... import evaluation
+from ..._base.task import TASKS
 from ...evaluation import ErrorAnalysis
 from ...evaluation._compare import verdict
 from ...evaluation._methods import (
@@ -17,7 +18,6 @@ from ...evaluation._methods import (
     slower_methods,
 )
 from ...evaluation._plots import save_comparison
-from ...evaluation._task import TASKS
 from ...exceptions import MethodFailedWarning
 from ..inputs import add_data_file, data_file, note, read_rows, text_columns
 from ..methods import add_pretrained, add_training, check_taken, load_vectors, model_settings
