@@ -9,6 +9,7 @@ from ._dan.regressor import DANRegressor
 from ._dask import embed_dask
 from ._meta.cascade import CascadeClassifier
 from ._meta.few_shot import FewShotClassifier, FewShotKFold
+from ._meta.frame_vectorizer import FrameVectorizer
 from ._meta.svm import CalibratedSVM
 from ._meta.target_encoder import TextTargetEncoder
 from ._networks.infersent import InferSentEmbedder
@@ -45,6 +46,7 @@ __all__ = [
     "Doc2VecTransformer",
     "FewShotClassifier",
     "FewShotKFold",
+    "FrameVectorizer",
     "HashingEmbedder",
     "InferSentEmbedder",
     "MeanEmbedder",

@@ -75,15 +75,17 @@ class NgramVectorizer(TransformerMixin, Estimator):
         return self._weighted(self._count(read_texts(X)))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """Name the columns by the class, in lower case, and their number."""
+        """Name the columns by the input's column, the class in lower case, and their number."""
         self._check_fitted()
-        return numbered(type(self).__name__.lower(), len(self.hashes_))
+        return numbered(
+            self._output_prefix(input_features) + type(self).__name__.lower(), len(self.hashes_)
+        )
 
     def _count(self, texts: Texts) -> TermCounts:
         return count_terms(texts, self.tokenizer_, self._ngram_range_, self._char_range_)
 
     def _fit(self, X: Any) -> TermCounts:
-        with self._fitting():
+        with self._fitting(X):
             self.tokenizer_ = resolve_tokenizer(self.tokenizer)
             self._ngram_range_ = as_range(self.ngram_range)
             self._char_range_ = self.char_ngram_range and as_range(self.char_ngram_range)

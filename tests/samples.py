@@ -11,6 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from sklearn_sentemb import WordVectors
@@ -42,6 +43,26 @@ def topic_pairs(n=120, seed=0):
     partners = (np.arange(n) + 3 * rng.integers(1, n // 3, n) + rng.choice([0, 0, 1, 2], n)) % n
     pairs = [(texts[i], texts[j]) for i, j in enumerate(partners)]
     return pairs, [int(labels[i] == labels[j]) for i, j in enumerate(partners)]
+
+
+def tickets(n=800, seed=0):
+    """A frame whose label depends on its subject, body, channel and amount."""
+    rng = np.random.default_rng(seed)
+    texts, topics = topic_texts(2 * n, seed)
+    subjects, bodies = rng.permutation(2 * n).reshape(2, n)
+    frame = pd.DataFrame(
+        {
+            "subject": [" ".join(texts[row].split()[:4]) for row in subjects],
+            "body": [texts[row] for row in bodies],
+            "channel": rng.choice(["mail", "chat", "phone call"], n),
+            "amount": rng.uniform(0, 100, n).round(2),
+            "vip": rng.random(n) < 0.5,
+            "sent": pd.Timestamp("2026-01-01") + pd.to_timedelta(rng.integers(10**4, size=n), "h"),
+            "ticket": [f"T-{seed}{number:04}" for number in range(n)],
+        }
+    )
+    score = (np.array(topics)[subjects] == "pets") * 1.0 + (np.array(topics)[bodies] == "sky")
+    return frame, np.asarray(score + (frame.channel == "chat") + frame.amount / 50 > 2, int)
 
 
 def table(size=11, seed=0, counts=None):

@@ -72,6 +72,7 @@ def test_every_estimator_has_joined():
     others = {sentemb.Tokenizer, sentemb.PairFeatures, sentemb.PairSimilarity, sentemb.NearestTexts}
     others |= {sentemb.PairClassifier, sentemb.NgramVectorizer, sentemb.HashingEmbedder}
     others |= {sentemb.CalibratedSVM, sentemb.CascadeClassifier, sentemb.FewShotClassifier}
+    others |= {sentemb.FrameVectorizer}  # It reads frames.
     others |= {sentemb.TextTargetEncoder}  # Its `fit_transform` differs by design.
     others |= {sentemb.DANRegressor}  # It needs numbers, and shares the rest with DANClassifier.
     assert classes - others == {type(case.estimator) for case in CASES}

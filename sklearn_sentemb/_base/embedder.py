@@ -57,7 +57,7 @@ class TextEmbedder(TransformerMixin, Estimator):
         y : array-like, default=None
             Unsupervised methods ignore it.
         """
-        with self._fitting():
+        with self._fitting(X):
             self._fit(read_training_texts(X), y)
         return self
 
@@ -66,10 +66,13 @@ class TextEmbedder(TransformerMixin, Estimator):
         self._check_fitted()
         is_one_text = type(X) is list and len(X) == 1 and type(X[0]) is str
         if not is_one_text or (row := self._embed_one(X[0])) is None:
-            return self._transform(read_texts(X))
+            return self._transform(self._read_rows(X))
         if length := self._row_length:
             scale_rows(row, length)
         return row
+
+    def _read_rows(self, X: Any) -> Texts:
+        return read_texts(X)
 
     def _embed_one(self, text: str) -> Array | None:
         """The row that `_embed` would give, if there is a quicker way to it."""
@@ -96,12 +99,15 @@ class TextEmbedder(TransformerMixin, Estimator):
         """Equal to ``fit(X, y).transform(X)``, but reads ``X`` only once."""
         with self._fitting():
             texts = read_texts(X)
-        return self.fit(texts, y, **fit_params)._transform(texts)
+        self.fit(texts, y, **fit_params)._keep_column_names(X)
+        return self._transform(texts)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """Name the columns by the class, in lower case, and their number."""
+        """Name the columns by the input's column, the class in lower case, and their number."""
         self._check_fitted()
-        return numbered(type(self).__name__.lower(), self._n_features)
+        return numbered(
+            self._output_prefix(input_features) + type(self).__name__.lower(), self._n_features
+        )
 
 
 def numbered(prefix: str, count: int) -> Array:

@@ -5,11 +5,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar, dataclass_transform
 
+import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from .._stored.state import StoredEstimator
+from .._text.containers import column_names
 from .._text.files import TextFiles
 from .._text.tokenizer import TOKENIZER
 from .._utils.arrays import State, Undo
@@ -64,8 +66,8 @@ class Estimator(StoredEstimator):
         self.__dict__ = {**others, **keep}
 
     @contextmanager
-    def _fitting(self, resume: bool = False) -> Iterator[Undo]:
-        """Undo a failed fit.
+    def _fitting(self, X: Any = None, resume: bool = False) -> Iterator[Undo]:
+        """Undo a failed fit. Given `X`, also keep the names of its columns.
 
         A fit that resumes may replace attributes freely. Before it changes an object in place, it
         must add a function that reverts the change to the yielded list.
@@ -79,6 +81,8 @@ class Estimator(StoredEstimator):
         try:
             self._forget_fitted_state(keep=before)
             self._check_params()
+            if not before:
+                self._keep_column_names(X)
             yield undo
         except GeneratorExit:  # Ctrl-C came just before the work or just after it.
             raise
@@ -89,6 +93,15 @@ class Estimator(StoredEstimator):
             if isinstance(error, MemoryError):
                 raise OutOfMemory(f"{type(self).__name__} ran out of memory. {error}") from error
             raise
+
+    def _keep_column_names(self, X: Any) -> None:
+        if names := column_names(X):
+            self.feature_names_in_ = np.array(names, dtype=object)
+
+    def _output_prefix(self, input_features: Any, width: int = 1) -> str:
+        """The input's names, each with an underscore, if it has as many as the estimator reads."""
+        names = getattr(self, "feature_names_in_", []) if input_features is None else input_features
+        return "".join(f"{name}_" for name in names) if len(names) == width else ""
 
     def _check_fitted(self) -> None:
         # scikit-learn's check costs more than embedding a short text.

@@ -29,13 +29,15 @@ class Explanation:
     """One text's tokens and their weights, which it unpacks as: ``tokens, weights = explanation``.
 
     ``weights`` has a row for each of ``outputs``: a DAN's classes, tags or targets, or the hops
-    of attention. The heat map shows the row ``shown``, or else the mean of all.
+    of attention. The heat map shows the row ``shown``, or else the mean of all. For a row of a
+    frame, ``columns`` names each token's column.
     """
 
     tokens: list[str]
     weights: Array
     outputs: list[Any] | None = None
     shown: int | None = None
+    columns: list[str] | None = None
 
     def __getitem__(self, index: int) -> Any:
         return (self.tokens, self.weights)[index]
@@ -52,6 +54,10 @@ class Explanation:
         """Return a pandas frame with a row for each token and a column for each output."""
         pandas = require("pandas", "cli")
         tokens = pandas.Index(self.tokens, dtype=object, name="token")
+        if self.columns is not None:
+            tokens = pandas.MultiIndex.from_arrays(
+                [self.columns, tokens], names=["column", "token"]
+            )
         return pandas.DataFrame(self.weights.T, tokens, self.outputs)
 
 

@@ -6,9 +6,12 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from .._utils.errors import require
 from .model_file import ModelFile
 from .sheets.header import fold_name, is_blank
 from .sheets.reader import DataFile, Sheet, Wanted, read_sheets
+
+TEXT_COLUMN = "--text"  # Its name in a frame of features, whatever the file calls it.
 
 
 def note(message: str) -> None:
@@ -47,6 +50,7 @@ def add_keeping(parser: ArgumentParser, keeps_all: bool = False) -> None:
 class TextColumns(NamedTuple):
     names: list[str]  # One, or two for pairs.
     joined: list[str]  # These follow the one in its text.
+    features: Sequence[str] = ()  # With any, the rows are a frame: these, and the text.
 
 
 def text_columns(
@@ -54,6 +58,7 @@ def text_columns(
 ) -> TextColumns:
     """Those that the user names, else those that the model was fitted on."""
     names, joined = args.text, args.join or []
+    features = model.feature_columns if model else getattr(args, "feature", None) or []
     if model and not names:
         names, joined = model.text_columns, joined or model.joined_columns
     if not names:
@@ -62,11 +67,13 @@ def text_columns(
         raise ValueError("This command takes one --text. --join adds other columns to it.")
     if len(names) > 2 or (len(names) == 2 and joined):
         raise ValueError("Give --text twice for pairs, or once with any number of --join.")
-    return TextColumns(list(names), list(joined))
+    if features and len(names) == 2:
+        raise ValueError("--feature goes with one --text. Give a second text as a --feature too.")
+    return TextColumns(list(names), list(joined), list(features))
 
 
 class InputRows(NamedTuple):
-    X: list[Any]  # Texts, or pairs of them.
+    X: Any  # A list of texts or of pairs, or a frame.
     sheet: Sheet
 
 
@@ -82,15 +89,19 @@ def read_rows(
     in_batches: bool = True,
 ) -> Iterator[InputRows]:
     names, n_empty = [*columns.names, *columns.joined], 0
-    for sheet in read_sheets(file, Wanted(names, list(others), keeps_all), in_batches):
-        X: list[Any] = list(zip(*map(sheet.texts, names), strict=True))
+    more = list(dict.fromkeys([*columns.features, *others]))
+    for sheet in read_sheets(file, Wanted(names, more, keeps_all), in_batches):
+        X: Any = list(zip(*map(sheet.texts, names), strict=True))
         if len(columns.names) == 1:
             X = [" ".join(filter(None, row)) for row in X]
             n_empty += sum(map(is_blank, X))
         else:
             n_empty += sum(any(map(is_blank, pair)) for pair in X)
+        if columns.features:
+            cells = {name: sheet.texts(name) for name in columns.features}
+            X = require("pandas", "cli").DataFrame({TEXT_COLUMN: X, **cells}, dtype=object)
         if not (others or keeps_all):
-            sheet = sheet._replace(columns=sheet.columns.select(names))
+            sheet = sheet._replace(columns=sheet.columns.select([*names, *columns.features]))
         yield InputRows(X, sheet)
     if n_empty:
         where = " or ".join(map(repr, columns.names))
@@ -101,7 +112,7 @@ def read_kept(
     args: Namespace, columns: TextColumns, in_batches: bool = True
 ) -> Iterator[InputRows]:
     """The texts, with the columns that --keep and --keep-all ask for."""
-    of_texts = set(map(fold_name, [*columns.names, *columns.joined]))
+    of_texts = set(map(fold_name, [*columns.names, *columns.joined, *columns.features]))
     kept = {fold_name(name): name for name in args.keep or [] if fold_name(name) not in of_texts}
     keeps_all = args.keep_all or (args.keeps_all_by_default and not args.keep)
     return read_rows(data_file(args), columns, list(kept.values()), keeps_all, in_batches)

@@ -87,7 +87,10 @@ def saved_model(args: Namespace) -> ModelFile | None:
         return None
     if args.method or args.vectors or model_settings(args):
         raise ValueError("--model is already fitted, so options that set up a method do not apply.")
-    return load_model(args.model, args.trust_pickle)
+    model = load_model(args.model, args.trust_pickle)
+    if model.feature_columns:
+        raise ValueError(f"{args.model} reads several columns together, and embeds no text alone.")
+    return model
 
 
 def method_name(args: Namespace) -> str:

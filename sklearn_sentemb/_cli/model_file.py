@@ -3,6 +3,7 @@
 import json
 import zipfile
 from argparse import ArgumentParser
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,6 +31,7 @@ class ModelFile:
     estimator: Any
     text_columns: list[str]
     joined_columns: list[str] = field(default_factory=list)
+    feature_columns: Sequence[str] = ()
     tags: list[str] | None = None  # The names of a multi-label model's outputs.
 
     def save(self, path: str) -> None:

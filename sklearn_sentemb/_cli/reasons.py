@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._utils.arrays import Array
+from .inputs import TEXT_COLUMN
 
 _UNSPACED = r"\u3040-\u30ff\u4e00-\u9fff"
 # Unlike a tokenizer's tokens, these can be cut out of the text as it is written.
@@ -18,7 +19,7 @@ _TEXTS_AT_ONCE = 50
 _SHARE_IN_A_RUN = 0.2  # A character counts with so much of the strongest one's weight.
 
 
-def _scores(model: Any, texts: list[str]) -> Array:
+def _scores(model: Any, texts: Any) -> Array:
     methods = "decision_function", "predict_proba", "predict"
     score = next(getattr(model, name) for name in methods if hasattr(model, name))
     scores = np.asarray(score(texts))
@@ -31,16 +32,22 @@ def _without(text: str, word: str) -> str:
     return _WORD.sub(lambda match: "" if match[0].lower() == word else match[0], text)
 
 
-def _by_removal(model: Any, texts: list[str]) -> Iterator[tuple[list[str], Array]]:
+def _with_texts(X: Any, rows: list[int], texts: list[str]) -> Any:
+    """Other texts in some rows of a list or a frame."""
+    return texts if isinstance(X, list) else X.iloc[rows].assign(**{TEXT_COLUMN: texts})
+
+
+def _by_removal(model: Any, X: Any, texts: list[str]) -> Iterator[tuple[list[str], Array]]:
     """Each text's words, and how far each score falls without them. Repeats share their word's."""
     for start in range(0, len(texts), _TEXTS_AT_ONCE):
-        word_lists, tried, variants = [], [], []
-        for text in texts[start : start + _TEXTS_AT_ONCE]:
+        word_lists, tried, variants, rows = [], [], [], []
+        for row, text in enumerate(texts[start : start + _TEXTS_AT_ONCE], start):
             word_lists.append([word.lower() for word in _WORD.findall(text)])
             tried.append(list(dict.fromkeys(word_lists[-1]))[:_WORDS_TRIED])
             variants += [text, *(_without(text, word) for word in tried[-1])]
+            rows += [row] * (len(tried[-1]) + 1)
         ends = np.cumsum([len(words) + 1 for words in tried])
-        by_text = np.split(_scores(model, variants), ends[:-1])
+        by_text = np.split(_scores(model, _with_texts(X, rows, variants)), ends[:-1])
         for words, distinct, scores in zip(word_lists, tried, by_text, strict=True):
             places, counts = {word: i for i, word in enumerate(distinct, 1)}, Counter(words)
             falls = scores[0] - scores[[places.get(word, 0) for word in words]]
@@ -73,11 +80,12 @@ def _strongest(text: str, words: list[str], weights: Array, chosen: Array | None
     return ", ".join(ranked[:_WORDS_NAMED])
 
 
-def strongest_words(model: Any, texts: list[str], chosen: Array | None) -> list[str]:
+def strongest_words(model: Any, X: Any, chosen: Array | None) -> list[str]:
     """The words that spoke most for each text's chosen outputs, or that moved its number most."""
+    texts = X if isinstance(X, list) else list(X[TEXT_COLUMN])
     # One text at a time, since each has a weight for every word and every class.
-    explained = (model.explain([text])[0] for text in texts)
-    found = explained if hasattr(model, "explain") else _by_removal(model, texts)
+    explained = (model.explain(X[row : row + 1])[0] for row in range(len(X)))
+    found = explained if hasattr(model, "explain") else _by_removal(model, X, texts)
     return [
         _strongest(texts[row], words, weights, None if chosen is None else chosen[row])
         for row, (words, weights) in enumerate(found)

@@ -1,7 +1,7 @@
 """What the classifier and the regressor share: everything but the meaning of `y`."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
 from functools import partial
 from operator import call
 from typing import Any, NamedTuple
@@ -13,9 +13,10 @@ from .._base.embedder import TextEmbedder
 from .._base.estimator import parameters
 from .._base.heat_map import Explanation, Explanations
 from .._base.held_out import calibrate, draw_folds, hold_out
-from .._features.terms import NGRAM_RULES, Featurizer, as_range
+from .._features.frames import Frame, Layout, is_frame, join
+from .._features.terms import NGRAM_RULES, FeatureBatch, Featurizer, as_range
 from .._stored.state import Field
-from .._text.containers import Text, Texts, count_texts, read_texts
+from .._text.containers import Text, Texts, count_texts, read_texts, read_training_texts, take
 from .._text.containers import batches as text_batches
 from .._text.lookups.base import Match, fill_batches, warn_if_mostly_unknown
 from .._text.tokenizer import AnyTokenizer, resolve_tokenizer
@@ -28,12 +29,15 @@ from .._vectors.word_vectors import WordVectors
 from .._word2vec.word2vec import NestedWord2VecMixin
 from .branch import Branch, Schedule, Targets
 from .deep import DeepBranch
-from .explain import explain
+from .explain import explain_row, explain_text
 from .linear import NgramBranch
-from .model import Batches, Model, PendingUpdate, automatic_min_count, without_rare_features
+from .model import CELLS, Batches, Model, PendingUpdate, automatic_min_count, without_rare_features
 from .table import TableBranch
 
+Rows = list[Text] | Frame
+
 _SCORES_AT_ONCE = 2**18
+_FRAME_ROWS_AT_ONCE = 10_000
 
 
 class HeldOut(NamedTuple):
@@ -56,7 +60,10 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
         **NGRAM_RULES,
         "linear_path": BOOLEAN,
     }
-    _stored = {"model": Field("_model_", Model.to_state, Model.from_state)}
+    _stored = {
+        "model": Field("_model_", Model.to_state, Model.from_state),
+        "layout": Field("_layout_", Layout.to_state, Layout.from_state),
+    }
 
     vectors: Any = None
     _: KW_ONLY
@@ -79,9 +86,25 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
     random_state: Seed = None
     verbose: bool = False
 
+    def _read_training_rows(self, X: Any) -> Rows:
+        """The first frame of several columns settles their kinds."""
+        if is_frame(X) and not hasattr(self, "_model_"):
+            self._layout_ = Layout.of(X)
+            self.column_kinds_, self.n_features_in_ = self._layout_.kinds, len(X.columns)
+        return self._layout_.read(X) if hasattr(self, "_layout_") else list(read_training_texts(X))
+
+    def _read_rows(self, X: Any) -> Texts:
+        return self._layout_.read(X) if hasattr(self, "_layout_") else read_texts(X)
+
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Array:
+        """Equal to ``fit(X, y).transform(X)``."""
+        if is_frame(X):
+            return self._transform(self.fit(X, y, **fit_params)._read_rows(X))
+        return super().fit_transform(X, y, **fit_params)
+
     def _learn(
         self,
-        texts: list[Text],
+        texts: Rows,
         y: Any,
         targets: Targets,
         sample_weight: Array,
@@ -128,6 +151,10 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
             branches["linear"] = NgramBranch.new(n_outputs)
         if self.linear_path and table:
             branches["table"] = TableBranch.new(size, n_outputs)
+        is_mixed = isinstance(texts, Frame) and texts.texts and texts.cells
+        if self.linear_path and is_mixed and targets.task.is_discrete:
+            inputs[CELLS] = Featurizer((1, 1))
+            branches[CELLS] = replace(NgramBranch.new(n_outputs), input=CELLS)
         self._model_ = Model.new(targets.task, inputs, branches)
         self.loss_curve_: list[float] = []
 
@@ -141,7 +168,7 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
                 raise ValueError("freeze_vectors=True needs vectors= to freeze.")
             self.tokenizer_ = resolve_tokenizer(self.tokenizer)
             return {"words": words}
-        table, self.tokenizer_ = resolve_vectors(self.vectors, self, texts, y)
+        table, self.tokenizer_ = resolve_vectors(self.vectors, self, list(texts), y)
         is_frozen = bool(self.freeze_vectors)
         if not self.linear_path:
             return {"table": Featurizer(ngram_range, vectors=table, is_frozen=is_frozen)}
@@ -150,7 +177,7 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
         return {"words": words, "table": Featurizer((1, 1), vectors=table, is_frozen=is_frozen)}
 
     def _featurize(
-        self, texts: list[Text], targets: Targets, sample_weight: Array
+        self, texts: Rows, targets: Targets, sample_weight: Array
     ) -> tuple[Batches, Targets]:
         """Read the texts that count, merge their copies, and drop the rare features."""
         model = self._model_
@@ -158,8 +185,8 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
         targets = targets._replace(weights=model.totals.repeats(targets.weights))
         if not len(rows := np.flatnonzero(targets.weights)):
             raise NothingToLearn("There is nothing to learn from: the rows weigh too little.")
-        texts = [texts[row] for row in rows]
-        batches = {name: one.read(self._matches(one, texts)) for name, one in model.inputs.items()}
+        texts = take(texts, rows) if len(rows) < len(texts) else texts
+        batches = {name: self._features(name, texts) for name in model.inputs}
         keys = next(iter(batches.values())).text_keys()
         targets, is_first = targets.select(rows).merge_copies(keys)
         batches = {name: batch.keep_texts(is_first) for name, batch in batches.items()}
@@ -169,8 +196,19 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
             batches[name] = without_rare_features(batch, weights, self.min_count_)
         return batches, targets
 
+    def _features(self, name: str, rows: Rows) -> FeatureBatch:
+        featurizer = self._model_.inputs[name]
+
+        def collect(texts: Texts) -> FeatureBatch:
+            return featurizer.collect(self._matches(featurizer, texts))
+
+        if not isinstance(rows, Frame):
+            return featurizer.find_rows(collect(rows))
+        of_texts = [] if name == CELLS else rows.text_batches(collect)
+        return featurizer.find_rows(join(of_texts + rows.cell_batches()))
+
     def _matches(self, featurizer: Featurizer, texts: Texts) -> Iterator[Match]:
-        """Cut training texts, and warn if a table lacks most of their tokens."""
+        """Cut texts, and warn if a table lacks most of their tokens."""
         counts, groups = np.zeros(2, int), text_batches(texts)
         tasks = (task for group in groups for task in featurizer.prepare(group, self.tokenizer_))
         for match in thread_map(call, tasks, self.n_jobs):
@@ -249,6 +287,11 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
     ) -> None:
         """Fill `out` a batch of texts at a time, from what the named inputs make of them."""
         inputs = {name: self._model_.inputs[name] for name in names}
+        if isinstance(texts, Frame):
+            for start in range(0, len(out), _FRAME_ROWS_AT_ONCE):
+                rows = np.arange(start, min(start + _FRAME_ROWS_AT_ONCE, len(out)))
+                out[rows] = make({name: self._features(name, texts[rows]) for name in inputs})
+            return
 
         def fill(tasks: dict[str, Iterable[Callable[[], Match]]], rows: Array) -> Array:
             counts = np.zeros(2, int)
@@ -277,7 +320,7 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
 
     def _predict(self, X: Any, decide: Callable[[Array], Array]) -> Array:
         """Turn scores into predictions a batch at a time, so that only those take memory."""
-        model, texts = self._model_, read_texts(X)
+        model, texts = self._model_, self._read_rows(X)
         like = decide(np.zeros((1, model.n_outputs)))
         out = np.empty((count_texts(texts), *like.shape[1:]), like.dtype)
         self._fill(out, texts, model.inputs, partial(self._decide, decide=decide))
@@ -310,12 +353,21 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
         weight is what the word and its share of n-grams add to the score: to a class's logit,
         less the mean of all classes'; to a tag's log-odds; or to a predicted number.
 
+        For a frame, the words of each text column are followed by the other cells, as
+        "name=value", and ``columns`` names each token's column.
+
         A notebook shows the list as a heat map for each text's likeliest class or tag, or for the
         first target. ``save(path)`` writes that as HTML, and ``to_frame()`` gives a table.
         """
         self._check_fitted()
-        found = (explain(self._model_, text, self.tokenizer_) for text in read_texts(X))
-        return Explanations(self._explanation(*one) for one in found)
+        rows, model, explanations = self._read_rows(X), self._model_, Explanations()
+        if not isinstance(rows, Frame):
+            found = (explain_text(model, text, self.tokenizer_) for text in rows)
+            return Explanations(self._explanation(*one) for one in found)
+        for row, cells in enumerate(rows.layout.describe_cells(X)):
+            columns, explained = explain_row(model, rows[np.array([row])], cells, self.tokenizer_)
+            explanations.append(replace(self._explanation(*explained), columns=columns))
+        return explanations
 
     def _explanation(self, words: list[str], weights: Array, scores: Array) -> Explanation:
         raise NotImplementedError

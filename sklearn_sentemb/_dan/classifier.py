@@ -25,7 +25,7 @@ from .._base.targets import (
     sorted_classes,
 )
 from .._stored.state import Field
-from .._text.containers import count_texts, read_texts, read_training_texts
+from .._text.containers import count_texts, take
 from .._utils.arrays import Array, Undo
 from .._utils.errors import NothingToLearn
 from .base import DAN, HeldOut
@@ -105,6 +105,11 @@ class DANClassifier(ClassifierMixin, DAN):
     threshold_ : float
         For tags only: the probability from which ``predict`` sets one, chosen for micro-averaged
         F1. You may replace it, also by an array with one for each tag.
+    column_kinds_ : dict
+        For a frame of several columns, each one's kind: "text", "category", "number", "date" or
+        "id". Ids are left out.
+    feature_names_in_ : ndarray
+        The columns' names, if they have any.
     loss_curve_, validation_loss_curve_ : list of float
         The deep path's mean loss in each epoch.
     epochs_, min_count_ : int
@@ -128,13 +133,13 @@ class DANClassifier(ClassifierMixin, DAN):
 
         Parameters
         ----------
-        X : iterable of str, or of lists of tokens
+        X : iterable of str or of lists of tokens, or a pandas or polars frame
         y : array-like of shape (n_texts,) or (n_texts, n_tags)
             Labels, or a dense or sparse matrix of 0 and 1.
         sample_weight : array-like of shape (n_texts,), default=None
             A weight of 2 equals two copies of a row.
         """
-        with self._fitting() as undo:
+        with self._fitting(X) as undo:
             self._fit_rows(X, y, sample_weight, None, is_partial=False, undo=undo)
         return self
 
@@ -145,7 +150,7 @@ class DANClassifier(ClassifierMixin, DAN):
         A batch without any word or weight changes nothing. No rows are held out, so the
         calibration and ``threshold_`` stay as they are.
         """
-        with suppress(NothingToLearn), self._fitting(resume=True) as undo:
+        with suppress(NothingToLearn), self._fitting(X, resume=True) as undo:
             if self.class_weight == "balanced":
                 raise ValueError('class_weight="balanced" needs all rows at once: use fit.')
             self._fit_rows(X, y, sample_weight, classes, is_partial=True, undo=undo)
@@ -154,7 +159,7 @@ class DANClassifier(ClassifierMixin, DAN):
     def _fit_rows(
         self, X: Any, y: Any, sample_weight: Any, classes: Any, is_partial: bool, undo: Undo
     ) -> None:
-        texts = list(read_training_texts(X))
+        texts = self._read_training_rows(X)
         weights = read_weights(sample_weight, len(texts))
         rows, has_tags = np.flatnonzero(weights), is_tag_matrix(y)
         if hasattr(self, "classes_") and has_tags != self._has_tags:
@@ -171,7 +176,7 @@ class DANClassifier(ClassifierMixin, DAN):
             else:
                 self.classes_ = classes_of(y)
             targets = self._label_targets(y, weights[rows], is_partial)
-        self._learn([texts[row] for row in rows], y, targets, weights[rows], is_partial, undo)
+        self._learn(take(texts, rows), y, targets, weights[rows], is_partial, undo)
 
     def _admit_classes(self, labels: list[Any]) -> None:
         known = label_list(self.classes_) if hasattr(self, "classes_") else []
@@ -236,7 +241,7 @@ class DANClassifier(ClassifierMixin, DAN):
         texts under 0.05 catches many that belong to no class, and costs about 5% of the others.
         """
         self._check_fitted()
-        model, texts = self._model_, read_texts(X)
+        model, texts = self._model_, self._read_rows(X)
 
         def familiarity(batches: Batches) -> Array:
             first = next(iter(batches.values()))

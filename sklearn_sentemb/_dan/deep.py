@@ -49,7 +49,7 @@ class DeepBranch(Branch):
     def layer(self, batch: FeatureBatch, texts: Array, number: int) -> Array:
         """One layer's values for some texts. Layer 0 is the pooled vectors."""
         out = np.empty((len(texts), self.sizes[number]), np.float32)
-        n_words, depth = len(batch.words.spans), number % len(self.sizes)
+        n_words, depth = batch.n_words, number % len(self.sizes)
         word_sums = aligned_zeros(n_words + 1, self.sizes[0])
         scratch = word_sums, np.full(n_words, -1), self._layer_rows()
         dan.predict(self._network(batch), batch.bags, texts, depth, *scratch, out)

@@ -1,30 +1,79 @@
 """Share a text's scores out among its words."""
 
+from functools import partial
+from itertools import chain
+
 import numpy as np
 from scipy import sparse
 
+from .._features.frames import Frame, join
 from .._features.terms import FeatureBatch, Featurizer
-from .._text.containers import Text
+from .._text.containers import Text, Texts
 from .._text.lookups.base import Match
 from .._text.tokenizer import Batch, Segmenter
 from .._text.tokens import Corpus, Tokens
 from .._utils.arrays import Array, offsets_of, places_in
-from .model import Model
+from .model import CELLS, Model
+
+Explained = tuple[list[str], Array, Array]  # Tokens, what each adds to each score, and the scores.
 
 
-def explain(model: Model, text: Text, tokenizer: Segmenter) -> tuple[list[str], Array, Array]:
-    """A text's words, what each adds to each score, and the scores."""
-    words = Batch([text], tokenizer).tokens()
-    written = words._replace(folded=words.chars).strings()
-    weights, batches = np.zeros((len(written), model.n_outputs)), {}
+def explain_text(model: Model, text: Text, tokenizer: Segmenter) -> Explained:
+    weights, batches = [], {}
     for name, featurizer in model.inputs.items():
-        match = featurizer.lookup.prepare([text], tokenizer)()
-        batch = batches[name] = featurizer.read([match])
-        if written and len(batch.rows):
-            effects = sum(one.factor * one.effects(batch) for one in model.branches_on(name))
-            by_token = model.confidence * (_shares(batch, match, featurizer) @ effects)
-            weights += _regroup(by_token, _word_ends(words, written, match, featurizer, tokenizer))
-    return written, weights, model.scores(batches, np.arange(1))[0]
+        batch = batches[name] = featurizer.find_rows(_collect(featurizer, tokenizer, [text]))
+        weights.append(_by_word(_effects(model, name, batch), text, featurizer, tokenizer))
+    return _written(text, tokenizer), np.sum(weights, 0), model.scores(batches, np.arange(1))[0]
+
+
+def explain_row(
+    model: Model, row: Frame, cells: list[str], tokenizer: Segmenter
+) -> tuple[list[str], Explained]:
+    """For a frame of one row. Its other `cells` are one token each. Also name each one's column."""
+    texts, batches = [column[0] for column in row.texts], {}
+    tokens = [*(_written(text, tokenizer) for text in texts), *([cell] for cell in cells)]
+    weights = [np.zeros((len(some), model.n_outputs)) for some in tokens]
+    for name, featurizer in model.inputs.items():
+        parts = [] if name == CELLS else row.text_batches(partial(_collect, featurizer, tokenizer))
+        parts += row.cell_batches()
+        batch = batches[name] = featurizer.find_rows(join(parts))
+        ends = np.cumsum([len(part.rows) for part in parts])
+        by_part = np.split(_effects(model, name, batch), ends[:-1])
+        for column, effects in enumerate(by_part, len(tokens) - len(parts)):
+            if column < len(texts):
+                weights[column] += _by_word(effects, texts[column], featurizer, tokenizer)
+            else:
+                weights[column] += effects.sum(axis=0)
+    columns = row.layout.text_columns + row.layout.cell_columns
+    names = [column.name for column, some in zip(columns, tokens, strict=True) for _ in some]
+    return names, ([*chain(*tokens)], np.vstack(weights), model.scores(batches, np.arange(1))[0])
+
+
+def _collect(featurizer: Featurizer, tokenizer: Segmenter, texts: Texts) -> FeatureBatch:
+    return featurizer.collect([featurizer.lookup.prepare(list(texts), tokenizer)()])
+
+
+def _written(text: Text, tokenizer: Segmenter) -> list[str]:
+    words = Batch([text], tokenizer).tokens()
+    return words._replace(folded=words.chars).strings()
+
+
+def _effects(model: Model, name: str, batch: FeatureBatch) -> Array:
+    """What each feature of one input adds to each score."""
+    effects = np.zeros((len(batch.rows), model.n_outputs))
+    for branch in model.branches_on(name) if len(effects) else []:
+        effects += model.confidence * branch.factor * branch.effects(batch)
+    return effects
+
+
+def _by_word(effects: Array, text: Text, featurizer: Featurizer, tokenizer: Segmenter) -> Array:
+    """Share the effects of a text's features out among its words."""
+    written = _written(text, tokenizer)
+    if not (written and len(effects)):
+        return np.zeros((len(written), effects.shape[1]))
+    match, words = featurizer.lookup.prepare([text], tokenizer)(), Batch([text], tokenizer).tokens()
+    by_token = _shares(featurizer.collect([match]), match, featurizer) @ effects
+    return _regroup(by_token, _word_ends(words, written, match, featurizer, tokenizer))
 
 
 def _shares(batch: FeatureBatch, match: Match, featurizer: Featurizer) -> sparse.csr_array:

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from .._features.terms import FeatureBatch
 from .._kernels.dan import Problem, dual_coordinate_descent
-from .._kernels.ngrams import ABSENT, weigh
+from .._kernels.ngrams import ABSENT
 from .._kernels.simd import pad
 from .._utils.arrays import Array, State, within
 from .branch import Branch, Schedule, Targets, checked, damaged, zeros
@@ -20,7 +20,6 @@ _SLOWING = 0.4  # A weight's rate is this power of the batch's share of its feat
 # would then overshoot, and grow from batch to batch.
 _SETTLED_IN_A_STREAM = 0.7
 _BIAS_RATE = 0.1  # As if every row had a constant feature of this square.
-_SHARES = 0.5, 0.5  # Of word n-grams and of character n-grams, in a row's squared length.
 _BAYES_SHARE = 0.7  # Of a weight's rate. The rest is the same for all.
 _BAYES_SMOOTHING = 0.5
 
@@ -62,16 +61,10 @@ class NgramBranch(Branch):
 
     def _inputs(self, batch: FeatureBatch, texts: Array) -> sparse.csr_array:
         n_rows = len(self.arrays["weights"])
-        most = np.minimum(batch.sizes[texts], min(len(batch.rows), n_rows)).sum()
         if not within(batch.rows, ABSENT, n_rows):
             raise damaged()
         idf = self._idf(batch.rows) if n_rows else np.empty(0, np.float32)
-        seen = np.full(len(batch.rows), -1, np.int32)
-        values, columns = np.empty(most, np.float32), np.empty(most, np.int32)
-        offsets = np.zeros(len(texts) + 1, np.int32)
-        weigh(batch.bags, texts, idf, _SHARES, seen, (values, columns, offsets))
-        end = offsets[-1]
-        return sparse.csr_array((values[:end], columns[:end], offsets), (len(texts), n_rows))
+        return batch.weighted(texts, idf, n_rows)
 
     def scores(self, batch: FeatureBatch, texts: Array) -> Array:
         scores: Array = self._inputs(batch, texts) @ self.arrays["weights"] + self.arrays["biases"]
@@ -145,7 +138,8 @@ class NgramBranch(Branch):
             rows = inputs.data, inputs.indices, inputs.indptr
             return Problem(*rows, truth, sides, 1 / costs, duals[number].toarray())
 
-        for turn in range(_PASSES):
+        # The longer the rows are, as those of many columns, the more slowly it converges.
+        for turn in range(round(_PASSES * np.clip(batch.weighting.shares.sum(), 1, 3))):
             for number, texts in enumerate(blocks):
                 # The heavier a text, the more steps it needs.
                 visits = np.maximum(targets.weights[texts].round(), 1).astype(int)

@@ -24,7 +24,12 @@ from .table import TableBranch
 
 Batches = dict[str, FeatureBatch]  # The same texts, as each of a model's inputs reads them.
 
-_KINDS = {"deep": DeepBranch, "linear": NgramBranch, "table": TableBranch}
+# An input and a branch for a frame's cells alone. Naive-Bayes weights make the training texts seem
+# more telling than new ones are, so the linear branch leaves the cells too little weight.
+CELLS = "cells"
+_CELLS_FACTOR = 0.4
+
+_KINDS = {"deep": DeepBranch, "linear": NgramBranch, CELLS: NgramBranch, "table": TableBranch}
 _DOUBT = 15  # A classifier of so many texts gives half the log-odds that calibration found.
 _NEVER = -50.0  # The log-odds of a tag that no row had.
 
@@ -54,6 +59,7 @@ class Model:
     def new(cls, task: Task, inputs: dict[str, Featurizer], branches: dict[str, Branch]) -> Self:
         if len(branches) > 1:
             usual = task.factors_with_table if "table" in branches else task.factors
+            usual = usual | {CELLS: _CELLS_FACTOR}
             branches = {name: replace(one, factor=usual[name]) for name, one in branches.items()}
         return cls(task, inputs, branches, np.zeros(branches["deep"].arrays["sizes"][-1], bool))
 
@@ -256,7 +262,7 @@ class PendingUpdate:
     def _add_shared_words(self, batch: FeatureBatch, undo: Undo) -> None:
         """The commonest come first. Ties go by hash, since the texts' own order would leak."""
         words = batch.words
-        n_texts = Corpus(batch.bags.words, batch.bags.word_offsets).text_counts(len(words.spans))
+        n_texts = Corpus(*batch.bags[2:4]).text_counts(batch.n_words)[: len(words.spans)]
         hashes = text_hashes(words.chars, np.append(0, words.spans[:, 1]))
         n_shared = np.count_nonzero(n_texts >= max(self._min_count, 2))
         shared = np.lexsort((hashes, -n_texts))[:n_shared]

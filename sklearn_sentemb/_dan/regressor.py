@@ -11,7 +11,7 @@ from .._base.estimator import parameters
 from .._base.heat_map import Explanation
 from .._base.targets import read_numbers, read_weights
 from .._stored.state import Field
-from .._text.containers import read_training_texts
+from .._text.containers import take
 from .._utils.arrays import Array, Undo
 from .._utils.errors import NothingToLearn
 from .base import DAN
@@ -79,6 +79,11 @@ class DANRegressor(RegressorMixin, DAN):
     Attributes
     ----------
     n_outputs_ : int
+    column_kinds_ : dict
+        For a frame of several columns, each one's kind: "text", "category", "number", "date" or
+        "id". Ids are left out.
+    feature_names_in_ : ndarray
+        The columns' names, if they have any.
     loss_curve_, validation_loss_curve_ : list of float
         The deep path's mean loss in each epoch.
     epochs_, min_count_ : int
@@ -103,12 +108,12 @@ class DANRegressor(RegressorMixin, DAN):
 
         Parameters
         ----------
-        X : iterable of str, or of lists of tokens
+        X : iterable of str or of lists of tokens, or a pandas or polars frame
         y : array-like of shape (n_texts,) or (n_texts, n_outputs)
         sample_weight : array-like of shape (n_texts,), default=None
             A weight of 2 equals two copies of a row.
         """
-        with self._fitting() as undo:
+        with self._fitting(X) as undo:
             self._fit_rows(X, y, sample_weight, is_partial=False, undo=undo)
         return self
 
@@ -118,12 +123,12 @@ class DANRegressor(RegressorMixin, DAN):
         New words are admitted, and the first rows set the scale of each target. A batch without
         any word or weight changes nothing.
         """
-        with suppress(NothingToLearn), self._fitting(resume=True) as undo:
+        with suppress(NothingToLearn), self._fitting(X, resume=True) as undo:
             self._fit_rows(X, y, sample_weight, is_partial=True, undo=undo)
         return self
 
     def _fit_rows(self, X: Any, y: Any, sample_weight: Any, is_partial: bool, undo: Undo) -> None:
-        texts = list(read_training_texts(X))
+        texts = self._read_training_rows(X)
         weights = read_weights(sample_weight, len(texts))
         rows = np.flatnonzero(weights)
         numbers, weights = read_numbers(y, len(texts))[rows], weights[rows]
@@ -140,7 +145,7 @@ class DANRegressor(RegressorMixin, DAN):
         standardised = deviations / np.where(self._scales_, self._scales_, 1)
         targets = Targets(NUMBERS, sparse.csr_array(standardised, dtype=np.float32), weights)
         y = numbers[:, 0] if self.n_outputs_ == 1 else numbers
-        self._learn([texts[row] for row in rows], y, targets, weights, is_partial, undo)
+        self._learn(take(texts, rows), y, targets, weights, is_partial, undo)
 
     def predict(self, X: Any) -> Array:
         """Return a number for each text, or a row of them if there are several targets."""

@@ -16,6 +16,7 @@ from .._kernels.ngrams import (
     LEARNT,
     PRETRAINED,
     Bags,
+    Weighting,
     add_counts,
     add_pretrained,
     hash_ngrams,
@@ -23,6 +24,7 @@ from .._kernels.ngrams import (
     measure,
     number_hashes,
     renumber,
+    weigh,
 )
 from .._text.containers import Text, Texts, batches
 from .._text.lookups.base import Lookup, Match
@@ -46,6 +48,7 @@ _RANGE = Rule(
 NGRAM_RULES = {"ngram_range": _RANGE, "char_ngram_range": NONE | _RANGE}
 
 _WORDS_AT_ONCE = 2**14
+_SHARES = 0, 0.5, 0.5  # Of amounts, word n-grams and character n-grams, in a row's squared length.
 
 
 def ngram_hashes(corpus: Corpus, ngram_range: Range) -> Corpus:
@@ -145,8 +148,13 @@ class FeatureBatch:
 
     bags: Bags
     hashes: Array  # Of each feature.
-    words: Tokens  # The distinct words; none if a table has cut the texts.
+    words: Tokens  # The distinct words of the first column; none if a table has cut the texts.
     vectors: Array  # The pretrained rows that `bags.places` names.
+    weighting: Weighting
+
+    @property
+    def n_words(self) -> int:
+        return len(self.bags.spelling_offsets) - 1
 
     @property
     def n_texts(self) -> int:
@@ -177,7 +185,9 @@ class FeatureBatch:
         bags, numbers = self.bags, np.where(keep, keep.cumsum(dtype=np.int32) - 1, ABSENT)
         renumber(bags.ngrams, bags.ngram_offsets, numbers)
         renumber(bags.spellings, bags.spelling_offsets, numbers)
-        return replace(self, bags=bags._replace(places=bags.places[keep]), hashes=self.hashes[keep])
+        weighting = self.weighting._replace(groups=self.weighting.groups[keep])
+        bags = bags._replace(places=bags.places[keep])
+        return replace(self, bags=bags, hashes=self.hashes[keep], weighting=weighting)
 
     def keep_texts(self, keep: Array) -> Self:
         """The batch with only the marked texts. Their features keep their numbers."""
@@ -197,11 +207,21 @@ class FeatureBatch:
     def count(self, weights: Array) -> Array:
         """How often each feature occurs, with a weight for each text."""
         bags = self.bags
-        of_features, of_words = np.zeros(len(self.rows)), np.zeros(len(self.words.spans))
+        of_features, of_words = np.zeros(len(self.rows)), np.zeros(self.n_words)
         add_counts(bags.words, bags.word_offsets, weights, of_words)
         add_counts(bags.ngrams, bags.ngram_offsets, weights, of_features)
         add_counts(bags.spellings, bags.spelling_offsets, of_words, of_features)
         return of_features
+
+    def weighted(self, texts: Array, idf: Array, n_rows: int) -> sparse.csr_array:
+        """For some texts, the scaled IDF of each distinct feature, in the column of its row."""
+        most = np.minimum(self.sizes[texts], min(len(self.rows), n_rows)).sum()
+        scratch = np.full(len(self.rows), -1, np.int32), np.empty(len(self.weighting.shares))
+        values, columns = np.empty(most, np.float32), np.empty(most, np.int32)
+        offsets = np.zeros(len(texts) + 1, np.int32)
+        weigh(self.bags, self.weighting, texts, idf, scratch, (values, columns, offsets))
+        end = offsets[-1]
+        return sparse.csr_array((values[:end], columns[:end], offsets), (len(texts), n_rows))
 
     def known_shares(self) -> Array:
         """The share of each text's words and word n-grams that have a row."""
@@ -218,7 +238,7 @@ class FeatureBatch:
     def spellings(self) -> sparse.csr_array:
         """How often each word has each feature among its character n-grams."""
         features, offsets = self.bags.spellings, self.bags.spelling_offsets
-        shape = len(self.words.spans), len(self.rows)
+        shape = self.n_words, len(self.rows)
         return sparse.csr_array((np.ones(len(features), np.float32), features, offsets), shape)
 
 
@@ -242,14 +262,18 @@ def collect(
         else:
             tokens.add(ids[:0], np.zeros_like(offsets))
             pretrained.append(_new_vectors(match, table, features, n_known))
-    spelled = _spell(words.words(), char_range, features)
+    n_ngrams, spelled = features.size, _spell(words.words(), char_range, features)
+    groups = np.repeat(np.array([1, 2], np.int32), [n_ngrams, features.size - n_ngrams])
+    weighting = Weighting(groups, np.array(_SHARES), np.zeros(spelled.n_texts, np.float32))
     places = np.full((features.size, 2), ABSENT, np.int32)
     vectors = np.empty((0, 0), np.float32)
     if pretrained:
         owners, vectors = map(np.concatenate, zip(*pretrained, strict=True))
         places[owners, PRETRAINED] = np.arange(len(owners))
     bags = Bags(*grams.build(), *tokens.build(), *spelled, places)
-    return FeatureBatch(bags, features.hashes, words.words(), read_only(vectors, np.float32))
+    return FeatureBatch(
+        bags, features.hashes, words.words(), read_only(vectors, np.float32), weighting
+    )
 
 
 def _new_vectors(
@@ -313,10 +337,15 @@ class Featurizer:
         """Do the steps that need Python, and return the rest, which any thread may call."""
         return self.lookup.prepare_stretches(texts, tokenizer, keeps_spelling=not self.table)
 
-    def read(self, matches: Iterable[Match]) -> FeatureBatch:
+    def collect(self, matches: Iterable[Match]) -> FeatureBatch:
         rows = self.table.rows if self.table else None
-        batch = collect(matches, self.ngram_range, self.char_range, rows)
+        return collect(matches, self.ngram_range, self.char_range, rows)
+
+    def find_rows(self, batch: FeatureBatch) -> FeatureBatch:
         return batch.with_rows(self.features.find(batch.hashes))
+
+    def read(self, matches: Iterable[Match]) -> FeatureBatch:
+        return self.find_rows(self.collect(matches))
 
     def count_unknown(self, match: Match) -> Array:
         """The number of unknown tokens, and of all tokens."""
@@ -378,10 +407,10 @@ def count_terms(
 ) -> TermCounts:
     featurizer = Featurizer(ngram_range, char_range)
     tasks = (task for group in batches(texts) for task in featurizer.prepare(group, tokenizer))
-    batch = featurizer.read(task() for task in tasks)
+    batch = featurizer.collect(task() for task in tasks)
     hashes, columns = np.unique(batch.hashes, return_inverse=True)
     bags = batch.bags
-    words_of_texts = _counts(bags.words, bags.word_offsets, len(batch.words.spans))
+    words_of_texts = _counts(bags.words, bags.word_offsets, batch.n_words)
     spellings = _counts(columns[bags.spellings], bags.spelling_offsets, len(hashes))
     return TermCounts(
         _counts(columns[bags.ngrams], bags.ngram_offsets, len(hashes)),

@@ -15,6 +15,7 @@ from .reduce import add_scaled
 
 ABSENT = -1
 LEARNT, PRETRAINED = 0, 1  # The columns of `Bags.places`.
+AMOUNTS = 0  # The group of the features whose value is their word's amount.
 
 _OPEN, _CLOSE = ord("<"), ord(">")
 
@@ -29,6 +30,14 @@ class Bags(NamedTuple):
     spellings: Array  # The features that are character n-grams, word after word.
     spelling_offsets: Array
     places: Array  # (features, 2): a learnt row and a pretrained one; either may be ABSENT.
+
+
+class Weighting(NamedTuple):
+    """How features become the values of a sparse row."""
+
+    groups: Array  # Of each feature, such as the word n-grams of one column.
+    shares: Array  # The sum of each group's squares in a row.
+    amounts: Array  # Of each word. Only a frame's numbers have one.
 
 
 @inline
@@ -90,58 +99,61 @@ def add_pretrained(bags: Bags, texts: Array, vectors: Array, out: Array) -> None
                 add_scaled(out, row, vectors, place, 1)
 
 
+@kernel
+def interleave(ids: Array, offsets: Array, first: int, out: Array, ends: Array) -> None:
+    """Append each text's ids, counted from `first`, where that text `ends` in `out`."""
+    for text in range(len(ends)):
+        for position in range(offsets[text], offsets[text + 1]):
+            out[ends[text]] = first + ids[position]
+            ends[text] += 1
+
+
 @inline
 def _add_unseen(
-    bags: Bags, features: Array, idf: Array, seen: Array, row: int, matrix: Any
+    bags: Bags, features: Array, amount: Any, seen: Array, row: int, matrix: Any
 ) -> None:
     """Add the features that a sparse row lacks so far. `seen` has each feature's latest row."""
     values, columns, offsets = matrix
     end = offsets[row + 1]
     for feature in features:
         if seen[feature] != row and bags.places[feature, LEARNT] != ABSENT:
-            seen[feature], columns[end], values[end] = (
-                row,
-                bags.places[feature, LEARNT],
-                idf[feature],
-            )
+            seen[feature], columns[end], values[end] = row, feature, amount
             end += 1
     offsets[row + 1] = end
-
-
-@inline
-def _scale_to(values: Array, squared_length: float) -> None:
-    squares = 0.0
-    for value in values:
-        squares += value**2
-    scale = np.float32(math.sqrt(squared_length / squares))
-    for i in range(np.uint64(len(values))):
-        values[i] *= scale
 
 
 @kernel
 def weigh(
     bags: Bags,
+    weighting: Weighting,
     texts: Array,
     idf: Array,
-    shares: tuple[float, float],
-    seen: Array,
+    scratch: tuple[Array, Array],
     matrix: tuple[Array, Array, Array],
 ) -> None:
-    """Write a sparse row for each text: the IDF of each distinct feature, in its learnt row.
-
-    The word n-grams' squares sum to their share, and the character n-grams' to theirs.
-    """
-    values, _, offsets = matrix
+    """Write a sparse row for each text: the IDF of each distinct feature, in its learnt row."""
+    (values, columns, offsets), (seen, scales), groups = matrix, scratch, weighting.groups
     for row, text in enumerate(texts):
         offsets[row + 1] = offsets[row]
         ngrams = bags.ngrams[bags.ngram_offsets[text] : bags.ngram_offsets[text + 1]]
-        _add_unseen(bags, ngrams, idf, seen, row, matrix)
-        middle = offsets[row + 1]
+        _add_unseen(bags, ngrams, np.float32(0), seen, row, matrix)
         for word in bags.words[bags.word_offsets[text] : bags.word_offsets[text + 1]]:
             start, stop = bags.spelling_offsets[word], bags.spelling_offsets[word + 1]
-            _add_unseen(bags, bags.spellings[start:stop], idf, seen, row, matrix)
-        _scale_to(values[offsets[row] : middle], shares[0])
-        _scale_to(values[middle : offsets[row + 1]], shares[1])
+            _add_unseen(
+                bags, bags.spellings[start:stop], weighting.amounts[word], seen, row, matrix
+            )
+        for group in range(len(scales)):
+            scales[group] = 0
+        for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            feature = np.uint32(columns[at])
+            scales[np.uint32(groups[feature])] += idf[feature] ** 2
+        for group in range(len(scales)):
+            scales[group] = math.sqrt(weighting.shares[group] / scales[group])
+        for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            feature = np.uint32(columns[at])
+            if groups[feature] != AMOUNTS:
+                values[at] = idf[feature] * np.float32(scales[np.uint32(groups[feature])])
+            columns[at] = bags.places[feature, LEARNT]
 
 
 @kernel

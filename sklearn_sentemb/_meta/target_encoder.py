@@ -12,9 +12,10 @@ from .._base.targets import is_tag_matrix, label_list, read_weights, target_rows
 from .._base.task import as_number, infer_task
 from .._dan.classifier import DANClassifier
 from .._dan.regressor import DANRegressor
+from .._features.frames import Layout, is_frame
 from .._similarity.copies import number_copies
 from .._similarity.folds import split_keeping_copies
-from .._text.containers import as_rows, column_name, read_texts, read_training_texts, take
+from .._text.containers import as_rows, read_texts, read_training_texts, take
 from .._utils.arrays import Array, Seed
 from .._utils.errors import NeedsSetting
 from .._utils.params import NONE, generator, integer, offering, seeded_copy
@@ -36,7 +37,8 @@ class TextTargetEncoder(TransformerMixin, Estimator):
 
     As in scikit-learn's ``TargetEncoder``, ``fit_transform`` gives each row the scores of a model
     that has not seen it, so that the next model does not overrate them. It therefore differs from
-    ``fit(X, y).transform(X)``. Copies of a text stay in one fold.
+    ``fit(X, y).transform(X)``. Copies of a text stay in one fold. Several columns, such as a
+    subject and a body, go to the estimator together, as a frame.
 
     Parameters
     ----------
@@ -62,7 +64,7 @@ class TextTargetEncoder(TransformerMixin, Estimator):
     """
 
     _rules = {"estimator": NONE | offering("an estimator", "predict"), "cv": integer(2)}
-    _stored = {"has_tags": "_has_tags_", "suffixes": "_suffixes_", "column": "_column_"}
+    _stored = {"has_tags": "_has_tags_", "suffixes": "_suffixes_"}
 
     estimator: Any = None
     _: KW_ONLY
@@ -71,15 +73,15 @@ class TextTargetEncoder(TransformerMixin, Estimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit the estimator on all rows. Only ``fit_transform`` needs ``groups``."""
-        with self._fitting():
+        with self._fitting(X):
             self._fit(X, y, sample_weight, generator(self.random_state))
         return self
 
     def _fit(
         self, X: Any, y: Any, sample_weight: Any, rng: np.random.Generator
-    ) -> tuple[list[Any], list[Any], dict[str, Array]]:
+    ) -> tuple[Any, list[Any], dict[str, Array]]:
         """Return the texts, their targets, and what else `fit` takes for each row."""
-        self._column_, texts, values = column_name(X), list(read_training_texts(X)), target_rows(y)
+        texts, values = X if is_frame(X) else list(read_training_texts(X)), target_rows(y)
         estimator = self.estimator
         if estimator is None:
             estimator = DANRegressor() if _has_amounts(values) else DANClassifier()
@@ -105,7 +107,7 @@ class TextTargetEncoder(TransformerMixin, Estimator):
 
         Rows that share a value in ``groups``, such as an author, stay in one fold.
         """
-        with self._fitting():
+        with self._fitting(X):
             texts, values, extra = self._fit(
                 X, y, sample_weight, rng := generator(self.random_state)
             )
@@ -113,7 +115,8 @@ class TextTargetEncoder(TransformerMixin, Estimator):
                 raise ValueError(f"There are {len(texts)} rows in X, but {len(groups)} in groups.")
             has_classes = is_classifier(self.estimator_) and not self._has_tags_
             targets = np.array(list(map(repr, values)) if has_classes else values)
-            copies, seed = number_copies(texts), int(rng.integers(2**31))
+            joined = list(Layout.of(X).read(X)) if is_frame(X) else texts
+            copies, seed = number_copies(joined), int(rng.integers(2**31))
             scores = np.empty((len(texts), len(self._suffixes_)), np.float32)
             for train, test in split_keeping_copies(
                 self.cv, targets, has_classes, copies, groups, seed
@@ -125,7 +128,7 @@ class TextTargetEncoder(TransformerMixin, Estimator):
                 scores[test] = self._scores(model, take(texts, test))
         return scores
 
-    def _scores(self, model: Any, texts: list[Any]) -> Array:
+    def _scores(self, model: Any, texts: Any) -> Array:
         if is_regressor(model):
             return np.reshape(model.predict(texts), (len(texts), len(self._suffixes_)))
         found = probabilities_by(model, texts, self.estimator_.classes_, self._has_tags_)
@@ -134,15 +137,16 @@ class TextTargetEncoder(TransformerMixin, Estimator):
     def transform(self, X: Any) -> Array:
         """Return a float32 array with the scores of each text."""
         self._check_fitted()
-        return self._scores(self.estimator_, list(read_texts(X))).astype(np.float32)
+        return self._scores(self.estimator_, X if is_frame(X) else list(read_texts(X))).astype(
+            np.float32
+        )
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Name the columns by the input's column, and by their class, tag or target."""
         self._check_fitted()
-        column = self._column_ or (None if input_features is None else input_features[0])
-        return np.array(
-            [f"{column or 'text'}_{suffix}" for suffix in self._suffixes_], dtype=object
-        )
+        width = getattr(self.estimator_, "n_features_in_", 1)
+        prefix = self._output_prefix(input_features, width) or "text_"
+        return np.array([prefix + suffix for suffix in self._suffixes_], dtype=object)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

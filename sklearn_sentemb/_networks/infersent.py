@@ -108,7 +108,7 @@ class InferSentEmbedder(NetworkClassifier):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from pairs of shape (n_pairs, 2), or from single texts, and their labels."""
-        with self._fitting():
+        with self._fitting(X):
             texts, width = read_texts_or_columns(X)
             check_has_texts(texts)
             if width > 2:

@@ -180,7 +180,7 @@ class UniversalSentenceEmbedder(ContextNetwork):
             ``{"nli": (pairs, labels), "responses": pairs}``, or either alone. Cross-validation
             does not slice them.
         """
-        with self._fitting():
+        with self._fitting(X):
             require(*self._extra)
             collected = self._collect(list(read_texts(X)), y, {} if tasks is None else tasks)
             self.tasks_ = list(collected.makers)

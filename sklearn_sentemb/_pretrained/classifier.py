@@ -121,7 +121,7 @@ class SentenceBERTClassifier(ScoringClassifier, TransformerEstimator):
         sample_weight : array-like of shape (n_texts,), default=None
             How much each row counts.
         """
-        with self._fitting():
+        with self._fitting(X):
             texts = list(read_training_texts(X))
             classes, rows = read_classes(y, len(texts), sample_weight, self.class_weight)
             self._set_classes(classes)

@@ -123,7 +123,7 @@ class SentenceBERTEmbedder(TransformerEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Load the model and, given an ``objective``, fine-tune a copy of it on X and y."""
-        with self._fitting():
+        with self._fitting(X):
             texts, width = read_texts_or_columns(X) if self.objective else (read_texts(X), 1)
             check_has_texts(texts)
             self._open(texts)

@@ -182,7 +182,7 @@ class PairFeatures(TransformerMixin, PairEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit on pairs of shape (n_pairs, 2)."""
-        with self._fitting():
+        with self._fitting(X):
             self._fit(read_columns(X, 2), y)
         return self
 
@@ -199,7 +199,7 @@ class PairFeatures(TransformerMixin, PairEstimator):
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Equal to ``fit(X, y).transform(X)``, but reads ``X`` only once."""
-        with self._fitting():
+        with self._fitting(X):
             self._fit(texts := read_columns(X, 2), y)
         return self._combine(texts)
 
@@ -210,6 +210,7 @@ class PairFeatures(TransformerMixin, PairEstimator):
         return joined.astype(np.float32, copy=False)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """Name the columns by their block and their number in it."""
+        """Name the columns by the input's two, their block, and their number in it."""
         self._check_fitted()
-        return np.concatenate([numbered(name, self._width_) for name in self._features_])
+        prefix = self._output_prefix(input_features, width=2)
+        return np.concatenate([numbered(prefix + name, self._width_) for name in self._features_])

@@ -1,7 +1,7 @@
 """Read users' containers into plain lists. Type decides what a row is, never length."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set, Sized
 from itertools import count, islice
 from operator import itemgetter
 from pathlib import Path
@@ -22,7 +22,8 @@ Texts = Iterable[Text]  # Always readable more than once.
 BATCH_CHARACTERS = 2**19
 _BATCH_TEXTS = 3000
 _COLUMNS_ADVICE = (
-    "For pairs use PairSimilarity or PairFeatures; otherwise select one column, or join them. "
+    "For pairs use PairSimilarity or PairFeatures, and for a whole frame a DAN or FrameVectorizer; "
+    "otherwise select one column, or join them. "
     "Rows of tokens must be lists, not tuples or the rows of a 2-D array."
 )
 
@@ -193,10 +194,10 @@ def read_texts_or_columns(X: Any) -> tuple[list[Text], int]:
     return list(read_texts(rows)), 1
 
 
-def column_name(X: Any) -> str | None:
-    """That of a Series, or of a frame of one column."""
-    names = list(X.columns) if hasattr(X, "columns") else [getattr(X, "name", None)]
-    return names[0] if len(names) == 1 and isinstance(names[0], str) else None
+def column_names(X: Any) -> list[str]:
+    """Those of a frame or a Series, if all of them are strings."""
+    names: list[Any] = list(X.columns) if hasattr(X, "columns") else [getattr(X, "name", None)]
+    return names if all(isinstance(name, str) for name in names) and any(names) else []
 
 
 def indexable(X: Any) -> Any:
@@ -210,7 +211,7 @@ def take(X: Any, rows: Array) -> Any:
 
 
 def count_texts(texts: Texts) -> int:
-    return len(texts) if isinstance(texts, list) else sum(1 for _ in texts)
+    return len(texts) if isinstance(texts, Sized) else sum(1 for _ in texts)
 
 
 def number_distinct(texts: Iterable[Text]) -> tuple[list[str], Array]:

@@ -159,7 +159,7 @@ class Word2VecVectorizer(AveragingEmbedder):
         rate; ``freeze_known`` says how far known words move. ``word_vectors_`` is replaced, not
         changed. A call that fails changes nothing, and neither do texts without any token.
         """
-        with suppress(NothingToLearn), self._fitting(resume=True) as undo:
+        with suppress(NothingToLearn), self._fitting(X, resume=True) as undo:
             self._train(read_training_texts(X), y, undo)
         return self
 

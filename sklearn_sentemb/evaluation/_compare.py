@@ -19,7 +19,7 @@ from .._utils.files import PathLike
 from .._utils.params import generator
 from .._vectors.sources import load_shared
 from ..exceptions import MethodFailedWarning, UnusedRowsWarning
-from ._data import Data, is_skewed, read_data, target_values
+from ._data import Data, has_features, is_skewed, read_data, target_values
 from ._errors import analyse_errors
 from ._folds import make_folds, warn_of_copies
 from ._methods import (
@@ -50,7 +50,18 @@ def _by_name(embedders: Any) -> dict[str, Any]:
     return named
 
 
-def _with_test_rows(X: Any, y: Any, test: Any, task: str, scoring: Any) -> tuple[Data, Fold]:
+def _stacked(frame: Any, test: Any) -> Any:
+    """One pandas frame of the rows of both."""
+    pandas = require("pandas", "cli")
+    if missing := [name for name in frame.columns if name not in getattr(test, "columns", ())]:
+        raise ValueError(f"The test rows lack the columns {missing}.")
+    frames = (one.to_pandas() if hasattr(one, "to_pandas") else one for one in (frame, test))
+    return pandas.concat([one[list(frame.columns)] for one in frames], ignore_index=True)
+
+
+def _with_test_rows(
+    X: Any, y: Any, test: Any, task: str, scoring: Any, pairs: bool | str
+) -> tuple[Data, Fold]:
     """Both sets as one, so that they have the same task and tags, and the fold that parts them."""
     if not isinstance(test, tuple | list) or len(test) != 2:
         raise ValueError("test must be a pair (X_test, y_test).")
@@ -59,7 +70,8 @@ def _with_test_rows(X: Any, y: Any, test: Any, task: str, scoring: Any) -> tuple
     for name, given, targets in (("X", rows, values), ("test", test_rows, test_values)):
         if not given or len(given) != len(targets):
             raise ValueError(f"There are {len(given)} rows in {name}, but {len(targets)} targets.")
-    data = read_data(rows + test_rows, values + test_values, task, scoring)
+    both = _stacked(X, test[0]) if has_features(X, pairs) else rows + test_rows
+    data = read_data(both, values + test_values, task, scoring, pairs=False)
     if data.tags and len(getattr(y, "columns", ())) > 1:
         data = data._replace(tags=list(y.columns))
     n_train = len(rows) - len(data.unlabelled)
@@ -70,7 +82,9 @@ def _with_test_rows(X: Any, y: Any, test: Any, task: str, scoring: Any) -> tuple
 
 def _trials(embedders: Any, data: Data, settings: dict[str, Any], extra: Any) -> dict[str, Trial]:
     wanted = _by_name(
-        default_names(data.width, bool(data.unlabelled)) if embedders is None else embedders
+        default_names(data.width, bool(data.unlabelled) and data.frame is None)
+        if embedders is None
+        else embedders
     )
     trials = {BASELINE: Trial(BASELINE, baseline(data), is_named=False)}
     if data.is_skewed:
@@ -154,6 +168,7 @@ def compare(
     embedders: Any = None,
     *,
     task: str = "auto",
+    pairs: bool | str = "auto",
     vectors: Any = None,
     method_params: Mapping[str, Any] | None = None,
     cv: Any = 5,
@@ -181,8 +196,9 @@ def compare(
 
     Parameters
     ----------
-    X : texts, or pairs of texts
-        The rows to learn from.
+    X : texts, pairs of texts, or a frame of several columns
+        The rows to learn from. A DAN reads a frame itself, as does an estimator of your own that
+        predicts. Other methods go into a ``FrameVectorizer``.
     y : class labels, numbers, an indicator matrix, or tags
         A row's tags are a list, or a text such as "billing, refund". A text whose class is missing
         is not scored.
@@ -196,6 +212,9 @@ def compare(
     task : {"auto", "classification", "multilabel", "regression"}, default="auto"
         "auto" takes fractions as amounts, a few whole numbers as classes, and lists as tags. It
         refuses values that can be read in two ways, unless ``scoring`` settles it.
+    pairs : bool or "auto", default="auto"
+        Whether a frame of two columns holds pairs, or features. "auto" takes two columns of text
+        as pairs, so pass False for a subject and a body.
     vectors : WordVectors, path, dict or estimator, default=None
         Word vectors for the named methods, which otherwise learn their own from the training
         rows, as "word2vec" always does.
@@ -242,12 +261,12 @@ def compare(
         require("matplotlib", "cli")
     seed = int(generator(random_state).integers(2**31))
     if test is None:
-        data = read_data(X, y, task, scoring)
+        data = read_data(X, y, task, scoring, pairs)
         folds, training_rows = make_folds(cv, data, groups, seed), np.arange(len(data.y))
     elif groups is not None:
         raise ValueError("Groups shape the folds, and a test set replaces them. Give only one.")
     else:
-        data, fold = _with_test_rows(X, y, test, task, scoring)
+        data, fold = _with_test_rows(X, y, test, task, scoring, pairs)
         folds, training_rows = [fold], fold[0]
     if data.unlabelled:
         warn(

@@ -17,11 +17,13 @@ from .._base.targets import (
     target_rows,
 )
 from .._base.task import TASKS, indicator_matrix, infer_task, split_tags
+from .._features.columns import CATEGORY, TEXT
+from .._features.frames import Layout, is_frame
 from .._meta.few_shot import FewShotClassifier
-from .._text.containers import Text, check_has_texts, read_texts_or_columns
+from .._text.containers import Text, check_has_texts, read_texts_or_columns, take
 from .._utils.arrays import Array
 from .._utils.errors import NeedsSetting
-from .._utils.params import options
+from .._utils.params import AUTO, BOOLEAN, options
 
 _FEW_CLASSES = 20  # So many are never taken for ids.
 
@@ -37,15 +39,17 @@ class Data(NamedTuple):
     class_weight: str | None = None  # What the models that we build are given.
     unlabelled: Sequence[Text] = ()  # They are in none of the fields above.
     positions: Array | None = None  # If there are any, where the other rows stood.
+    frame: Any = None  # If the rows have further columns. `X` then has their joined texts.
 
     @property
     def is_similarity(self) -> bool:
         return self.task == "regression" and self.width == 2
 
-    def rows(self, numbers: Any) -> list[Any]:
-        return [self.X[i] for i in numbers]
+    def rows(self, numbers: Any) -> Any:
+        """As the models read them."""
+        return take(self.X if self.frame is None else self.frame, np.asarray(numbers))
 
-    def to_fit(self, model: Any, numbers: Any) -> tuple[list[Any], Any]:
+    def to_fit(self, model: Any, numbers: Any) -> tuple[Any, Any]:
         """Some rows and their targets, with the unlabelled texts if the model learns from such."""
         if isinstance(model, FewShotClassifier):
             labels = [*label_list(self.y[numbers]), *[None] * len(self.unlabelled)]
@@ -89,7 +93,24 @@ def _read_tags(values: list[Any], y: Any) -> tuple[Array, list[Any]]:
     return found.astype(np.int8).toarray(), binarizer.classes_.tolist()
 
 
-def read_data(X: Any, y: Any, task: str = "auto", scoring: Any = None) -> Data:
+def has_features(X: Any, pairs: bool | str) -> bool:
+    """Whether X is a frame of features. Unless `pairs` says otherwise, two texts are a pair."""
+    (AUTO | BOOLEAN).check(pairs, "pairs")
+    if not is_frame(X) or pairs != "auto":
+        return is_frame(X) and not pairs
+    return len(X.columns) > 2 or set(Layout.of(X).kinds.values()) not in ({TEXT}, {CATEGORY})
+
+
+def read_data(
+    X: Any, y: Any, task: str = "auto", scoring: Any = None, pairs: bool | str = "auto"
+) -> Data:
+    if not has_features(X, pairs):
+        return _read_texts(X, y, task, scoring)
+    data = _read_texts(list(Layout.of(X).read(X)), y, task, scoring)
+    return data._replace(frame=X if data.positions is None else take(X, data.positions))
+
+
+def _read_texts(X: Any, y: Any, task: str, scoring: Any) -> Data:
     options("auto", *TASKS).check(task, "task")
     texts, width = read_texts_or_columns(X)
     check_has_texts(texts)

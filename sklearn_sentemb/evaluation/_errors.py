@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.metrics import precision_recall_fscore_support
 
 from .._base.classifier import confidence_of, probabilities_by, probabilities_of
+from .._text.containers import take
 from .._utils.arrays import Array
 from .._utils.errors import require
 from ._data import Data
@@ -72,7 +73,7 @@ def analyse_errors(by_fold: list[Predictions], data: Data, positions: Array) -> 
     rows, predicted, agreement = map(np.concatenate, zip(*by_fold, strict=True))
     y = data.y[rows]
     columns = {"label": _readable(data, y), "prediction": _readable(data, predicted)}
-    frame = pandas.DataFrame({"text": data.rows(rows), **columns}, positions[rows])
+    frame = pandas.DataFrame({"text": take(data.X, rows), **columns}, positions[rows])
     if data.task == "regression":
         frame["error"] = -agreement
     else:

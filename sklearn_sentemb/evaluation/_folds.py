@@ -17,6 +17,8 @@ from ._data import Data
 
 def copy_numbers(data: Data) -> Array:
     """A number for each row, shared by copies. The order within a pair does not count."""
+    if data.frame is not None and not any(data.texts):
+        return np.arange(len(data.y))
     texts = np.sort(number_copies(data.texts).reshape(-1, data.width), axis=1)
     return number_distinct(map(str, texts.tolist()))[1]
 

@@ -17,7 +17,9 @@ from .._dan.classifier import DANClassifier
 from .._dan.regressor import DANRegressor
 from .._meta.cascade import CascadeClassifier
 from .._meta.few_shot import FewShotClassifier
+from .._meta.frame_vectorizer import FrameVectorizer
 from .._meta.svm import CalibratedSVM
+from .._meta.target_encoder import TextTargetEncoder
 from .._networks.infersent import InferSentEmbedder
 from .._networks.quick_thoughts import QuickThoughtsEmbedder
 from .._networks.self_attentive import SelfAttentiveClassifier
@@ -64,6 +66,10 @@ _FROZEN = "sbert", "static", "static-dan"
 TUNED = "tuned-sbert", "cascade", "few-shot"
 PRETRAINED = *_FROZEN, *TUNED  # These download their model.
 SUPERVISED = "dan", "static-dan", "self-attentive", "infersent", *TUNED
+# These read one text, and no frame.
+_TEXT_CLASSIFIERS = tuple(
+    METHODS[name] for name in SUPERVISED if METHODS[name] is not DANClassifier
+)
 
 BASELINE = "tfidf"
 MAJORITY = "majority"
@@ -135,8 +141,10 @@ def baseline(data: Data) -> Any:
     if data.is_similarity or _has_two_classes_of_pairs(data):
         return as_model(NgramVectorizer(ngram_range=(1, 1), char_ngram_range=None), data)
     features = _strong_tfidf(data) if data.width == 1 else PairFeatures(_strong_tfidf(data))
+    if data.frame is not None:
+        features = FrameVectorizer(features)
     if data.task == "regression":
-        return make_pipeline(features, Ridge(3))
+        return make_pipeline(features, Ridge(3 if data.frame is None else 1))
     # With a weak penalty it fits every row, so that weights would change nothing.
     cost = 0.1 if data.class_weight or data.task == "multilabel" else 1
     return make_pipeline(
@@ -171,14 +179,29 @@ def _for_tags(classifier: Any) -> Any:
     return OneVsRestClassifier(classifier)
 
 
+def _frame_model(method: Any, data: Data) -> Any:
+    """An embedder's vectors, or a text model's predictions, beside the other columns."""
+    features = FrameVectorizer(method)
+    if data.task == "regression":
+        return make_pipeline(features, Ridge())
+    classifier = LogisticRegression(C=10, max_iter=300, class_weight=data.class_weight)
+    return make_pipeline(
+        features, _for_tags(classifier) if data.task == "multilabel" else classifier
+    )
+
+
 def as_model(embedder: Any, data: Data) -> Any:
     """Something that predicts y. What already does stays as it is, unless it is frozen."""
     if data.is_similarity:
         return embedder if is_regressor(embedder) else PairSimilarity(embedder)
     is_frozen = isinstance(embedder, FrozenEstimator)
     predicts = is_regressor(embedder) if data.task == "regression" else is_classifier(embedder)
+    if data.frame is not None and isinstance(embedder, _TEXT_CLASSIFIERS):
+        return _frame_model(TextTargetEncoder(embedder, cv=3, random_state=0), data)
     if predicts and not (is_frozen and hasattr(embedder, "transform")):
         return _for_tags(embedder) if data.task == "multilabel" else embedder
+    if data.frame is not None:
+        return _frame_model(embedder, data)
     if _has_two_classes_of_pairs(data):
         return PairClassifier(embedder, class_weight=data.class_weight)
     features = embedder if data.width == 1 else PairFeatures(embedder)

@@ -14,6 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import check_scoring
 
+from .._base.classifier import ScoringClassifier
 from .._meta.cascade import CascadeClassifier
 from .._meta.few_shot import FewShotClassifier
 from .._pooling.base import PoolingEmbedder
@@ -21,6 +22,7 @@ from .._pretrained.classifier import SentenceBERTClassifier
 from .._pretrained.sentence_bert import SentenceBERTEmbedder
 from .._pretrained.static import StaticEmbedder
 from .._similarity.folds import Fold
+from .._text.containers import take
 from .._utils.errors import warn
 from .._word2vec.word2vec import Word2VecVectorizer
 from ._data import Data
@@ -85,6 +87,8 @@ class SharedWork:
     def prepare(self, embedder: Any) -> Prepared:
         if isinstance(embedder, SentenceBERTEmbedder):
             return self._encoded(embedder)
+        if self._data.frame is not None and isinstance(embedder, ScoringClassifier):
+            return Prepared(embedder)  # It is cross-fitted within the fold.
         if isinstance(embedder, SentenceBERTClassifier):
             return Prepared(*self._trained(embedder), is_model=True)
         if isinstance(embedder, FewShotClassifier):
@@ -110,7 +114,7 @@ class SharedWork:
     def _trained(self, maker: Any) -> tuple[Any, float]:
         key = repr(maker)
         if key not in self._fitted:
-            rows, y = self._data.rows(self._train), self._data.y[self._train]
+            rows, y = take(self._data.X, self._train), self._data.y[self._train]
             if self._data.width == 2:
                 rows, y = [text for pair in rows for text in pair], None
             maker = clone(maker)
@@ -168,7 +172,9 @@ class Trial:
             shared_seconds = prepared.fit_seconds + len(train) * prepared.seconds_per_row
             self.fit_seconds = time.perf_counter() - start + shared_seconds
             rows = data.rows([*test, *train][:_TIMED_ROWS])
-            model.predict(rows[:_WARM_UP_ROWS])  # A tuned transformer is exported on first use.
+            model.predict(
+                data.rows(test[:_WARM_UP_ROWS])
+            )  # A transformer is exported on first use.
             start = time.perf_counter()
             model.predict(rows)
             seconds = time.perf_counter() - start + len(rows) * prepared.seconds_per_row

@@ -7,6 +7,7 @@ from typing import Any
 
 from ... import evaluation
 from ..._base.task import TASKS
+from ..._features.frames import Layout
 from ...evaluation import ErrorAnalysis
 from ...evaluation._compare import verdict
 from ...evaluation._methods import (
@@ -19,9 +20,10 @@ from ...evaluation._methods import (
 )
 from ...evaluation._plots import save_comparison
 from ...exceptions import MethodFailedWarning
-from ..inputs import add_data_file, data_file, note, read_rows, text_columns
+from ..inputs import TEXT_COLUMN, add_data_file, data_file, note, read_rows, text_columns
 from ..methods import add_pretrained, add_training, check_taken, load_vectors, model_settings
 from ..model_file import ModelFile
+from ..sheets.header import fold_name
 from ..sheets.reader import Sheet
 from ..sheets.writer import SUFFIXES, check_target, sheet_writer
 from ..targets import filled, read_label_columns, read_targets, task_of
@@ -37,6 +39,12 @@ def add_compare(parser: ArgumentParser) -> None:
         metavar="COL",
         required=True,
         help="the labels, tags or numbers; repeat it if each tag has a column",
+    )
+    parser.add_argument(
+        "--feature",
+        action="append",
+        metavar="COL",
+        help="a further column to learn from: text, category, number or date; may be repeated",
     )
     parser.add_argument(
         "--task", choices=["auto", *TASKS], default="auto", help="default: told from the labels"
@@ -106,6 +114,9 @@ def compare(args: Namespace) -> None:
     check_target(args.suspects, [*sources, args.save], SUFFIXES)
     check_target(args.save, sources)
     columns = text_columns(args, pairs=True)
+    taken = set(map(fold_name, [*args.label, *columns.names, *columns.joined]))
+    if twice := [name for name in columns.features if fold_name(name) in taken]:
+        raise ValueError(f"{twice[0]!r} cannot be a --feature, since it is a label or in the text.")
     others = [*args.label, args.group] if args.group else args.label
     files = [data_file(args, path) for path in (args.file, args.test) if path]
     reading = {"keeps_all": bool(args.suspects), "in_batches": False}
@@ -120,13 +131,17 @@ def compare(args: Namespace) -> None:
     if args.group:
         filled(train.sheet, args.group)
     groups = read_targets([train.sheet], args.group, "classification")[0] if args.group else None
+    if columns.features:
+        kinds = Layout.of(train.X).kinds
+        note("Features: " + ", ".join(f"{name} ({kinds[name]})" for name in columns.features) + ".")
     if args.method:  # The error below names them.
         warnings.simplefilter("ignore", MethodFailedWarning)
     scores, *best, errors = evaluation.compare(
         train.X,
         y,
-        _method_names(args, task == "classification" and None in y),
+        _method_names(args, task == "classification" and None in y and not columns.features),
         task=task,
+        pairs=not columns.features,
         vectors=load_vectors(args),
         method_params=model_settings(args),
         cv=args.folds,
@@ -146,7 +161,8 @@ def compare(args: Namespace) -> None:
     if args.quiet:  # Otherwise it came after the progress bar.
         note(verdict(scores))
     _show_errors(errors, scores.index[0])
-    if not args.method and (line := slower_methods(train.X, task, 1 if held else args.folds)):
+    texts = list(train.X[TEXT_COLUMN]) if columns.features else train.X
+    if not args.method and (line := slower_methods(texts, task, 1 if held else args.folds)):
         note(line)
     if args.suspects:
         _write_suspects(args.suspects, errors.suspects, sheets[-1])

@@ -51,7 +51,7 @@ def _likeliest(names: Array, found: Array, count: int) -> dict[str, Any]:
     return columns
 
 
-def _classify(model: ModelFile, X: list[Any], args: Namespace) -> tuple[dict[str, Any], Array]:
+def _classify(model: ModelFile, X: Any, args: Namespace) -> tuple[dict[str, Any], Array]:
     """The output's columns, and which classes or tags are each row's best guess."""
     estimator, names = model.estimator, np.asarray(model.tags or model.estimator.classes_)
     found = np.asarray(estimator.predict_proba(X)) if hasattr(estimator, "predict_proba") else None
@@ -86,7 +86,7 @@ def _amounts(predicted: Array) -> dict[str, Any]:
     return {f"prediction_{number}": column for number, column in enumerate(predicted.T, 1)}
 
 
-def _results(model: ModelFile, X: list[Any], args: Namespace) -> dict[str, Any]:
+def _results(model: ModelFile, X: Any, args: Namespace) -> dict[str, Any]:
     if hasattr(model.estimator, "classes_"):
         columns, chosen = _classify(model, X, args)
     else:

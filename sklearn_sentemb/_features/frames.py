@@ -1,0 +1,225 @@
+"""A frame of several columns as one bag of features for each row.
+
+Each column has features of its own. A cell that is no text counts as one word, which is spelled
+with its features.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from .._kernels.ngrams import ABSENT, AMOUNTS, PRETRAINED, Bags, Weighting, interleave
+from .._text.containers import Text, Texts, take
+from .._text.tokens import Corpus, Tokens, pack
+from .._utils.arrays import Array, State, offsets_of, read_only
+from .cells import spelling
+from .columns import AMOUNT, CATEGORY, DATE, ID, NUMBER, TEXT, Cells, Column
+from .terms import FeatureBatch, HashIndex, text_hashes
+
+# Of a row's squared length, in which its longest text has 1.
+_SHARES = {CATEGORY: 0.3, NUMBER: 0.04, DATE: 0.15}
+_AMOUNT_SHARE = 0.3
+_NO_ROWS = read_only(np.empty((0, 0)), np.float32)
+
+
+def is_frame(X: Any) -> bool:
+    """Whether it is a pandas or polars frame of several columns."""
+    return hasattr(X, "columns") and hasattr(X, "dtypes") and len(X.columns) > 1
+
+
+@contextmanager
+def _naming(column: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"In the column {column!r}: {error}") from None
+
+
+def _series_by_name(X: Any) -> dict[str, Any]:
+    for name, count in Counter(map(str, X.columns)).items():
+        if count > 1:
+            raise ValueError(f"{count} columns are named {name!r}. Rename all but one.")
+    return {str(name): X[name] for name in X.columns}
+
+
+def _hashes(strings: list[str]) -> Array:
+    chars, bounds = pack(strings)
+    return text_hashes(chars.view(np.int32), bounds)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns that a model was fitted on."""
+
+    columns: list[Column]
+
+    @classmethod
+    def of(cls, X: Any) -> Self:
+        if not len(X):
+            raise ValueError("There are no rows to fit on.")
+        columns = []
+        for name, series in _series_by_name(X).items():
+            with _naming(name):
+                columns.append(Column.of(name, series))
+        if all(column.kind == ID for column in columns):
+            raise ValueError("There is nothing to learn from: every column holds ids.")
+        return cls(columns)
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        return {column.name: column.kind for column in self.columns}
+
+    @property
+    def text_columns(self) -> list[Column]:
+        """That of the longest texts comes first."""
+        found = (column for column in self.columns if column.kind == TEXT)
+        return sorted(found, key=lambda column: (-column.n_words, column.name))
+
+    @property
+    def cell_columns(self) -> list[Column]:
+        found = (column for column in self.columns if column.kind not in (TEXT, ID))
+        return sorted(found, key=lambda column: column.name)
+
+    def read(self, X: Any) -> "Frame":
+        """Columns are matched by name, and others are left out."""
+        series = _series_by_name(X) if hasattr(X, "columns") else {}
+        if missing := [name for name in self.kinds if name not in series]:
+            raise ValueError(
+                f"The model was fitted on a frame, and X lacks its columns {missing}. Pass a frame "
+                "that has them."
+            )
+
+        def read(column: Column, method: Callable[[Any], Any]) -> Any:
+            with _naming(column.name):
+                return method(series[column.name])
+
+        texts = [read(column, column.texts) for column in self.text_columns]
+        return Frame(self, texts, [read(column, column.cells) for column in self.cell_columns])
+
+    def describe_cells(self, X: Any) -> Iterator[list[str]]:
+        """For each row, its cells that are no texts, as "name=value"."""
+        series, names = _series_by_name(X), [column.name for column in self.cell_columns]
+        columns = [list(series[name]) for name in names]
+        for row in range(len(X)):
+            yield [f"{name}={spelling(one[row])}" for name, one in zip(names, columns, strict=True)]
+
+    def to_state(self) -> list[State]:
+        return list(map(asdict, self.columns))
+
+    @classmethod
+    def from_state(cls, state: list[State]) -> Self:
+        return cls([Column(**column) for column in state])
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Rows, column by column. As an iterable, it gives each row's texts joined into one."""
+
+    layout: Layout
+    texts: list[list[Text]]
+    cells: list[Cells]
+
+    def __len__(self) -> int:
+        return len(self.texts[0] if self.texts else self.cells[0].codes)
+
+    def __getitem__(self, rows: Array) -> Self:
+        cells = [one._replace(codes=one.codes[rows]) for one in self.cells]
+        return replace(self, texts=[take(texts, rows) for texts in self.texts], cells=cells)
+
+    def __iter__(self) -> Iterator[str]:
+        for row in range(len(self)):
+            texts = (column[row] for column in self.texts)
+            yield "\n".join(one if isinstance(one, str) else " ".join(one) for one in texts if one)
+
+    def text_batches(self, collect: Callable[[Texts], FeatureBatch]) -> list[FeatureBatch]:
+        """One for each text column. The first keeps its hashes, so that its words have vectors."""
+        columns = self.layout.text_columns
+        batches: list[FeatureBatch] = []
+        for column, texts in zip(columns, self.texts, strict=True):
+            batch = collect(texts)
+            shares = batch.weighting.shares * np.sqrt(column.n_words / (columns[0].n_words or 1))
+            batch = replace(batch, weighting=batch.weighting._replace(shares=shares))
+            batches.append(_salted(batch, column) if batches else batch)
+        return batches
+
+    def cell_batches(self) -> list[FeatureBatch]:
+        """One for each of the other columns."""
+        no_ngrams = Corpus(np.empty(0, np.int32), np.zeros(len(self) + 1, np.int64))
+        offsets = np.arange(len(self) + 1)
+        return [
+            _salted(_cell_batch(column, cells, no_ngrams, offsets), column)
+            for column, cells in zip(self.layout.cell_columns, self.cells, strict=True)
+        ]
+
+
+def _salted(batch: FeatureBatch, column: Column) -> FeatureBatch:
+    return replace(batch, hashes=batch.hashes ^ _hashes([column.name]))
+
+
+def _cell_batch(column: Column, cells: Cells, no_ngrams: Corpus, offsets: Array) -> FeatureBatch:
+    codes, words = np.unique(cells.codes, return_inverse=True)
+    found = [column.features(code, cells.names) for code in codes.tolist()]
+    hashes, features = _hashes([name for names, _ in found for name in names]), HashIndex()
+    spellings = features.add(hashes), offsets_of(len(names) for names, _ in found)
+    places = np.full((features.size, 2), ABSENT, np.int32)
+    weighting = Weighting(
+        np.where(features.hashes == _hashes([AMOUNT]), AMOUNTS, 1).astype(np.int32),
+        np.array([0, _SHARES[column.kind]]),
+        np.array([amount * _AMOUNT_SHARE**0.5 for _, amount in found], np.float32),
+    )
+    # Cells of one name, such as "Red" and "red", must be one word for their rows to be copies.
+    _, firsts, alike = np.unique(text_hashes(*spellings), return_index=True, return_inverse=True)
+    bags = Bags(*no_ngrams, firsts[alike].astype(np.int32)[words], offsets, *spellings, places)
+    return FeatureBatch(bags, features.hashes, Tokens.listed([[]]), _NO_ROWS, weighting)
+
+
+class _Part(NamedTuple):
+    """Where a batch's numbers start in a joined batch."""
+
+    feature: int = 0
+    word: int = 0
+    vector: int = 0
+    group: int = 0
+
+
+def _interleaved(corpora: list[Corpus], firsts: list[int]) -> Corpus:
+    """Each text gets its ids from all corpora, which count from their `firsts`."""
+    offsets = sum((corpus.offsets for corpus in corpora), np.zeros(1, np.int64))
+    ids, ends = np.empty(offsets[-1], np.int32), offsets[:-1].copy()
+    for corpus, first in zip(corpora, firsts, strict=True):
+        interleave(*corpus, first, ids, ends)
+    return Corpus(ids, offsets)
+
+
+def join(batches: list[FeatureBatch]) -> FeatureBatch:
+    """The features of the same rows' columns, numbered on from one column to the next."""
+    starts, spellings, places, groups = [_Part()], [], [], []
+    for batch in batches:
+        start, bags, weighting = starts[-1], batch.bags, batch.weighting
+        spellings.append(Corpus(bags.spellings + start.feature, bags.spelling_offsets))
+        places.append(bags.places.copy())
+        places[-1][batch.table_rows != ABSENT, PRETRAINED] += start.vector
+        groups.append(
+            np.where(weighting.groups == AMOUNTS, AMOUNTS, weighting.groups + start.group)
+        )
+        sizes = len(batch.rows), batch.n_words, len(batch.vectors), len(weighting.shares) - 1
+        starts.append(_Part(*np.add(start, sizes).tolist()))
+    features, words, *_ = map(list, zip(*starts[:-1], strict=True))
+    bags = Bags(
+        *_interleaved([Corpus(*one.bags[0:2]) for one in batches], features),
+        *_interleaved([Corpus(*one.bags[2:4]) for one in batches], words),
+        *Corpus.concatenate(spellings),
+        np.concatenate(places),
+    )
+    weighting = Weighting(
+        np.concatenate(groups, dtype=np.int32),
+        np.concatenate([[0], *(one.weighting.shares[1:] for one in batches)]),
+        np.concatenate([one.weighting.amounts for one in batches]),
+    )
+    vectors = np.concatenate([one.vectors for one in batches if len(one.vectors)] or [_NO_ROWS])
+    hashes = np.concatenate([one.hashes for one in batches])
+    return FeatureBatch(bags, hashes, batches[0].words, read_only(vectors, np.float32), weighting)

@@ -1,0 +1,112 @@
+"""A frame of several columns as features for a linear model."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn import config_context
+from sklearn.base import TransformerMixin
+from sklearn.frozen import FrozenEstimator
+from sklearn.preprocessing import normalize
+from sklearn.utils import get_tags
+
+from .._base.embedder import numbered
+from .._base.estimator import Estimator, parameters
+from .._features.frames import Frame, Layout, is_frame, join
+from .._features.terms import HashIndex
+from .._ngrams import NgramVectorizer
+from .._stored.state import Field
+from .._text.containers import Text
+from .._utils.arrays import Array
+from .._utils.params import NONE, offering, unfitted_copy
+
+
+def _fit_transform(embedder: Any, texts: list[Text], y: Any) -> Any:
+    if isinstance(embedder, FrozenEstimator):
+        return embedder.transform(texts)
+    return embedder.fit_transform(texts, y)
+
+
+@parameters
+class FrameVectorizer(TransformerMixin, Estimator):
+    """Turn a frame of texts, categories, numbers and dates into features for a linear model.
+
+    It tells the columns apart as the DAN does, and gives the cells the same features.
+    ``compare`` uses it on frames.
+
+    Parameters
+    ----------
+    embedder : transformer of texts, default=None
+        None is ``NgramVectorizer()``. A clone is fitted on each text column, unless it is frozen.
+        Its rows are scaled to length 1, unless it learns from ``y``, as ``TextTargetEncoder`` does.
+
+    Attributes
+    ----------
+    embedders_ : list of transformer
+        One for each text column, that of the longest texts first.
+    column_kinds_ : dict
+        For each column, "text", "category", "number", "date" or "id". Ids are left out.
+    feature_names_in_ : ndarray
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> frame = pd.DataFrame({"body": ["my card is lost", "a late refund"], "amount": [0, 12.5]})
+    >>> FrameVectorizer().fit(frame).column_kinds_
+    {'body': 'text', 'amount': 'number'}
+    """
+
+    _rules = {"embedder": NONE | offering("a transformer", "transform")}
+    _stored = {
+        "layout": Field("_layout_", Layout.to_state, Layout.from_state),
+        "cells": Field("_cells_", lambda index: index.hashes, HashIndex),
+        "width": "_width_",
+    }
+
+    embedder: Any = None
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from a pandas or polars frame. ``y`` goes to the embedder."""
+        self.fit_transform(X, y)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> sparse.csr_array:
+        """Fit, and return what the embedder's ``fit_transform`` gives, beside the other columns."""
+        with self._fitting(X), config_context(transform_output="default"):
+            if not is_frame(X):
+                raise ValueError("Expected a pandas or polars frame of several columns.")
+            self._layout_ = Layout.of(X)
+            self.column_kinds_, frame = self._layout_.kinds, self._layout_.read(X)
+            hashes = [batch.hashes for batch in frame.cell_batches()]
+            self._cells_ = HashIndex(np.sort(np.concatenate(hashes)) if hashes else None)
+            embedder = NgramVectorizer() if self.embedder is None else self.embedder
+            self.embedders_ = [unfitted_copy(embedder, "embedder") for _ in frame.texts]
+            columns = zip(self.embedders_, frame.texts, strict=True)
+            rows = self._beside_cells([_fit_transform(*one, y) for one in columns], frame)
+            self._width_ = rows.shape[1]
+        return rows
+
+    def transform(self, X: Any) -> sparse.csr_array:
+        """Return a sparse float32 array with a row for each of the frame's."""
+        self._check_fitted()
+        if not len(frame := self._layout_.read(X)):
+            return sparse.csr_array((0, self._width_), dtype=np.float32)
+        with config_context(transform_output="default"):
+            columns = zip(self.embedders_, frame.texts, strict=True)
+            return self._beside_cells([one.transform(texts) for one, texts in columns], frame)
+
+    def _beside_cells(self, vectors: list[Any], frame: Frame) -> sparse.csr_array:
+        blocks = [sparse.csr_array(one, dtype=np.float32) for one in vectors]
+        if blocks and not get_tags(self.embedders_[0]).target_tags.required:
+            blocks = list(map(normalize, blocks))
+        if frame.cells:
+            batch = join(frame.cell_batches())
+            batch = batch.with_rows(self._cells_.find(batch.hashes))
+            ones = np.ones(len(batch.rows), np.float32)
+            blocks.append(batch.weighted(np.arange(len(frame)), ones, self._cells_.size))
+        return sparse.hstack(blocks, format="csr")
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Name the columns by the class, in lower case, and their number."""
+        self._check_fitted()
+        return numbered(type(self).__name__.lower(), self._width_)

@@ -1,0 +1,46 @@
+import pandas as pd
+import pytest
+
+from sklearn_sentemb._cli.model_file import load_model
+from tests.samples import tickets
+
+FEATURES = "--feature subject --feature channel --feature amount --feature sent --feature ticket"
+COMPARE = f"compare train.csv --text body --label late {FEATURES} --folds 2 --quiet"
+
+
+@pytest.fixture(autouse=True)
+def frames(files):
+    for name, seed in (("train", 0), ("new", 1)):
+        frame, late = tickets(seed=seed)
+        frame.assign(late=late).to_csv(f"{name}.csv", index=False)
+
+
+@pytest.mark.parametrize("method", ["dan", "tfidf"])
+def test_a_saved_model_remembers_its_features(sentemb, method):
+    printed = sentemb(f"{COMPARE} --method {method} --save model.skops --suspects doubt.csv")
+    assert "channel (category), amount (number), sent (date), ticket (id)" in printed.err
+    assert load_model("model.skops", False).feature_columns[:2] == ["subject", "channel"]
+    sentemb("predict model.skops new.csv --explain -o out.csv")
+    out = pd.read_csv("out.csv")
+    assert (out.prediction == out.late).mean() > 0.85
+    assert out.words.notna().mean() > 0.5
+
+    new = pd.read_csv("new.csv", parse_dates=["sent"]).rename(columns=str.upper)
+    new.to_csv("german.csv", sep=";", decimal=",", date_format="%d.%m.%Y %H:%M", index=False)
+    new.to_excel("new.xlsx", index=False)
+    new.to_parquet("new.parquet")
+    for file in ("german.csv", "new.xlsx", "new.parquet"):
+        sentemb(f"predict model.skops {file} --keep late --keep AMOUNT -o same.csv")
+        assert pd.read_csv("same.csv").confidence.tolist() == out.confidence.tolist()
+    new.drop(columns="CHANNEL").to_csv("less.csv")
+    assert "channel" in sentemb("predict model.skops less.csv", status=1).err
+
+
+def test_a_test_file_has_the_features_too(sentemb):
+    scores = sentemb(f"{COMPARE} --method dan --test new.csv").out.splitlines()
+    assert float(scores[1].split()[1]) > 0.85
+
+
+def test_the_label_is_no_feature_and_pairs_have_none(sentemb):
+    assert "'LATE' cannot be" in sentemb(f"{COMPARE} --feature LATE", status=1).err
+    assert "one --text" in sentemb(f"{COMPARE} --text vip", status=1).err
