@@ -4,82 +4,96 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from . import exceptions as exceptions
-from ._dan.classifier import DANClassifier
-from ._dan.regressor import DANRegressor
-from ._dask import embed_dask
-from ._meta.cascade import CascadeClassifier
-from ._meta.few_shot import FewShotClassifier, FewShotKFold
-from ._meta.frame_vectorizer import FrameVectorizer
-from ._meta.svm import CalibratedSVM
-from ._meta.target_encoder import TextTargetEncoder
-from ._networks.infersent import InferSentEmbedder
-from ._networks.quick_thoughts import QuickThoughtsEmbedder
-from ._networks.self_attentive import SelfAttentiveClassifier
-from ._networks.skip_thought import SkipThoughtEmbedder
-from ._networks.universal import UniversalSentenceEmbedder
-from ._ngrams import HashingEmbedder, NgramVectorizer
-from ._pooling.mean import MeanEmbedder, TfidfEmbedder
-from ._pooling.power_mean import PowerMeanEmbedder
-from ._pooling.sif import SIFSentenceEmbedder
-from ._pretrained.classifier import SentenceBERTClassifier
-from ._pretrained.sentence_bert import SentenceBERTEmbedder
-from ._pretrained.static import StaticEmbedder
-from ._similarity.nearest import NearestTexts
-from ._similarity.pair_classifier import PairClassifier
-from ._similarity.pairs import PairFeatures, PairSimilarity
-from ._text.files import TextFiles
-from ._text.tokenizer import Tokenizer
-from ._vectors.word_vectors import WordVectors
-from ._word2vec.doc2vec import Doc2VecTransformer
-from ._word2vec.word2vec import Word2VecVectorizer
 
 if TYPE_CHECKING:
     from . import datasets as datasets
     from . import evaluation as evaluation
+    from ._dan.classifier import DANClassifier as DANClassifier
+    from ._dan.regressor import DANRegressor as DANRegressor
+    from ._dask import embed_dask as embed_dask
+    from ._kernels.warming import warm as warm
+    from ._meta.cascade import CascadeClassifier as CascadeClassifier
+    from ._meta.few_shot import FewShotClassifier as FewShotClassifier
+    from ._meta.few_shot import FewShotKFold as FewShotKFold
+    from ._meta.frame_vectorizer import FrameVectorizer as FrameVectorizer
+    from ._meta.svm import CalibratedSVM as CalibratedSVM
+    from ._meta.target_encoder import TextTargetEncoder as TextTargetEncoder
+    from ._networks.infersent import InferSentEmbedder as InferSentEmbedder
+    from ._networks.quick_thoughts import QuickThoughtsEmbedder as QuickThoughtsEmbedder
+    from ._networks.self_attentive import SelfAttentiveClassifier as SelfAttentiveClassifier
+    from ._networks.skip_thought import SkipThoughtEmbedder as SkipThoughtEmbedder
+    from ._networks.universal import UniversalSentenceEmbedder as UniversalSentenceEmbedder
+    from ._ngrams import HashingEmbedder as HashingEmbedder
+    from ._ngrams import NgramVectorizer as NgramVectorizer
+    from ._pooling.mean import MeanEmbedder as MeanEmbedder
+    from ._pooling.mean import TfidfEmbedder as TfidfEmbedder
+    from ._pooling.power_mean import PowerMeanEmbedder as PowerMeanEmbedder
+    from ._pooling.sif import SIFSentenceEmbedder as SIFSentenceEmbedder
+    from ._pretrained.classifier import SentenceBERTClassifier as SentenceBERTClassifier
+    from ._pretrained.export import to_onnx as to_onnx
+    from ._pretrained.sentence_bert import SentenceBERTEmbedder as SentenceBERTEmbedder
+    from ._pretrained.static import StaticEmbedder as StaticEmbedder
+    from ._similarity.aligned import PairClassifier as PairClassifier
+    from ._similarity.aligned import PairRegressor as PairRegressor
+    from ._similarity.nearest import NearestTexts as NearestTexts
+    from ._similarity.pairs import PairFeatures as PairFeatures
+    from ._similarity.pairs import PairSimilarity as PairSimilarity
+    from ._text.files import TextFiles as TextFiles
+    from ._text.tokenizer import Tokenizer as Tokenizer
+    from ._vectors.word_vectors import WordVectors as WordVectors
+    from ._word2vec.doc2vec import Doc2VecTransformer as Doc2VecTransformer
+    from ._word2vec.word2vec import Word2VecVectorizer as Word2VecVectorizer
 
 __version__ = "0.1.0"
-__all__ = [
-    "CalibratedSVM",
-    "CascadeClassifier",
-    "DANClassifier",
-    "DANRegressor",
-    "Doc2VecTransformer",
-    "FewShotClassifier",
-    "FewShotKFold",
-    "FrameVectorizer",
-    "HashingEmbedder",
-    "InferSentEmbedder",
-    "MeanEmbedder",
-    "NearestTexts",
-    "NgramVectorizer",
-    "PairClassifier",
-    "PairFeatures",
-    "PairSimilarity",
-    "PowerMeanEmbedder",
-    "QuickThoughtsEmbedder",
-    "SIFSentenceEmbedder",
-    "SelfAttentiveClassifier",
-    "SentenceBERTClassifier",
-    "SentenceBERTEmbedder",
-    "SkipThoughtEmbedder",
-    "StaticEmbedder",
-    "TextFiles",
-    "TextTargetEncoder",
-    "TfidfEmbedder",
-    "Tokenizer",
-    "UniversalSentenceEmbedder",
-    "Word2VecVectorizer",
-    "WordVectors",
-    "embed_dask",
-]
-
-# Pickles then name each class by its public home, so that private files can move.
-for _name in __all__:
-    globals()[_name].__module__ = __name__
+_HOMES = {
+    "CalibratedSVM": "_meta.svm",
+    "CascadeClassifier": "_meta.cascade",
+    "DANClassifier": "_dan.classifier",
+    "DANRegressor": "_dan.regressor",
+    "Doc2VecTransformer": "_word2vec.doc2vec",
+    "FewShotClassifier": "_meta.few_shot",
+    "FewShotKFold": "_meta.few_shot",
+    "FrameVectorizer": "_meta.frame_vectorizer",
+    "HashingEmbedder": "_ngrams",
+    "InferSentEmbedder": "_networks.infersent",
+    "MeanEmbedder": "_pooling.mean",
+    "NearestTexts": "_similarity.nearest",
+    "NgramVectorizer": "_ngrams",
+    "PairClassifier": "_similarity.aligned",
+    "PairFeatures": "_similarity.pairs",
+    "PairRegressor": "_similarity.aligned",
+    "PairSimilarity": "_similarity.pairs",
+    "PowerMeanEmbedder": "_pooling.power_mean",
+    "QuickThoughtsEmbedder": "_networks.quick_thoughts",
+    "SIFSentenceEmbedder": "_pooling.sif",
+    "SelfAttentiveClassifier": "_networks.self_attentive",
+    "SentenceBERTClassifier": "_pretrained.classifier",
+    "SentenceBERTEmbedder": "_pretrained.sentence_bert",
+    "SkipThoughtEmbedder": "_networks.skip_thought",
+    "StaticEmbedder": "_pretrained.static",
+    "TextFiles": "_text.files",
+    "TextTargetEncoder": "_meta.target_encoder",
+    "TfidfEmbedder": "_pooling.mean",
+    "Tokenizer": "_text.tokenizer",
+    "UniversalSentenceEmbedder": "_networks.universal",
+    "Word2VecVectorizer": "_word2vec.word2vec",
+    "WordVectors": "_vectors.word_vectors",
+    "embed_dask": "_dask",
+    "to_onnx": "_pretrained.export",
+    "warm": "_kernels.warming",
+}
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    """Import these two on first use, since they need much of scikit-learn."""
+    """Import each name on its first use, so that a program pays only for what it needs."""
     if name in ("datasets", "evaluation"):
         return importlib.import_module(f".{name}", __name__)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES, "datasets", "evaluation"})

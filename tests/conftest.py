@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from sklearn_sentemb import *  # noqa: F403  The docstrings' examples are found among loaded names.
+
 settings.register_profile(
     "seeded",
     derandomize=True,

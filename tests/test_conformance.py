@@ -70,6 +70,7 @@ def test_every_estimator_has_joined():
         kind for kind in classes if isinstance(kind, type) and issubclass(kind, BaseEstimator)
     }
     others = {sentemb.Tokenizer, sentemb.PairFeatures, sentemb.PairSimilarity, sentemb.NearestTexts}
+    others |= {sentemb.PairRegressor}
     others |= {sentemb.PairClassifier, sentemb.NgramVectorizer, sentemb.HashingEmbedder}
     others |= {sentemb.CalibratedSVM, sentemb.CascadeClassifier, sentemb.FewShotClassifier}
     others |= {sentemb.FrameVectorizer}  # It reads frames.

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import TransformerMixin
 
 from .._kernels.means import scale_rows
-from .._text.containers import Texts, count_texts, read_texts, read_training_texts
+from .._text.containers import Texts, count_texts, is_one_text, read_texts, read_training_texts
 from .._utils.arrays import Array
 from .._utils.errors import check_memory
 from .._utils.params import Rule, options, sequence
@@ -64,8 +64,7 @@ class TextEmbedder(TransformerMixin, Estimator):
     def transform(self, X: Any) -> Array:
         """Return a float32 array with one row for each text."""
         self._check_fitted()
-        is_one_text = type(X) is list and len(X) == 1 and type(X[0]) is str
-        if not is_one_text or (row := self._embed_one(X[0])) is None:
+        if not is_one_text(X) or (row := self._embed_one(X[0])) is None:
             return self._transform(self._read_rows(X))
         if length := self._row_length:
             scale_rows(row, length)

@@ -18,8 +18,12 @@ def note(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def add_data_file(parser: ArgumentParser, text_help: str, required: bool = False) -> None:
-    parser.add_argument("file", help="a CSV, TSV, JSON Lines, Parquet, xlsx or fastText file")
+def add_data_file(
+    parser: ArgumentParser, text_help: str, required: bool = False, nargs: str | None = None
+) -> None:
+    parser.add_argument(
+        "file", nargs=nargs, help="a CSV, TSV, JSON Lines, Parquet, xlsx or fastText file"
+    )
     parser.add_argument("--text", action="append", metavar="COL", required=required, help=text_help)
     parser.add_argument(
         "--join", action="append", metavar="COL", help="add a column to the text; may be repeated"
@@ -116,3 +120,10 @@ def read_kept(
     kept = {fold_name(name): name for name in args.keep or [] if fold_name(name) not in of_texts}
     keeps_all = args.keep_all or (args.keeps_all_by_default and not args.keep)
     return read_rows(data_file(args), columns, list(kept.values()), keeps_all, in_batches)
+
+
+def read_whole(args: Namespace, columns: TextColumns) -> InputRows:
+    (rows,) = read_kept(args, columns, in_batches=False)
+    if not any(map(str.strip, rows.X)):
+        raise ValueError(f"No row has any text in {columns.names[0]!r}.")
+    return rows

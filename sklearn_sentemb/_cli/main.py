@@ -14,10 +14,12 @@ from .. import __version__
 from .._utils.errors import needed_setting
 from ..exceptions import SentembWarning
 from .commands.compare import add_compare, compare
+from .commands.dedupe import add_dedupe, dedupe
 from .commands.embed import add_embed, embed
 from .commands.label import add_label, label
-from .commands.nearest import add_dedupe, add_search, dedupe, search
 from .commands.predict import add_predict, predict
+from .commands.search import add_search, search
+from .commands.warm import add_warm, warm
 from .commands.words import add_neighbors, add_train, neighbors, train
 from .inputs import note
 
@@ -26,10 +28,11 @@ _COMMANDS = (
     (label, add_label, "suggest labels from a few, or from the classes' names"),
     (predict, add_predict, "apply a saved model to a data file"),
     (embed, add_embed, "turn a file's texts into vectors"),
-    (search, add_search, "find the texts nearest to a query"),
+    (search, add_search, "find the texts that best match a query"),
     (dedupe, add_dedupe, "find the duplicates among a file's texts"),
     (train, add_train, "train word2vec on text files"),
     (neighbors, add_neighbors, "list the words nearest to a word"),
+    (warm, add_warm, "compile the library's code ahead, as for an image"),
 )
 
 

@@ -3,12 +3,14 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
+from sklearn.frozen import FrozenEstimator
+
 from .._ngrams import NgramVectorizer
 from .._utils.errors import NeedsSetting, needed_setting
 from .._vectors.sources import load_shared
 from .._vectors.word_vectors import WordVectors
 from ..evaluation._methods import BASELINE, METHODS, SUPERVISED, named_embedder, settings_taken
-from .model_file import ModelFile, add_trust, load_model
+from .model_file import ModelFile, add_trust, embedder_of, load_model
 
 UNSUPERVISED = [name for name in METHODS if name not in SUPERVISED]
 _OPTION_OF = {"model": "hub_model", "backend": "backend", "prompt": "prompt", "memory": "cache"}
@@ -37,12 +39,12 @@ def add_pretrained(parser: ArgumentParser) -> None:
     group.add_argument("--cache", metavar="FOLDER", help="keep a transformer's work for later runs")
 
 
-def add_embedder(parser: ArgumentParser, methods: list[str], default: str) -> None:
+def add_embedder(parser: ArgumentParser, methods: list[str], default: str | None) -> None:
     parser.add_argument(
         "--method",
         choices=methods,
         metavar="NAME",
-        help=f"default: {default}, or with --vectors mean. One of {', '.join(methods)}",
+        help=f"default: {default or 'none'}, or with --vectors mean. One of {', '.join(methods)}",
     )
     parser.add_argument("--model", help="use a saved model instead of fitting one")
     parser.set_defaults(default_method=default)
@@ -93,15 +95,20 @@ def saved_model(args: Namespace) -> ModelFile | None:
     return model
 
 
-def method_name(args: Namespace) -> str:
+def method_name(args: Namespace) -> str | None:
     """With word vectors, the default is their mean, which does not depend on the file either."""
-    return str(args.method or ("mean" if args.vectors else args.default_method))
+    name: str | None = args.method or ("mean" if args.vectors else args.default_method)
+    return name
 
 
 def new_embedder(args: Namespace) -> Any:
     name, settings = method_name(args), model_settings(args)
     if (vectors := load_vectors(args)) is not None:
         settings["vectors"] = vectors
+    if name is None:
+        if settings:
+            raise ValueError("Options that set up a method need --method.")
+        return None
     if name == BASELINE:
         embedder = NgramVectorizer(ngram_range=(1, 1))
     else:
@@ -110,3 +117,8 @@ def new_embedder(args: Namespace) -> Any:
         raise ValueError("--method word2vec takes no --vectors: it trains from scratch.")
     check_taken(settings, {name: embedder})
     return embedder
+
+
+def chosen_embedder(args: Namespace, model: ModelFile | None) -> Any:
+    """For an index: that of a saved model as it is, or a new one."""
+    return FrozenEstimator(embedder_of(model.estimator)) if model else new_embedder(args)

@@ -1,8 +1,10 @@
 """The command's model files: an estimator in skops's format, with a manifest in the same zip."""
 
+import io
 import json
+import math
 import zipfile
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,10 +15,11 @@ import sklearn_sentemb
 
 from .._stored.format_2 import manifest_of
 from .._stored.state import stamp, upgrade
-from .._utils.errors import require
+from .._utils.errors import TooLarge, require
 from .._utils.files import replacing
 
-_MANIFEST = "sentemb.json"
+_MANIFEST, _ROWS = "sentemb.json", "rows.parquet"
+_DESCRIPTION_MEGABYTES = 0.02
 # Beyond what skops trusts by itself. None of these runs anything when it is restored.
 TRUSTED = {
     *(f"sklearn_sentemb.{name}" for name in sklearn_sentemb.__all__ if name[0].isupper()),
@@ -34,12 +37,42 @@ class ModelFile:
     feature_columns: Sequence[str] = ()
     tags: list[str] | None = None  # The names of a multi-label model's outputs.
 
-    def save(self, path: str) -> None:
+    def save(self, path: str, rows: Any = None, max_megabytes: float | None = None) -> None:
+        """An index comes with its `rows`: an Arrow table of what a search shows."""
         manifest = {name: value for name, value in vars(self).items() if name != "estimator"}
         with replacing(path) as draft:
-            require("skops.io", "cli").dump(self.estimator, draft)
+            # Compressed, the file is about as small as a pickle, although it describes its parts.
+            compression = zipfile.ZIP_DEFLATED if max_megabytes else zipfile.ZIP_STORED
+            require("skops.io", "cli").dump(self.estimator, draft, compression=compression)
             with zipfile.ZipFile(draft, "a") as archive:
                 archive.writestr(_MANIFEST, json.dumps(stamp(manifest)))
+                if rows is not None:
+                    with archive.open(_ROWS, "w", force_zip64=True) as member:
+                        require("pyarrow.parquet", "cli").write_table(rows, member)
+            if max_megabytes and (size := draft.stat().st_size / 10**6) > max_megabytes:
+                raise TooLarge(f"The model takes {size:.3g} MB, which is over --max-megabytes.")
+
+
+def add_saving(parser: ArgumentParser, save_help: str) -> None:
+    parser.add_argument("--save", metavar="MODEL", help=save_help)
+    parser.add_argument(
+        "--max-megabytes", type=float, metavar="MB", help="the most that it may take; a DAN shrinks"
+    )
+
+
+def size_for_estimator(args: Namespace) -> float | None:
+    """What --max-megabytes leaves beside the file's own description of its parts."""
+    if args.max_megabytes is None:
+        return None
+    if not (args.save and _DESCRIPTION_MEGABYTES < args.max_megabytes < math.inf):
+        raise ValueError(f"--max-megabytes needs --save, and a size over {_DESCRIPTION_MEGABYTES}.")
+    return float(args.max_megabytes - _DESCRIPTION_MEGABYTES)
+
+
+def load_rows(path: str) -> Any:
+    if not (zipfile.is_zipfile(path) and (member := zipfile.Path(path, _ROWS)).exists()):
+        raise ValueError(f"{path} is no index. Save one with sentemb search --save.")
+    return require("pyarrow.parquet", "cli").read_table(io.BytesIO(member.read_bytes()))
 
 
 def add_trust(parser: ArgumentParser) -> None:

@@ -1,10 +1,12 @@
 """What the classifier and the regressor share: everything but the meaning of `y`."""
 
+import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import KW_ONLY, replace
 from functools import partial
 from operator import call
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from tqdm.auto import tqdm
@@ -15,15 +17,25 @@ from .._base.heat_map import Explanation, Explanations
 from .._base.held_out import calibrate, draw_folds, hold_out
 from .._features.frames import Frame, Layout, is_frame, join
 from .._features.terms import NGRAM_RULES, FeatureBatch, Featurizer, as_range
+from .._kernels import dan, scoring
+from .._kernels.warming import compile_ahead
 from .._stored.state import Field
-from .._text.containers import Text, Texts, count_texts, read_texts, read_training_texts, take
+from .._text.containers import (
+    Text,
+    Texts,
+    count_texts,
+    is_one_text,
+    read_texts,
+    read_training_texts,
+    take,
+)
 from .._text.containers import batches as text_batches
 from .._text.lookups.base import Match, fill_batches, warn_if_mostly_unknown
-from .._text.tokenizer import AnyTokenizer, resolve_tokenizer
+from .._text.tokenizer import AnyTokenizer, Batch, is_long, resolve_tokenizer
 from .._utils.arrays import Array, Seed, Undo
 from .._utils.errors import NothingToLearn, check_memory
 from .._utils.params import BOOLEAN, FRACTION, POSITIVE, SIZE, auto, generator, sequence
-from .._utils.threads import thread_map
+from .._utils.threads import cached_property, thread_map
 from .._vectors.sources import resolve_vectors
 from .._vectors.word_vectors import WordVectors
 from .._word2vec.word2vec import NestedWord2VecMixin
@@ -32,10 +44,14 @@ from .deep import DeepBranch
 from .explain import explain_row, explain_text
 from .linear import NgramBranch
 from .model import CELLS, Batches, Model, PendingUpdate, automatic_min_count, without_rare_features
+from .scorer import Scorer
+from .shrink import compacted, fit_into, with_features
 from .table import TableBranch
 
 Rows = list[Text] | Frame
 
+# The slowest to compile. A first fit compiles the others meanwhile.
+_LATER_KERNELS = dan.train, scoring.score_tokens
 _SCORES_AT_ONCE = 2**18
 _FRAME_ROWS_AT_ONCE = 10_000
 
@@ -112,6 +128,9 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
         undo: Undo,
     ) -> None:
         """The targets' weights include the classes'. An estimator in `vectors` gets `y`."""
+        compile_ahead(*_LATER_KERNELS)
+        if hasattr(self, "_model_") and self._model_.is_shrunk:
+            raise ValueError("A shrunk model only predicts. Train the original, and shrink that.")
         if is_partial and self.early_stopping:
             raise ValueError("early_stopping needs all rows at once: use fit.")
         rng = generator(self.random_state)
@@ -318,12 +337,40 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
         parts = np.array_split(rows, len(rows) * model.n_outputs // _SCORES_AT_ONCE + 1)
         return np.concatenate([decide(model.scores(batches, part)) for part in parts])
 
+    @cached_property
+    def _scorer_(self) -> Scorer | None:
+        return None if hasattr(self, "_layout_") else Scorer.of(self._model_)
+
     def _predict(self, X: Any, decide: Callable[[Array], Array]) -> Array:
         """Turn scores into predictions a batch at a time, so that only those take memory."""
-        model, texts = self._model_, self._read_rows(X)
-        like = decide(np.zeros((1, model.n_outputs)))
+        model, scorer = self._model_, self._scorer_
+        if scorer and is_one_text(X) and not is_long(X[0]):
+            scores, n_unknown = scorer.scores(tokens := Batch(X, self.tokenizer_).tokens())
+            warn_if_mostly_unknown(n_unknown, len(tokens.spans))
+            return decide(scores)
+
+        def by_features(texts: Texts, rows: Array) -> Array:
+            self._fill(rows, texts, model.inputs, partial(self._decide, decide=decide))
+            return rows
+
+        def by_tokens(batch: Batch, last: Array, rows: Array) -> Array:
+            assert scorer is not None
+            scores, n_unknown = scorer.scores(tokens := batch.tokens())
+            rows[:] = decide(scores)
+            rows[len(rows) - len(last) :] = last
+            return np.array([n_unknown, len(tokens.spans)])
+
+        def prepare(group: list[Text]) -> Callable[[Array], Array]:
+            last = like[:0]
+            if is_long(group[-1]):  # Features are made a stretch at a time, and tokens are not.
+                group, last = [*group[:-1], ""], by_features(group[-1:], like.copy())
+            return partial(by_tokens, Batch(group, self.tokenizer_), last)
+
+        texts, like = self._read_rows(X), decide(np.zeros((1, model.n_outputs)))
         out = np.empty((count_texts(texts), *like.shape[1:]), like.dtype)
-        self._fill(out, texts, model.inputs, partial(self._decide, decide=decide))
+        if scorer is None:
+            return by_features(texts, out)
+        fill_batches(out, prepare, texts, self.n_jobs)
         return out
 
     def _embed(self, texts: Texts, out: Array) -> None:
@@ -345,6 +392,25 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
         Without ``vectors``, it has the words that at least two training texts share.
         """
         return self._model_.word_vectors(self.tokenizer_)
+
+    def shrink(self, megabytes: float) -> Self:
+        """Return a copy that is stored in so many megabytes at most, and that only predicts.
+
+        Its weights are rounded to bytes, and it drops the features that matter least until its
+        pickle fits. A ValueError says if even that is too large, as with a pretrained table.
+        """
+        self._check_fitted()
+        POSITIVE.check(megabytes, "megabytes")
+        model, small = compacted(self._model_), copy(self)
+        if "table" in model.inputs:
+            small.vectors = model.inputs["table"].vectors  # Or it would hold the large table too.
+
+        def size_with(kept: dict[str, Array]) -> int:
+            small._model_ = with_features(model, kept)
+            return len(pickle.dumps(small))
+
+        fit_into(model, size_with, megabytes)
+        return copy(small)  # With the weights as they are stored.
 
     def explain(self, X: Any) -> Explanations:
         """Say how much each word of each text speaks for or against each output.

@@ -12,6 +12,7 @@ from .._features.terms import FeatureBatch
 from .._kernels.dan import LOGISTIC, SOFTMAX, SQUARED
 from .._kernels.ngrams import ABSENT
 from .._utils.arrays import Array, State, Undo, with_room
+from .._vectors.rows import Rows, ScaledRows, convert
 
 _MOST_VALUES = 2**24
 _MOST_REPEATS = 20  # Of the average row. A single batch may average up to the next number.
@@ -168,6 +169,7 @@ class Branch:
 
     # The arrays that have a row for each feature, and perhaps rows to spare; a new row's value.
     per_feature: ClassVar[dict[str, float]] = {}
+    only_for_training: ClassVar[tuple[str, ...]] = ()  # Among those.
     # Training holds so many copies of those rows at its peak.
     working_copies: ClassVar[int] = 1
 
@@ -227,6 +229,25 @@ class Branch:
             name: array[order] if name in self.per_feature else array
             for name, array in self.arrays.items()
         }
+
+    def packed_arrays(self, order: Array) -> State:
+        """What prediction needs of them. A feature's row is bytes, with a scale."""
+        arrays = self.stored_arrays(order)
+        for name in self.per_feature:
+            if name in self.only_for_training:
+                del arrays[name]
+            elif arrays[name].ndim == 2:
+                rows = convert(Rows(arrays[name]), "int8").to_state()
+                arrays |= {name: rows["vectors"], f"{name}_scales": rows["scales"]}
+        return arrays
+
+    @classmethod
+    def unpacked(cls, packed: State, n_rows: int) -> State:
+        arrays = packed | zeros(dict.fromkeys(cls.only_for_training, (n_rows,)))
+        for name in cls.per_feature:
+            if (scales := arrays.pop(f"{name}_scales", None)) is not None:
+                arrays[name] = ScaledRows(arrays[name], scales).take(slice(None))
+        return arrays
 
     @classmethod
     def loaded_arrays(cls, state: State, n_rows: int) -> dict[str, Array]:

@@ -251,9 +251,10 @@ class DANClassifier(ClassifierMixin, DAN):
                 / model.confidence
             )
             cosines = nearest_cosines(batches.get("table"), rows, self._familiarity_.prototypes)
-            return self._familiarity_.scores(
-                np.column_stack([highest, first.known_shares(), cosines])
-            )
+            # A shrunk model knows fewer of any text's words, so their share no longer tells.
+            usual = np.full(len(rows), self._familiarity_.means[1])
+            known_shares = usual if model.is_shrunk else first.known_shares()
+            return self._familiarity_.scores(np.column_stack([highest, known_shares, cosines]))
 
         self._fill(out := np.empty(count_texts(texts)), texts, model.inputs, familiarity)
         return out

@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from .._base.held_out import should_stop
-from .._features.terms import FeatureBatch
+from .._features.terms import NO_ROWS, FeatureBatch
 from .._kernels import dan
 from .._kernels.ngrams import ABSENT
 from .._kernels.simd import LANES, aligned_zeros, pad
@@ -25,6 +25,7 @@ class DeepBranch(Branch):
 
     # Embeddings start at zero, so a rare feature adds no noise.
     per_feature: ClassVar[dict[str, float]] = {"embeddings": 0, "embedding_squares": _FIRST_SQUARES}
+    only_for_training = ("embedding_squares",)
 
     @classmethod
     def new(cls, sizes: list[int], input: str, rng: np.random.Generator) -> Self:
@@ -51,7 +52,7 @@ class DeepBranch(Branch):
         out = np.empty((len(texts), self.sizes[number]), np.float32)
         n_words, depth = batch.n_words, number % len(self.sizes)
         word_sums = aligned_zeros(n_words + 1, self.sizes[0])
-        scratch = word_sums, np.full(n_words, -1), self._layer_rows()
+        scratch = word_sums, np.full(n_words, -1), self.layer_rows()
         dan.predict(self._network(batch), batch.bags, texts, depth, *scratch, out)
         return out
 
@@ -107,7 +108,7 @@ class DeepBranch(Branch):
         """Work comes in short tasks, so that Ctrl-C responds."""
         net, loss = self._network(batch), 0.0
         chosen = np.empty(batch.sizes.max(initial=0) + 1, np.uint32)
-        scratch = chosen, self._layer_rows(), self._layer_rows()
+        scratch = chosen, self.layer_rows(), self.layer_rows()
         if targets.matrix.shape[1] != net.sizes[-1]:
             raise damaged()
         squared_gradients = self.arrays["embedding_squares"], self.arrays["unit_squares"]
@@ -131,10 +132,14 @@ class DeepBranch(Branch):
         fits = len(vectors) == 0 or vectors.shape[1] == arrays["sizes"][0]
         if not (fits and within(batch.rows, ABSENT, len(arrays["embeddings"]))):
             raise damaged()
-        learnt = arrays["embeddings"], arrays["weights"], arrays["biases"]
-        return dan.Network(vectors, *learnt, read_only(arrays["sizes"], np.int64))
+        return self.network()._replace(table=vectors)
 
-    def _layer_rows(self) -> Array:
+    def network(self) -> dan.Network:
+        """Without pretrained rows."""
+        learnt = self.arrays["embeddings"], self.arrays["weights"], self.arrays["biases"]
+        return dan.Network(NO_ROWS, *learnt, read_only(self.arrays["sizes"], np.int64))
+
+    def layer_rows(self) -> Array:
         """Scratch, with a row for each layer's values."""
         return aligned_zeros(len(self.sizes), max(self.sizes) + LANES)
 

@@ -28,6 +28,7 @@ class NgramBranch(Branch):
     """A linear SVM, or ridge regression, on the IDF of each distinct feature of a text."""
 
     per_feature: ClassVar[dict[str, float]] = {"weights": 0, "frequencies": 0, "input_sums": 0}
+    only_for_training = ("input_sums",)
     working_copies = 4
 
     @staticmethod

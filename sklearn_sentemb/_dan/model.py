@@ -31,7 +31,7 @@ _CELLS_FACTOR = 0.4
 
 _KINDS = {"deep": DeepBranch, "linear": NgramBranch, CELLS: NgramBranch, "table": TableBranch}
 _DOUBT = 15  # A classifier of so many texts gives half the log-odds that calibration found.
-_NEVER = -50.0  # The log-odds of a tag that no row had.
+NEVER = -50.0  # The log-odds of a tag that no row had.
 
 _TEXTS_AT_ONCE = 2**12
 _KEY_BYTES = 24  # About what a feature's hash takes, with its share of the index.
@@ -54,6 +54,7 @@ class Model:
     n_texts: float = 0  # Distinct texts.
     # The words of `word_vectors`. Each is in several texts, so none gives a single text away.
     words: VocabularyBuilder = field(default_factory=VocabularyBuilder)
+    is_shrunk: bool = False  # It is then stored in bytes, and cannot be trained further.
 
     @classmethod
     def new(cls, task: Task, inputs: dict[str, Featurizer], branches: dict[str, Branch]) -> Self:
@@ -94,7 +95,7 @@ class Model:
         for branch in self.branches.values():
             scores += self.confidence * branch.factor * branch.scores(batches[branch.input], texts)
         if self.task is TAGS:
-            scores[:, ~self.is_seen] = _NEVER
+            scores[:, ~self.is_seen] = NEVER
         return scores
 
     def word_vectors(self, tokenizer: Segmenter) -> WordVectors:
@@ -105,6 +106,8 @@ class Model:
             rows = featurizer.features.find(unigram_hashes(np.arange(len(vectors), dtype=np.int32)))
             vectors[rows >= 0] += deep.arrays["embeddings"][rows[rows >= 0], : deep.sizes[0]]
             return wrap(Table(table.lookup, Rows(vectors), table.counts, tokenizer))
+        if self.is_shrunk:
+            raise AttributeError("A shrunk model has no word_vectors_.")
         if not len(words := self.words.build()):
             raise AttributeError("word_vectors_ has only words that two texts share: here, none.")
         match = featurizer.lookup.prepare([[word] for word in words.words()], tokenizer)()
@@ -122,12 +125,15 @@ class Model:
             "inputs": {name: one.to_state(orders[name]) for name, one in self.inputs.items()},
             "branches": {
                 name: {
-                    "arrays": one.stored_arrays(orders[one.input]),
+                    "arrays": (one.packed_arrays if self.is_shrunk else one.stored_arrays)(
+                        orders[one.input]
+                    ),
                     "input": one.input,
                     "factor": one.factor,
                 }
                 for name, one in self.branches.items()
             },
+            "is_shrunk": self.is_shrunk,
             "is_seen": self.is_seen,
             "offset": self.offset,
             "totals": list(self.totals),
@@ -143,12 +149,13 @@ class Model:
         branches = {}
         for name, one in state["branches"].items():
             kind, n_rows = _KINDS[name], inputs[one["input"]].features.size
-            arrays = kind.loaded_arrays(one["arrays"], n_rows)
+            arrays = kind.unpacked(one["arrays"], n_rows) if state["is_shrunk"] else one["arrays"]
+            arrays = kind.loaded_arrays(arrays, n_rows)
             branches[name] = kind(arrays, one["input"], one["factor"])
         model = cls(TASKS[state["task"]], inputs, branches, state["is_seen"], state["offset"])
         model.totals = WeightTotals(*state["totals"])
         model.n_seen, model.n_fitted = state["n_seen"], state["n_fitted"]
-        model.n_texts = state["n_texts"]
+        model.n_texts, model.is_shrunk = state["n_texts"], state["is_shrunk"]
         model.words.add(Vocabulary.from_plain(state["words"]).tokens())
         return model
 

@@ -13,17 +13,16 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .._kernels.ngrams import ABSENT, AMOUNTS, PRETRAINED, Bags, Weighting, interleave
-from .._text.containers import Text, Texts, take
-from .._text.tokens import Corpus, Tokens, pack
+from .._text.containers import Text, Texts, joined, take
+from .._text.tokens import Corpus, Tokens
 from .._utils.arrays import Array, State, offsets_of, read_only
 from .cells import spelling
 from .columns import AMOUNT, CATEGORY, DATE, ID, NUMBER, TEXT, Cells, Column
-from .terms import FeatureBatch, HashIndex, text_hashes
+from .terms import NO_ROWS, FeatureBatch, HashIndex, string_hashes, text_hashes
 
 # Of a row's squared length, in which its longest text has 1.
 _SHARES = {CATEGORY: 0.3, NUMBER: 0.04, DATE: 0.15}
 _AMOUNT_SHARE = 0.3
-_NO_ROWS = read_only(np.empty((0, 0)), np.float32)
 
 
 def is_frame(X: Any) -> bool:
@@ -44,11 +43,6 @@ def _series_by_name(X: Any) -> dict[str, Any]:
         if count > 1:
             raise ValueError(f"{count} columns are named {name!r}. Rename all but one.")
     return {str(name): X[name] for name in X.columns}
-
-
-def _hashes(strings: list[str]) -> Array:
-    chars, bounds = pack(strings)
-    return text_hashes(chars.view(np.int32), bounds)
 
 
 @dataclass(frozen=True)
@@ -133,7 +127,7 @@ class Frame:
     def __iter__(self) -> Iterator[str]:
         for row in range(len(self)):
             texts = (column[row] for column in self.texts)
-            yield "\n".join(one if isinstance(one, str) else " ".join(one) for one in texts if one)
+            yield "\n".join(joined(one) for one in texts if one)
 
     def text_batches(self, collect: Callable[[Texts], FeatureBatch]) -> list[FeatureBatch]:
         """One for each text column. The first keeps its hashes, so that its words have vectors."""
@@ -157,24 +151,24 @@ class Frame:
 
 
 def _salted(batch: FeatureBatch, column: Column) -> FeatureBatch:
-    return replace(batch, hashes=batch.hashes ^ _hashes([column.name]))
+    return replace(batch, hashes=batch.hashes ^ string_hashes([column.name]))
 
 
 def _cell_batch(column: Column, cells: Cells, no_ngrams: Corpus, offsets: Array) -> FeatureBatch:
     codes, words = np.unique(cells.codes, return_inverse=True)
     found = [column.features(code, cells.names) for code in codes.tolist()]
-    hashes, features = _hashes([name for names, _ in found for name in names]), HashIndex()
+    hashes, features = string_hashes([name for names, _ in found for name in names]), HashIndex()
     spellings = features.add(hashes), offsets_of(len(names) for names, _ in found)
     places = np.full((features.size, 2), ABSENT, np.int32)
     weighting = Weighting(
-        np.where(features.hashes == _hashes([AMOUNT]), AMOUNTS, 1).astype(np.int32),
+        np.where(features.hashes == string_hashes([AMOUNT]), AMOUNTS, 1).astype(np.int32),
         np.array([0, _SHARES[column.kind]]),
         np.array([amount * _AMOUNT_SHARE**0.5 for _, amount in found], np.float32),
     )
     # Cells of one name, such as "Red" and "red", must be one word for their rows to be copies.
     _, firsts, alike = np.unique(text_hashes(*spellings), return_index=True, return_inverse=True)
     bags = Bags(*no_ngrams, firsts[alike].astype(np.int32)[words], offsets, *spellings, places)
-    return FeatureBatch(bags, features.hashes, Tokens.listed([[]]), _NO_ROWS, weighting)
+    return FeatureBatch(bags, features.hashes, Tokens.listed([[]]), NO_ROWS, weighting)
 
 
 class _Part(NamedTuple):
@@ -220,6 +214,6 @@ def join(batches: list[FeatureBatch]) -> FeatureBatch:
         np.concatenate([[0], *(one.weighting.shares[1:] for one in batches)]),
         np.concatenate([one.weighting.amounts for one in batches]),
     )
-    vectors = np.concatenate([one.vectors for one in batches if len(one.vectors)] or [_NO_ROWS])
+    vectors = np.concatenate([one.vectors for one in batches if len(one.vectors)] or [NO_ROWS])
     hashes = np.concatenate([one.hashes for one in batches])
     return FeatureBatch(bags, hashes, batches[0].words, read_only(vectors, np.float32), weighting)

@@ -3,10 +3,11 @@
 So a stored model spells out no text.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple, Self
+from unicodedata import category
 
 import numpy as np
 from scipy import sparse
@@ -29,8 +30,8 @@ from .._kernels.ngrams import (
 from .._text.containers import Text, Texts, batches
 from .._text.lookups.base import Lookup, Match
 from .._text.lookups.words import WordLookup
-from .._text.tokenizer import Batch, Segmenter
-from .._text.tokens import Corpus, CorpusBuilder, Tokens
+from .._text.tokenizer import Batch, Segmenter, tokenize
+from .._text.tokens import Corpus, CorpusBuilder, Tokens, pack
 from .._text.vocabulary import Vocabulary, VocabularyBuilder
 from .._utils.arrays import Array, State, offsets_of, places_in, read_only
 from .._utils.params import NONE, Rule, integer, sequence
@@ -47,6 +48,7 @@ _RANGE = Rule(
 )
 NGRAM_RULES = {"ngram_range": _RANGE, "char_ngram_range": NONE | _RANGE}
 
+NO_ROWS = read_only(np.empty((0, 0)), np.float32)
 _WORDS_AT_ONCE = 2**14
 _SHARES = 0, 0.5, 0.5  # Of amounts, word n-grams and character n-grams, in a row's squared length.
 
@@ -101,6 +103,27 @@ def text_hashes(ids: Array, offsets: Array) -> Array:
     return hashes
 
 
+def string_hashes(strings: Sequence[str]) -> Array:
+    hashes = np.empty(len(strings), np.uint64)
+    for start in range(0, len(strings), _WORDS_AT_ONCE):
+        chars, bounds = pack(strings[start : start + _WORDS_AT_ONCE])
+        hashes[start : start + _WORDS_AT_ONCE] = text_hashes(chars.view(np.int32), bounds)
+    return hashes
+
+
+def number_words(texts: Texts, tokenizer: Segmenter) -> tuple[Corpus, Tokens]:
+    """The texts as the numbers of their distinct words, and those words."""
+    corpus, words = CorpusBuilder(), VocabularyBuilder()
+    for tokens in tokenize(texts, tokenizer, n_jobs=None):
+        corpus.add(words.add(tokens), tokens.offsets)
+    return corpus.build(), words.words()
+
+
+def are_words(tokens: list[str]) -> Array:
+    """Whether each is more than a punctuation mark."""
+    return np.array([len(one) > 1 or not (one and category(one)[0] == "P") for one in tokens], bool)
+
+
 class HashIndex:
     """Numbers hashes in the order of their first appearance."""
 
@@ -113,6 +136,11 @@ class HashIndex:
     @property
     def hashes(self) -> Array:
         return self._keys[: self.size]
+
+    @property
+    def arrays(self) -> tuple[Array, Array]:
+        """The slots and the keys, for a kernel."""
+        return self._slots, self._keys
 
     def find(self, hashes: Array) -> Array:
         """Each hash's number, or ABSENT."""
@@ -186,7 +214,8 @@ class FeatureBatch:
         renumber(bags.ngrams, bags.ngram_offsets, numbers)
         renumber(bags.spellings, bags.spelling_offsets, numbers)
         weighting = self.weighting._replace(groups=self.weighting.groups[keep])
-        bags = bags._replace(places=bags.places[keep])
+        ngrams, spellings = (ids[: offsets[-1]] for ids, offsets in (bags[0:2], bags[4:6]))
+        bags = bags._replace(ngrams=ngrams, spellings=spellings, places=bags.places[keep])
         return replace(self, bags=bags, hashes=self.hashes[keep], weighting=weighting)
 
     def keep_texts(self, keep: Array) -> Self:
@@ -266,7 +295,7 @@ def collect(
     groups = np.repeat(np.array([1, 2], np.int32), [n_ngrams, features.size - n_ngrams])
     weighting = Weighting(groups, np.array(_SHARES), np.zeros(spelled.n_texts, np.float32))
     places = np.full((features.size, 2), ABSENT, np.int32)
-    vectors = np.empty((0, 0), np.float32)
+    vectors = NO_ROWS
     if pretrained:
         owners, vectors = map(np.concatenate, zip(*pretrained, strict=True))
         places[owners, PRETRAINED] = np.arange(len(owners))

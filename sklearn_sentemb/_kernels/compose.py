@@ -8,7 +8,7 @@ parts are read and written once, and not once for each of its neighbours.
 from typing import NamedTuple
 
 from .._utils.arrays import Array
-from .jit import inline, kernel
+from .jit import helper, inline, kernel
 from .merge import Share, own_row
 from .plan import Plan
 from .reduce import add_scaled
@@ -21,6 +21,10 @@ _PARTS_AHEAD = 6
 _MOST_GAINS = 2
 SHARER_SLOTS = 2**14
 _ROWS_COMPARED = 64  # A sample, which keeps very long words linear.
+
+
+# Called as kernels, they would each be compiled twice.
+_train_bag, _train_skip_gram = helper(train_bag), helper(train_skip_gram)
 
 
 class Parts(NamedTuple):
@@ -115,9 +119,9 @@ def train_composed(
             plan.sources[example] = composed.places[word]
         _compose(inputs, composed, n_words, n_parts)
         if skip_gram:
-            more = train_skip_gram(plan, first, last, means, outputs, scratch, softmax)
+            more = _train_skip_gram(plan, first, last, means, outputs, scratch, softmax)
         else:
-            more = train_bag(
+            more = _train_bag(
                 plan, first, last, means, no_documents, outputs, scratch, softmax, False, sizes
             )
         loss, predictions = loss + more[0], predictions + more[1]

@@ -124,7 +124,7 @@ def _pool(net: Network, places: Array, chosen: Array, count: int, values: Array)
 
 
 @inline
-def _forward(net: Network, values: Array, last_layer: int) -> None:
+def forward(net: Network, values: Array, last_layer: int) -> None:
     """Fill each layer's row of `values` from the one before; the last gets the logits."""
     first, depth = 0, len(net.sizes) - 1
     for layer in range(1, last_layer + 1):
@@ -199,7 +199,7 @@ def train(
         count = list_features(bags, texts[turn], chosen)
         count = _drop(chosen, count, dropout, random_bits(seed, turn))
         scale = _pool(net, bags.places, chosen, count, values)
-        _forward(net, values, len(net.sizes) - 1)
+        forward(net, values, len(net.sizes) - 1)
         summed += loss_and_errors(loss, values, errors, targets, turn)
         _backward(net, unit_squares, values, errors, unit_rate)
         square = _mean_square(errors, 0, net.sizes[0]) * scale * scale
@@ -257,7 +257,7 @@ def predict(
         clear_row(values, 0)
         for column in range(word_sums.shape[1]):
             values[0, column] = word_sums[0, column] * np.float32(1 / math.sqrt(max(count, 1)))
-        _forward(net, values, depth)
+        forward(net, values, depth)
         for unit in range(out.shape[1]):
             out[turn, unit] = values[depth, unit]
 

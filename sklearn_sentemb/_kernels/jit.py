@@ -4,16 +4,18 @@ import hashlib
 import logging
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching, codegen, compiler
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.sigutils import normalize_signature
 from numba.core.types import unliteral
 
 from .._utils.cache import warn_unusable
+from .._utils.files import locked
 
 if numba.config.DISABLE_JIT:
     raise ImportError("sklearn_sentemb's kernels must be compiled. Unset NUMBA_DISABLE_JIT.")
@@ -64,27 +66,54 @@ def _warn_once(folder: str, error: str) -> None:
 
 
 @cache
-def _announce_first_use(folder: str) -> None:
+def _announce_compiling() -> None:
     """Logged, so that it shows by default but fails no program that makes warnings errors."""
-    if not any(Path(folder).glob(f"*{_STAMP}*")):
-        logging.getLogger("sklearn_sentemb").warning(
-            "sklearn_sentemb is compiling its code for this CPU. That takes some seconds, once."
-        )
+    logging.getLogger("sklearn_sentemb").warning(
+        "sklearn_sentemb is compiling code for this CPU, and keeps it for later runs."
+    )
+
+
+def warm_mark(folder: str | Path) -> Path:
+    """This file says that a folder has all the kernels."""
+    return Path(folder, f"warm_{_STAMP}")
+
+
+class _Locator:
+    """A cache holds in an image, where files lose their exact times and may be read-only."""
+
+    def get_source_stamp(self) -> str:
+        return _STAMP
+
+    def ensure_cache_path(self: Any) -> None:
+        if not warm_mark(self.get_cache_path()).exists():
+            super().ensure_cache_path()  # type: ignore[misc]
+
+
+class _Locators(caching.CompileResultCacheImpl):
+    _locator_classes = [
+        type(kind.__name__, (_Locator, kind), {})
+        for kind in caching.CompileResultCacheImpl._locator_classes
+    ]
 
 
 class _DiskCache(caching.FunctionCache):
     """Numba's cache, but a full disk or a damaged file costs only a compilation."""
 
+    _impl_class = _Locators
+
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        _announce_first_use(self.cache_path)
         try:
-            found = super().load_overload(sig, target_context)
+            # Numba's public method first sets its whole compiler up, which loading does not need.
+            found = self._load_overload(sig, target_context)
         except Exception:  # Unpickling raises anything.
             with suppress(OSError):
                 self.flush()
-            return None
+            found = None
         # Processes that save at the same time may file code under each other's signatures.
-        return found if found and found.signature.args == normalize_signature(sig)[0] else None
+        if found and found.signature.args == normalize_signature(sig)[0]:
+            return found
+        _announce_compiling()
+        return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
         try:
@@ -114,7 +143,24 @@ def kernel(function: F) -> F:
         compiled._cache = _DiskCache(function)
     except RuntimeError:  # No folder is writable: each process compiles for itself.
         compiled._cache = _NoCache()
+    compiled.compile = partial(_compile_in_turn, compiled, compiled.compile)
     return cast(F, compiled)
+
+
+def cache_folder(compiled: Any) -> Path | None:
+    return Path(compiled._cache.cache_path) if isinstance(compiled._cache, _DiskCache) else None
+
+
+def is_on_disk(compiled: Any) -> bool:
+    return Path(compiled._cache._cache_file._index_path).exists()
+
+
+def _compile_in_turn(compiled: Any, compile_or_load: Callable[[Any], Any], signature: Any) -> Any:
+    """If another process is compiling this kernel, wait for it and load its result."""
+    if (folder := cache_folder(compiled)) is None or warm_mark(folder).exists():
+        return compile_or_load(signature)
+    with global_compiler_lock, locked(folder / f"{compiled.__qualname__}.lock"):
+        return compile_or_load(signature)
 
 
 def helper(function: F, forceinline: bool = False) -> F:

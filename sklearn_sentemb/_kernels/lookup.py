@@ -71,12 +71,23 @@ class Lexicon(NamedTuple):
 
 
 @inline
-def _hash(chars: Array, start: int, end: int) -> Any:
-    """FNV-1a over code points, mixed down to 31 bits."""
+def wide_hash(chars: Array, start: int, end: int) -> Any:
+    """FNV-1a over code points, with its high bits swapped down."""
     state = np.uint64(0xCBF29CE484222325)
     for position in range(np.uint64(start), np.uint64(end)):
         state = (state ^ np.uint64(chars[position])) * np.uint64(0x100000001B3)
-    return np.int64((state * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(33))
+    state *= np.uint64(0x9E3779B97F4A7C15)
+    return state >> np.uint64(33) | state << np.uint64(31)
+
+
+@inline
+def token_hash(wide: Any) -> Any:
+    return np.int64(wide & np.uint64(2**31 - 1))
+
+
+@inline
+def _hash(chars: Array, start: int, end: int) -> Any:
+    return token_hash(wide_hash(chars, start, end))
 
 
 @inline

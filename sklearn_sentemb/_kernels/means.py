@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .._utils.arrays import Array
-from .jit import inline, kernel
+from .jit import helper, inline, kernel
 from .simd import LANES, fma, load, multiply, splat, store
 
 _TOKENS_AT_ONCE = 32  # Their rows stay in the first cache while their columns are summed.
@@ -17,7 +17,9 @@ def new_scratch(width: int) -> tuple[Array, Array]:
 
 
 @inline
-def _sum(table: Array, rows: Array, factors: Array, share: float, out: Array, text: int) -> None:
+def sum_rows(
+    table: Array, rows: Array, factors: Array, share: float, out: Array, text: int
+) -> None:
     """out[text] = share * the sum of the rows, each times its factor
 
     Its loads do not wait for each other, so a prefetch would only add work.
@@ -66,11 +68,14 @@ def weighted_means(
             for i, row in enumerate(rows):
                 factor = weights[start + i] if len(weights) else np.float32(1)
                 factors[i] = factor * scales[row] if len(scales) else factor
-            _sum(table, rows, factors, share, out, text)
+            sum_rows(table, rows, factors, share, out, text)
             if is_long:  # In double precision, so that long texts lose no accuracy.
                 for column in range(np.uint64(table.shape[1])):
                     total[column] = out[text, column] + (total[column] if start > first else 0.0)
                     out[text, column] = total[column]
+
+
+_weighted_means = helper(weighted_means)  # Called as a kernel, it would be compiled twice.
 
 
 @kernel
@@ -92,7 +97,7 @@ def mean_of_known(
             ids[count], weights[count] = row, row_weights[row] if len(row_weights) else 1
             count += 1
     offsets[1] = count
-    weighted_means(table, scales, ids[:count], offsets, weights, factors, total, out)
+    _weighted_means(table, scales, ids[:count], offsets, weights, factors, total, out)
     return bool(2 * count >= n_tokens)
 
 

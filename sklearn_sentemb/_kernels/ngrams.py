@@ -230,19 +230,26 @@ def hash_ngrams(
         hash_offsets[text + 1] = count
 
 
-@kernel
-def number_hashes(
-    slots: Array, keys: Array, size: int, hashes: Array, admits_new: bool, numbers: Array
-) -> int:
-    """Look hashes up among the first `size` keys, and return the number of keys afterwards.
+@inline
+def slot_of(slots: Array, keys: Array, hashed: Any) -> Any:
+    """The slot that holds a hash's number among the keys, or the empty one where it belongs.
 
     `slots` is linearly probed; it is a power of two long and never full.
     """
     mask = np.uint64(len(slots) - 1)
+    slot = hashed & mask
+    while slots[slot] != ABSENT and keys[slots[slot]] != hashed:
+        slot = (slot + np.uint64(1)) & mask
+    return slot
+
+
+@kernel
+def number_hashes(
+    slots: Array, keys: Array, size: int, hashes: Array, admits_new: bool, numbers: Array
+) -> int:
+    """Look hashes up among the first `size` keys, and return the number of keys afterwards."""
     for place, hashed in enumerate(hashes):
-        slot = hashed & mask
-        while slots[slot] != ABSENT and keys[slots[slot]] != hashed:
-            slot = (slot + np.uint64(1)) & mask
+        slot = slot_of(slots, keys, hashed)
         if admits_new and slots[slot] == ABSENT:
             keys[size], slots[slot] = hashed, size
             size += 1

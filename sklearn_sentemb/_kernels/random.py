@@ -9,7 +9,7 @@ from .jit import inline, kernel
 
 
 @inline
-def random_bits(seed: Any, index: int) -> Any:
+def random_bits(seed: Any, index: Any) -> Any:
     bits = np.uint64(seed) + np.uint64(index + 1) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)

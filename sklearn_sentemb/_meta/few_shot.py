@@ -1,8 +1,10 @@
 """A fast classifier from a few labels or none, by way of a teacher that labels the other texts."""
 
+import pickle
 import re
 import tempfile
 from collections.abc import Iterator, Mapping
+from copy import copy
 from dataclasses import KW_ONLY
 from typing import Any, Self
 
@@ -28,6 +30,7 @@ from .._pretrained.static import StaticEmbedder
 from .._text.containers import as_rows, number_distinct, read_training_texts
 from .._text.language import needs_multilingual
 from .._utils.arrays import Array, Seed
+from .._utils.errors import TooLarge
 from .._utils.params import NONE, Rule, generator, instance, seeded_copy, sequence
 from .cascade import CLASSIFIER, part_has
 from .neighbours import neighbour_graph, order_to_label
@@ -242,6 +245,20 @@ class FewShotClassifier(ClassifierMixin, Estimator):
         self._check_fitted()
         return self.student_.explain(X)
 
+    @available_if(part_has("student", "shrink"))
+    def shrink(self, megabytes: float) -> Self:
+        """Return a copy that is stored in so many megabytes at most, as the DAN does.
+
+        It lacks the attributes that have a value for each training text.
+        """
+        self._check_fitted()
+        small = copy(self)
+        del small.student_, small.transduction_, small.confidences_, small.label_next_
+        if (rest := megabytes - len(pickle.dumps(small)) / 10**6) <= 0:
+            raise TooLarge(f"This model cannot shrink to {megabytes:g} MB, beside its teacher=.")
+        small.student_ = self.student_.shrink(rest)
+        return small
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy on the texts that have a label."""
         texts = as_rows(X)
@@ -272,9 +289,11 @@ class FewShotKFold(BaseCrossValidator):
     Examples
     --------
     >>> y = ["a", "b", None, "a", "b"]
-    >>> [(train.tolist(), test.tolist()) for train, test in FewShotKFold(2).split(y, y)]
-    [([0, 1, 2], [3, 4]), ([2, 3, 4], [0, 1])]
+    >>> [(2 in train, len(test)) for train, test in FewShotKFold(2).split(y, y)]
+    [(True, 2), (True, 2)]
     """
+
+    __module__ = "sklearn_sentemb"  # As pickles name it.
 
     def __init__(self, n_splits: int = 5, *, random_state: Any = 0) -> None:
         self.n_splits, self.random_state = n_splits, random_state

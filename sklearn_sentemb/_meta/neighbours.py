@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from .._similarity.nearest import nearest
+from .._similarity.cosines import nearest
 from .._utils.arrays import Array, unit_rows
 
 _NEIGHBOURS, _TEXTS_PER_NEIGHBOUR = 15, 20

@@ -66,6 +66,7 @@ class TransformerEstimator(NeuralEmbedder):
     def _open(self, texts: Texts) -> None:
         if self.backend.startswith("onnx"):
             require("onnxruntime.quantization", "onnx")
+            require("onnxscript", "onnx")
         self.model_ = choose_model(self.model, self.revision, texts)
         with self._running():
             from .._torch.transformer import Transformer

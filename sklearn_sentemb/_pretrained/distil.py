@@ -4,12 +4,12 @@ import math
 import re
 import zlib
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
 from scipy.special import softmax
+from sklearn.linear_model import Ridge
 from tqdm.auto import tqdm
 
 from .._text.characters import without_surrogates
@@ -18,7 +18,7 @@ from .._text.lookups.pieces import PieceLookup
 from .._text.tokens import Corpus
 from .._utils.arrays import Array, unit_rows
 from .._utils.cache import cache_key
-from .._utils.errors import require
+from .._utils.hub import assets_folder
 from .._vectors.rows import Rows
 from .._vectors.table import Table
 from .._vectors.table_cache import table_at
@@ -29,6 +29,11 @@ _WINDOW = re.compile(r"\S.{0,399}(?!\S)|\S.{0,399}", re.DOTALL)
 
 if TYPE_CHECKING:
     from .._torch.transformer import Transformer
+
+MANY_TOKENS = 60_000  # Of a larger vocabulary, the teacher reads only a part.
+_FEWEST_READ, _INPUT_PENALTY = 3000, 0.3
+_BLOCK = 256  # Characters of one script lie together in Unicode.
+_ROWS_AT_ONCE = 2**13
 
 _SMOOTHING = 0.02  # A token of this frequency starts at half weight.
 # The frequencies and the mean of a small sample are shrunk as if it had so much more.
@@ -71,14 +76,43 @@ def sample_windows(texts: Iterable[Text]) -> list[str]:
     return _first_by_fingerprint(kept)
 
 
-def token_rows(teacher: "Transformer", lookup: PieceLookup, device: Any, verbose: bool) -> Array:
-    """Each token's vector alone. They are kept beside the hub's downloads, if there is room."""
-    assets = require("huggingface_hub", "static").constants.HF_ASSETS_CACHE
-    path = Path(assets, "sklearn-sentemb", f"{cache_key(teacher.checkpoint['key'])}.sentemb")
-    table = table_at(
-        path, lambda: Table(lookup, Rows(teacher.embed_tokens(lookup.n_rows, device, verbose)))
-    )
-    return table.rows.values
+def token_rows(
+    teacher: "Transformer", lookup: PieceLookup, corpus: Corpus, device: Any, verbose: bool
+) -> Array:
+    """Each token's vector alone."""
+
+    def embed(ids: Array) -> Array:
+        return teacher.embed_tokens(ids, device, verbose)
+
+    if lookup.n_rows <= MANY_TOKENS:  # All of them, once. They are kept if there is room.
+        path = assets_folder() / f"{cache_key(teacher.checkpoint['key'])}.sentemb"
+        return table_at(
+            path, lambda: Table(lookup, Rows(embed(np.arange(lookup.n_rows))))
+        ).rows.values
+    # The others' vectors are predicted from their rows in the teacher's first layer.
+    ids, inputs = _tokens_to_read(lookup, np.unique(corpus.ids)), teacher.input_rows()
+    vectors, known = embed(ids), unit_rows(inputs[ids])
+    line = Ridge(_INPUT_PENALTY).fit(known, vectors)
+    rows = np.empty((lookup.n_rows, vectors.shape[1]), np.float32)
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        some = slice(start, min(start + _ROWS_AT_ONCE, len(rows)))
+        rows[some] = line.predict(unit_rows(inputs[some]))
+    rows[ids] = vectors
+    return rows
+
+
+def _tokens_to_read(lookup: PieceLookup, used: Array) -> Array:
+    """The texts' tokens, and about as many that new texts are likeliest to have.
+
+    Those are the first in the vocabulary, which lists common ones first, in the texts' scripts.
+    """
+    chars, offsets, _ = lookup.vocabulary.index
+    blocks = chars.take(offsets[1:] - 1, mode="clip") // _BLOCK  # Of each token's last character.
+    ranks = np.empty(len(blocks))
+    ranks[order := np.argsort(blocks, kind="stable")] = np.arange(len(blocks))
+    ranks -= blocks[order].searchsorted(blocks)  # Each token's place among those of its block.
+    lateness = (ranks + 1) / (np.bincount(blocks[used], minlength=blocks.max() + 1)[blocks] + 0.2)
+    return np.union1d(used, np.argsort(lateness)[: 2 * len(used) + _FEWEST_READ])
 
 
 def weighted_rows(alone: Array, corpus: Corpus) -> Array:

@@ -43,12 +43,13 @@ from .._vectors.rows import DTYPE, Rows, convert
 from .._vectors.table import Table
 from .._vectors.word_vectors import wrap
 from ..exceptions import UnknownTokensWarning
-from .distil import distil, main_directions, sample_windows, token_rows, weighted_rows
+from .distil import MANY_TOKENS, distil, main_directions, sample_windows, token_rows, weighted_rows
 
 _CORPUS = Rule(
     "texts that can be read more than once, such as a list or TextFiles(path)",
     lambda texts: isinstance(texts, Iterable) and not isinstance(texts, str | bytes | Iterator),
 )
+_WORTH_EXPORTING = 200_000  # Characters. For fewer, ONNX would not earn its start.
 _FEWEST_LETTERS = 20
 _MOST_PIECES_PER_LETTER = 0.75  # Near 1, the model spells words out. English has about 0.25.
 
@@ -81,15 +82,15 @@ class StaticEmbedder(AveragingEmbedder):
         fit. "auto" is 3. With 0, the table has just the transformer's vector of each token.
     dtype : {"float32", "float16", "int8"}, default=None
         How the table is kept; the output is always float32. None keeps a static model's own
-        type, and is "float32" for a distilled one.
+        type, and is "float32" for a distilled one, or "int8" if that has over 60,000 tokens.
     normalize : bool, default=None
         Whether rows have length 1. None is True for a distilled table, and follows a static
         model's own configuration.
     memory : path or joblib.Memory, default=None
         Keep the transformer's vector of each text here, so that it reads each once in a search.
     device : str, default="auto"
-        Where the transformer runs. "auto" takes a GPU if there is one. On a CPU it runs through
-        ONNX Runtime, if the ``onnx`` extra is installed.
+        Where the transformer runs. "auto" takes a GPU if there is one. On a CPU it reads many
+        texts through ONNX Runtime, if the ``onnx`` extra is installed.
     n_jobs : int, default=None
         Threads; -1 uses every core. None is one in ``transform``, and PyTorch's own number for
         the transformer.
@@ -147,11 +148,14 @@ class StaticEmbedder(AveragingEmbedder):
         self.model_ = choose_model(self.model, self.revision, texts, corpus)
         address = locate_model(self.model_, self.revision)
         self.revision_, self.n_windows_ = address.commit, 0
+        dtype = self.dtype
         if is_static(address.folder()):
             model = self._load(address.folder(), texts)
         else:
             model = self._distil(address, sample_windows(chain(texts, corpus)))
-        rows = model.rows if self.dtype is None else convert(model.rows, np.dtype(self.dtype).name)
+            if dtype is None and model.lookup.n_rows > MANY_TOKENS:
+                dtype = "int8"
+        rows = model.rows if dtype is None else convert(model.rows, np.dtype(dtype).name)
         self.word_vectors_, self._normalizes_ = wrap(Table(model.lookup, rows)), model.normalizes
 
     def _size(self, width: int) -> int:
@@ -178,7 +182,8 @@ class StaticEmbedder(AveragingEmbedder):
         from .._torch.transformer import Transformer
 
         with running(self.device, self.n_jobs) as device:
-            teacher, verbose = Transformer.open(address), bool(self.verbose)
+            backend = "auto" if sum(map(len, windows)) > _WORTH_EXPORTING else "torch"
+            teacher, verbose = Transformer.open(address, backend=backend), bool(self.verbose)
             size = self._size(teacher.settings["width"])
             lookup = PieceLookup(teacher.tokenizer_json(), Reading())
             _warn_if_foreign(lookup, windows, self.model_)
@@ -187,7 +192,7 @@ class StaticEmbedder(AveragingEmbedder):
                 raise ValueError(
                     f"There is nothing to learn from: no text has a token of {self.model_}."
                 )
-            rows = weighted_rows(token_rows(teacher, lookup, device, verbose), corpus)
+            rows = weighted_rows(token_rows(teacher, lookup, corpus, device, verbose), corpus)
             if not (epochs := auto(self.epochs, 3)):
                 return StaticModel(lookup, _narrowed(rows, size), normalizes=True)
             windows = list(compress(windows, corpus.lengths > 0))

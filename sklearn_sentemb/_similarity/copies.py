@@ -3,14 +3,18 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from functools import cache
-from itertools import groupby, islice, product
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
+from itertools import compress, groupby, islice, product
+from typing import NamedTuple, Self
 
+import numpy as np
+
+from .._features.terms import string_hashes
 from .._text.characters import normalise
 from .._text.containers import Text, number_distinct
 from .._text.language import english_words
-from .._utils.arrays import Array
+from .._utils.arrays import Array, State, Undo, number_by_first
 
 _SHORTEST_WORD, _LONGEST_WORD = 6, 30  # In a shorter word, one letter often changes the meaning.
 _SHORTEST_FOREIGN_WORD = 8
@@ -76,14 +80,19 @@ def _has_same_letters(typo: str, word: str) -> bool:
 class _Speller:
     """Corrects typos to words that the texts have in lower case, and that are thus no names."""
 
-    def __init__(self, texts: list[str]) -> None:
+    def __init__(self, texts: list[str], earlier_words: Iterable[str]) -> None:
         self._counts = Counter(word for text in texts for word in _WORD.findall(text))
+        self._counts.update(earlier_words)
         self._by_shortened: dict[str, list[str]] = defaultdict(list)
         for word in self._counts:
             if word.islower() and _SHORTEST_WORD <= len(word) <= _LONGEST_WORD:
                 for shortened in _shortened(word):
                     self._by_shortened[shortened].append(word)
         self._corrections = cache(self._find_corrections)
+
+    def dictionary_words(self) -> list[str]:
+        """Those that the typos of later texts may be corrected to."""
+        return [word for word in self._counts if word in english_words()]
 
     def _find_corrections(self, typo: str, is_english: bool) -> list[str]:
         if typo in english_words() or len(typo) > _LONGEST_WORD + 1:
@@ -122,15 +131,59 @@ def number_copies(texts: Iterable[Text]) -> Array:
     return numbers
 
 
+class Said(NamedTuple):
+    """What some texts say, without the texts."""
+
+    keys: Array = np.empty(0, np.uint64)  # A hash for each text, which its copies share.
+    groups: Array = np.empty(0, np.uint64)  # The same, once its typos are corrected.
+    words: Array = np.empty(0, np.uint64)  # The hashes of their English words.
+
+    def with_texts(self, texts: Iterable[Text]) -> "Said":
+        distinct, places = number_distinct(texts)
+        distinct = list(map(_normalised, distinct))
+        english = list(english_words()) if len(self.words) else []
+        speller = _Speller(distinct, compress(english, np.isin(string_hashes(english), self.words)))
+        keys = string_hashes(list(map(_key, distinct)))
+        known = set(keys.tolist()) | set(self.keys.tolist())
+        is_corrected = self.keys != self.groups
+        corrected = dict(np.column_stack([self.keys, self.groups])[is_corrected].tolist())
+        for key, text in zip(keys.tolist(), distinct, strict=True):
+            if key not in corrected and (readings := list(map(_key, speller.readings(text)))):
+                hashes = string_hashes(readings).tolist()
+                corrected[key] = next(filter(known.__contains__, hashes), hashes[0])
+        keys = np.append(self.keys, keys[places])
+        groups = np.array([corrected.get(key, key) for key in keys.tolist()], np.uint64)
+        return Said(keys, groups, np.sort(string_hashes(speller.dictionary_words())))
+
+
 def number_duplicates(texts: Iterable[Text]) -> Array:
-    """The same, but a text with typos also shares the number of its correct spelling."""
-    distinct, places = number_distinct(texts)
-    distinct = list(map(_normalised, distinct))
-    keys, speller = list(map(_key, distinct)), _Speller(distinct)
-    corrected = {}
-    known = set(keys)
-    for key, text in zip(keys, distinct, strict=True):
-        if key not in corrected and (readings := list(map(_key, speller.readings(text)))):
-            corrected[key] = next(filter(known.__contains__, readings), readings[0])
-    numbers: Array = number_distinct(corrected.get(key, key) for key in keys)[1][places]
-    return numbers
+    """As `number_copies`, but a text with typos also shares the number of its correct spelling."""
+    return number_by_first(Said().with_texts(texts).groups)
+
+
+class Duplicates:
+    """New texts wait until they are needed, since the rule is slower than most embedders."""
+
+    def __init__(self, said: Said | None = None) -> None:
+        self._said, self._waiting = said or Said(), list[str]()
+        self._with_waiting = self._said
+
+    def add(self, texts: list[str], undo: Undo) -> None:
+        undo.append(partial(self._waiting.__delitem__, slice(len(self._waiting), None)))
+        self._waiting += texts
+
+    def _of_all(self) -> Said:
+        if len(self._with_waiting.keys) != len(self._said.keys) + len(self._waiting):
+            self._with_waiting = self._said.with_texts(self._waiting)
+        return self._with_waiting
+
+    def groups(self, more: Sequence[str] = ()) -> Array:
+        """A hash for each text and for each of some more, which duplicates share."""
+        return (self._said.with_texts([*self._waiting, *more]) if more else self._of_all()).groups
+
+    def to_state(self) -> State:
+        return self._of_all()._asdict()
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(Said(**state))

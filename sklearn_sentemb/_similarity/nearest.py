@@ -1,201 +1,263 @@
-"""Search among texts by exact cosines, one tile at a time, and find their duplicates."""
+"""An index of texts: search by keywords and by meaning, and find duplicates."""
 
-from collections.abc import Callable
 from dataclasses import KW_ONLY
-from functools import cache, partial
 from typing import Any, Literal, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn import config_context
 from sklearn.preprocessing import normalize
-from tqdm.auto import tqdm
 
 from .._base.estimator import Estimator, parameters
+from .._features.terms import string_hashes
 from .._stored.state import Field
-from .._text.containers import Texts, count_texts, number_distinct, read_texts, read_training_texts
-from .._utils.arrays import Array
-from .._utils.params import AUTO, NONE, Rule, integer, is_number, offering, unfitted_copy
-from .copies import number_duplicates
+from .._text.containers import Text, as_rows, joined, read_texts, read_training_texts
+from .._utils.arrays import Array, Growing, Undo, number_by_first
+from .._utils.errors import require
+from .._utils.params import AUTO, NONE, Rule, integer, is_number, offering, options, unfitted_copy
+from .copies import Duplicates
+from .cosines import NEARLY_ONE, VectorIndex, automatic_threshold, best_first, cosines_of, highest
+from .keywords import KeywordIndex
 
-_QUERIES_AT_ONCE, _ROWS_AT_ONCE = 512, 16_384
-_TILE = 2048
-_NEARLY_ONE = 1 - 1e-5  # Rounding can leave equal rows' cosine just below 1.
-_ROWS_SAMPLED, _TYPICAL_NEIGHBOUR, _SHARE_OF_DISTANCE = 500, 10, 0.15
+Threshold = float | Literal["auto"] | None
 
-_TRANSFORMER = offering("a transformer", "transform")
+_SCORES_AT_ONCE = 2**24
+_TRANSFORMER = NONE | offering("a transformer", "transform")
 _COSINE = Rule("a cosine, from -1 to 1", lambda value: is_number(value) and -1 <= value <= 1)
+_SHARE = Rule("a number from 0 to 1", lambda value: is_number(value) and 0 <= value <= 1)
 
 
-def _cosines(left: Any, right: Any) -> Array:
-    product = left @ right.T
-    return np.asarray(product.toarray() if sparse.issparse(product) else product)
-
-
-def _highest(values: Array, count: int) -> Array:
-    """The places of each row's highest values, in no order."""
-    count = min(count, values.shape[1])
-    return np.argpartition(values, -count, axis=1)[:, -count:]
-
-
-def _nearest_in_block(queries: Any, rows: Any, count: int) -> tuple[Array, Array]:
-    found_cosines, found_places = [], []
-    for start in range(0, rows.shape[0], _ROWS_AT_ONCE):
-        tile = _cosines(queries, rows[start : start + _ROWS_AT_ONCE])
-        best = _highest(tile, count)
-        found_cosines.append(np.take_along_axis(tile, best, axis=1))
-        found_places.append(best + start)
-    cosines, places = np.hstack(found_cosines), np.hstack(found_places)
-    order = np.lexsort((places, -cosines))[:, :count]
-    return np.take_along_axis(cosines, order, axis=1), np.take_along_axis(places, order, axis=1)
-
-
-def nearest(queries: Any, rows: Any, count: int, verbose: bool) -> tuple[Array, Array]:
-    """For each query, the cosines and places of the nearest rows, the nearest first."""
-    n_queries = queries.shape[0]
-    cosines = np.empty((n_queries, count), np.float32)
-    places = np.empty((n_queries, count), np.intp)
-    with tqdm(total=n_queries, desc="searching", unit="text", disable=not verbose) as bar:
-        for start in range(0, n_queries, _QUERIES_AT_ONCE):
-            block = slice(start, start + _QUERIES_AT_ONCE)
-            cosines[block], places[block] = _nearest_in_block(queries[block], rows, count)
-            bar.update(len(places[block]))
-    return cosines, places
-
-
-def _nearest_leaders(block: Any, rows: Any, leaders: Array, threshold: float) -> Array:
-    """For each row of the block, the nearest leader that reaches the threshold, or -1."""
-    found, best = np.full(block.shape[0], -1), np.full(block.shape[0], -np.inf)
-    for start in range(0, len(leaders), _TILE):
-        some = leaders[start : start + _TILE]
-        tile = _cosines(block, rows[some])
-        cosines = tile.max(axis=1)
-        is_nearer = (cosines >= threshold) & (cosines > best)
-        found[is_nearer], best[is_nearer] = some[tile[is_nearer].argmax(axis=1)], cosines[is_nearer]
-    return found
-
-
-def leader_groups(rows: Any, threshold: float, verbose: bool) -> Array:
-    """Each row's leader: an earlier leader whose cosine reaches the threshold, or else itself."""
-    n_rows, threshold = rows.shape[0], min(threshold, _NEARLY_ONE)
-    groups = np.arange(n_rows)
-    for top in tqdm(range(0, n_rows, _TILE), desc="comparing", unit="block", disable=not verbose):
-        block, leaders = rows[top : top + _TILE], np.flatnonzero(groups[:top] == np.arange(top))
-        found = _nearest_leaders(block, rows, leaders, threshold)
-        is_leader = found < 0
-        is_near = np.tril(_cosines(block, block) >= threshold, k=-1)
-        for row in np.flatnonzero(is_leader & is_near.any(axis=1)):
-            if len(earlier := np.flatnonzero(is_near[row] & is_leader)):
-                found[row], is_leader[row] = top + earlier[0], False
-        groups[top : top + _TILE][~is_leader] = found[~is_leader]
-    return groups
-
-
-def automatic_threshold(rows: Any) -> float:
-    """A cosine that is far higher than those of a typical row's neighbours, and at least 0.9.
-
-    Some embedders give all texts of a topic, or all texts, cosines close to 1.
-    """
-    n_rows = rows.shape[0]
-    sample = rows[np.arange(0, n_rows, n_rows // _ROWS_SAMPLED + 1)]
-    cosines, _ = nearest(sample, rows, min(_TYPICAL_NEIGHBOUR + 1, n_rows), verbose=False)
-    return max(0.9, 1 - _SHARE_OF_DISTANCE * (1 - float(np.median(cosines[:, -1]))))
-
-
-def _unit_vectors(embedder: Any, texts: Texts) -> Any:
+def _unit_vectors(embedder: Any, texts: list[Text]) -> Any:
     with config_context(transform_output="default"):
         rows = embedder.transform(texts)
     if sparse.issparse(rows):
         return normalize(sparse.csr_array(rows, dtype=np.float32))
-    return normalize(np.ascontiguousarray(rows, np.float32))
+    return normalize(np.require(rows, np.float32, ["C", "W", "O"]), copy=False)
+
+
+def _standardised(scores: Array) -> Array:
+    spreads = np.maximum(scores.std(axis=1, keepdims=True), 1e-6)
+    return np.asarray((scores - scores.mean(axis=1, keepdims=True)) / spreads)
 
 
 @parameters
 class NearestTexts(Estimator):
-    """Find the texts nearest to a query by any embedder's cosine, and groups of duplicates.
+    """Search among texts by keywords and by any embedder's cosines, and find duplicates.
 
-    The search is exact. It works in blocks, so it needs little memory beyond the vectors. A text
-    whose vector is zero has the cosine 0 with every other.
+    It is stored without its texts. A text whose vector is zero has the cosine 0 with every other.
 
     Parameters
     ----------
-    embedder : transformer of texts
+    embedder : transformer of texts, default=None
         It is cloned and fitted on the texts. A ``FrozenEstimator`` is used as it is. Sparse
-        vectors, such as ``TfidfVectorizer``'s, stay sparse.
+        vectors, such as ``TfidfVectorizer``'s, stay sparse. With None, ``search`` is BM25 alone.
     query_embedder : transformer of texts, default=None
         Embeds the queries, for a model that wants another prompt for them. It is cloned and
         fitted on the texts too, unless it is frozen. None takes ``embedder``.
     n_neighbors : int, default=5
-        How many texts ``kneighbors`` gives, unless its caller says otherwise.
+        How many texts ``search`` and ``kneighbors`` give, unless their caller says otherwise.
+    keyword_weight : float, default=0.5
+        BM25's share of a score in ``search``. The rest is the cosine's. You may change it after
+        ``fit``.
+    algorithm : {"exact", "approximate"}, default="exact"
+        How ``kneighbors`` and duplicates by meaning are found. "approximate" needs dense vectors
+        and the ``approximate`` extra. From 20,000 texts on it is faster, and may miss a few.
     verbose : bool, default=False
-        Show the progress of each search.
+        Show the progress of each search by cosines.
 
     Attributes
     ----------
-    embedder_, query_embedder_ : transformer
-    vectors_ : array or sparse matrix of shape (n_texts, n_features)
-        The fitted texts' vectors, at length 1.
+    embedder_, query_embedder_ : transformer or None
+    n_texts_ : int
 
     Examples
     --------
-    >>> from sklearn_sentemb import MeanEmbedder
-    >>> embedder = MeanEmbedder({"cat": [1, 0], "kitten": [4, 3], "tax": [0, 1]})
-    >>> index = NearestTexts(embedder).fit(["tax", "cat", "Cat!"])
-    >>> index.kneighbors(["kitten"], n_neighbors=2, return_distance=False)
-    array([[1, 2]])
+    >>> index = NearestTexts().fit(["Paying by card", "My card is lost", "my card is lost!"])
+    >>> scores, rows = index.search(["lost cards", "mortgage"], n_neighbors=2)
+    >>> rows
+    array([[ 1,  2],
+           [-1, -1]])
     >>> index.duplicates()
     array([0, 1, 1])
     """
 
-    embedder: Any
+    embedder: Any = None
     _: KW_ONLY
     query_embedder: Any = None
     n_neighbors: int = 5
+    keyword_weight: float = 0.5
+    algorithm: str = "exact"
     verbose: bool = False
 
     _rules = {
         "embedder": _TRANSFORMER,
-        "query_embedder": NONE | _TRANSFORMER,
+        "query_embedder": _TRANSFORMER,
         "n_neighbors": integer(1),
+        "keyword_weight": _SHARE,
+        "algorithm": options("exact", "approximate"),
     }
     _stored = {
-        "text_numbers": "_text_numbers_",
-        "duplicates": Field("_find_duplicates_", lambda find: find(), lambda found: lambda: found),
+        "vectors": Field("_vectors_", VectorIndex.to_state, VectorIndex.from_state),
+        "keywords": Field("_keywords_", KeywordIndex.to_state, KeywordIndex.from_state),
+        "duplicates": Field("_duplicates_", Duplicates.to_state, Duplicates.from_state),
+        "text_hashes": Field("_text_hashes_", Growing.share, Growing),
     }
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Embed the texts to search among. ``y`` goes to an embedder that learns from labels."""
-        with self._fitting():
-            texts = read_training_texts(X)
-            self.embedder_ = unfitted_copy(self.embedder, "embedder").fit(texts, y)
-            self.query_embedder_ = None
-            if self.query_embedder is not None:
-                query_embedder = unfitted_copy(self.query_embedder, "query_embedder")
-                self.query_embedder_ = query_embedder.fit(texts, y)
-            self.vectors_ = _unit_vectors(self.embedder_, texts)
-            distinct, self._text_numbers_ = number_distinct(texts)
-            # Left until it is needed, since it is slower than most embedders. Only its result is
-            # ever stored, and not the texts.
-            self._find_duplicates_: Callable[[], Array | None]
-            self._find_duplicates_ = cache(partial(number_duplicates, distinct))
+        """Index the texts to search among. ``y`` goes to an embedder that learns from labels."""
+        with self._fitting() as undo:
+            self._start(texts := list(read_training_texts(X)), y)
+            self._add(texts, undo)
         return self
 
-    def _embed_queries(self, X: Any) -> Any:
-        if not count_texts(texts := read_texts(X)):
-            return self.vectors_[:0]
-        embedder = self.embedder_ if self.query_embedder_ is None else self.query_embedder_
-        queries = _unit_vectors(embedder, texts)
-        if queries.shape[1] != self.vectors_.shape[1]:
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Add texts, at a cost that follows their number. Their rows follow the earlier ones.
+
+        The embedder is fitted on the first texts alone, so that earlier vectors stay valid.
+        """
+        with self._fitting(resume=True) as undo:
+            if not hasattr(self, "n_texts_"):
+                self._start(texts := list(read_training_texts(X)), y)
+            elif not (texts := list(read_texts(X))):
+                return self
+            self._add(texts, undo)
+        return self
+
+    def _start(self, texts: list[Text], y: Any) -> None:
+        if self.embedder is None and (self.query_embedder is not None or self._is_approximate):
+            raise ValueError('query_embedder and algorithm="approximate" need an embedder.')
+        if self._is_approximate:
+            require("faiss", "approximate")
+        self.embedder_, self.query_embedder_ = (
+            None if (one := getattr(self, name)) is None else unfitted_copy(one, name).fit(texts, y)
+            for name in ("embedder", "query_embedder")
+        )
+        self.n_texts_, self._text_hashes_ = 0, Growing(np.empty(0, np.uint64))
+        self._keywords_, self._duplicates_ = KeywordIndex(), Duplicates()
+
+    def _add(self, texts: list[Text], undo: Undo) -> None:
+        if self.embedder_ is not None:
+            vectors = _unit_vectors(self.embedder_, texts)
+            if self._is_approximate and sparse.issparse(vectors):
+                raise ValueError('algorithm="approximate" needs an embedder of dense vectors.')
+            if self.n_texts_:
+                self._vectors_.add(vectors, undo)
+            else:
+                self._vectors_: VectorIndex = VectorIndex(vectors)
+        strings, rows = list(map(joined, texts)), self.n_texts_ + np.arange(len(texts))
+        # An index that was stored with vectors alone stays so.
+        if hasattr(self, "_keywords_"):
+            self._keywords_ = self._keywords_.with_texts(texts)
+            self._duplicates_.add(strings, undo)
+        self.n_texts_ += len(texts)
+        self._text_hashes_.put(self.n_texts_, rows, string_hashes(strings), undo)
+
+    @property
+    def _is_approximate(self) -> bool:
+        return self.algorithm == "approximate"
+
+    def _vector_index(self) -> VectorIndex:
+        if self.embedder_ is None:
             raise ValueError(
-                f"query_embedder gives {queries.shape[1]} features, but embedder gave "
-                f"{self.vectors_.shape[1]}. Both must embed into the same space."
+                "Cosines need an embedder, as in NearestTexts(StaticEmbedder()). Without one, use "
+                "search, and duplicates without a threshold."
             )
-        return queries
+        return self._vectors_
+
+    @property
+    def vectors_(self) -> Any:
+        """The fitted texts' vectors, at length 1: an array or a sparse matrix."""
+        return self._vectors_.rows
+
+    def _embed(self, texts: list[Text], are_queries: bool = True) -> Any:
+        rows = self._vector_index().rows
+        has_own = are_queries and self.query_embedder_ is not None
+        embedder = self.query_embedder_ if has_own else self.embedder_
+        vectors = _unit_vectors(embedder, texts) if texts else rows[:0]
+        if vectors.shape[1] != rows.shape[1]:
+            raise ValueError(
+                f"query_embedder gives {vectors.shape[1]} features, but embedder gave "
+                f"{rows.shape[1]}. Both must embed into the same space."
+            )
+        return vectors
+
+    def _count(self, n_neighbors: int | None) -> int:
+        integer(1).check(
+            count := self.n_neighbors if n_neighbors is None else n_neighbors, "n_neighbors"
+        )
+        return int(count)
+
+    def search(
+        self, queries: Any, n_neighbors: int | None = None, *, where: Any = None
+    ) -> tuple[Array, Array]:
+        """Find each query's best texts by BM25 and cosines together, the best first.
+
+        Parameters
+        ----------
+        queries : iterable of str
+        n_neighbors : int, default=None
+            How many to find. None takes the constructor's.
+        where : array-like of bool, default=None
+            For each fitted text, whether it may be found.
+
+        Returns
+        -------
+        scores : array of shape (n_queries, n_neighbors)
+            BM25's or the cosine, if only one of them counts. Otherwise each is standardised over
+            all the texts, and the two are averaged. So scores compare only within a query.
+        rows : array of shape (n_queries, n_neighbors)
+            Positions among the fitted texts. Where no further text shares a keyword or has a
+            positive cosine, the row is -1 and the score is minus infinity.
+        """
+        self._check_fitted()
+        _SHARE.check(self.keyword_weight, "keyword_weight")
+        texts, count, mask = list(read_texts(queries)), self._count(n_neighbors), self._mask(where)
+        scores, rows = (
+            np.full((len(texts), count), -np.inf, np.float32),
+            np.full((len(texts), count), -1),
+        )
+        count = min(count, self.n_texts_)
+        is_lexical = self.embedder_ is None or self._keyword_weight == 1
+        step = _SCORES_AT_ONCE // (count if is_lexical else self.n_texts_) + 1
+        for start in range(0, len(texts), step):
+            some = texts[start : start + step]
+            find = self._keywords_.best if is_lexical else self._best_by_both
+            block = slice(start, start + step), slice(count)
+            scores[block], rows[block] = best_first(*find(some, count, mask), count)
+        return np.where(rows < 0, np.float32(-np.inf), scores), rows
+
+    @property
+    def _keyword_weight(self) -> float:
+        return float(self.keyword_weight) if hasattr(self, "_keywords_") else 0
+
+    def _mask(self, where: Any) -> Array | None:
+        if where is None:
+            return None
+        mask = where if isinstance(where, np.ndarray) else np.array(as_rows(where))
+        if mask.shape != (self.n_texts_,) or mask.dtype != bool:
+            raise ValueError(
+                f"where must have True or False for each of the {self.n_texts_:,} texts, but has "
+                f"{mask.size:,} values of type {mask.dtype}."
+            )
+        return mask
+
+    def _best_by_both(
+        self, texts: list[Text], count: int, mask: Array | None
+    ) -> tuple[Array, Array]:
+        scores = cosines_of(self._embed(texts), self.vectors_)
+        is_match = scores > 0
+        if weight := self._keyword_weight:
+            of_keywords = self._keywords_.scores(texts)
+            is_match |= of_keywords > 0
+            scores = (1 - weight) * _standardised(scores) + weight * _standardised(of_keywords)
+        scores[~is_match if mask is None else ~(is_match & mask)] = -np.inf
+        scores = np.take_along_axis(scores, rows := highest(scores, count), axis=1)
+        return scores, np.where(scores > -np.inf, rows, -1)
 
     def kneighbors(
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
     ) -> Any:
-        """Find each query's nearest fitted texts, the nearest first.
+        """Find each query's nearest fitted texts by their cosines alone, the nearest first.
 
         Parameters
         ----------
@@ -214,24 +276,19 @@ class NearestTexts(Estimator):
             Positions among the fitted texts.
         """
         self._check_fitted()
-        count = self.n_neighbors if n_neighbors is None else n_neighbors
-        integer(1).check(count, "n_neighbors")
-        n_others = self.vectors_.shape[0] - (X is None)
+        count, n_others = self._count(n_neighbors), self.n_texts_ - (X is None)
         if count > n_others:
             raise ValueError(f"n_neighbors is {count}, but there are {n_others} texts to find.")
+        queries = self._vector_index().rows if X is None else self._embed(list(read_texts(X)))
+        cosines, indices = self._nearest(queries, count + (X is None))
         if X is None:
-            cosines, indices = self._nearest_others(count)
-        else:
-            cosines, indices = nearest(self._embed_queries(X), self.vectors_, count, self.verbose)
+            cosines, indices = without_own_row(cosines, indices)
         return (np.clip(1 - cosines, 0, 2), indices) if return_distance else indices
 
-    def _nearest_others(self, count: int) -> tuple[Array, Array]:
-        cosines, indices = nearest(self.vectors_, self.vectors_, count + 1, self.verbose)
-        is_other = indices != np.arange(len(indices))[:, None]
-        is_other[is_other.all(axis=1), -1] = False  # Its copies crowded the text itself out.
-        return cosines[is_other].reshape(-1, count), indices[is_other].reshape(-1, count)
+    def _nearest(self, queries: Any, count: int) -> tuple[Array, Array]:
+        return self._vectors_.nearest(queries, count, self._is_approximate, self.verbose)
 
-    def duplicates(self, threshold: float | Literal["auto"] | None = None) -> Array:
+    def duplicates(self, threshold: Threshold = None) -> Array:
         """Give each fitted text a group number, which duplicates share.
 
         Parameters
@@ -247,20 +304,49 @@ class NearestTexts(Estimator):
         array of shape (n_texts,)
             Groups are numbered from 0, in the order of their first texts.
         """
+        if (cosine := self._least_cosine(threshold)) is None:
+            return number_by_first(self._duplicates_.groups())
+        numbers = number_by_first(self._text_hashes_.values)
+        firsts = np.unique(numbers, return_index=True)[1]
+        leaders = self._vectors_.leaders(firsts, cosine, self._is_approximate, self.verbose)
+        return number_by_first(leaders[numbers])
+
+    def duplicates_of(self, X: Any, threshold: Threshold = None) -> Array:
+        """Find the fitted text that each new text duplicates, as in a check for leaked test rows.
+
+        ``threshold`` means what it does in ``duplicates``. The result has a position among the
+        fitted texts for each new one, or -1. Nothing is added to the index.
+        """
+        cosine, texts = self._least_cosine(threshold), list(read_texts(X))
+        strings = list(map(joined, texts))
+        if cosine is None:
+            return _first_places(*np.split(self._duplicates_.groups(strings), [self.n_texts_]))
+        equal = _first_places(self._text_hashes_.values, string_hashes(strings))
+        cosines, rows = self._nearest(self._embed(texts, are_queries=False), 1)
+        return np.where((equal < 0) & (cosines[:, 0] >= cosine), rows[:, 0], equal)
+
+    def _least_cosine(self, threshold: Threshold) -> float | None:
+        """None if the texts must say the same, which an index of vectors alone cannot tell."""
         self._check_fitted()
         (NONE | AUTO | _COSINE).check(threshold, "threshold")
-        if threshold is not None:
-            groups = self._groups_by_meaning(threshold)
-        elif (found := self._find_duplicates_()) is not None:
-            groups = found
-        else:
-            groups = self._groups_by_meaning("auto")  # It was stored without its duplicates.
-        numbers: Array = groups[self._text_numbers_].astype(np.intp)
-        return numbers
+        if threshold is None and hasattr(self, "_duplicates_"):
+            return None
+        rows = self._vector_index().rows
+        if threshold is None or threshold == "auto":
+            firsts = np.sort(np.unique(self._text_hashes_.values, return_index=True)[1])
+            threshold = automatic_threshold(rows if len(firsts) == self.n_texts_ else rows[firsts])
+        return min(threshold, NEARLY_ONE)
 
-    def _groups_by_meaning(self, threshold: float | Literal["auto"]) -> Array:
-        """A group number for each distinct text."""
-        firsts = np.unique(self._text_numbers_, return_index=True)[1]
-        rows = self.vectors_ if len(firsts) == self.vectors_.shape[0] else self.vectors_[firsts]
-        cosine = automatic_threshold(rows) if threshold == "auto" else threshold
-        return np.unique(leader_groups(rows, cosine, self.verbose), return_inverse=True)[1]
+
+def without_own_row(scores: Array, rows: Array) -> tuple[Array, Array]:
+    """From the results of a search for each fitted text."""
+    is_other = rows != np.arange(len(rows))[:, None]
+    is_other[is_other.all(axis=1), -1] = False  # Its copies crowded the text itself out.
+    return scores[is_other].reshape(len(rows), -1), rows[is_other].reshape(len(rows), -1)
+
+
+def _first_places(known: Array, values: Array) -> Array:
+    """Where each value first stands among the known ones, or -1."""
+    distinct, firsts = np.unique(known, return_index=True)
+    places = distinct.searchsorted(values).clip(max=len(distinct) - 1)
+    return np.where(distinct[places] == values, firsts[places], -1)

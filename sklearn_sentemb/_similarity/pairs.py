@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -16,6 +16,7 @@ from .._base.targets import read_scores, read_weights
 from .._text.containers import Text, read_columns
 from .._utils.arrays import Array
 from .._utils.params import offering, options, unfitted_copy
+from .differences import row_cosines
 
 
 def _ranks(values: Array, weights: Array) -> Array:
@@ -26,11 +27,16 @@ def _ranks(values: Array, weights: Array) -> Array:
     return ranks
 
 
-def row_cosines(first: Any, second: Any) -> Array:
-    """The cosine of each row with its counterpart, or 0 where either is all zeros."""
-    u, v = first.astype(np.float64), second.astype(np.float64)
-    norms = np.sqrt((u * u).sum(axis=1) * (v * v).sum(axis=1))
-    return np.asarray(np.clip((u * v).sum(axis=1) / np.where(norms > 0, norms, 1), -1, 1))
+def spearman(found: Array, y: Any, sample_weight: Any) -> float:
+    scores = read_scores(y)
+    if len(found) != len(scores):
+        raise ValueError(f"There are {len(found)} pairs, but y has {len(scores)} values.")
+    weights = read_weights(sample_weight, len(found))
+    if any(len(np.unique(values[weights > 0])) < 2 for values in (found, scores)):
+        return 0.0
+    ranks = _ranks(found, weights), _ranks(scores, weights)
+    covariance = np.cov(ranks, aweights=weights, bias=True)
+    return float(covariance[0, 1] / np.sqrt(covariance[0, 0] * covariance[1, 1]))
 
 
 @parameters
@@ -38,7 +44,11 @@ class PairEstimator(Estimator):
     """Fits an embedder on pairs, and embeds their two sides."""
 
     _rules = {"embedder": offering("a transformer", "transform")}
-    _stored = {"angular": "_angular_", "features": "_features_", "width": "_width_"}
+    _stored: ClassVar[dict[str, Any]] = {
+        "angular": "_angular_",
+        "features": "_features_",
+        "width": "_width_",
+    }
     embedder: Any
 
     def _fit_embedder(self, texts: list[Text], y: Any) -> None:
@@ -133,15 +143,7 @@ class PairSimilarity(RegressorMixin, PairEstimator):
 
         A pair with a ``sample_weight`` of 2 counts as two such pairs would.
         """
-        raw, scores = self.similarity(X), read_scores(y)
-        if len(raw) != len(scores):
-            raise ValueError(f"There are {len(raw)} pairs, but y has {len(scores)} values.")
-        weights = read_weights(sample_weight, len(raw))
-        if any(len(np.unique(values[weights > 0])) < 2 for values in (raw, scores)):
-            return 0.0
-        ranks = _ranks(raw, weights), _ranks(scores, weights)
-        covariance = np.cov(ranks, aweights=weights, bias=True)
-        return float(covariance[0, 1] / np.sqrt(covariance[0, 0] * covariance[1, 1]))
+        return spearman(self.similarity(X), y, sample_weight)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

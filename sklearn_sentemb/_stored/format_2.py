@@ -84,6 +84,7 @@ def _dan(state: State) -> State:
         "inputs": dict(zip(names, map(_dan_input, old["readers"]), strict=True)),
         "branches": branches,
         "is_seen": np.ones(old["paths"]["deep"]["sizes"][-1], bool),
+        "is_shrunk": False,
         "offset": old["offset"],
         "totals": [n_rows] * 3,
         "n_seen": n_rows,
@@ -116,11 +117,11 @@ def _sentence_bert(state: State) -> State:
 
 def _nearest_texts(state: State) -> State:
     """It knew its texts only by their vectors."""
-    if "vectors_" in state:
-        state["_declared"] = {
-            "text_numbers": np.arange(state["vectors_"].shape[0]),
-            "duplicates": None,
-        }
+    state = state | {"keyword_weight": 0.5, "algorithm": "exact"}
+    if (rows := state.pop("vectors_", None)) is not None:
+        state["n_texts_"] = rows.shape[0]
+        hashes = np.arange(rows.shape[0], dtype=np.uint64)
+        state["_declared"] = {"vectors": {"rows": rows}, "text_hashes": hashes}
     return state
 
 

@@ -99,6 +99,13 @@ class StoredEstimator(BaseEstimator):
     _stored: ClassVar[Mapping[str, str | Field]] = {}  # By stored name. Ancestors' count too.
     _mapped_file_: WatchedFile | None = None  # If joblib has mapped the learnt arrays.
 
+    def __init_subclass__(cls, **settings: Any) -> None:
+        """Pickles name each public class by the package, so that private files can move."""
+        super().__init_subclass__(**settings)
+        package = sys.modules["sklearn_sentemb"]
+        if cls.__module__.startswith("sklearn_sentemb.") and cls.__name__ in package.__all__:
+            cls.__module__ = package.__name__
+
     def _fields(self) -> Iterator[tuple[str, Field]]:
         for ancestor in type(self).__mro__:
             for name, field in vars(ancestor).get("_stored", {}).items():

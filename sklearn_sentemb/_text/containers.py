@@ -53,6 +53,10 @@ def as_rows(X: Any) -> list[Any]:
     return list(X)
 
 
+def is_one_text(X: Any) -> bool:
+    return type(X) is list and len(X) == 1 and type(X[0]) is str
+
+
 def is_missing(value: Any) -> bool:
     if isinstance(value, float | np.floating | np.datetime64 | np.timedelta64):
         return bool(value != value)
@@ -214,11 +218,14 @@ def count_texts(texts: Texts) -> int:
     return len(texts) if isinstance(texts, Sized) else sum(1 for _ in texts)
 
 
+def joined(text: Text) -> str:
+    return text if isinstance(text, str) else " ".join(text)
+
+
 def number_distinct(texts: Iterable[Text]) -> tuple[list[str], Array]:
     """The distinct texts, with tokens joined by spaces, and each text's place among them."""
     numbers: dict[str, int] = {}
-    joined = (text if isinstance(text, str) else " ".join(text) for text in texts)
-    places = np.fromiter((numbers.setdefault(text, len(numbers)) for text in joined), np.int64)
+    places = np.fromiter((numbers.setdefault(joined(one), len(numbers)) for one in texts), np.int64)
     return list(numbers), places
 
 

@@ -33,6 +33,8 @@ class TextFiles:
     files : list of Path
     """
 
+    __module__ = "sklearn_sentemb"  # As pickles name it.
+
     def __init__(self, paths: PathLike | Iterable[PathLike], encoding: str | None = None) -> None:
         paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
         self.files = [file for path in paths for file in _files_at(Path(path).expanduser())]

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Container
 from functools import cache
 from itertools import islice
 
@@ -29,7 +28,7 @@ _MOST_FOREIGN_TEXTS = 0.1
 
 
 @cache
-def english_words() -> Container[str]:
+def english_words() -> frozenset[str]:
     """In lower case, with inflections, contractions and common names."""
     return frozenset(SpellChecker("en").word_frequency.keys())
 

@@ -33,7 +33,8 @@ HAN_RUN = re.compile("[" + "".join(f"{chr(first)}-{chr(last)}" for first, last i
 
 def pack(strings: Sequence[str]) -> tuple[Array, Array]:
     """Join strings into code points and offsets."""
-    chars, offsets = to_code_points("".join(strings)), offsets_of(map(len, strings))
+    chars = to_code_points("".join(strings))
+    offsets = np.array((0, len(chars))) if len(strings) == 1 else offsets_of(map(len, strings))
     if offsets[-1] != len(chars):  # A subclass of str has a `__len__` of its own.
         offsets = offsets_of(map(str.__len__, strings))
     return chars, offsets
@@ -41,8 +42,8 @@ def pack(strings: Sequence[str]) -> tuple[Array, Array]:
 
 def pack_normalised(texts: Sequence[str], folds_variants: bool) -> tuple[Array, Array]:
     """Equal to packing `normalise` of each text. Only texts with combining characters need it."""
-    if len(texts) < _FEW_TEXTS:
-        return pack([normalise(text, folds_variants) for text in texts])
+    if len(texts) < _FEW_TEXTS or all(map(str.isascii, texts)):
+        return pack([text if text.isascii() else normalise(text, folds_variants) for text in texts])
     chars, bounds = pack(texts)
     out, failed = np.empty(len(chars), np.uint32), np.empty(len(texts), bool)
     substitute(chars, bounds, simple_forms(folds_variants), out, failed)
@@ -104,7 +105,7 @@ class Tokens(NamedTuple):
 
     def without_dropped(self) -> "Tokens":
         """The words that training counts."""
-        if not (self.folded == DROPPED).any():
+        if not np.count_nonzero(self.folded == DROPPED):
             return self
         chars, folded, spans = self.chars.copy(), self.folded.copy(), self.spans.copy()
         squeeze(chars, folded, spans)
@@ -214,7 +215,8 @@ class Spelling(NamedTuple):
         """Fill in `folded`, for tokens that cover all their characters but white space."""
         folded = np.empty_like(tokens.chars)
         fold(tokens.chars, tokens.spans, self.forms, self.kinds, folded)
-        return tokens._replace(folded=read_only(folded, np.uint32))
+        folded.setflags(write=False)
+        return Tokens(tokens.chars, folded, tokens.spans, tokens.offsets)
 
 
 @cache

@@ -170,13 +170,13 @@ class Frame:
         ids, own = found["input_ids"], np.flatnonzero(np.equal(found["special_tokens_mask"], 0))
         # A prompt's last space may belong to the text's first token.
         self._prompt_length = len(self._ids(prompt.rstrip()))
-        self._before, self._after = ids[: own[0] + self._prompt_length], ids[own[-1] + 1 :]
+        self.before, self.after = ids[: own[0] + self._prompt_length], ids[own[-1] + 1 :]
         self.n_template = 0  # The tokens that the model adds, beyond those of its tokenizer.
         if self._example.get("modality") == "message":
             whole = self._example["input_ids"][0].tolist()
             other = _preprocess(model, ["the"], prompt, _NO_LIMIT)["input_ids"][0].tolist()
-            self._before = _shared_start(whole, other)
-            self._after = _shared_start(whole[::-1], other[::-1])[::-1]
+            self.before = _shared_start(whole, other)
+            self.after = _shared_start(whole[::-1], other[::-1])[::-1]
             self.n_template = len(whole) - len(ids)
 
     def _ids(self, text: str) -> list[int]:
@@ -186,7 +186,7 @@ class Frame:
     def windows(self, text: str, max_length: int) -> list[Array]:
         """A text's ids in full windows, and the rest in a last one: matrices of equal rows."""
         ids = np.array(self._ids(self._prompt + text)[self._prompt_length :])
-        room = max_length - len(self._before) - len(self._after)
+        room = max_length - len(self.before) - len(self.after)
         if room < 1:
             raise ValueError(f"max_length={max_length} leaves no room for text beside the prompt.")
         full, rest = np.split(ids, [len(ids) // room * room])
@@ -194,10 +194,10 @@ class Frame:
 
     def batches(self, bodies: Array) -> Iterator[Features]:
         """Put each row of ids in the frame."""
-        padding = (0, 0), (len(self._before), len(self._after))
+        padding = (0, 0), (len(self.before), len(self.after))
         ids = np.pad(bodies.astype(np.int64), padding)
-        ids[:, : len(self._before)] = self._before
-        ids[:, ids.shape[1] - len(self._after) :] = self._after
+        ids[:, : len(self.before)] = self.before
+        ids[:, ids.shape[1] - len(self.after) :] = self.after
         for part in np.array_split(ids, min(math.ceil(ids.size / BATCH_TOKENS), len(ids))):
             tensor = torch.as_tensor(part, device=self._device)
             features = {

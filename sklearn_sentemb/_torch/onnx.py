@@ -1,13 +1,16 @@
 """Export a model to ONNX Runtime, in float32 or with int8 matrix products."""
 
+import importlib.metadata
 import logging
 import tempfile
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import onnxruntime
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
@@ -15,11 +18,15 @@ from sentence_transformers import SentenceTransformer
 from torch import Tensor, nn
 
 from .._utils.arrays import Array
+from .._utils.cache import cache_key, kept_bytes
 from .._utils.errors import NeedsSetting
+from .._utils.hub import assets_folder
 from .inputs import Encoder, Features, Prompted, Settings, private_copy, torch_runner
 
 _MOST_BYTES = 2**31  # Of an ONNX file.
 _CHECKED_LENGTH = 512
+_EXPORTING = "torch", "transformers", "sentence-transformers", "onnxscript"
+_OPSET = 18  # That of the nodes which `to_onnx` puts around it.
 
 
 class ExportError(NeedsSetting):
@@ -31,8 +38,8 @@ class ExportError(NeedsSetting):
         )
 
 
-class _Unpadded(nn.Module):
-    """Batches have one length, so the graph needs only their ids."""
+class _Exported(nn.Module):
+    """The encoder as a function of two tensors."""
 
     def __init__(self, model: SentenceTransformer, example: Features) -> None:
         super().__init__()
@@ -40,10 +47,8 @@ class _Unpadded(nn.Module):
         self.encoder.model[0].auto_model.set_attn_implementation("eager")
         self._constants = {k: v for k, v in example.items() if not torch.is_tensor(v)}
 
-    def forward(self, input_ids: Tensor) -> Tensor:
-        # Without a mask, ModernBERT's trace leaves out its sliding window.
-        features = {"input_ids": input_ids, "attention_mask": torch.ones_like(input_ids)}
-        vectors: Tensor = self.encoder(self._constants | features)
+    def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
+        vectors: Tensor = self.encoder(self._constants | {"input_ids": ids, "attention_mask": mask})
         return vectors
 
 
@@ -68,17 +73,64 @@ def _example(
     return Prompted(model, texts, settings, "cpu").take(np.arange(n_texts))
 
 
-def _export(model: SentenceTransformer, settings: Settings, path: Path) -> None:
-    example = _example(model, settings, 2, 5)
-    with torch.no_grad():
-        torch.onnx.export(
-            _Unpadded(model, example).eval(),
-            (example["input_ids"],),
-            path,
-            input_names=["ids"],
-            dynamic_axes={"ids": {0: "texts", 1: "tokens"}},
-            dynamo=False,
+def _export(module: _Exported, example: Features) -> bytes:
+    """The graph alone. Its weights are empty, and named as in the module."""
+    sizes = {0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC}
+    logger = logging.getLogger("torch.onnx")
+    level = logger.level
+    logger.setLevel(logging.ERROR)  # It lists the optional packages that it has not found.
+    try:
+        with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+            program: Any = torch.onnx.export(
+                module,
+                (example["input_ids"], example["attention_mask"]),
+                input_names=["ids", "mask"],
+                output_names=["vectors"],
+                dynamic_shapes=(sizes, sizes),
+                opset_version=_OPSET,
+                optimize=False,  # That would fold the weights into the graph.
+                verbose=False,
+            )
+    finally:
+        logger.setLevel(level)
+    graph, own = program.model_proto, _weights(module)
+    for weights in graph.graph.initializer:
+        if weights.name in own:
+            weights.ClearField("raw_data")
+    for node in graph.graph.node:
+        node.ClearField("metadata_props")  # They name this machine's files.
+    return bytes(graph.SerializeToString())
+
+
+def _weights(module: nn.Module) -> dict[str, Tensor]:
+    return dict(module.named_parameters(remove_duplicate=False)) | dict(module.named_buffers())
+
+
+def exported(model: SentenceTransformer, settings: Settings) -> Any:
+    """An ONNX model from "ids" and "mask" to "vectors".
+
+    Exporting is slow, so models that differ only in their weights share a graph on disk.
+    """
+    if sum(weights.nbytes for weights in model.parameters()) >= _MOST_BYTES:
+        raise ExportError("it has 2 GiB of weights or more")
+    module = _Exported(model, example := _example(model, settings, 2, 5)).eval()
+    config = model[0].auto_model.config.to_dict()
+    key = cache_key(
+        [importlib.metadata.version(name) for name in _EXPORTING],
+        sorted((name, str(value)) for name, value in config.items() if not name.startswith("_")),
+        [repr(module), repr(module._constants), model.truncate_dim],
+    )
+    try:
+        graph = onnx.load_from_string(
+            kept_bytes(assets_folder() / f"{key}.graph", partial(_export, module, example))
         )
+    except Exception as error:  # The exporter's errors have no narrower base class.
+        raise ExportError(str(error).partition("\n")[0][:200]) from error
+    own = _weights(module)
+    for weights in graph.graph.initializer:
+        if weights.name in own:
+            weights.raw_data = own[weights.name].numpy(force=True).tobytes()
+    return graph
 
 
 def _open(path: Path) -> Any:
@@ -89,12 +141,17 @@ def _open(path: Path) -> Any:
     return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
 
+def _run(session: Any, ids: Array) -> Array:
+    """On a batch without padding."""
+    return np.asarray(session.run(None, {"ids": ids, "mask": np.ones_like(ids)})[0])
+
+
 def _check(session: Any, model: SentenceTransformer, settings: Settings) -> None:
-    """A trace records one length. It misses a model's padding, and what it does on long texts."""
+    """An export follows one input, and may miss what a model does at other lengths."""
     for n_words in (1, _CHECKED_LENGTH):
         example = _example(model, settings, 1, n_words)
         expected = torch_runner(model, torch.device("cpu"))(example)
-        found = session.run(None, {"ids": example["input_ids"].numpy()})[0]
+        found = _run(session, example["input_ids"].numpy())
         if not np.linalg.norm(found - expected) <= 1e-4 * np.linalg.norm(expected):
             raise ValueError("it gives other vectors once exported")
 
@@ -102,13 +159,11 @@ def _check(session: Any, model: SentenceTransformer, settings: Settings) -> None
 def onnx_runner(
     model: SentenceTransformer, settings: Settings, int8: bool
 ) -> Callable[[Features], Array]:
-    if sum(weights.nbytes for weights in model.parameters()) >= _MOST_BYTES:
-        raise ExportError("it has 2 GiB of weights or more")
-    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # Tracing warns of each branch that it records.
-        path = Path(folder, "model.onnx")
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "model.onnx")).write_bytes(
+            exported(model, settings).SerializeToString()
+        )
         try:
-            _export(model, settings, path)
             _check(session := _open(path), model, settings)
         except Exception as error:  # ONNX Runtime's own errors have no narrower base class.
             raise ExportError(str(error).partition("\n")[0][:200]) from error
@@ -123,6 +178,6 @@ def onnx_runner(
         parts = (
             [ids] if is_whole else [row[None, kept] for row, kept in zip(ids, mask, strict=True)]
         )
-        return np.vstack([session.run(None, {"ids": part})[0] for part in parts])
+        return np.vstack([_run(session, part) for part in parts])
 
     return run

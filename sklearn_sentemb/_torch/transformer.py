@@ -16,6 +16,7 @@ from tqdm.auto import tqdm
 from .._text.characters import without_surrogates
 from .._utils.arrays import Array
 from .._utils.cache import RecentCache, cache_key
+from .._utils.errors import require
 from .._utils.hub import ModelAddress
 from .._utils.threads import thread_map
 from . import checkpoints
@@ -85,7 +86,7 @@ class Transformer:
 
     def _new_runner(self, device: torch.device) -> _Runner:
         backend = self.settings["backend"]
-        suits_onnx = device.type == "cpu" and find_spec("onnx") and find_spec("onnxruntime")
+        suits_onnx = device.type == "cpu" and find_spec("onnxscript") and find_spec("onnxruntime")
         if backend.startswith("onnx") or (backend == "auto" and suits_onnx):
             from .onnx import ExportError, onnx_runner
 
@@ -141,12 +142,12 @@ class Transformer:
             bar.update()
         return records
 
-    def embed_tokens(self, n_tokens: int, device: torch.device, verbose: bool) -> Array:
+    def embed_tokens(self, ids: Array, device: torch.device, verbose: bool) -> Array:
         """The vector of each id alone between the special tokens."""
         runner = self._runner(device)
-        rows = np.empty((n_tokens, self.settings["width"]), np.float32)
-        batches = Frame(self.model(), "", runner.device).batches(np.arange(n_tokens)[:, None])
-        with tqdm(total=n_tokens, unit="token", disable=not verbose) as bar:
+        rows = np.empty((len(ids), self.settings["width"]), np.float32)
+        batches = Frame(self.model(), "", runner.device).batches(ids[:, None])
+        with tqdm(total=len(ids), unit="token", disable=not verbose) as bar:
             done = 0
             for _, vectors in runner.map(enumerate(batches)):
                 rows[done : (done := done + len(vectors))] = vectors
@@ -161,6 +162,20 @@ class Transformer:
         with lock:
             definition = json.loads(tokenizer.backend_tokenizer.to_str())
         return json.dumps(definition | {"padding": None, "truncation": None}).encode()
+
+    def to_onnx(self) -> tuple[Any, list[int], list[int]]:
+        """The ONNX model of one window, and the ids that go before and after a window's own."""
+        require("onnxscript", "onnx")
+        from .onnx import exported
+
+        with lock:
+            frame = Frame(model := self.model(), prompt_of(model, self.settings), "cpu")
+            return exported(model, self.settings), frame.before, frame.after
+
+    def input_rows(self) -> Array:
+        """Each token's row in the model's first layer."""
+        rows: Array = self.model()[0].auto_model.get_input_embeddings().weight.numpy(force=True)
+        return rows
 
     def save(self, folder: Path) -> None:
         """For sentence-transformers, which then gives the same vectors."""

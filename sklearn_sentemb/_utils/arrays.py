@@ -38,6 +38,12 @@ def places_in(starts: Array, offsets: Array) -> Array:
     return places
 
 
+def number_by_first(values: Array) -> Array:
+    """A number for each value, from 0, in the order of their first appearance."""
+    _, firsts, places = np.unique(values, return_index=True, return_inverse=True)
+    return np.asarray(firsts.argsort().argsort()[places])
+
+
 def unit_rows(rows: Array) -> Array:
     """Scale rows to length 1, leaving zero rows as they are."""
     norms = np.sqrt(np.square(rows, dtype=np.float64).sum(axis=-1, keepdims=True))

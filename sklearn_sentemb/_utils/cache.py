@@ -3,12 +3,15 @@
 import hashlib
 import os
 import sys
+import zlib
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from ..exceptions import CacheWarning
 from .errors import warn
+from .files import locked, replacing
 
 Value = TypeVar("Value")
 
@@ -45,3 +48,19 @@ class RecentCache(Generic[Value]):
         value = self._values.pop(key) if key in self._values else make()
         self._values = dict([*self._values.items(), (key, value)][-self._size :])
         return value
+
+
+def kept_bytes(path: Path, make: Callable[[], bytes]) -> bytes:
+    """The content of a cache's file. If that is absent or damaged, it is made and written."""
+    with suppress(OSError):  # Writing will say so.
+        path.parent.mkdir(parents=True, exist_ok=True)
+    with locked(path.with_suffix(".lock")):
+        with suppress(OSError, zlib.error):
+            return zlib.decompress(path.read_bytes())
+        content = make()
+        try:
+            with replacing(path) as draft:
+                draft.write_bytes(zlib.compress(content))
+        except OSError as error:
+            warn_unusable(path.parent, error)
+    return content

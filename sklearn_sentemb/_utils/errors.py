@@ -33,6 +33,10 @@ class OutOfMemory(ValueError, MemoryError):
     """An allocation failed, although the estimate of the work's size was within the limit."""
 
 
+class TooLarge(ValueError):
+    """A model cannot be stored in the size that was asked for."""
+
+
 class NeedsSetting(ValueError):
     """The remedy is to set `parameter`, which the command line has an option for."""
 

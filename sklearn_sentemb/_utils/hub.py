@@ -110,3 +110,8 @@ def local_path(path: PathLike) -> Path:
     if not found.is_file():
         raise FileNotFoundError(f"{name} on the Hugging Face Hub has no file {file!r}.")
     return found.resolve()
+
+
+def assets_folder() -> Path:
+    """For what is derived from a model, beside the hub's downloads."""
+    return Path(require("huggingface_hub", "static").constants.HF_ASSETS_CACHE, "sklearn-sentemb")

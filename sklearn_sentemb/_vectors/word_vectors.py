@@ -71,6 +71,8 @@ class WordVectors:
     ['dog', 'tax']
     """
 
+    __module__ = "sklearn_sentemb"  # As pickles name it.
+
     def __init__(
         self, words: Iterable[str], vectors: ArrayLike, counts: ArrayLike | None = None
     ) -> None:

@@ -1,5 +1,6 @@
 """Paragraph vectors as a transformer."""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, replace
 from functools import partial
 from itertools import zip_longest
@@ -27,12 +28,28 @@ from .._vectors.rows import Rows
 from .._vectors.table import Table
 from .._vectors.word_vectors import table_of, wrap
 from .huffman import build_tree, checked_tree
-from .prediction import PREDICTION_RULES, Prediction, auto_min_count
+from .prediction import (
+    PREDICTION_RULES,
+    SMALL_CORPUS,
+    USUAL_SIZE,
+    WIDE_SIZE,
+    Prediction,
+    auto_min_count,
+)
 from .replicas import Replicas
 from .schedule import LONGEST_SLICE, count_tokens, cut, deal, decayed
 from .trainer import Trainer, random_rows
 
 _VISITS_AT_ONCE = 2**18  # Texts times epochs. Each takes some hundred bytes to plan.
+_FEWEST_TO_WHITEN = 1000
+
+
+def _whitening(rows: Array) -> dict[str, Array]:
+    """Take the root of each direction's spread, so that a classifier sees the short ones too."""
+    variances, directions = np.linalg.eigh(np.cov(rows, rowvar=False))
+    scales = (variances.clip(0) / (variances.mean() or 1) + 0.1) ** -0.25
+    matrix = directions * scales @ directions.T
+    return {"centre": rows.mean(axis=0), "matrix": matrix.astype(np.float32)}
 
 
 @parameters
@@ -46,19 +63,20 @@ class Doc2VecTransformer(TextEmbedder):
 
     Parameters
     ----------
-    vector_size : int, default=200
-        "dm+dbow" gives twice as many columns.
+    vector_size : int or "auto", default="auto"
+        "dm+dbow" gives twice as many columns. "auto" is 200, but 512 for plain PV-DBOW on under a
+        million tokens. From 1,000 texts on, such a *wide* model partly whitens its vectors.
     architecture : {"dbow", "dm", "dm-concat", "dm+dbow"}, default="dbow"
         PV-DBOW; PV-DM by the mean or by concatenation; or PV-DM by the mean beside PV-DBOW.
     train_words : bool, default=False
         Interleave skip-gram with PV-DBOW. PV-DM always trains its words.
-    window : int, default=5
-        Used by PV-DM and by ``train_words``.
+    window : int or "auto", default="auto"
+        Used by PV-DM and by ``train_words``. "auto" is 5.
     min_df : int, default=1
         Words that are in fewer texts are ignored. With 2, no word of the model gives a single
         text away.
     epochs : int or "auto", default="auto"
-        "auto" reads about 10 million tokens, in 10 to 50 epochs.
+        "auto" reads about 10 million tokens, in 10 to 50 epochs, or to 40 in a wide model.
     infer_epochs : int or "auto", default="auto"
         Passes over a text in ``transform``. "auto" is ``epochs_``.
     learning_rate : float or "auto", default="auto"
@@ -68,15 +86,17 @@ class Doc2VecTransformer(TextEmbedder):
         most 10,000 words.
     negative : int, default=5
         Noise words for each prediction, under ``loss="negative"``.
-    subsample : float, default=0.001
-        Words more frequent than this share are thinned out; 0 keeps all.
+    subsample : float or "auto", default="auto"
+        Words more frequent than this share are thinned out; 0 keeps all. "auto" is 0.001, or 0.01
+        in a wide model.
     min_count : int or "auto", default="auto"
         Rarer words are ignored. "auto" is 1 below 20,000 tokens, 2 below 2 million, else 5.
     tokenizer : "whitespace", "jieba", Tokenizer, callable or None, default=None
         What cuts a text. None is a default ``Tokenizer``.
     normalize : bool or "auto", default="auto"
         True scales each row of ``transform`` to length 1, and False leaves it as it is. "auto"
-        scales it to length 8, which suits the default penalty of scikit-learn's linear models.
+        scales it to length 8, or to 3 if it is whitened, which suits the default penalty of
+        scikit-learn's linear models.
     n_jobs : int, default=None
         Threads; -1 uses every core. Training uses at most eight, and the same seed and number
         give the same model. Inference never depends on it.
@@ -109,19 +129,21 @@ class Doc2VecTransformer(TextEmbedder):
         "normalize": AUTO | BOOLEAN,
         **PREDICTION_RULES,
         "architecture": options("dbow", "dm", "dm-concat", "dm+dbow"),
+        "subsample": AUTO | PREDICTION_RULES["subsample"],
         "train_words": BOOLEAN,
         "infer_epochs": AUTO | integer(1, 10_000),
     }
-    _stored = {"objective": "_objective_", "models": "_models_"}
+    _stored = {"objective": "_objective_", "models": "_models_", "whitening": "_whitening_"}
+    _whitening_: dict[str, Array] | None = None
 
-    vector_size: int = 200
+    vector_size: int | str = "auto"
     _: KW_ONLY
     architecture: str = "dbow"
     train_words: bool = False
     loss: str = "negative"
-    window: int = 5
+    window: int | str = "auto"
     negative: int = 5
-    subsample: float = 1e-3
+    subsample: float | str = "auto"
     min_count: int | str = "auto"
     min_df: int = 1
     epochs: int | str = "auto"
@@ -133,11 +155,22 @@ class Doc2VecTransformer(TextEmbedder):
     random_state: Seed = None
     verbose: bool = False
 
+    @property
+    def _row_length(self) -> float:
+        """Whitened rows have no short directions that would need more length."""
+        return 3.0 if self.normalize == "auto" and self._whitening_ else super()._row_length
+
     def _fit(self, texts: Texts, y: Any) -> None:
         self.tokenizer_ = resolve_tokenizer(self.tokenizer)
         counter = WordCounter(texts, self.tokenizer_, self.n_jobs)
         self.min_count_ = auto(self.min_count, auto_min_count(counter.n_tokens))
-        self.epochs_ = auto(self.epochs, int(np.clip(1e7 // counter.n_tokens, 10, 50)))
+        is_plain = (self.architecture, self.loss, self.train_words) == ("dbow", "negative", False)
+        is_wide = self.vector_size == "auto" and is_plain and counter.n_tokens < SMALL_CORPUS
+        size = auto(self.vector_size, WIDE_SIZE if is_wide else USUAL_SIZE)
+        subsample = auto(self.subsample, 1e-2 if is_wide else 1e-3)
+        self.epochs_ = auto(
+            self.epochs, int(np.clip(1e7 // counter.n_tokens, 10, 40 if is_wide else 50))
+        )
         self.infer_epochs_ = auto(self.infer_epochs, self.epochs_)
         self.learning_rate_ = auto(self.learning_rate, 0.025)
         vocabulary, counts, corpus = counter.select(self.min_count_, self.min_df)
@@ -145,19 +178,23 @@ class Doc2VecTransformer(TextEmbedder):
             "loss": self.loss,
             "negative": int(self.negative),
             # Below one token's share, even words that occur once would be dropped.
-            "subsample": float(self.subsample and max(self.subsample, 1 / len(corpus.ids))),
+            "subsample": float(subsample and max(subsample, 1 / len(corpus.ids))),
             "tree": build_tree(counts) if self.loss == "hierarchical" else None,
         }
         objective, rng = Prediction(counts=counts, **self._objective_), generator(self.random_state)
         models = [
-            self._new_model(name, objective, corpus, rng) for name in self.architecture.split("+")
+            self._new_model(name, size, objective, corpus, rng)
+            for name in self.architecture.split("+")
         ]
         schedule = self.epochs_, self.learning_rate_, rng, self.n_jobs, self.verbose
         self.loss_curve_ = np.mean([model.train(corpus, *schedule) for model in models], 0).tolist()
 
-        size, first = self.vector_size, models[0]
+        first = models[0]
         self.document_vectors_ = np.hstack([model.documents[:, :size] for model in models])
         self.document_vectors_[corpus.lengths == 0] = 0
+        if is_wide and corpus.n_texts >= _FEWEST_TO_WHITEN:
+            self._whitening_ = _whitening(self.document_vectors_)
+            self._whiten(self.document_vectors_, np.matmul)
         words = first.inputs[:, :size].copy()
         if not first.skip_gram and not first.bag_window:
             shares = (1 / counts).astype(np.float32)[corpus.ids]
@@ -176,9 +213,9 @@ class Doc2VecTransformer(TextEmbedder):
         ]
 
     def _new_model(
-        self, name: str, objective: Prediction, corpus: Corpus, rng: np.random.Generator
+        self, name: str, size: int, objective: Prediction, corpus: Corpus, rng: np.random.Generator
     ) -> Trainer:
-        size, window, n_words = self.vector_size, int(self.window), objective.n_words
+        window, n_words = auto(self.window, 5), objective.n_words
         n_places = 2 * window + 1 if name == "dm-concat" else 1
         check_memory(
             (n_words * (1 + n_places) + corpus.n_texts) * padded(size),
@@ -226,8 +263,17 @@ class Doc2VecTransformer(TextEmbedder):
                 inferred = [self._infer_all(model, some) for model in self._frozen_models_]
                 rows[start : start + at_once] = np.hstack([one[:, :size] for one in inferred])
 
+            # Unlike BLAS, einsum rounds a row alike in any batch.
+            self._whiten(rows, partial(np.einsum, "ij,jk->ik"))
+
         # Inference has threads of its own.
         table_of(self.word_vectors_).lookup.fill(out, infer, texts, self.tokenizer_, n_jobs=None)
+
+    def _whiten(self, rows: Array, product: Callable[[Array, Array], Array]) -> None:
+        """Rows of zeros stay so."""
+        if self._whitening_ is not None:
+            centred = (rows - self._whitening_["centre"]) * rows.any(axis=1, keepdims=True)
+            rows[:] = product(centred, self._whitening_["matrix"])
 
     def _infer_all(self, model: Trainer, corpus: Corpus) -> Array:
         """A text that subsampling has emptied in every epoch is read again, whole."""

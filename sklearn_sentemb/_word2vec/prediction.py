@@ -7,14 +7,18 @@ import numpy as np
 from .._kernels.plan import BLOCK, Plan, Slices, build_aliases, draw_noise, sample_windows
 from .._kernels.simd import LANES
 from .._utils.arrays import Array, offsets_of, places_in
-from .._utils.params import NOT_NEGATIVE, integer, options
+from .._utils.params import AUTO, NOT_NEGATIVE, SIZE, integer, options
 from .huffman import Tree, trace_paths
 from .schedule import count_tokens
 
 MOST_SOFTMAX_WORDS = 10_000
+# Wider vectors make better features, and a corpus of so few tokens can afford them.
+SMALL_CORPUS, USUAL_SIZE, WIDE_SIZE = 10**6, 200, 512
+
 PREDICTION_RULES = {
     "loss": options("negative", "hierarchical", "softmax"),
-    "window": integer(1, 10_000),
+    "vector_size": AUTO | SIZE,
+    "window": AUTO | integer(1, 10_000),
     "negative": integer(1, 1000),
     "min_df": integer(1),
     "subsample": NOT_NEGATIVE,

@@ -23,7 +23,7 @@ from .._utils.threads import cached_property
 from .._vectors.sources import resolve_vectors
 from .._vectors.table import Table
 from .._vectors.word_vectors import WordVectors, table_of
-from .prediction import PREDICTION_RULES, auto_min_count
+from .prediction import PREDICTION_RULES, SMALL_CORPUS, USUAL_SIZE, WIDE_SIZE, auto_min_count
 from .reading import learn_phrases, phrase_reader, token_reader
 from .subwords import add_ngrams
 from .trainer import Trainer
@@ -47,15 +47,18 @@ class Word2VecVectorizer(AveragingEmbedder):
 
     Parameters
     ----------
-    vector_size : int, default=200
-        The length of each word's vector. A table in ``vectors`` has its own.
+    vector_size : int or "auto", default="auto"
+        The length of each word's vector. A table in ``vectors`` has its own. "auto" is 200, but
+        512 where ``fit`` trains plain skip-gram on under a million tokens. Only such a *wide*
+        model has other automatic settings.
     architecture : {"skipgram", "cbow"}, default="skipgram"
         Whether each context word predicts the centre word alone, or their mean does.
     loss : {"negative", "hierarchical", "softmax"}, default="negative"
         Negative sampling, the softmax over a Huffman tree, or the exact softmax, which takes
         at most 10,000 words.
-    window : int, default=5
-        The widest context on each side. Each position draws its own from 1 to this.
+    window : int or "auto", default="auto"
+        The widest context on each side. Each position draws its own from 1 to this. "auto" is 5,
+        or 10 in a wide model.
     negative : int, default=5
         Noise words for each prediction, under ``loss="negative"``.
     subsample : float, default=1e-3
@@ -66,9 +69,10 @@ class Word2VecVectorizer(AveragingEmbedder):
         Words that are in fewer texts are ignored. With 2, no word of the model gives a single
         text away.
     epochs : int or "auto", default="auto"
-        "auto" reads about 10 million tokens, in 5 to 100 epochs.
+        "auto" reads about 10 million tokens, in 5 to 100 epochs. A wide model reads half as many.
     learning_rate : float or "auto", default="auto"
-        The first rate, which falls linearly. "auto" is 0.025 for skip-gram, 0.05 for CBOW.
+        The first rate, which falls linearly. "auto" is 0.025 for skip-gram, 0.05 for CBOW, and
+        0.07 in a wide model.
     char_ngram_range : (int, int) or None, default=None
         The shortest and longest character n-grams of fastText's subword model (Bojanowski et
         al., 2017); its own are (3, 6). Any word then has a vector. None learns whole words only,
@@ -131,11 +135,11 @@ class Word2VecVectorizer(AveragingEmbedder):
         "weights": Field("_weights_", Weights.to_state, Weights.from_state),
     }
 
-    vector_size: int = 200
+    vector_size: int | str = "auto"
     _: KW_ONLY
     architecture: str = "skipgram"
     loss: str = "negative"
-    window: int = 5
+    window: int | str = "auto"
     negative: int = 5
     subsample: float = 1e-3
     min_count: int | str = "auto"
@@ -164,9 +168,9 @@ class Word2VecVectorizer(AveragingEmbedder):
         return self
 
     def _fit(self, texts: Texts, y: Any) -> None:
-        self._train(texts, y, undo=[])  # A failed fit drops the weights whole.
+        self._train(texts, y, undo=[], is_whole=True)  # A failed fit drops the weights whole.
 
-    def _train(self, texts: Texts, y: Any, undo: Undo) -> None:
+    def _train(self, texts: Texts, y: Any, undo: Undo, is_whole: bool = False) -> None:
         self._weights_: Weights
         self._n_tokens_: int
         self.loss_curve_: list[float]
@@ -179,9 +183,19 @@ class Word2VecVectorizer(AveragingEmbedder):
             self._start(texts, y, rng)
         phrases = self._phrase_rule(texts)
         batch = self._read(texts, phrases)
-        self.epochs_ = auto(self.epochs, int(np.clip(1e7 // self._n_tokens_, 5, 100)))
-        skip_gram, window = self.architecture == "skipgram", int(self.window)
-        self.learning_rate_ = auto(self.learning_rate, 0.025 if skip_gram else 0.05)
+        is_plain = self.char_ngram_range is None and self.vectors is None
+        skip_gram, is_small = self.architecture == "skipgram", self._n_tokens_ < SMALL_CORPUS
+        may_be_wide = (
+            self.vector_size == "auto" and is_plain and skip_gram and self.loss == "negative"
+        )
+        if may_be_wide and is_whole and is_small:
+            self._weights_ = Weights(WIDE_SIZE, self.tokenizer_)
+        epochs, window = int(np.clip(1e7 // self._n_tokens_, 5, 100)), 5
+        rate = 0.025 if skip_gram else 0.05
+        if may_be_wide and self._weights_.width == WIDE_SIZE:
+            epochs, window, rate = max(epochs // 2, 5), 10, 0.07
+        self.epochs_, window = auto(self.epochs, epochs), auto(self.window, window)
+        self.learning_rate_ = auto(self.learning_rate, rate)
         if not len(batch.vocabulary):
             self.loss_curve_ = self.loss_curve_ + [0.0] * self.epochs_
             return
@@ -206,7 +220,7 @@ class Word2VecVectorizer(AveragingEmbedder):
         self.loss_curve_ = []
         if self.vectors is None:
             self.tokenizer_ = resolve_tokenizer(self.tokenizer)
-            self._weights_ = Weights(int(self.vector_size), self.tokenizer_)
+            self._weights_ = Weights(auto(self.vector_size, USUAL_SIZE), self.tokenizer_)
         else:
             table, self.tokenizer_ = resolve_vectors(self.vectors, self, texts, y)
             self._weights_ = Weights.of(table_of(table), self.tokenizer_)
@@ -228,7 +242,7 @@ class Word2VecVectorizer(AveragingEmbedder):
         lengths = weights.ngrams and weights.ngrams[:2]
         if (
             self.loss != self._loss_
-            or (self.vector_size != weights.width and not weights.origin)
+            or (self.vector_size not in ("auto", weights.width) and not weights.origin)
             or (lengths and not weights.origin if wanted is None else tuple(wanted) != lengths)
         ):
             raise ValueError(

@@ -3,7 +3,8 @@
 import os
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,9 @@ from tqdm.auto import tqdm
 from .._similarity.folds import Fold
 from .._text.containers import as_rows
 from .._utils.arrays import Seed
-from .._utils.errors import require, warn
+from .._utils.errors import TooLarge, require, warn
 from .._utils.files import PathLike
-from .._utils.params import generator
+from .._utils.params import NONE, POSITIVE, generator
 from .._vectors.sources import load_shared
 from ..exceptions import MethodFailedWarning, UnusedRowsWarning
 from ._data import Data, has_features, is_skewed, read_data, target_values
@@ -31,6 +32,7 @@ from ._methods import (
     named_embedder,
     settings_taken,
     slower_methods,
+    within_size,
 )
 from ._metrics import choose_metric
 from ._plots import plot_comparison, save_comparison
@@ -151,6 +153,19 @@ def _refit(trial: Trial, data: Data, rows: Any, cache: str) -> Any:
     return model
 
 
+def _best_within(
+    ranked: list[Trial], fit: Callable[[Trial], Any], megabytes: float | None
+) -> tuple[str, Any]:
+    """The first method that can be stored in so many megabytes, and its model."""
+    reasons = []
+    for trial in ranked:
+        try:
+            return trial.name, within_size(fit(trial), megabytes)
+        except TooLarge as error:
+            reasons.append(f"{trial.name}: {error}")
+    raise TooLarge(f"No method fits into {megabytes:g} MB. {' '.join(reasons)}")
+
+
 def verdict(scores: Any) -> str:
     """The task, and whether the winner is a clear one, in words."""
     task = f"The task is {scores.attrs['task']}, scored by {scores.attrs['metric']}."
@@ -178,6 +193,7 @@ def compare(
     positive: Any = None,
     plot: bool | PathLike = False,
     return_best: bool = False,
+    max_megabytes: float | None = None,
     return_errors: bool = False,
     n_jobs: int | None = None,
     random_state: Seed = 0,
@@ -205,10 +221,11 @@ def compare(
     embedders : list, or dict of names, default=None
         Estimators, or names from "hashing", "word2vec", "mean", "tfidf-mean", "sif",
         "power-mean", "doc2vec", "dan", "self-attentive", "infersent", "skip-thought",
-        "quick-thoughts", "use", "sbert", "static", "static-dan", "tuned-sbert", "cascade" and
-        "few-shot". None is the four poolings, "doc2vec" and "dan". With the ``sbert`` extra it
-        adds "sbert", "static", "static-dan" and, if some labels are missing, "few-shot", which
-        download their model. For pairs, it leaves out both DANs.
+        "quick-thoughts", "use", "sbert", "static", "static-dan", "tuned-sbert", "cascade",
+        "few-shot" and "aligned". None is the four poolings, "doc2vec" and "dan". With the ``sbert``
+        extra it adds "sbert", "static", "static-dan" and, if some labels are missing, "few-shot",
+        which download their model. For pairs, it leaves out both DANs and adds "aligned": a
+        ``PairRegressor`` or ``PairClassifier``, on "static" or else on "sif".
     task : {"auto", "classification", "multilabel", "regression"}, default="auto"
         "auto" takes fractions as amounts, a few whole numbers as classes, and lists as tags. It
         refuses values that can be read in two ways, unless ``scoring`` settles it.
@@ -237,6 +254,9 @@ def compare(
         Draw score against speed, in a new figure or to a file.
     return_best : bool, default=False
         Also return the best model, fitted on all of ``X``.
+    max_megabytes : float, default=None
+        Return the best model that can be stored in this size, shrinking it if it is a DAN. The
+        result's ``attrs["best"]`` names its method. The scores are those before shrinking.
     return_errors : bool, default=False
         Also return, last, an :class:`ErrorAnalysis` of the best method's held-out predictions.
     n_jobs : int, default=None
@@ -257,6 +277,7 @@ def compare(
         in "within_noise", and for tags the "tags" that name the columns of the predictions.
     """
     require("pandas", "cli")
+    (NONE | POSITIVE).check(max_megabytes, "max_megabytes")
     if plot:
         require("matplotlib", "cli")
     seed = int(generator(random_state).integers(2**31))
@@ -300,7 +321,14 @@ def compare(
         elif plot:
             save_comparison(scores, plot)
         winner = trials[scores.index[0]]
-        more = [_refit(winner, data, training_rows, cache)] if return_best else []
+        more = []
+        if return_best:
+            ranked = [
+                trials[one] for one in scores.index if one != MAJORITY and not trials[one].error
+            ]
+            fit = partial(_refit, data=data, rows=training_rows, cache=cache)
+            scores.attrs["best"], best = _best_within(ranked, fit, max_megabytes)
+            more.append(best)
     if return_errors:
         positions = np.arange(len(data.y)) if data.positions is None else data.positions
         first = 0 if test is None else len(training_rows) + len(data.unlabelled)

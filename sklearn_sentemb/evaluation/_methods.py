@@ -1,5 +1,6 @@
 """The methods that have a name, the baseline, and how an embedder becomes a model for a task."""
 
+import pickle
 from importlib.util import find_spec
 from typing import Any
 
@@ -33,9 +34,9 @@ from .._pooling.sif import SIFSentenceEmbedder
 from .._pretrained.classifier import SentenceBERTClassifier, expected_seconds
 from .._pretrained.sentence_bert import SentenceBERTEmbedder
 from .._pretrained.static import StaticEmbedder
-from .._similarity.pair_classifier import PairClassifier
+from .._similarity.aligned import PairClassifier, PairRegressor
 from .._similarity.pairs import PairFeatures, PairSimilarity
-from .._utils.errors import in_words
+from .._utils.errors import TooLarge, in_words
 from .._utils.params import options
 from .._word2vec.doc2vec import Doc2VecTransformer
 from .._word2vec.word2vec import Word2VecVectorizer
@@ -71,6 +72,7 @@ _TEXT_CLASSIFIERS = tuple(
     METHODS[name] for name in SUPERVISED if METHODS[name] is not DANClassifier
 )
 
+ALIGNED = "aligned"
 BASELINE = "tfidf"
 MAJORITY = "majority"
 _MOST_WEIGHTS = 2**27  # Of the baseline, however many classes there are.
@@ -82,12 +84,23 @@ def default_names(width: int, has_unlabelled: bool = False) -> list[str]:
     names = ["mean", "tfidf-mean", "sif", "power-mean", "doc2vec", "dan"]
     if find_spec("sentence_transformers"):
         names += [*_FROZEN, "few-shot"] if has_unlabelled else _FROZEN
-    return [name for name in names if width == 1 or name not in SUPERVISED]
+    return names if width == 1 else [*(one for one in names if one not in SUPERVISED), ALIGNED]
+
+
+def aligned_model(task: str, downloads: bool = True, **settings: Any) -> Any:
+    """The pair model, on a distilled table if there is nothing against that, and else on SIF."""
+    distils = downloads and settings.get("vectors") is None and find_spec("sentence_transformers")
+    embedder = named_embedder("static" if distils else "sif", **settings)
+    model = PairRegressor(embedder) if task == "regression" else PairClassifier(embedder)
+    taken = settings.keys() & model.get_params(deep=False).keys()
+    return model.set_params(**{key: settings[key] for key in taken})
 
 
 def named_embedder(name: str, task: str = "auto", **settings: Any) -> Any:
     """A method with its defaults, and those of `settings` that it takes."""
-    options(*METHODS).check(name, "A method's name")
+    options(*METHODS, ALIGNED).check(name, "A method's name")
+    if name == ALIGNED:
+        return aligned_model(task, **settings)
     kind = METHODS[name]
     embedder = DANRegressor() if kind is DANClassifier and task == "regression" else kind()
     if name == "static-dan":
@@ -206,3 +219,12 @@ def as_model(embedder: Any, data: Data) -> Any:
         return PairClassifier(embedder, class_weight=data.class_weight)
     features = embedder if data.width == 1 else PairFeatures(embedder)
     return make_pipeline(features, *_probe(embedder.estimator if is_frozen else embedder, data))
+
+
+def within_size(model: Any, megabytes: float | None) -> Any:
+    """The model, shrunk if it is larger and can be."""
+    if megabytes is None or (size := len(pickle.dumps(model)) / 10**6) <= megabytes:
+        return model
+    if not hasattr(model, "shrink"):
+        raise TooLarge(f"It takes {size:.3g} MB, and only a DAN can shrink.")
+    return model.shrink(megabytes)

@@ -21,6 +21,7 @@ from .._pooling.base import PoolingEmbedder
 from .._pretrained.classifier import SentenceBERTClassifier
 from .._pretrained.sentence_bert import SentenceBERTEmbedder
 from .._pretrained.static import StaticEmbedder
+from .._similarity.aligned import AlignedPairs
 from .._similarity.folds import Fold
 from .._text.containers import take
 from .._utils.errors import warn
@@ -87,6 +88,9 @@ class SharedWork:
     def prepare(self, embedder: Any) -> Prepared:
         if isinstance(embedder, SentenceBERTEmbedder):
             return self._encoded(embedder)
+        if isinstance(embedder, AlignedPairs):
+            inner = self.prepare(embedder.embedder)
+            return inner._replace(embedder=clone(embedder).set_params(embedder=inner.embedder))
         if self._data.frame is not None and isinstance(embedder, ScoringClassifier):
             return Prepared(embedder)  # It is cross-fitted within the fold.
         if isinstance(embedder, SentenceBERTClassifier):

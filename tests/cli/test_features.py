@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
@@ -44,3 +46,14 @@ def test_a_test_file_has_the_features_too(sentemb):
 def test_the_label_is_no_feature_and_pairs_have_none(sentemb):
     assert "'LATE' cannot be" in sentemb(f"{COMPARE} --feature LATE", status=1).err
     assert "one --text" in sentemb(f"{COMPARE} --text vip", status=1).err
+
+
+def test_a_saved_model_keeps_to_its_size(sentemb):
+    sentemb(f"{COMPARE} --method dan --save model.skops --max-megabytes 0.1")
+    assert Path("model.skops").stat().st_size <= 100_000
+    sentemb("predict model.skops new.csv -o out.csv")
+    assert pd.read_csv("out.csv").eval("prediction == late").mean() > 0.8
+    embed = "embed new.csv --text body --method sif -o rows.npy --max-megabytes 0.03"
+    assert "needs --save" in sentemb(embed, status=1).err
+    assert "over --max-megabytes" in sentemb(f"{embed} --save large.skops", status=1).err
+    assert not Path("large.skops").exists()

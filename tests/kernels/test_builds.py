@@ -20,6 +20,9 @@ KERNEL_TESTS = [
 ]
 MORE_INDEXING = [
     "tests/text/test_tokenizer.py",
+    "tests/dan/test_scorer.py",
+    "tests/similarity/test_search.py::test_without_an_embedder_it_is_bm25",
+    "tests/similarity/test_aligned.py::test_the_kernels_agree_with_numpy",
     "tests/text/test_word_pieces.py",
     "tests/vectors/test_fuzz.py",
     "tests/word2vec/test_extremes.py",

@@ -24,7 +24,7 @@ def each(kind):
 
 @each(NeuralEmbedder)
 def test_fits_in_threads_equal_a_fit_alone(case):
-    settings = {} if isinstance(case.estimator, WordNetwork) else TUNING
+    settings = TUNING if case.name == "SentenceBERTEmbedder" else {}
     together = threading.Barrier(3)
 
     def rows(wait):

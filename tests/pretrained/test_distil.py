@@ -15,7 +15,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from sklearn_sentemb import MeanEmbedder, SentenceBERTEmbedder, StaticEmbedder
-from sklearn_sentemb._pretrained import distil
+from sklearn_sentemb._pretrained import distil, static
 from sklearn_sentemb._text.language import ENGLISH
 from sklearn_sentemb._torch import onnx
 from sklearn_sentemb._torch.transformer import Transformer
@@ -135,12 +135,14 @@ def test_windows_lose_nothing():
     assert sorted("".join("".join(windows).split())) == sorted("".join(text.split()))
 
 
-def test_a_teacher_that_cannot_be_exported_runs_on_pytorch(monkeypatch):
+def test_a_teacher_that_cannot_be_exported_runs_on_pytorch(monkeypatch, tmp_path):
     def refuse(*args, **settings):
         refusals.append(1)
         raise RuntimeError("unsupported operator")
 
     refusals = []
+    monkeypatch.setattr(static, "_WORTH_EXPORTING", 0)
+    monkeypatch.setattr(onnx, "assets_folder", lambda: tmp_path)
     monkeypatch.setattr(onnx, "_export", refuse)
     assert agreement(StaticEmbedder(tiny_bert(seed=2)).fit(TEXTS)) > 0.8
     assert refusals == [1]
@@ -176,3 +178,20 @@ def test_bad_input():
             StaticEmbedder(tiny_bert(), corpus=corpus).fit(TEXTS)
     with pytest.raises(ValueError, match="Check the name"):
         StaticEmbedder("sentence-transformers/no-such-model").fit(TEXTS)
+
+
+def test_of_a_large_vocabulary_the_teacher_reads_few_tokens_and_the_rest_get_rows(monkeypatch):
+    texts = [text for text in TEXTS if "cat" in text and "dog" not in text][:2]
+    whole = StaticEmbedder(tiny_bert(), epochs=0).fit(texts)
+    for module in (distil, static):
+        monkeypatch.setattr(module, "MANY_TOKENS", 10)
+    read, embed = [], Transformer.embed_tokens
+    monkeypatch.setattr(
+        Transformer, "embed_tokens", lambda *args: read.extend(args[1]) or embed(*args)
+    )
+    monkeypatch.setattr(distil, "_FEWEST_READ", 0)
+    part = StaticEmbedder(tiny_bert(), epochs=0).fit(texts)
+    words = [word for number, word in enumerate(part.word_vectors_.words) if number not in read]
+    assert len(words) > 5
+    assert part.word_vectors_.dtype == "int8"
+    assert (part.transform(words) * whole.transform(words)).sum(axis=1).mean() > 0.7

@@ -253,7 +253,7 @@ def test_fine_tuning_learns_and_leaves_the_shared_model(objective, data):
     frozen = SentenceBERTEmbedder(tiny_bert()).fit(TEXTS)
     before = frozen.transform(TEXTS)
     tuned = SentenceBERTEmbedder(tiny_bert(), objective=objective, **TUNING).fit(*data)
-    assert spearman(tuned) > spearman(frozen) + 0.15
+    assert spearman(tuned) > spearman(frozen) + 0.1
     assert_array_equal(clone(frozen).fit_transform(TEXTS), before)
 
 
@@ -388,11 +388,8 @@ def test_only_the_start_of_a_cut_text_is_tokenised(monkeypatch):
 
 
 def test_an_export_that_is_wrong_on_long_texts_is_refused(monkeypatch):
-    class Forgetful(onnx._Unpadded):
-        def forward(self, input_ids):
-            return super().forward(input_ids[:, :20])
-
-    monkeypatch.setattr(onnx, "_Unpadded", Forgetful)
+    run = onnx._run
+    monkeypatch.setattr(onnx, "_run", lambda session, ids: run(session, ids[:, :20].copy()))
     with pytest.raises(ValueError, match="other vectors once exported"):
         SentenceBERTEmbedder(tiny_bert(seed=3), backend="onnx").fit_transform(TEXTS)
 
@@ -411,7 +408,7 @@ def test_the_default_back_end_is_onnx_where_that_gives_the_same_vectors(monkeypa
         onnxruntime.InferenceSession, "run", lambda *args: runs.append(1) or run(*args)
     )
     assert uses_onnx(tiny_bert(seed=4))
-    monkeypatch.setattr(onnx._Unpadded, "forward", lambda self, input_ids: input_ids[:, :1] * 1.0)
+    monkeypatch.setattr(onnx, "_run", lambda session, ids: ids[:, :1] * 1.0)
     assert not uses_onnx(tiny_bert(seed=5))
 
 

@@ -25,6 +25,7 @@ TARGETS = {
     "tags": "--text text --label tags --task multilabel",
     "numbers": "--text text --label amount --task regression",
     "joined": "--text text --join other --label topic",
+    "features": "--text text --feature other --label topic",
     "scored-pairs": "--text text --text other --label same --task regression",
     "labelled-pairs": "--text text --text other --label same --task classification",
 }
@@ -47,7 +48,9 @@ def run(line):
 
 def output(model, probes, target):
     """What the command makes of the probes with a model, as a frame."""
-    if model.name.startswith("embed"):
+    if model.name.startswith("search"):
+        run(f"search --index {model} --queries {probes} -o {target}")
+    elif model.name.startswith("embed"):
         run(f"embed {probes} --model {model} -o {target}")
     else:
         has_classes = "numbers" not in model.name and "scored" not in model.name
@@ -87,6 +90,8 @@ def saved_models():
                 with nullcontext() if method == "tfidf" else baseline_losing():
                     run(f"compare data.csv {columns} {options} --folds 2 --quiet --save {name}")
                 yield Path(name)
+    run("search data.csv --text text --keep topic --vectors table.vec --save search-index.skops")
+    yield Path("search-index.skops")
     for method, options in EMBEDDERS.items():
         run(f"embed data.csv {options} --quiet -o rows.npy --save embed-{method}.skops")
         yield Path(f"embed-{method}.skops")

@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 
 import sklearn_sentemb as sentemb
 from tests.registry import CASES, TUNING
-from tests.samples import table, topic_pairs, topic_texts
+from tests.samples import table, tickets, topic_pairs, topic_texts
 
 VARIANTS = {
     "Word2VecVectorizer": [
@@ -49,9 +49,14 @@ PROBES = [*topic_texts(4, seed=1)[0], "The CAT doesn’t like the zzzq ｓｎｏ
 def outputs(model, texts):
     """The results of each method that the model has, side by side."""
     if isinstance(model, sentemb.NearestTexts):
-        return model.kneighbors(list(texts))[0]
+        has_vectors = model.embedder is not None
+        return model.kneighbors(list(texts))[0] if has_vectors else model.search(list(texts))[0]
     is_pairs = type(model).__name__.startswith("Pair")
     X = list(zip(texts, texts[::-1], strict=True)) if is_pairs else texts
+    if hasattr(model, "column_kinds_"):
+        X = tickets(len(texts), seed=1)[0].assign(body=texts)
+    if isinstance(model, sentemb.FrameVectorizer):
+        return model.transform(X).toarray()
     methods = [name for name in ("transform", "predict_proba") if hasattr(model, name)]
     if isinstance(model, sentemb.DANRegressor):
         methods.append("predict")
@@ -71,8 +76,16 @@ def fitted_models():
     yield "DANRegressor-0", sentemb.DANRegressor(table(), random_state=0).fit(texts, numbers)
     yield (
         "PairClassifier-0",
-        sentemb.PairClassifier(sentemb.HashingEmbedder(16)).fit(*topic_pairs()),
+        sentemb.PairClassifier(sentemb.HashingEmbedder(16)).fit(*topic_pairs(30)),
     )
+    yield (
+        "PairRegressor-0",
+        sentemb.PairRegressor(sentemb.MeanEmbedder(table())).fit(*topic_pairs(30)),
+    )
+    yield "Keywords-0", sentemb.NearestTexts().fit(texts).partial_fit(texts[:9])
+    yield "FrameVectorizer-0", sentemb.FrameVectorizer().fit(tickets(40)[0])
+    yield "Frame-0", sentemb.DANClassifier(vector_size=4, random_state=0).fit(*tickets(60))
+    yield "Shrunk-0", sentemb.DANClassifier(random_state=0).fit(texts, labels).shrink(0.05)
     yield "HashingEmbedder-0", sentemb.HashingEmbedder(16).fit(texts)
     baseline = make_pipeline(sentemb.NgramVectorizer(), sentemb.CalibratedSVM(random_state=0))
     yield "CalibratedSVM-0", baseline.fit(texts, tags)
@@ -99,7 +112,7 @@ if __name__ == "__main__":
             (folder / f"{name}.skops.xz").write_bytes(lzma.compress(skops.io.dumps(model)))
         expected[name] = outputs(model, PROBES)
     words = sentemb.Word2VecVectorizer(5, tokenizer=sentemb.Tokenizer(stop_words=["the"]))
-    words.set_params(random_state=0).fit(topic_texts()[0]).word_vectors_.save(
+    words.set_params(normalize=False, random_state=0).fit(topic_texts()[0]).word_vectors_.save(
         folder / "table.sentemb"
     )
     expected |= {"table": words.transform(PROBES), "counts": words.word_vectors_.counts}

@@ -147,6 +147,7 @@ def test_import_loads_no_extra():
     loaded = run_python(
         "import sys, sklearn; before = set(sys.modules); import sklearn_sentemb;"
         "sklearn_sentemb.evaluation.compare, sklearn_sentemb.datasets.__all__;"
+        "from sklearn_sentemb import *;"
         "print(*set(sys.modules) - before)"
     ).split()
     extras = {"torch", "transformers", "onnxruntime", "jieba", "dask", "matplotlib", "skops"}
@@ -176,3 +177,15 @@ def test_skops_stores_a_function_of_a_module():
     content = skops.io.dumps(model)
     loaded = skops.io.loads(content, skops.io.get_untrusted_types(data=content))
     assert loaded.tokenizer_ is at_the_top_level
+
+
+def test_a_dan_imports_no_other_estimator_and_pickles_name_its_parts_by_the_package():
+    code = """
+import pickle, sys
+from sklearn_sentemb import DANClassifier
+model = DANClassifier({"a": [1.0]}).fit(["a", "b"], [0, 1])
+print(b"sklearn_sentemb._" in pickle.dumps(model), *sys.modules)
+"""
+    names_private_files, *loaded = run_python(code).split()
+    assert names_private_files == "False"
+    assert not {"sklearn_sentemb._pretrained", "sklearn_sentemb._similarity"} & set(loaded)

@@ -11,9 +11,11 @@ from ..._features.frames import Layout
 from ...evaluation import ErrorAnalysis
 from ...evaluation._compare import verdict
 from ...evaluation._methods import (
+    ALIGNED,
     BASELINE,
     METHODS,
     PRETRAINED,
+    aligned_model,
     default_names,
     named_embedder,
     slower_methods,
@@ -22,7 +24,7 @@ from ...evaluation._plots import save_comparison
 from ...exceptions import MethodFailedWarning
 from ..inputs import TEXT_COLUMN, add_data_file, data_file, note, read_rows, text_columns
 from ..methods import add_pretrained, add_training, check_taken, load_vectors, model_settings
-from ..model_file import ModelFile
+from ..model_file import ModelFile, add_saving, size_for_estimator
 from ..sheets.header import fold_name
 from ..sheets.reader import Sheet
 from ..sheets.writer import SUFFIXES, check_target, sheet_writer
@@ -52,9 +54,9 @@ def add_compare(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--method",
         action="append",
-        choices=[BASELINE, *METHODS],
+        choices=[BASELINE, *METHODS, ALIGNED],
         metavar="NAME",
-        help=f"may be repeated: {BASELINE}, {', '.join(METHODS)}",
+        help=f"may be repeated: {BASELINE}, {', '.join(METHODS)}, {ALIGNED}",
     )
     parser.add_argument("--offline", action="store_true", help="leave out methods that download")
     parser.add_argument("--folds", type=int, default=5, help="default: 5")
@@ -65,22 +67,27 @@ def add_compare(parser: ArgumentParser) -> None:
     parser.add_argument("--positive", metavar="LABEL", help="the class that f1 and its like score")
     parser.add_argument("--suspects", metavar="FILE", help="write the rows whose labels look wrong")
     parser.add_argument("--plot", metavar="PNG", help="draw score against speed")
-    parser.add_argument("--save", metavar="MODEL", help="save the winner, fitted on all rows")
+    add_saving(parser, "save the winner, fitted on all rows")
     add_training(parser)
     add_pretrained(parser)
 
 
-def _method_names(args: Namespace, has_unlabelled: bool) -> list[str]:
+def _methods(args: Namespace, task: str, has_unlabelled: bool) -> dict[str, Any]:
     names: list[str] = args.method or default_names(len(args.text), has_unlabelled)
     if args.offline and str(args.vectors).startswith("hf://"):
         raise ValueError(f"--offline rules out {args.vectors}, which is a download.")
-    if args.offline and not (args.hub_model and Path(args.hub_model).expanduser().is_dir()):
+    is_local = args.hub_model and Path(args.hub_model).expanduser().is_dir()
+    if is_offline := args.offline and not is_local:
         if args.method and (dropped := [name for name in names if name in PRETRAINED]):
             warnings.warn(f"--offline leaves out {', '.join(dropped)}.", stacklevel=1)
         names = [name for name in names if name not in PRETRAINED]
     embedders = {name: named_embedder(name) for name in names if name != BASELINE}
     check_taken(model_settings(args), embedders)
-    return names
+    methods: dict[str, Any] = {name: name for name in names}
+    if is_offline and ALIGNED in names and not args.vectors:
+        settings = {"n_jobs": args.jobs, "random_state": args.seed, "min_df": 2}
+        methods[ALIGNED] = aligned_model(task, downloads=False, **settings)
+    return methods
 
 
 def _show(scores: Any) -> None:
@@ -139,7 +146,7 @@ def compare(args: Namespace) -> None:
     scores, *best, errors = evaluation.compare(
         train.X,
         y,
-        _method_names(args, task == "classification" and None in y and not columns.features),
+        _methods(args, task, task == "classification" and None in y and not columns.features),
         task=task,
         pairs=not columns.features,
         vectors=load_vectors(args),
@@ -150,6 +157,7 @@ def compare(args: Namespace) -> None:
         scoring=args.scoring,
         positive=args.positive,
         return_best=bool(args.save),
+        max_megabytes=size_for_estimator(args),
         return_errors=True,
         n_jobs=args.jobs,
         random_state=args.seed,
@@ -169,5 +177,7 @@ def compare(args: Namespace) -> None:
     if args.plot:
         save_comparison(scores, args.plot)
     if best:
-        ModelFile(best[0], *columns, scores.attrs.get("tags")).save(args.save)
-        note(f"Saved {scores.index[0]}, fitted on all rows, to {args.save}.")
+        ModelFile(best[0], *columns, scores.attrs.get("tags")).save(
+            args.save, max_megabytes=args.max_megabytes
+        )
+        note(f"Saved {scores.attrs['best']}, fitted on all rows, to {args.save}.")

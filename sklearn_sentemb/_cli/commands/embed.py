@@ -8,7 +8,7 @@ from scipy import sparse
 
 from ..inputs import InputRows, add_data_file, add_keeping, note, read_kept, text_columns
 from ..methods import UNSUPERVISED, add_embedder, method_name, new_embedder, saved_model
-from ..model_file import ModelFile, embedder_of
+from ..model_file import ModelFile, add_saving, embedder_of, size_for_estimator
 from ..sheets.writer import SUFFIXES, check_target, sheet_writer
 
 
@@ -18,7 +18,7 @@ def add_embed(parser: ArgumentParser) -> None:
         "-o", "--output", required=True, help=".npy, .parquet, .csv, .jsonl or .xlsx"
     )
     add_keeping(parser)
-    parser.add_argument("--save", metavar="MODEL", help="save the embedder, for other files")
+    add_saving(parser, "save the embedder, for other files")
     add_embedder(parser, UNSUPERVISED, default="hashing")
 
 
@@ -31,6 +31,7 @@ def embed(args: Namespace) -> None:
     sources = [args.file, args.model, args.vectors]
     check_target(args.output, [*sources, args.save], (".npy", *SUFFIXES))
     check_target(args.save, sources)
+    size_for_estimator(args)
     is_npy = args.output.lower().endswith(".npy")
     if is_npy and (args.keep or args.keep_all):
         raise ValueError("A .npy file holds the vectors alone. To keep columns, write .parquet.")
@@ -55,4 +56,4 @@ def embed(args: Namespace) -> None:
             results = zip(embedder.get_feature_names_out(), np.asarray(vectors).T, strict=True)
             write(batch.sheet.columns.select([]) if is_npy else batch.sheet.columns, dict(results))
         if args.save:
-            ModelFile(embedder, *columns).save(args.save)
+            ModelFile(embedder, *columns).save(args.save, max_megabytes=args.max_megabytes)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from ..._utils.errors import require
-from ...evaluation._methods import named_embedder
+from ...evaluation._methods import named_embedder, within_size
 from ..inputs import add_data_file, add_output, data_file, note, read_rows, text_columns
 from ..methods import add_training, training_settings
-from ..model_file import ModelFile
+from ..model_file import ModelFile, add_saving, size_for_estimator
 from ..sheets.header import fold_name
 from ..sheets.writer import SUFFIXES, check_target, sheet_writer
 from ..targets import read_targets
@@ -29,7 +29,7 @@ def add_label(parser: ArgumentParser) -> None:
         help='the classes\' names, each perhaps with a description: "card=a lost bank card"',
     )
     add_output(parser)
-    parser.add_argument("--save", metavar="MODEL", help="save the model, for sentemb predict")
+    add_saving(parser, "save the model, for sentemb predict")
     parser.add_argument(
         "--hub-model", metavar="NAME", help="the teacher's transformer; or a folder"
     )
@@ -51,6 +51,7 @@ def _descriptions(classes: list[str] | None, labels: list[Any]) -> dict[str, str
 def label(args: Namespace) -> None:
     check_target(args.output, [args.file, args.save], SUFFIXES)
     check_target(args.save, [args.file])
+    megabytes = size_for_estimator(args)
     if not (args.label or args.classes):
         raise ValueError("Give --label, a column with a few labels, or name the --classes.")
     columns, others = text_columns(args), [args.label] if args.label else []
@@ -73,7 +74,8 @@ def label(args: Namespace) -> None:
     with sheet_writer(args.output) as write:
         write(kept, results)
         if args.save:
-            ModelFile(model.set_params(memory=None), *columns).save(args.save)
+            model = within_size(model.set_params(memory=None), megabytes)
+            ModelFile(model, *columns).save(args.save, max_megabytes=args.max_megabytes)
     note(
         f"Suggested labels for {len(model.label_next_):,} of {len(labels):,} rows. To improve "
         "them, label the rows of the lowest ranks, and run this again with --label."

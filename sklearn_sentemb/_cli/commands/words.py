@@ -65,7 +65,7 @@ def train(args: Namespace) -> None:
         model.set_params(char_ngram_range=(3, 6))
     table = model.fit(corpus).word_vectors_
     table.save(args.output)
-    summary = f"{len(table):,} words of {model.vector_size} dimensions"
+    summary = f"{len(table):,} words of {table.vectors.shape[1]} dimensions"
     note(f"Saved {summary} to {args.output}.")
 
 

@@ -1,0 +1,93 @@
+"""Score texts by BM25, from lists of the texts that have each term."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._utils.arrays import Array
+from .jit import inline, kernel
+
+_K1, _B = 1.5, 0.75
+
+
+class Postings(NamedTuple):
+    """For each term of some texts, the texts that have it."""
+
+    terms: Array  # Sorted hashes.
+    offsets: Array  # Of each term's range in the next two.
+    rows: Array
+    counts: Array
+    lengths: Array  # Each text's number of terms.
+
+
+class Queries(NamedTuple):
+    offsets: Array  # Of each query's range in the next three.
+    starts: Array  # A term's range in the postings.
+    stops: Array
+    weights: Array
+
+
+@inline
+def _add_scores(
+    postings: Postings, queries: Queries, query: int, mean_length: float, scores: Array
+) -> None:
+    base, slope = np.float32(_K1 * (1 - _B)), np.float32(_K1 * _B / mean_length)
+    for term in range(queries.offsets[query], queries.offsets[query + 1]):
+        weight = queries.weights[term]
+        for at in range(np.uint64(queries.starts[term]), np.uint64(queries.stops[term])):
+            row, count = np.uint32(postings.rows[at]), postings.counts[at]
+            scores[row] += weight * count / (count + base + slope * postings.lengths[row])
+
+
+@kernel
+def all_scores(postings: Postings, queries: Queries, mean_length: float, scores: Array) -> None:
+    """Add each query's scores to its row."""
+    for query in range(len(scores)):
+        _add_scores(postings, queries, query, mean_length, scores[query])
+
+
+@inline
+def _is_worse(score: Any, row: Any, other_score: Any, other_row: Any) -> Any:
+    return score < other_score or (score == other_score and row > other_row)
+
+
+@inline
+def _replace_worst(scores: Array, rows: Array, score: Any, row: Any) -> None:
+    """In a heap whose first entry is its worst."""
+    at = 0
+    while 2 * at + 1 < len(scores):
+        child = 2 * at + 1
+        last = min(child + 1, len(scores) - 1)
+        if _is_worse(scores[last], rows[last], scores[child], rows[child]):
+            child = last
+        if not _is_worse(scores[child], rows[child], score, row):
+            break
+        scores[at], rows[at], at = scores[child], rows[child], child
+    scores[at], rows[at] = score, row
+
+
+@kernel
+def best_scores(
+    postings: Postings,
+    queries: Queries,
+    mean_length: float,
+    first_row: int,
+    is_allowed: Array,
+    scores: Array,
+    best: tuple[Array, Array],
+) -> None:
+    """Let the texts into each query's heap of scores and rows. `scores` is zeros, and stays so.
+
+    Only the texts that have a query's terms are visited. An empty `is_allowed` allows all.
+    """
+    for query in range(len(queries.offsets) - 1):
+        _add_scores(postings, queries, query, mean_length, scores)
+        heap, heap_rows = best[0][query], best[1][query]
+        for term in range(queries.offsets[query], queries.offsets[query + 1]):
+            for at in range(np.uint64(queries.starts[term]), np.uint64(queries.stops[term])):
+                place = np.uint32(postings.rows[at])
+                score, row = scores[place], first_row + np.int64(place)
+                scores[place] = 0
+                is_better = _is_worse(heap[0], heap_rows[0], score, row)
+                if is_better and (len(is_allowed) == 0 or is_allowed[row]):
+                    _replace_worst(heap, heap_rows, score, row)

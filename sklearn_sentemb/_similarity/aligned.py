@@ -1,0 +1,239 @@
+"""Learn a score or a class from how the two texts of a pair align."""
+
+from collections.abc import Iterator
+from dataclasses import KW_ONLY
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.special import softmax
+from sklearn.base import ClassifierMixin, RegressorMixin
+
+from .._base.estimator import parameters
+from .._base.held_out import Loss, softmax_loss, squared_loss
+from .._base.targets import (
+    class_numbers,
+    class_weighted,
+    classes_of,
+    read_labels,
+    read_scores,
+    read_weights,
+)
+from .._features.terms import HashIndex, number_words, string_hashes
+from .._stored.state import Field
+from .._text.containers import Text, batches, read_columns
+from .._text.tokenizer import Tokenizer
+from .._utils.arrays import Array
+from .._utils.params import BOOLEAN
+from .._utils.threads import cached_property
+from .._vectors.table import Table
+from .._vectors.word_vectors import WordVectors, table_of
+from .copies import number_copies
+from .differences import PairTerms, row_cosines, term_differences, vector_differences
+from .pair_model import PairModel
+from .pairs import PairEstimator, spearman
+
+_FEWEST_TEXTS = 3  # A rarer word may be in one pair alone. It counts as an unknown one.
+_PRIOR_COPIES = 5  # As if so many pairs of copies had the class whose pairs are the most alike.
+
+
+class Differences(NamedTuple):
+    """A row for each pair."""
+
+    measures: Array  # The first is the distance of the texts' vectors.
+    words: Any  # Sparse: the known words that only one of the texts has.
+    are_copies: Array
+
+
+def _pair_batches(texts: list[Text]) -> Iterator[list[Text]]:
+    rest: list[Text] = []
+    for batch in batches(texts):
+        whole = rest + batch
+        whole, rest = whole[: len(whole) // 2 * 2], whole[len(whole) // 2 * 2 :]
+        yield from [whole] if whole else []
+
+
+@parameters
+class AlignedPairs(PairEstimator):
+    """Subclasses turn `y` into targets for `_learn`, and set the scores `_of_copies_`."""
+
+    _rules = {"symmetric": BOOLEAN}
+    _stored: ClassVar[dict[str, Any]] = {
+        "symmetric": "_symmetric_",
+        "tokenizer": "_tokenizer_",
+        "words": Field("_words_", lambda index: index.hashes, HashIndex),
+        "rarities": "_rarities_",
+        "model": Field("_model_", PairModel._asdict, lambda state: PairModel(**state)),
+        "of_copies": "_of_copies_",
+    }
+
+    _: KW_ONLY
+    symmetric: bool = True
+
+    def _learn(self, texts: list[Text], targets: Array, weights: Array, loss: Loss) -> Differences:
+        self._of_copies_: Array
+        self._symmetric_, self._tokenizer_ = bool(self.symmetric), Tokenizer()
+        corpus, words = number_words(texts, self._tokenizer_)
+        hashes, counts = string_hashes(words.strings()), corpus.text_counts(len(words.spans))
+        known = (order := np.argsort(hashes))[counts[order] >= _FEWEST_TEXTS]
+        self._words_ = HashIndex(hashes[known])
+        # The last is for unknown words.
+        self._rarities_ = 1 + np.log((len(texts) + 1) / np.append(counts[known] + 1, _FEWEST_TEXTS))
+        measures, words, copies = zip(*map(self._differences, _pair_batches(texts)), strict=True)
+        found = Differences(
+            np.vstack(measures), sparse.vstack(words, "csr"), np.concatenate(copies)
+        )
+        self._model_ = PairModel.fit(found.measures, found.words, targets, weights, loss)
+        return found
+
+    @cached_property
+    def _table_(self) -> Table | None:
+        vectors = getattr(self.embedder_, "word_vectors_", None)
+        return table_of(vectors) if isinstance(vectors, WordVectors) else None
+
+    def _differences(self, texts: list[Text]) -> Differences:
+        terms = PairTerms.of(texts, self._tokenizer_)
+        columns = self._words_.find(terms.words.hashes)
+        measures = [1 - row_cosines(*self._embed(texts))[None]]
+        measures += term_differences(terms, self._rarities_[columns])
+        if self._table_ is not None:
+            tokenizer: Any = getattr(self.embedder_, "tokenizer_", self._tokenizer_)
+            measures += vector_differences(texts, self._table_, tokenizer)
+        if self._symmetric_:
+            measures = [np.sort(sides, axis=0) for sides in measures]
+        words = terms.unshared_words(columns, self._words_.size)
+        words = abs(words) if self._symmetric_ else sparse.hstack([abs(words), words], "csr")
+        # The rule for copies is slow, so it judges only the pairs that may be some.
+        likely = np.flatnonzero(are_copies := terms.have_same_words())
+        copies = number_copies(texts[2 * pair + side] for pair in likely for side in (0, 1))
+        are_copies[likely] = copies[::2] == copies[1::2]
+        return Differences(np.vstack(measures).T, words, are_copies)
+
+    def _scores(self, X: Any) -> Array:
+        self._check_fitted()
+        scores = [np.empty((0, len(self._of_copies_)))]
+        for found in map(self._differences, _pair_batches(read_columns(X, 2))):
+            scores.append(self._model_.scores(found.measures, found.words))
+            scores[-1][found.are_copies] = self._of_copies_
+        return np.concatenate(scores)
+
+
+@parameters
+class PairRegressor(RegressorMixin, AlignedPairs):
+    """Learn how alike two texts are from scored pairs (semantic textual similarity).
+
+    It weighs the cosine of the texts' vectors, and the words, bigrams, character n-grams and
+    numbers that only one of them has. If the embedder has word vectors, each word is also aligned
+    with the nearest one of the other text. Predictions stay within the range of ``y``, and copies
+    of one text get the end of it that means "alike".
+
+    Parameters
+    ----------
+    embedder : transformer of texts
+        It is cloned and fitted: on the pairs and ``y`` if it learns from pairs, else on all the
+        texts. A ``FrozenEstimator`` is used as it is. ``StaticEmbedder()`` suits it best.
+    symmetric : bool, default=True
+        Whether a pair gets the same answer when its texts are swapped. Pass False for questions
+        and their answers.
+
+    Attributes
+    ----------
+    embedder_ : transformer
+
+    Examples
+    --------
+    >>> from sklearn_sentemb import HashingEmbedder
+    >>> pairs = [("my card is lost", "I lost my card"), ("my card is lost", "a late refund")]
+    >>> model = PairRegressor(HashingEmbedder()).fit(pairs, [5, 1])
+    >>> model.predict([("Where is it?", "where is it")]).tolist()
+    [5.0]
+    """
+
+    _stored = {"centre": "_centre_", "scale": "_scale_", "range": "_range_"}
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit on pairs of shape (n_pairs, 2) and their scores."""
+        with self._fitting():
+            texts, scores = read_columns(X, 2), read_scores(y)
+            self._fit_embedder(texts, scores)
+            self._centre_, self._scale_ = float(scores.mean()), float(scores.std() or 1)
+            self._range_ = [float(scores.min()), float(scores.max())]
+            targets = (scores[:, None] - self._centre_) / self._scale_
+            weights = read_weights(sample_weight, len(scores))
+            found = self._learn(texts, targets, weights, squared_loss)
+            is_distance = found.measures[:, 0] @ targets[:, 0] > 0
+            self._of_copies_ = np.array([-np.inf if is_distance else np.inf])
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Return each pair's score."""
+        scores = self._scores(X)[:, 0] * self._scale_ + self._centre_
+        return np.asarray(np.clip(scores, self._range_[0], self._range_[1]))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return Spearman's correlation of the predictions with ``y``; 0 if either is flat."""
+        return spearman(self.predict(X), y, sample_weight)
+
+
+@parameters
+class PairClassifier(ClassifierMixin, AlignedPairs):
+    """Tell whether two texts are duplicates, paraphrases or otherwise related.
+
+    It sees how the texts differ, as ``PairRegressor`` does, and not what they are about. All pairs
+    of copies get one answer: the class whose pairs are the most alike, unless the training pairs
+    show another.
+
+    Parameters
+    ----------
+    embedder : transformer of texts
+        It is cloned and fitted: on the pairs and ``y`` if it learns from pairs, else on all the
+        texts. A ``FrozenEstimator`` is used as it is. ``StaticEmbedder()`` suits it best.
+    symmetric : bool, default=True
+        Whether a pair gets the same answer when its texts are swapped. Pass False for
+        entailment, or for questions and their answers.
+    class_weight : dict or "balanced", default=None
+        How much each class's pairs count. "balanced" makes all classes count alike.
+
+    Attributes
+    ----------
+    embedder_ : transformer
+    classes_ : array of shape (n_classes,)
+
+    Examples
+    --------
+    >>> from sklearn_sentemb import HashingEmbedder
+    >>> pairs = [("my card is lost", "I lost my card"), ("my card is lost", "a late refund")]
+    >>> model = PairClassifier(HashingEmbedder()).fit(pairs, ["same", "other"])
+    >>> model.predict([("where is my refund", "my refund is where?")]).tolist()
+    ['same']
+    """
+
+    _: KW_ONLY
+    class_weight: Any = None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit on pairs of shape (n_pairs, 2) and their labels."""
+        with self._fitting():
+            texts = read_columns(X, 2)
+            labels = read_labels(y, len(texts) // 2)
+            self._fit_embedder(texts, labels)
+            self.classes_ = classes_of(labels)
+            numbers = class_numbers(labels, self.classes_)
+            weights = read_weights(sample_weight, len(labels))
+            weights = class_weighted(self.class_weight, self.classes_, numbers, weights)
+            targets = np.eye(len(self.classes_))[numbers]
+            found = self._learn(texts, targets, weights, softmax_loss)
+            counts = targets[found.are_copies].sum(axis=0) + 0.02
+            counts[np.argmin(found.measures[:, 0] @ targets / targets.sum(axis=0))] += _PRIOR_COPIES
+            self._of_copies_ = np.log(counts)
+        return self
+
+    def predict_proba(self, X: Any) -> Array:
+        """Return each pair's probability of each class, in the order of ``classes_``."""
+        scores = self._scores(X)
+        return np.asarray(softmax(scores, axis=1)) if len(scores) else scores
+
+    def predict(self, X: Any) -> Array:
+        """Return each pair's most probable class."""
+        best = self._scores(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])

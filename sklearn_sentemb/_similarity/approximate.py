@@ -1,0 +1,62 @@
+"""Approximate neighbours through faiss: an inverted file of compressed vectors.
+
+It only proposes candidates. Their cosines are computed exactly, from the vectors themselves.
+"""
+
+import numpy as np
+
+from .._utils.arrays import Array
+from .._utils.errors import require
+
+FEWEST_ROWS = 20_000  # Below this, the exact search is as fast.
+_ROWS_IN_A_LIST, _SAMPLED_FOR_A_LIST = 250, 30
+_ROWS_AT_ONCE = 2**14
+_VALUES_AT_ONCE = 2**22
+
+
+class ApproximateIndex:
+    """It starts empty, with lists that suit a sample of `rows`."""
+
+    def __init__(self, rows: Array) -> None:
+        faiss, self.n_sampled_from = require("faiss", "approximate"), len(rows)
+        n_lists, self._width = len(rows) // _ROWS_IN_A_LIST, rows.shape[1] + rows.shape[1] % 2
+        # A graph finds the lists, so that adding a row takes about the same time at any size.
+        self._lists = faiss.IndexHNSWFlat(self._width, 32)
+        self._index = faiss.IndexIVFPQFastScan(
+            self._lists, self._width, n_lists, self._width // 2, 4
+        )
+        self._index.cp.min_points_per_centroid, self._index.cp.niter = 1, 6
+        self._index.pq.cp.max_points_per_centroid, self._index.quantizer_trains_alone = 64, 2
+        sample = np.random.default_rng(0).permutation(len(rows))[: _SAMPLED_FOR_A_LIST * n_lists]
+        self._index.train(self._padded(rows[np.sort(sample)]))
+
+    @property
+    def n_rows(self) -> int:
+        return int(self._index.ntotal)
+
+    @property
+    def n_lists(self) -> int:
+        return int(self._index.nlist)
+
+    def _padded(self, rows: Array) -> Array:
+        """Each two values are compressed together."""
+        return np.pad(rows, [(0, 0), (0, self._width - rows.shape[1])])
+
+    def add(self, rows: Array, numbers: Array) -> None:
+        """Add the rows of these numbers."""
+        self._lists.hnsw.efSearch = 32
+        for some in np.array_split(numbers, len(numbers) // _ROWS_AT_ONCE + 1):
+            self._index.add_with_ids(self._padded(rows[some]), some)
+
+    def candidates(
+        self, queries: Array, rows: Array, count: int, n_lists: int
+    ) -> tuple[Array, Array]:
+        """Cosines and numbers of rows, from the nearest lists. What is lacking is -inf and -1."""
+        self._index.nprobe, self._lists.hnsw.efSearch = n_lists, max(n_lists, 32)
+        found = self._index.search(self._padded(queries), count)[1]
+        cosines = np.empty(found.shape, np.float32)
+        step = _VALUES_AT_ONCE // (count * self._width) + 1
+        for start in range(0, len(found), step):
+            some = slice(start, start + step)
+            cosines[some] = (rows[found[some]] @ queries[some, :, None])[..., 0]
+        return np.where(found < 0, -np.inf, cosines), found

@@ -1,0 +1,179 @@
+"""Find rows of length 1 by their cosines: exactly, one tile at a time, or approximately."""
+
+import threading
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from tqdm.auto import tqdm
+
+from .._utils.arrays import Array, Growing, State, Undo
+from .approximate import FEWEST_ROWS, ApproximateIndex
+
+_QUERIES_AT_ONCE, _ROWS_AT_ONCE = 512, 16_384
+_TILE = 2048
+NEARLY_ONE = 1 - 1e-5  # Rounding can leave equal rows' cosine just below 1.
+_ROWS_SAMPLED, _TYPICAL_NEIGHBOUR, _SHARE_OF_DISTANCE = 500, 10, 0.15
+# How many of the approximate index's lists are read, and how many of their rows are checked.
+_LISTS_FOR_NEIGHBOURS, _SPARE_CANDIDATES = 200, 30
+_LISTS_FOR_DUPLICATES, _LEADERS_CHECKED = 12, 4
+
+
+def cosines_of(left: Any, right: Any) -> Array:
+    product = left @ right.T
+    return np.asarray(product.toarray() if sparse.issparse(product) else product)
+
+
+def highest(values: Array, count: int) -> Array:
+    """The places of each row's highest values, in no order."""
+    count = min(count, values.shape[1])
+    return np.argpartition(values, -count, axis=1)[:, -count:]
+
+
+def best_first(scores: Array, places: Array, count: int) -> tuple[Array, Array]:
+    """Each row's highest scores and their places. Of equal ones, the lower place comes first."""
+    order = np.lexsort((places, -scores))[:, :count]
+    return np.take_along_axis(scores, order, axis=1), np.take_along_axis(places, order, axis=1)
+
+
+def _nearest_in_block(queries: Any, rows: Any, count: int) -> tuple[Array, Array]:
+    found_cosines, found_places = [], []
+    for start in range(0, rows.shape[0], _ROWS_AT_ONCE):
+        tile = cosines_of(queries, rows[start : start + _ROWS_AT_ONCE])
+        best = highest(tile, count)
+        found_cosines.append(np.take_along_axis(tile, best, axis=1))
+        found_places.append(best + start)
+    return best_first(np.hstack(found_cosines), np.hstack(found_places), count)
+
+
+def _nearest_approximately(
+    index: ApproximateIndex, queries: Array, rows: Array, count: int
+) -> tuple[Array, Array]:
+    n_lists = min(_LISTS_FOR_NEIGHBOURS, index.n_lists // 4)
+    candidates = index.candidates(queries, rows, 2 * count + _SPARE_CANDIDATES, n_lists)
+    cosines, places = best_first(*candidates, count)
+    if (is_short := places[:, -1] < 0).any():  # Its lists had too few rows.
+        cosines[is_short], places[is_short] = _nearest_in_block(queries[is_short], rows, count)
+    return cosines, places
+
+
+def nearest(
+    queries: Any, rows: Any, count: int, verbose: bool, index: ApproximateIndex | None = None
+) -> tuple[Array, Array]:
+    """For each query, the cosines and places of the nearest rows, the nearest first."""
+    n_queries = queries.shape[0]
+    cosines = np.empty((n_queries, count), np.float32)
+    places = np.empty((n_queries, count), np.intp)
+    find = partial(_nearest_approximately, index) if index else _nearest_in_block
+    with tqdm(total=n_queries, desc="searching", unit="text", disable=not verbose) as bar:
+        for start in range(0, n_queries, _QUERIES_AT_ONCE):
+            block = slice(start, start + _QUERIES_AT_ONCE)
+            cosines[block], places[block] = find(queries[block], rows, count)
+            bar.update(len(places[block]))
+    return cosines, places
+
+
+def _nearest_leaders(block: Any, rows: Any, leaders: Array, threshold: float) -> Array:
+    """For each row of the block, the nearest leader that reaches the threshold, or -1."""
+    found, best = np.full(block.shape[0], -1), np.full(block.shape[0], -np.inf)
+    for start in range(0, len(leaders), _TILE):
+        some = leaders[start : start + _TILE]
+        tile = cosines_of(block, rows[some])
+        cosines = tile.max(axis=1)
+        is_nearer = (cosines >= threshold) & (cosines > best)
+        found[is_nearer], best[is_nearer] = some[tile[is_nearer].argmax(axis=1)], cosines[is_nearer]
+    return found
+
+
+def _nearest_indexed(block: Array, rows: Array, index: ApproximateIndex, threshold: float) -> Array:
+    """The same, for the leaders in an approximate index."""
+    candidates = index.candidates(block, rows, _LEADERS_CHECKED, _LISTS_FOR_DUPLICATES)
+    cosines, found = best_first(*candidates, 1)
+    return np.where(cosines >= threshold, found, -1)[:, 0]
+
+
+def _leaders(
+    rows: Any, chosen: Array, threshold: float, verbose: bool, index: ApproximateIndex | None
+) -> Array:
+    """For each chosen row, an earlier leader whose cosine reaches the threshold, or else itself."""
+    groups = chosen.copy()
+    for top in tqdm(range(0, len(chosen), _TILE), "comparing", unit="block", disable=not verbose):
+        block = rows[numbers := chosen[top : top + _TILE]]
+        if index:
+            found = _nearest_indexed(block, rows, index, threshold)
+        else:
+            leaders = chosen[:top][groups[:top] == chosen[:top]]
+            found = _nearest_leaders(block, rows, leaders, threshold)
+        is_leader = found < 0
+        is_near = np.tril(cosines_of(block, block) >= threshold, k=-1)
+        for row in np.flatnonzero(is_leader & is_near.any(axis=1)):
+            if len(earlier := np.flatnonzero(is_near[row] & is_leader)):
+                found[row], is_leader[row] = numbers[earlier[0]], False
+        groups[top : top + _TILE][~is_leader] = found[~is_leader]
+        if index:
+            index.add(rows, numbers[is_leader])
+    return groups
+
+
+def automatic_threshold(rows: Any) -> float:
+    """A cosine that is far higher than those of a typical row's neighbours, and at least 0.9.
+
+    Some embedders give all texts of a topic, or all texts, cosines close to 1.
+    """
+    n_rows = rows.shape[0]
+    sample = rows[np.arange(0, n_rows, n_rows // _ROWS_SAMPLED + 1)]
+    cosines, _ = nearest(sample, rows, min(_TYPICAL_NEIGHBOUR + 1, n_rows), verbose=False)
+    return max(0.9, 1 - _SHARE_OF_DISTANCE * (1 - float(np.median(cosines[:, -1]))))
+
+
+class VectorIndex:
+    """Dense or sparse rows that grow. An approximate index of them is built when it is needed."""
+
+    def __init__(self, rows: Any) -> None:
+        self._blocks = [rows] if sparse.issparse(rows) else []
+        self._dense = None if self._blocks else Growing(rows)
+        self._index: ApproximateIndex | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def rows(self) -> Any:
+        if len(self._blocks) > 1:
+            self._blocks = [sparse.vstack(self._blocks, "csr")]
+        return self._dense.values if self._dense else self._blocks[0]
+
+    def add(self, rows: Any, undo: Undo) -> None:
+        if self._dense:
+            places = len(self._dense.values) + np.arange(len(rows))
+            self._dense.put(places[-1] + 1, places, rows, undo)
+        else:
+            undo.append(partial(self._blocks.__delitem__, slice(len(self._blocks), None)))
+            self._blocks.append(rows)
+
+    def _gains(self, is_approximate: bool) -> bool:
+        return is_approximate and self._dense is not None and len(self.rows) >= FEWEST_ROWS
+
+    def nearest(
+        self, queries: Any, count: int, is_approximate: bool, verbose: bool
+    ) -> tuple[Array, Array]:
+        if not self._gains(is_approximate):
+            return nearest(queries, self.rows, count, verbose)
+        with self._lock:
+            rows = self.rows
+            if self._index is None or len(rows) > 2 * self._index.n_sampled_from:
+                self._index = ApproximateIndex(rows)
+            self._index.add(rows, np.arange(self._index.n_rows, len(rows)))
+            return nearest(queries, rows, count, verbose, self._index)
+
+    def leaders(
+        self, chosen: Array, threshold: float, is_approximate: bool, verbose: bool
+    ) -> Array:
+        index = ApproximateIndex(self.rows) if self._gains(is_approximate) else None
+        return _leaders(self.rows, chosen, threshold, verbose, index)
+
+    def to_state(self) -> State:
+        return {"rows": self.rows}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(state["rows"])

@@ -1,0 +1,58 @@
+import io
+
+import pandas as pd
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def faq(files):
+    rows = {"question": ["Paying by card", "My card is lost", "A late refund"], "id": [7, 8, 9]}
+    pd.DataFrame(rows).to_csv("faq.csv", index=False)
+    more = {"ID": [10, 11, 12], "Question": ["Refunds abroad", "my card is LOST!", ""]}
+    pd.DataFrame(more).to_csv("more.csv", index=False)
+
+
+def table_of(printed):
+    return pd.read_csv(io.StringIO(printed.out))
+
+
+def test_the_default_is_bm25(sentemb):
+    printed = sentemb("search faq.csv --text question --query 'lost cards' --query mortgage")
+    assert table_of(printed).columns.tolist() == ["query", "rank", "score", "row", "question"]
+    assert table_of(printed).row.tolist() == [2, 1]
+    assert "1 of 2 queries" in printed.err
+
+
+@pytest.mark.parametrize("method", ["", "--method hashing"])
+def test_an_index_is_saved_reused_and_added_to(sentemb, method):
+    new = f"search faq.csv --text question --keep id {method}"
+    assert not sentemb(f"{new} --save faq.index").out
+    asking = "--query refund -n 2"
+    assert sentemb(f"search --index faq.index {asking}").out == sentemb(f"{new} {asking}").out
+    sentemb("search more.csv --index faq.index --save faq.index")
+    found = table_of(sentemb(f"search --index faq.index {asking}"))
+    assert dict(zip(found.row, found.id, strict=True)) == {3: 9, 4: 10}
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("search --query a", "Name a data file"),
+        ("search --index faq.csv --query a", "is no index"),
+        ("search --index faq.csv --method sif", "already fitted"),
+        ("search faq.csv --text question --keyword-weight 0.3", "needs a --method"),
+        ("search faq.csv --text question --hub-model x", "need --method"),
+        ("dedupe faq.csv --text question --approximate", "needs a --method"),
+        ("dedupe more.csv --text question --against faq.csv -o faq.csv", "faq.csv"),
+    ],
+)
+def test_refusals(sentemb, line, message):
+    assert message in sentemb(line, status=1).err
+
+
+@pytest.mark.parametrize("options", ["", "--threshold 0.9"])
+def test_rows_are_checked_against_another_file(sentemb, options):
+    line = f"dedupe more.csv --text question --against faq.csv {options}"
+    assert table_of(sentemb(line)).duplicate_of.fillna(0).tolist() == [0, 2, 0]
+    assert table_of(printed := sentemb(f"{line} --drop")).ID.tolist() == [10, 12]
+    assert "1 of 3 rows duplicate one of faq.csv" in printed.err

@@ -1,0 +1,55 @@
+"""The quick way to a DAN's scores gives what its branches give."""
+
+import copy
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from sklearn_sentemb import DANClassifier, DANRegressor, Tokenizer
+from sklearn_sentemb._dan import scorer
+from tests.samples import topic_texts
+
+TEXTS, LABELS = topic_texts()
+PROBES = [*topic_texts(20, seed=1)[0], "", "?", "cat cat cats", "Ｃat ca\u200dt", "dog" * 500]
+
+
+def by_branches(model, X):
+    slow = copy.copy(model)
+    slow._scorer_ = None
+    return slow._predict(X, np.asarray)
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {},
+        {"ngram_range": (2, 3), "char_ngram_range": (1, 10), "vector_size": 5},
+        {"char_ngram_range": None, "hidden_layer_sizes": (), "tokenizer": str.split},
+        {"min_count": 9, "hidden_layer_sizes": (7, 20), "tokenizer": Tokenizer(stop_words=["a"])},
+    ],
+)
+@pytest.mark.parametrize("y", [LABELS, np.arange(60) % 11, np.eye(9, dtype=int)[np.arange(60) % 8]])
+def test_it_agrees_with_the_branches(params, y):
+    model = DANClassifier(random_state=0, **params).fit(TEXTS, y)
+    assert model._scorer_ is not None
+    for _ in range(2):
+        scores = model._predict(PROBES, np.asarray)
+        assert_allclose(scores, by_branches(model, PROBES), atol=2e-5, rtol=1e-4)
+        assert_array_equal(scores, np.vstack([model._predict([one], np.asarray) for one in PROBES]))
+        model.partial_fit([f"{text} cats" for text in TEXTS], y)
+
+
+def test_a_full_cache_and_threads_change_nothing(monkeypatch):
+    model = DANRegressor(random_state=0).fit(TEXTS, np.arange(60.0))
+    expected = copy.copy(model).predict(PROBES)
+    monkeypatch.setattr(scorer, "_CACHED_WORDS", 4)
+    monkeypatch.setattr(scorer, "_CACHED_FEATURES", 16)
+    with ThreadPoolExecutor(4) as pool:
+        assert_array_equal(list(pool.map(model.predict, [PROBES] * 20)), [expected] * 20)
+
+
+def test_a_very_long_text_keeps_its_place():
+    model, long = DANClassifier(random_state=0).fit(TEXTS, LABELS), "rain snow " * 60_000
+    assert model.predict(["cat", long, "tax", long]).tolist() == ["pets", "sky", "money", "sky"]

@@ -1,0 +1,166 @@
+import pickle
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import zscore
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.frozen import FrozenEstimator
+
+from sklearn_sentemb import HashingEmbedder, MeanEmbedder, NearestTexts, NgramVectorizer
+from sklearn_sentemb._similarity import cosines
+from sklearn_sentemb._similarity.keywords import KeywordIndex
+from tests.samples import table, topic_texts
+
+RNG = np.random.default_rng(0)
+TEXTS = [" ".join(f"w{n}" for n in RNG.zipf(1.5, RNG.integers(1, 30)) % 99) for _ in range(300)]
+QUERIES = ["w1 w7 w7", "w50", "w3 w20 w41 w98"]
+
+
+def bm25(texts, queries):
+    """Lucene's formula, on dense counts."""
+    vectorizer = CountVectorizer().fit(texts)
+    counts = vectorizer.transform(texts).toarray()
+    having, lengths = (counts > 0).sum(axis=0), counts.sum(axis=1, keepdims=True)
+    idf = np.log(1 + (len(texts) - having + 0.5) / (having + 0.5))
+    weights = idf * counts / (counts + 1.5 * (0.25 + 0.75 * lengths / lengths.mean()))
+    return vectorizer.transform(queries) @ weights.T
+
+
+@pytest.mark.parametrize("count", [1, 7, 400])
+@pytest.mark.parametrize("mask", [None, RNG.random(300) < 0.3])
+def test_without_an_embedder_it_is_bm25(count, mask):
+    expected = bm25(TEXTS, QUERIES) * (1 if mask is None else mask)
+    scores, rows = NearestTexts().fit(TEXTS).search(QUERIES, count, where=mask)
+    assert scores.shape == rows.shape == (3, count)
+    for found, places, truth in zip(scores, rows, expected, strict=True):
+        best = np.argsort(-truth, kind="stable")[: min(count, np.count_nonzero(truth))]
+        assert_allclose(truth[places[: len(best)]], truth[best], rtol=1e-5)
+        assert len(set(places[: len(best)])) == len(best)
+        assert_allclose(found[: len(best)], truth[best], rtol=1e-5)
+        assert (places[len(best) :] == -1).all()
+        assert np.isneginf(found[len(best) :]).all()
+
+
+@pytest.mark.parametrize("weight", [0.2, 0.5])
+def test_with_an_embedder_standardised_scores_are_averaged(weight):
+    index = NearestTexts(HashingEmbedder(normalize=True)).fit(TEXTS)
+    of_vectors = index.embedder_.transform(QUERIES) @ index.vectors_.T
+    expected = weight * zscore(bm25(TEXTS, QUERIES), 1) + (1 - weight) * zscore(of_vectors, 1)
+    mask = pd.Series(np.arange(300) % 2 == 0)
+    scores, rows = index.set_params(keyword_weight=weight).search(QUERIES, where=mask)
+    assert_allclose(scores, -np.sort(-expected[:, ::2])[:, :5], atol=1e-4)
+    assert_allclose(scores, np.take_along_axis(expected, rows, 1), atol=1e-4)
+    assert (rows % 2 == 0).all()
+    distances = index.kneighbors(QUERIES)[0]
+    assert_allclose(index.set_params(keyword_weight=0).search(QUERIES)[0], 1 - distances, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("query", "row"),
+    [
+        ("RUNS", 0),
+        ("cafe", 1),
+        ("what is the bill?", 2),
+        ("to be or not", 3),
+        ("上海", 5),
+        ("海上", 4),
+        ("🎉", 6),
+        ("zorblat", -1),
+        ("?", -1),
+        ("", -1),
+    ],
+)
+def test_words_match_by_their_stems_and_chinese_by_neighbours(query, row):
+    texts = ["What is the running?", "Café", "bills", "To be, or not to be", "海上日出", "上海日出"]
+    assert NearestTexts().fit([*texts, "🎉", ""]).search([query], 1)[1].tolist() == [[row]]
+
+
+def test_a_query_that_matches_nothing_has_no_row_with_an_embedder_either():
+    index = NearestTexts(MeanEmbedder(table())).fit(topic_texts()[0])
+    assert (index.search(["zorblat"])[1] == -1).all()
+    assert (index.search(["cat"], where=np.zeros(60, bool))[1] == -1).all()
+    assert index.search([])[1].shape == (0, 5)
+    assert (NearestTexts().fit(["", "?"]).search(["cat"])[1] == -1).all()
+
+
+@pytest.mark.parametrize(
+    "embedder", [None, HashingEmbedder(), FrozenEstimator(NgramVectorizer().fit(TEXTS))]
+)
+def test_an_index_that_grew_and_was_stored_is_that_of_all_texts(embedder):
+    whole, grown = NearestTexts(embedder).fit(TEXTS), NearestTexts(embedder)
+    for number, batch in enumerate(np.split(np.array(TEXTS), [100, 100, *range(101, 300, 7)])):
+        grown.partial_fit(batch)
+        grown = pickle.loads(pickle.dumps(grown)) if number % 10 == 5 else grown
+    assert_allclose(grown.search(QUERIES)[0], whole.search(QUERIES)[0], atol=1e-5)
+    assert_array_equal(grown.duplicates(), whole.duplicates())
+    assert len(grown._keywords_.segments) < 7
+    if embedder:
+        assert_array_equal(grown.duplicates(0.9), whole.duplicates(0.9))
+
+
+def test_a_failed_addition_changes_nothing_and_a_small_one_leaves_the_old_postings_alone():
+    index = NearestTexts(HashingEmbedder()).fit(TEXTS)
+    before, postings = pickle.dumps(index), index._keywords_.segments[0]
+    failing = mock.patch.object(KeywordIndex, "with_texts", side_effect=KeyboardInterrupt)
+    with failing, pytest.raises(KeyboardInterrupt):
+        index.partial_fit(["new"])
+    assert pickle.dumps(index) == before
+    assert index.partial_fit(["new"]).search(["new"], 1)[1] == 300
+    assert index._keywords_.segments[0] is postings
+
+
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_new_texts_are_checked_against_the_fitted_ones(is_stored):
+    fitted = ["it has shipped", "It was received.", "it was received", "my secretword cat", "zzz"]
+    index = NearestTexts(MeanEmbedder(table())).fit(fitted)
+    index = pickle.loads(stored := pickle.dumps(index)) if is_stored else index
+    new = ["it was recieved", "it has not shipped", "zzz", "cat", "cat"]
+    assert index.duplicates_of(new).tolist() == [1, -1, 4, -1, -1]
+    assert index.duplicates_of(new[2:], 0.99).tolist() == [4, 3, 3]
+    assert index.duplicates_of([]).shape == index.duplicates_of([], 0.9).shape == (0,)
+    assert index.n_texts_ == len(index.duplicates()) == 5
+    assert not is_stored or b"secretword" not in stored
+
+
+def test_refusals():
+    index = NearestTexts().fit(TEXTS)
+    for call, message in (
+        (lambda: index.search(["a"], where=[True]), "each of the 300 texts, but has 1 "),
+        (lambda: index.search(["a"], where=range(300)), "True or False"),
+        (lambda: index.search("a"), "single str"),
+        (lambda: index.kneighbors(["a"]), "need an embedder"),
+        (lambda: index.duplicates(0.9), "need an embedder"),
+        (lambda: NearestTexts().partial_fit([]), "no texts"),
+        (lambda: NearestTexts(algorithm="approximate").fit(TEXTS), "need an embedder"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            call()
+    state = index.__getstate__()
+    state["_declared"]["keywords"]["segments"][0]["lengths"] = np.zeros(3)
+    with pytest.raises(ValueError, match="damaged"):
+        NearestTexts().__setstate__(state)
+
+
+def test_the_approximate_search_finds_most_of_the_exact_one(monkeypatch):
+    pytest.importorskip("faiss")
+    monkeypatch.setattr(cosines, "FEWEST_ROWS", 1000)
+    rng = np.random.default_rng(0)
+    centres = rng.normal(size=(200, 33))[rng.integers(200, size=6000)]
+    vectors = centres + rng.normal(size=centres.shape) * 0.4
+    vectors[5000:] = vectors[:1000] + rng.normal(size=(1000, 33)) * 0.01
+    texts = [f"w{number}" for number in range(6000)]
+    embedder = FrozenEstimator(MeanEmbedder(dict(zip(texts, vectors, strict=True))).fit(texts))
+    exact = NearestTexts(embedder).fit(texts)
+    index = NearestTexts(embedder, algorithm="approximate").fit(texts[:4000])
+    assert index.kneighbors(texts[-1:], 1)[1] == 999
+    index.partial_fit(texts[4000:])
+    assert index._vectors_._index is not None
+    for one in (index, pickle.loads(pickle.dumps(index))):
+        assert np.mean(one.kneighbors(texts[::9])[1] == exact.kneighbors(texts[::9])[1]) > 0.95
+    assert np.mean(index.duplicates(0.99) == exact.duplicates(0.99)) > 0.99
+    assert sorted(index.kneighbors(texts[:1], 6000)[1][0]) == list(range(6000))
+    with pytest.raises(ValueError, match="dense vectors"):
+        NearestTexts(NgramVectorizer(), algorithm="approximate").fit(texts)
