@@ -1,8 +1,8 @@
 """Every method's accuracy and speed on Banking77, for the gallery's picture.
 
-Each learns from 3,000 labelled texts and predicts the 3,080 test texts. Speed counts the CPU time
-of one thread. Skip-Thought, Quick-Thoughts and USE train for one epoch on an eightieth of the
-novels, and the supervised networks for four epochs on the labels.
+Each learns from 3,000 labelled texts with its defaults, and predicts the 3,080 test texts. Speed
+counts the CPU time of one thread. Skip-Thought, Quick-Thoughts and USE need running text, and get an
+eightieth of the novels.
 """
 
 import argparse
@@ -21,25 +21,30 @@ from sklearn_sentemb.evaluation._methods import METHODS, as_model, baseline, nam
 from sklearn_sentemb.exceptions import SentembWarning
 
 RESULTS = Path(__file__).parents[1] / "accuracy_and_speed.csv"
+TUNED = []
+CACHING = "static", "static-dan", "few-shot"  # These use the transformer only in `fit`.
 
 
 def model_for(name, data, memory):
     if name == "tfidf":
         return baseline(data)
-    settings = {"n_jobs": 1, "random_state": 0, "memory": memory if "static" in name else None}
+    settings = {"n_jobs": 1, "random_state": 0, "memory": memory if name in CACHING else None}
     if name == "sbert-int8":
         name, settings["backend"] = "sbert", "onnx-int8"
     embedder = named_embedder(name, **settings)
     if name in ("skip-thought", "quick-thoughts", "use"):  # These learn from running text.
-        embedder.set_params(context="rows", epochs=1)
+        embedder.set_params(context="rows")
         embedder = FrozenEstimator(embedder.fit(as_rows(novels()[0][::80])))
-    elif name in ("self-attentive", "infersent"):
-        embedder.set_params(epochs=4)
     return as_model(embedder, data)
 
 
 def measure(name, data, test_texts, test_labels, memory):
-    model = model_for(name, data, memory).fit(data.X, data.y)
+    model = model_for(name, data, memory)
+    if name == "cascade" and TUNED:  # The same model again would take minutes.
+        model.set_params(slow=FrozenEstimator(TUNED[0]))
+    model.fit(data.X, data.y)
+    if name == "tuned-sbert":
+        TUNED.append(model)
     model.predict(test_texts[:50])  # Kernels compile, and models load.
     times = []
     while sum(times) < 1:

@@ -1,6 +1,7 @@
 """What a deployed model costs: its latency, its start, its size, and distilling a large teacher."""
 
 import argparse
+import compileall
 import os
 import pickle
 import subprocess
@@ -98,6 +99,7 @@ def start():
         command, env = [sys.executable, "-c", code], os.environ | {"NUMBA_CACHE_DIR": cache}
         return timed(subprocess.run, command, env=env, check=True, capture_output=True)[0]
 
+    compileall.compile_dir(sentemb.__path__[0], quiet=1)  # As pip does.
     times = []
     for _ in range(3):
         with tempfile.TemporaryDirectory() as cache:

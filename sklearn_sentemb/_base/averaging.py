@@ -1,13 +1,15 @@
 """The base class of the estimators that pool a table's rows, such as by their mean."""
 
 import threading
+from functools import partial
 
 import numpy as np
 
+from .._kernels.jit import unchecked
 from .._kernels.means import mean_of_known, new_scratch, scale_rows
 from .._kernels.simd import LANES
 from .._text.containers import Texts
-from .._text.lookups.base import Match
+from .._text.lookups.base import FEWEST_UNKNOWN, Match
 from .._text.tokenizer import Segmenter
 from .._text.tokens import Corpus
 from .._utils.arrays import Array, read_only
@@ -30,12 +32,14 @@ class OneText:
         rows, self._lock = table.rows, threading.Lock()
         self._found = Corpus(np.zeros(LONGEST_SHORT_TEXT, np.int32), np.zeros(2, np.int64))
         self._read = table.lookup.short_reader(tokenizer, self._found)
-        self._shape, self._arguments = (1, rows.width), None
+        self._shape, self._mean = (1, rows.width), None
         is_summable = rows.width >= LANES and len(weights) in (0, table.lookup.n_rows)
         if rows.summable is not None and is_summable and rows.file is None:
             scratch = np.empty(LONGEST_SHORT_TEXT, np.float32), *new_scratch(rows.width)
             weights = read_only(weights, np.float32)
-            self._arguments = *rows.summable, *self._found, weights, *scratch
+            arguments = *rows.summable, *self._found, weights, *scratch
+            direct = unchecked(mean_of_known, *arguments, np.empty(self._shape, np.float32))
+            self._mean = partial(direct, *arguments)
 
     def match(self, text: str) -> Match | None:
         if self._read is None or len(text) > LONGEST_SHORT_TEXT or not self._lock.acquire(False):
@@ -47,17 +51,17 @@ class OneText:
             corpus = Corpus(ids[: offsets[1]].copy(), offsets.copy())
         finally:
             self._lock.release()
-        return Match(corpus) if 2 * np.count_nonzero(corpus.ids < 0) <= len(corpus.ids) else None
+        return Match(corpus) if np.count_nonzero(corpus.ids < 0) < FEWEST_UNKNOWN else None
 
     def mean(self, text: str) -> Array | None:
         """The mean of the known tokens' rows, which is quicker than pooling a `match`."""
-        if self._read is None or self._arguments is None:
+        if self._read is None or self._mean is None:
             return None
         if len(text) > LONGEST_SHORT_TEXT or not self._lock.acquire(False):
             return None
         try:
             row = np.empty(self._shape, np.float32)
-            return row if self._read(text) and mean_of_known(*self._arguments, row) else None
+            return row if self._read(text) and self._mean(row) < FEWEST_UNKNOWN else None
         finally:
             self._lock.release()
 

@@ -17,7 +17,7 @@ from .._base.heat_map import Explanation, Explanations
 from .._base.held_out import calibrate, draw_folds, hold_out
 from .._features.frames import Frame, Layout, is_frame, join
 from .._features.terms import NGRAM_RULES, FeatureBatch, Featurizer, as_range
-from .._kernels import dan, scoring
+from .._kernels import dan, ngrams, scoring
 from .._kernels.warming import compile_ahead
 from .._stored.state import Field
 from .._text.containers import (
@@ -31,7 +31,8 @@ from .._text.containers import (
 )
 from .._text.containers import batches as text_batches
 from .._text.lookups.base import Match, fill_batches, warn_if_mostly_unknown
-from .._text.tokenizer import AnyTokenizer, Batch, is_long, resolve_tokenizer
+from .._text.tokenizer import AnyTokenizer, Batch, is_long, one_text_cutter, resolve_tokenizer
+from .._text.tokens import Tokens
 from .._utils.arrays import Array, Seed, Undo
 from .._utils.errors import NothingToLearn, check_memory
 from .._utils.params import BOOLEAN, FRACTION, POSITIVE, SIZE, auto, generator, sequence
@@ -51,7 +52,7 @@ from .table import TableBranch
 Rows = list[Text] | Frame
 
 # The slowest to compile. A first fit compiles the others meanwhile.
-_LATER_KERNELS = dan.train, scoring.score_tokens
+_LATER_KERNELS = dan.train, scoring.score_tokens, dan.predict, ngrams.weigh
 _SCORES_AT_ONCE = 2**18
 _FRAME_ROWS_AT_ONCE = 10_000
 
@@ -341,13 +342,21 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
     def _scorer_(self) -> Scorer | None:
         return None if hasattr(self, "_layout_") else Scorer.of(self._model_)
 
+    @cached_property
+    def _cut_one_(self) -> Callable[[str], Tokens]:
+        return one_text_cutter(self.tokenizer_)
+
     def _predict(self, X: Any, decide: Callable[[Array], Array]) -> Array:
-        """Turn scores into predictions a batch at a time, so that only those take memory."""
+        """Turn scores into predictions. One short text needs no batches and no threads."""
+        if not ((scorer := self._scorer_) and is_one_text(X)) or is_long(X[0]):
+            return self._predict_batches(X, decide)
+        scores, n_unknown = scorer.scores(tokens := self._cut_one_(X[0]))
+        warn_if_mostly_unknown(n_unknown, len(tokens.spans))
+        return decide(scores)
+
+    def _predict_batches(self, X: Any, decide: Callable[[Array], Array]) -> Array:
+        """A batch at a time, so that only the predictions take memory."""
         model, scorer = self._model_, self._scorer_
-        if scorer and is_one_text(X) and not is_long(X[0]):
-            scores, n_unknown = scorer.scores(tokens := Batch(X, self.tokenizer_).tokens())
-            warn_if_mostly_unknown(n_unknown, len(tokens.spans))
-            return decide(scores)
 
         def by_features(texts: Texts, rows: Array) -> Array:
             self._fill(rows, texts, model.inputs, partial(self._decide, decide=decide))

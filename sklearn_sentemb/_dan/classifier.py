@@ -277,7 +277,7 @@ class DANClassifier(ClassifierMixin, DAN):
         self._check_fitted()
         if self._has_tags:
             return self._predict(X, lambda scores: (expit(scores) >= self.threshold_).astype(int))
-        return self._predict(X, lambda scores: self.classes_[scores.argmax(axis=1)])
+        return self._predict(X, lambda scores: self.classes_.take(scores.argmax(1)))
 
     def _explanation(self, words: list[str], weights: Array, scores: Array) -> Explanation:
         if not self._has_tags:  # What a word adds to all classes alike changes nothing.

@@ -72,9 +72,10 @@ class Scorer:
             memory = self._new_memory()
         _, chars, spans, offsets = tokens
         out, ids = self._biases.repeat(len(offsets) - 1, axis=0), np.empty(len(spans), np.uint32)
+        found = np.empty(len(spans) * self._features.ngram_range[1], np.int32)
         done = n_unknown = 0
         while True:
-            cache, rest = memory[0], (chars, spans, offsets[done:], ids, out[done:])
+            cache, rest = memory[0], (chars, spans, offsets[done:], ids, found, out[done:])
             cache.counters[N_UNKNOWN] = 0
             done += score_tokens(self._features, self._net, *memory, self._factors, *rest)
             n_unknown += int(cache.counters[N_UNKNOWN])

@@ -147,6 +147,12 @@ def kernel(function: F) -> F:
     return cast(F, compiled)
 
 
+def unchecked(compiled: Any, *example: Any) -> Callable[..., Any]:
+    """A kernel for arguments of exactly these types. To check them costs more than a short text."""
+    entry_point: Callable[..., Any] = compiled.compile(tuple(map(numba.typeof, example)))
+    return entry_point
+
+
 def cache_folder(compiled: Any) -> Path | None:
     return Path(compiled._cache.cache_path) if isinstance(compiled._cache, _DiskCache) else None
 

@@ -89,8 +89,8 @@ def mean_of_known(
     factors: Array,
     total: Array,
     out: Array,
-) -> bool:
-    """The same for one text, whose negative ids it drops. False if those were the majority."""
+) -> int:
+    """The same for one text, whose negative ids it drops. Return how many those were."""
     n_tokens, count = offsets[1], 0
     for row in ids[:n_tokens]:
         if row >= 0:
@@ -98,7 +98,7 @@ def mean_of_known(
             count += 1
     offsets[1] = count
     _weighted_means(table, scales, ids[:count], offsets, weights, factors, total, out)
-    return bool(2 * count >= n_tokens)
+    return int(n_tokens - count)
 
 
 @kernel

@@ -16,7 +16,7 @@ from .lookup import token_hash, wide_hash
 from .means import sum_rows
 from .ngrams import ABSENT, slot_of
 from .random import random_bits
-from .simd import LANES, add_row, clear_row
+from .simd import LANES, add, add_row, clear_row, load, prefetch_row, store
 
 _SPACE = ord(" ")
 # The places in `WordCache.counters`.
@@ -65,6 +65,12 @@ def _idf(features: Features, row: int) -> Any:
 
 
 @inline
+def _add(values: Array, matrix: Array, row: Any) -> None:
+    for column in range(0, matrix.shape[1], LANES):
+        store(values, 0, column, add(load(values, 0, column), load(matrix, row, column)))
+
+
+@inline
 def _word(features: Features, net: Network, cache: WordCache, token: Array, key: Any) -> Any:
     """The token's number in the cache, or ABSENT if it is new and there is no room."""
     slot, (shortest, longest) = slot_of(cache.slots, cache.keys, key), features.char_range
@@ -83,6 +89,8 @@ def _word(features: Features, net: Network, cache: WordCache, token: Array, key:
                 cache.rows[end] = _row(features, hashed)
                 end += cache.rows[end] != ABSENT
     for at in range(cache.offsets[word], end):
+        prefetch_row(net.embeddings, np.int64(cache.rows[at]))
+    for at in range(cache.offsets[word], end):
         cache.idf[at] = _idf(features, cache.rows[at])
         add_row(cache.sums, word, net.embeddings, cache.rows[at], 1.0)
     cache.slots[slot], cache.keys[word], cache.offsets[word + 1] = word, key, end
@@ -93,18 +101,21 @@ def _word(features: Features, net: Network, cache: WordCache, token: Array, key:
 @inline
 def _linear(weights: Array, scratch: Scratch, count: int, kind: int) -> None:
     """The scores of the listed features, whose IDFs have half of a row's squared length."""
-    rows, idf, squares = scratch.rows[:count], scratch.idf[:count], 0.0
-    for value in idf:
-        squares += value * value
-    scale = math.sqrt(0.5 / squares) if count else 0.0
-    if weights.shape[1] >= LANES:
-        sum_rows(weights, rows, idf, scale, scratch.scores, kind)
+    rows, idf, last = scratch.rows[:count], scratch.idf[:count], weights.shape[1] - 1
+    if last + 1 >= LANES:
+        squares = 0.0
+        for value in idf:
+            squares += value * value
+        sum_rows(weights, rows, idf, math.sqrt(0.5 / max(squares, 1e-9)), scratch.scores, kind)
         return
-    for output in range(weights.shape[1]):
-        score = 0.0
+    for output in range(0, last + 1, 2):  # Three sums at once, which need not wait for each other.
+        other, squares, a, b = min(output + 1, last), 0.0, 0.0, 0.0
         for at in range(np.uint64(count)):
-            score += idf[at] * weights[np.uint32(rows[at]), output]
-        scratch.scores[kind, output] = score * scale
+            squares += idf[at] * idf[at]
+            a += idf[at] * weights[np.uint32(rows[at]), np.uint64(output)]
+            b += idf[at] * weights[np.uint32(rows[at]), np.uint64(other)]
+        scale = math.sqrt(0.5 / max(squares, 1e-9))
+        scratch.scores[kind, output], scratch.scores[kind, other] = a * scale, b * scale
 
 
 @kernel
@@ -118,11 +129,12 @@ def score_tokens(
     spans: Array,
     offsets: Array,
     ids: Array,
+    found: Array,
     out: Array,
 ) -> int:
     """Add each text's scores to its row of `out`, until the cache is full. Return how many did.
 
-    `ids` is scratch, with a place for each token.
+    `ids` and `found` are scratch, with a place for each token and for each of its n-grams.
     """
     (shortest, longest), values, seen = features.ngram_range, scratch.values, scratch.seen
     for text in range(len(out)):
@@ -135,31 +147,31 @@ def score_tokens(
             word = _word(features, net, cache, chars[spans[token, 0] : spans[token, 1]], key)
             if word == ABSENT:
                 return text
-            for column in range(np.uint64(cache.sums.shape[1])):
-                values[0, column] += cache.sums[word, column]
+            _add(values, cache.sums, word)
             n_features += cache.offsets[word + 1] - cache.offsets[word]
             for at in range(np.uint64(cache.offsets[word]), np.uint64(cache.offsets[word + 1])):
-                row, place = np.uint32(cache.rows[at]), np.uint64(n_distinct)
-                scratch.rows[place], scratch.idf[place] = row, cache.idf[at]
-                n_distinct += seen[row] != stamp
-                seen[row] = stamp
+                feature, place = np.uint32(cache.rows[at]), np.uint64(n_distinct)
+                scratch.rows[place], scratch.idf[place] = feature, cache.idf[at]
+                n_distinct += seen[feature] != stamp
+                seen[feature] = stamp
         _linear(features.weights, scratch, n_distinct, 0)
 
+        # All n-grams are found before any row is read, so that the reads overlap.
         n_found = n_distinct = 0
         for start in range(offsets[text], offsets[text + 1]):
             hashed = np.uint64(0)
             for last in range(start, min(start + longest, offsets[text + 1])):
                 hashed = random_bits(hashed, np.int64(ids[last]))
                 if last - start + 1 >= shortest:
-                    found = _row(features, hashed)
-                    cache.counters[N_UNKNOWN] += found == ABSENT and last == start
-                    if found != ABSENT:
-                        n_found += 1
-                        for column in range(np.uint64(net.embeddings.shape[1])):
-                            values[0, column] += net.embeddings[found, column]
-                        scratch.rows[n_distinct] = found
-                        n_distinct += seen[found] != stamp
-                        seen[found] = stamp
+                    found[n_found] = _row(features, hashed)
+                    prefetch_row(net.embeddings, max(np.int64(found[n_found]), 0))
+                    cache.counters[N_UNKNOWN] += (found[n_found] == ABSENT) & (last == start)
+                    n_found += found[n_found] != ABSENT
+        for row in found[:n_found]:
+            _add(values, net.embeddings, row)
+            scratch.rows[n_distinct] = row
+            n_distinct += seen[row] != stamp
+            seen[row] = stamp
         for at in range(np.uint64(n_distinct)):
             scratch.idf[at] = _idf(features, scratch.rows[at])
         _linear(features.weights, scratch, n_distinct, 1)

@@ -123,7 +123,7 @@ _DECLARED: dict[Any, list[tuple[Any, ...]]] = {
     scoring.score_tokens: [(named(scoring.Features, i4[:], u8[:], f4[:, :], f4[:], f8, group(i8,
         i8), group(i8, i8)), _NETWORK, named(scoring.WordCache, i4[:], u8[:], i8[:], i4[:], f4[:],
         f4[:, :], i8[:]), named(scoring.Scratch, i4[:], i4[:], f4[:], f4[:, :], f4[:, :]), group(f8,
-        f8), const(u4[:]), i8[:, :], i8[:], u4[:], f8[:, :])],
+        f8), const(u4[:]), i8[:, :], i8[:], u4[:], i4[:], f8[:, :])],
     tokens.fold: [(const(u4[:]), i8[:, :], const(u4[:]), const(u1[:]), u4[:])],
     tokens.lower_titles: [(const(u4[:]), const(u4[:]), i8[:, :], i8[:], const(u1[:]), u4[:])],
     tokens.split: [(const(u4[:]), i8[:], const(u1[:]), i8, i8[:, :], i8[:])],

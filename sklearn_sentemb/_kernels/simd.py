@@ -207,7 +207,7 @@ def unpad(matrix: Array, size: int) -> Array:
 
 
 @inline
-def prefetch_row(matrix: Array, row: int) -> None:
+def prefetch_row(matrix: Array, row: Any) -> None:
     for column in range(0, matrix.shape[1], CACHE_LINE):
         prefetch(matrix, row, column)
 

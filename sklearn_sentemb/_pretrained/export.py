@@ -16,7 +16,7 @@ from .classifier import SentenceBERTClassifier
 from .sentence_bert import SentenceBERTEmbedder
 from .static import StaticEmbedder
 
-_OPSET = 18
+_OPSET = 20
 _INPUTS = "int64[texts, tokens] input_ids, int64[texts, tokens] attention_mask"
 _SHORT = ["Where is my card?", "", "Crème brûlée costs 4.50 €, 我的卡丢了。", "a"]
 _TOLERANCE = 1e-3  # As a share of the largest output.

@@ -73,12 +73,14 @@ def _codes(characters: Iterable[str]) -> list[int]:
 
 @cache
 def kinds(folds_variants: bool) -> Array:
-    categories = list(map(unicodedata.category, map(chr, range(_LISTED))))
+    categories = list(
+        map(unicodedata.category, from_code_points(np.arange(_LISTED, dtype=np.uint32)))
+    )
     kind = {
         name: _BY_CATEGORY.get(name, _BY_CATEGORY.get(name[0], SYMBOL)) for name in {*categories}
     }
     table = np.full(sys.maxunicode + 1, SYMBOL, np.uint8)
-    table[:_LISTED] = list(map(kind.__getitem__, categories))
+    table[:_LISTED] = np.frombuffer(bytes(map(kind.__getitem__, categories)), np.uint8)
     for exception, ranges in _EXCEPTIONS.items():
         for first, last in ranges:
             table[first : last + 1] = exception
@@ -94,7 +96,8 @@ def kinds(folds_variants: bool) -> Array:
 def lower_cases() -> Array:
     """One character for one, so İ becomes i and positions stay valid."""
     table = np.arange(sys.maxunicode + 1, dtype=np.uint32)
-    table[:_LISTED] = [ord(chr(code).lower()[0]) for code in range(_LISTED)]
+    listed = from_code_points(table[:_LISTED]).replace("İ", "I").replace("Σ", "σ")
+    table[:_LISTED] = to_code_points(listed.lower())
     return read_only(table, np.uint32)
 
 

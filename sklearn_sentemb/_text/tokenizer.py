@@ -10,12 +10,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from .._kernels.tokens import CHARACTERS, RUNS, WHITESPACE
+from .._kernels.tokens import CHARACTERS, RUNS, WHITESPACE, split
 from .._stored.state import Field, StoredEstimator
 from .._utils.arrays import Array
 from .._utils.errors import require
 from .._utils.params import BOOLEAN, CALLABLE, NONE, Rule, check_params, options
 from .._utils.threads import thread_map
+from .characters import to_code_points
 from .containers import BATCH_CHARACTERS, Text, Texts, batches
 from .tokens import HAN_RUN, Spelling, Tokens, pack, pack_normalised, simplifier
 from .vocabulary import Vocabulary, normalised
@@ -135,14 +136,14 @@ class Tokenizer(StoredEstimator):
 
     def _pack(self, texts: list[str]) -> tuple[Array, Array]:
         """The steps that need Python."""
+        if self.segmenter in (None, "whitespace") and not self.simplify_chinese:
+            return pack_normalised(texts, self._rule_set.folds_variants)
         normal = map(self._spelling.normalise, texts)
         if self.segmenter == "jieba":
             return pack([HAN_RUN.sub(lambda run: _jieba_words(run[0]), text) for text in normal])
         if callable(self.segmenter):
             return pack([" ".join(call_tokenizer(self.segmenter, text)) for text in normal])
-        if self.simplify_chinese:
-            return pack(list(normal))
-        return pack_normalised(texts, self._rule_set.folds_variants)
+        return pack(list(normal))
 
     def _mode(self, keep_runs: bool) -> int:
         if not self._has_own_cuts:
@@ -306,6 +307,23 @@ class Batch:
     def tokens_to_match(self) -> Tokens:
         """Runs of ideographs and stop words are left to a look-up."""
         return self.compiled._to_match(*self._packed) if self.compiled else self._given
+
+
+def one_text_cutter(tokenizer: Segmenter) -> Callable[[str], Tokens]:
+    """It gives a `Batch`'s tokens, but with less overhead where the text is plain."""
+    compiled = as_compiled(tokenizer)
+    is_plain = compiled and compiled.segmenter is None and compiled.stop_words is None
+    kinds = compiled._spelling.kinds if compiled and is_plain and compiled.lowercase else None
+
+    def cut(text: str) -> Tokens:
+        if kinds is None or not text.isascii() or "`" in text:  # That may be an apostrophe.
+            return Batch([text], tokenizer).tokens()
+        chars, bounds = to_code_points(text), np.array((0, len(text)))
+        spans, offsets = np.empty((len(text), 2), np.int64), np.zeros(2, np.int64)
+        split(chars, bounds, kinds, CHARACTERS, spans, offsets)
+        return Tokens(chars, to_code_points(text.lower()), spans[: offsets[1]], offsets)
+
+    return cut
 
 
 def _stretches(text: Text, tokenizer: Segmenter) -> Iterable[Text]:

@@ -26,7 +26,7 @@ from .inputs import Encoder, Features, Prompted, Settings, private_copy, torch_r
 _MOST_BYTES = 2**31  # Of an ONNX file.
 _CHECKED_LENGTH = 512
 _EXPORTING = "torch", "transformers", "sentence-transformers", "onnxscript"
-_OPSET = 18  # That of the nodes which `to_onnx` puts around it.
+_OPSET = 20  # That of the nodes which `to_onnx` puts around it.
 
 
 class ExportError(NeedsSetting):
@@ -53,12 +53,22 @@ class _Exported(nn.Module):
 
 
 def _quantise(path: Path) -> None:
+    # The quantiser takes only weights that go straight into a product, so constants are folded.
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.optimized_model_filepath = str(folded := path.with_stem("folded"))
+    onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
     # The quantiser advises through the root logger, and would configure it for the whole program.
     logging.root.addHandler(quiet := logging.NullHandler())
     try:
         # Seven bits for the weights: with eight, AVX2's products saturate.
         quantize_dynamic(
-            path, path, ["MatMul"], per_channel=True, reduce_range=True, weight_type=QuantType.QInt8
+            folded,
+            path,
+            ["MatMul"],
+            per_channel=True,
+            reduce_range=True,
+            weight_type=QuantType.QInt8,
         )
     finally:
         logging.root.removeHandler(quiet)
@@ -118,7 +128,7 @@ def exported(model: SentenceTransformer, settings: Settings) -> Any:
     key = cache_key(
         [importlib.metadata.version(name) for name in _EXPORTING],
         sorted((name, str(value)) for name, value in config.items() if not name.startswith("_")),
-        [repr(module), repr(module._constants), model.truncate_dim],
+        [_OPSET, repr(module), repr(module._constants), model.truncate_dim],
     )
     try:
         graph = onnx.load_from_string(
@@ -138,7 +148,10 @@ def _open(path: Path) -> Any:
     # Whole batches on separate threads scale better than one batch on all, and survive a fork.
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
-    return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    slower = ["SkipLayerNormFusion"]  # On a CPU, than the two steps that it replaces.
+    return onnxruntime.InferenceSession(
+        path, options, ["CPUExecutionProvider"], disabled_optimizers=slower
+    )
 
 
 def _run(session: Any, ids: Array) -> Array:

@@ -5,10 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_sentemb import DANClassifier, DANRegressor, Tokenizer
 from sklearn_sentemb._dan import scorer
+from sklearn_sentemb._text.tokenizer import one_text_cutter
 from tests.samples import topic_texts
 
 TEXTS, LABELS = topic_texts()
@@ -53,3 +56,8 @@ def test_a_full_cache_and_threads_change_nothing(monkeypatch):
 def test_a_very_long_text_keeps_its_place():
     model, long = DANClassifier(random_state=0).fit(TEXTS, LABELS), "rain snow " * 60_000
     assert model.predict(["cat", long, "tax", long]).tolist() == ["pets", "sky", "money", "sky"]
+
+
+@given(st.text(st.characters(max_codepoint=127)))
+def test_one_text_is_cut_as_in_a_batch(text):
+    assert one_text_cutter(Tokenizer())(text).strings() == Tokenizer()(text)

@@ -6,6 +6,7 @@ from typing import Any, Literal, cast
 
 import numpy as np
 
+from ..._kernels.jit import unchecked
 from ..._kernels.lookup import Lexicon, match
 from ..._kernels.read import ReadSettings, new_reading_scratch, read_ids
 from ..._kernels.tokens import LONGEST_FORM, lower_titles
@@ -65,12 +66,13 @@ class WordLookup(Lookup):
             return None
         normalise, room = compiled._spelling.normalise, len(found.ids)
         bounds, arrays = np.zeros(2, np.int64), (*new_reading_scratch(room), *found)
+        direct = unchecked(read_ids, lexicon, settings, to_code_points(""), bounds, *arrays)
 
         def read(text: str) -> bool:
             text = text if text.isascii() else normalise(text)
             bounds[1] = length = len(text)
             if length <= room:
-                read_ids(lexicon, settings, to_code_points(text), bounds, *arrays)
+                direct(lexicon, settings, to_code_points(text), bounds, *arrays)
             return length <= room
 
         return read
