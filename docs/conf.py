@@ -13,12 +13,16 @@ numpydoc_show_class_members = False
 html_show_copyright = False
 smartquotes = False
 
-_DOWNLOADING = "distilling|fine_tuning"
+# Examples that lack their model or their data are shown without their output.
+_NOT_RUN = ["__init__"]
+if os.getenv("HF_HUB_OFFLINE"):
+    _NOT_RUN += ["cascade", "distilling", "fine_tuning"]
+if not os.getenv("SENTEMB_DATA"):
+    _NOT_RUN += ["wine"]
 sphinx_gallery_conf = {
     "examples_dirs": "../examples",
     "gallery_dirs": "gallery",
-    # Offline, the examples that download are shown without their output.
-    "filename_pattern": rf"[/\\](?!{_DOWNLOADING})\w+\.py" if os.getenv("HF_HUB_OFFLINE") else "py",
+    "filename_pattern": rf"[/\\](?!{'|'.join(_NOT_RUN)})\w+\.py",
     "within_subsection_order": "FileNameSortKey",
     "download_all_examples": False,
     "write_computation_times": False,

@@ -6,8 +6,9 @@ What does each method cost, and what does it give? Each learnt 77 kinds of banki
 labelled ones of Banking77 (Casanueva et al., 2020), and then predicted the 3,080 test queries on
 one core. ``benchmarks/accuracy_speed.py`` measured that, with one seed, and states its settings.
 
-Only "sbert", "static" and "static-dan" are pretrained. The other networks trained briefly, on far
-less text than their published models.
+Each has its defaults. "sbert", "static", "static-dan", "tuned-sbert", "cascade" and "few-shot"
+start from a pretrained transformer. The other networks learnt from far less text than their
+published models.
 """
 
 import sys

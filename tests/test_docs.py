@@ -15,6 +15,7 @@ from tests.samples import run_python, tiny_bert, topic_texts
 
 ROOT = Path(__file__).parents[1]
 NEEDS_MORE = re.compile("dask|StaticEmbedder|SentenceBERT|Cascade|FewShot|hf://")
+NOT_RUN_HERE = re.compile("fetch_|glove|FastAPI|mlflow")  # `test_deploying` runs the last two.
 # What the pages take for granted.
 PRELUDE = """
 import os, sys, warnings
@@ -39,7 +40,7 @@ def examples(pattern):
     """The blocks of each page that has a matching one, which may build on those before it."""
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
         blocks = re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
-        blocks = [block for block in blocks if "fetch_" not in block and "glove" not in block]
+        blocks = [block for block in blocks if not NOT_RUN_HERE.search(block)]
         if any(map(pattern.search, blocks)):
             yield page.name, "\n".join(blocks)
 
@@ -65,6 +66,7 @@ def test_the_examples_run(tmp_path):
     assert len(pd.read_parquet(tmp_path / "vectors")) == 120
     predicted = pd.read_parquet(tmp_path / "predictions")
     assert (predicted.prediction == predicted.label).mean() > 0.9
+    assert (tmp_path / "portable/model.onnx").is_file()
     assert (tmp_path / "tuned/model.safetensors").is_file()
 
 

@@ -11,19 +11,21 @@ import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
 
-from sklearn_sentemb.evaluation._methods import METHODS, TUNED
+from sklearn_sentemb.evaluation._methods import METHODS
 
 ROOT = Path(__file__).parents[1]
 CHECKS = {
     "demo": lambda found: found["result"].score["dan"] > max(0.8, found["result"].score["sif"]),
     "accuracy_and_speed": lambda found: (
-        {text.get_text() for text in found["axes"].get_legend().texts} > set(METHODS) - set(TUNED)
+        {text.get_text() for text in found["axes"].get_legend().texts} > set(METHODS)
     ),
     "cascade": lambda found: found["results"].accuracy[0.5] > found["results"].accuracy[0] + 0.02,
     "distilling": lambda found: found["accuracy"].mean().idxmax() == "static-dan",
     "explain": lambda found: found["accuracy"][0.9] > found["accuracy"][0] + 0.05,
     "misspellings": lambda found: found["accuracy"].diff(axis=1).subwords["with typos"] > 0.1,
     "grid_search": lambda found: found["accuracy"] > 0.5,
+    "five_methods": lambda found: found["scores"].min() > 0.3 and found["scores"]["DAN"] > 0.7,
+    "wine": lambda found: sorted(found["r2"].values())[1] > 0.68,
     "sts": lambda found: found["spearman"] > 0.4,
     "chinese": lambda found: found["predicted"] == ["好评", "差评"],
     "dataframe": lambda found: found["accuracy"] > 0.5,
@@ -35,7 +37,9 @@ CHECKS = {
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
-def test_example(path, monkeypatch):
+def test_example(path, monkeypatch, request):
+    if path.stem == "wine":
+        monkeypatch.setenv("SENTEMB_DATA", str(request.getfixturevalue("data")))
     plt.switch_backend("agg")
     monkeypatch.setattr(plt, "show", lambda: plt.gcf().draw_without_rendering())
     found = runpy.run_path(str(path), run_name="__main__")

@@ -1,8 +1,8 @@
 """Every method's accuracy and speed on Banking77, for the gallery's picture.
 
 Each learns from 3,000 labelled texts with its defaults, and predicts the 3,080 test texts. Speed
-counts the CPU time of one thread. Skip-Thought, Quick-Thoughts and USE need running text, and get an
-eightieth of the novels.
+counts the CPU time of one thread. Skip-Thought, Quick-Thoughts and USE need running text, and get
+an eightieth of the novels.
 """
 
 import argparse

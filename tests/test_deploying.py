@@ -1,0 +1,88 @@
+"""The recipes of docs/deploying.md, as they are written. `test_docs` runs the one for ONNX."""
+
+import json
+import os
+import re
+import shlex
+import socket
+import subprocess
+import sys
+from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import ProxyHandler, Request, build_opener
+
+import llvmlite.binding
+import pandas as pd
+import pytest
+
+from tests.samples import run_python, topic_texts
+
+PAGE = (Path(__file__).parents[1] / "docs/deploying.md").read_text(encoding="utf-8")
+TEXTS, LABELS = topic_texts()
+
+
+def block(word, language="python"):
+    return next(one for one in re.findall(f"```{language}\n(.*?)```", PAGE, re.S) if word in one)
+
+
+def run(folder, *blocks):
+    prelude = f"import os; os.chdir({str(folder)!r}); texts, labels = {TEXTS!a}, {LABELS}\n"
+    env = os.environ | {"MLFLOW_DISABLE_TELEMETRY": "true"}
+    return run_python("\n".join([prelude, block("shrink"), *blocks]), env=env)
+
+
+def test_the_container_serves_without_compiling(tmp_path):
+    """Its environment, warming and command, on a port of the loopback address."""
+    pytest.importorskip("fastapi")
+    steps = dict(line.split(" ", 1) for line in block("FROM", "dockerfile").splitlines())
+    env = os.environ | dict(one.split("=") for one in shlex.split(steps["ENV"]))
+    env["NUMBA_CACHE_DIR"] = str(tmp_path / "cache")
+    if "avx2" not in llvmlite.binding.get_host_cpu_features().flatten().replace("-avx2", ""):
+        env["NUMBA_CPU_NAME"] = "generic"
+    run(tmp_path)
+    (tmp_path / "service.py").write_text(block("FastAPI"), encoding="utf-8")
+    run_python(shlex.split(steps["RUN"])[-1], env=env)
+    with socket.create_server(("127.0.0.1", 0)) as listening:
+        command = [
+            sys.executable,
+            "-m",
+            *json.loads(steps["CMD"])[:2],
+            "--fd",
+            str(listening.fileno()),
+        ]
+        url = f"http://127.0.0.1:{listening.getsockname()[1]}/predict"
+        settings = {"pass_fds": [listening.fileno()], "stderr": subprocess.PIPE, "text": True}
+        server = subprocess.Popen(command, cwd=tmp_path, env=env, **settings)
+
+    def ask(text):
+        body, headers = json.dumps({"text": text}).encode(), {"Content-Type": "application/json"}
+        return json.load(
+            build_opener(ProxyHandler({})).open(Request(url, body, headers), timeout=120)
+        )
+
+    try:
+        answer = ask("rain and snow")
+        with pytest.raises(HTTPError, match="422"):
+            ask("x" * 100_001)
+    finally:
+        server.terminate()
+        log = server.communicate()[1]
+    assert answer["label"] == "sky"
+    assert 0.5 < answer["confidence"] < 1
+    assert "compiling" not in log
+
+
+def test_mlflow(tmp_path):
+    pytest.importorskip("mlflow")
+    assert run(tmp_path, block("mlflow"), "print(*predicted)").split()[-60:] == LABELS
+
+
+def test_dask(tmp_path):
+    pytest.importorskip("dask")
+    (tmp_path / "reviews").mkdir()
+    for part in range(2):
+        rows = pd.DataFrame({"text": TEXTS, "label": LABELS})[part::2]
+        rows.to_parquet(tmp_path / f"reviews/{part}.parquet")
+    run(tmp_path, block("dask"))
+    scored = pd.read_parquet(tmp_path / "scored")
+    assert (len(scored), scored.prediction.tolist()) == (60, scored.label.tolist())
