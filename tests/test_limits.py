@@ -75,4 +75,6 @@ def test_doc2vec_infers_the_same_in_small_batches(monkeypatch):
 
 def test_disabling_numba_is_named():
     with pytest.raises(AssertionError, match="Unset NUMBA_DISABLE_JIT"):
-        run_python("import sklearn_sentemb", env=os.environ | {"NUMBA_DISABLE_JIT": "1"})
+        run_python(
+            "from sklearn_sentemb import Tokenizer", env=os.environ | {"NUMBA_DISABLE_JIT": "1"}
+        )

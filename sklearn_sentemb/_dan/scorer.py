@@ -14,7 +14,7 @@ from .branch import TAGS, damaged
 from .model import NEVER, Model
 
 _MOST_OUTPUTS = 1000  # More would take too much memory for a whole batch of texts.
-_CACHED_WORDS, _CACHED_FEATURES = 2**16, 2**20
+_CACHED_WORDS, _CACHED_FEATURES = 2**15, 2**19
 
 
 class Scorer:

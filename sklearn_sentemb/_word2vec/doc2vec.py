@@ -134,7 +134,7 @@ class Doc2VecTransformer(TextEmbedder):
         "infer_epochs": AUTO | integer(1, 10_000),
     }
     _stored = {"objective": "_objective_", "models": "_models_", "whitening": "_whitening_"}
-    _whitening_: dict[str, Array] | None = None
+    _whitening_ = dict[str, Array]()  # Only a wide model has one.
 
     vector_size: int | str = "auto"
     _: KW_ONLY
@@ -271,7 +271,7 @@ class Doc2VecTransformer(TextEmbedder):
 
     def _whiten(self, rows: Array, product: Callable[[Array, Array], Array]) -> None:
         """Rows of zeros stay so."""
-        if self._whitening_ is not None:
+        if self._whitening_:
             centred = (rows - self._whitening_["centre"]) * rows.any(axis=1, keepdims=True)
             rows[:] = product(centred, self._whitening_["matrix"])
 

@@ -210,7 +210,7 @@ def test_memory_does_not_follow_the_rows(sentemb, monkeypatch, form):
 def test_search(sentemb):
     write("faq.csv", id=[7, 8, 9], text=["reset my pin", "card is lost", "lost my card abroad"])
     found = frame(sentemb("search faq.csv --text text --query 'lost card' -n 2 --keep id"))
-    assert list(found) == ["query", "rank", "cosine", "row", "id", "text"]
+    assert list(found) == ["query", "rank", "score", "row", "id", "text"]
     assert (list(found.row), list(found.id), list(found["rank"])) == ([2, 3], [8, 9], [1, 2])
     write("asked.csv", question=["pin", "abroad"])
     found = frame(
@@ -218,6 +218,8 @@ def test_search(sentemb):
     )
     assert list(found.row) == [1, 3]
     assert list(frame(sentemb("search faq.csv --text text -n 1")).row) == [3, 3, 2]
+    by_cosine = frame(sentemb("search faq.csv --text text --method tfidf --keyword-weight 0"))
+    assert by_cosine.cosine.tolist() == pytest.approx(by_cosine.score.tolist(), abs=2e-4)
     assert "share nothing" in sentemb("search faq.csv --text text --query zebra").err
 
 

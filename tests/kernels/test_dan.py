@@ -37,7 +37,7 @@ def build(sizes):
     branch.arrays["embeddings"][:, : sizes[0]] = rng.normal(size=(3, sizes[0]))
     branch.arrays["biases"][:] = rng.uniform(0, 0.5, len(branch.arrays["biases"]))
     table, words = read_only(rng.normal(size=(2, sizes[0])), np.float32), Tokens.listed([["a"]])
-    return branch, FeatureBatch(BAGS, None, words, table)
+    return branch, FeatureBatch(BAGS, None, words, table, None)
 
 
 def twin(arrays, table):

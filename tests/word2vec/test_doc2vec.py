@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from sklearn_sentemb import Doc2VecTransformer
+from sklearn_sentemb import Doc2VecTransformer, Word2VecVectorizer
 from sklearn_sentemb._utils.arrays import unit_rows
+from sklearn_sentemb._word2vec import doc2vec, word2vec
 from tests.samples import TOPICS, same_topic_share, topic_texts
 
 TEXTS, LABELS = topic_texts(200)
@@ -63,3 +64,30 @@ def test_a_text_with_a_known_token_has_a_vector(architecture, subsample):
     rows = model.transform(texts)
     assert rows.any(axis=1).tolist() == list(map(bool, texts))
     assert_array_equal(rows, np.vstack([model.transform([text]) for text in texts]))
+
+
+def test_only_plain_defaults_on_a_small_corpus_are_wide(monkeypatch):
+    texts = topic_texts(1000)[0]
+
+    def width(model):
+        return model.set_params(epochs=1).fit(texts).transform(texts[:1]).shape[1]
+
+    for kind, module in ((Word2VecVectorizer, word2vec), (Doc2VecTransformer, doc2vec)):
+        assert [width(kind()), width(kind(loss="hierarchical"))] == [512, 200]
+        explicit = kind(
+            200, window=5, subsample=1e-3, learning_rate=0.025, epochs=1, random_state=0
+        )
+        monkeypatch.setattr(module, "SMALL_CORPUS", 100)
+        found = kind(epochs=1, random_state=0).fit_transform(texts)
+        assert_array_equal(found, explicit.fit_transform(texts))
+    assert Word2VecVectorizer(epochs=1).partial_fit(texts).transform(["a"]).shape == (1, 200)
+
+
+def test_a_wide_model_whitens_but_keeps_zeros_and_ignores_the_batch():
+    texts = topic_texts(1000)[0]
+    wide = Doc2VecTransformer(epochs=5, random_state=0)
+    rows = wide.fit_transform([*texts, ""])
+    plain = Doc2VecTransformer(512, subsample=1e-2, epochs=5, random_state=0).fit_transform(texts)
+    assert np.linalg.norm(rows.mean(axis=0)) / 3 < np.linalg.norm(plain.mean(axis=0)) / 8
+    assert not rows[-1].any()
+    assert_array_equal(wide.transform(texts[3:4]), rows[3:4])
