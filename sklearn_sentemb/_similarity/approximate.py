@@ -10,6 +10,7 @@ from .._utils.errors import require
 
 FEWEST_ROWS = 20_000  # Below this, the exact search is as fast.
 _ROWS_IN_A_LIST, _SAMPLED_FOR_A_LIST = 250, 30
+_GRAPH_BREADTH = 32
 _ROWS_AT_ONCE = 2**14
 _VALUES_AT_ONCE = 2**22
 
@@ -25,6 +26,8 @@ class ApproximateIndex:
         self._index = faiss.IndexIVFPQFastScan(
             self._lists, self._width, n_lists, self._width // 2, 4
         )
+        self._lists.hnsw.efSearch = _GRAPH_BREADTH
+        self._index.cp.spherical = True
         self._index.cp.min_points_per_centroid, self._index.cp.niter = 1, 6
         self._index.pq.cp.max_points_per_centroid, self._index.quantizer_trains_alone = 64, 2
         sample = np.random.default_rng(0).permutation(len(rows))[: _SAMPLED_FOR_A_LIST * n_lists]
@@ -44,7 +47,7 @@ class ApproximateIndex:
 
     def add(self, rows: Array, numbers: Array) -> None:
         """Add the rows of these numbers."""
-        self._lists.hnsw.efSearch = 32
+        self._index.quantizer = self._lists
         for some in np.array_split(numbers, len(numbers) // _ROWS_AT_ONCE + 1):
             self._index.add_with_ids(self._padded(rows[some]), some)
 
@@ -52,7 +55,9 @@ class ApproximateIndex:
         self, queries: Array, rows: Array, count: int, n_lists: int
     ) -> tuple[Array, Array]:
         """Cosines and numbers of rows, from the nearest lists. What is lacking is -inf and -1."""
-        self._index.nprobe, self._lists.hnsw.efSearch = n_lists, max(n_lists, 32)
+        # To find many lists, comparing all is faster than the graph.
+        self._index.quantizer = self._lists.storage if n_lists > _GRAPH_BREADTH else self._lists
+        self._index.nprobe = n_lists
         found = self._index.search(self._padded(queries), count)[1]
         cosines = np.empty(found.shape, np.float32)
         step = _VALUES_AT_ONCE // (count * self._width) + 1

@@ -16,7 +16,7 @@ _TILE = 2048
 NEARLY_ONE = 1 - 1e-5  # Rounding can leave equal rows' cosine just below 1.
 _ROWS_SAMPLED, _TYPICAL_NEIGHBOUR, _SHARE_OF_DISTANCE = 500, 10, 0.15
 # How many of the approximate index's lists are read, and how many of their rows are checked.
-_LISTS_FOR_NEIGHBOURS, _SPARE_CANDIDATES = 200, 30
+_LISTS_FOR_NEIGHBOURS, _SPARE_CANDIDATES = 230, 50
 _LISTS_FOR_DUPLICATES, _LEADERS_CHECKED = 12, 4
 
 
