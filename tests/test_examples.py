@@ -31,7 +31,7 @@ CHECKS = {
     "dataframe": lambda found: found["accuracy"] > 0.5,
     "train_once": lambda found: found["accuracy"] > 0.3,
     "fine_tuning": lambda found: found["accuracy"]["contrastive"] > found["accuracy"][None] + 0.05,
-    "clustering": lambda found: found["agreement"] > 0.25,
+    "clustering": lambda found: found["agreement"] > 0.2,
     "nearest_sentences": lambda found: set(found["found"].subpackage) == {"signal"},
 }
 

@@ -4,6 +4,8 @@ import argparse
 
 import numpy as np
 from common import pairs, race_times, show, speed_up
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import train_test_split
 
 from sklearn_sentemb import (
     PairClassifier,
@@ -35,7 +37,14 @@ def lcqmc():
         ((cosine.similarity(X) > thresholds) == y).mean(1) for X, y in (train, test)
     )
     scores = {"cosine": on_test[on_train.argmax()], "at the test's best": on_test.max()}
-    scores["aligned"] = PairClassifier(static).fit(*train).score(*test)
+    scores["aligned"] = PairClassifier(FrozenEstimator(cosine.embedder_)).fit(*train).score(*test)
+    X, held_X, y, held_y = train_test_split(*train, random_state=0)
+    scores["a quarter of dev: cosine"] = (
+        ((cosine.similarity(held_X) > thresholds) == held_y).mean(1).max()
+    )
+    scores["and aligned"] = (
+        PairClassifier(FrozenEstimator(cosine.embedder_)).fit(X, y).score(held_X, held_y)
+    )
     show({"LCQMC": {name: 100 * score for name, score in scores.items()}}, 2)
 
 

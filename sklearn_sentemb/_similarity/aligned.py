@@ -57,6 +57,7 @@ def _pair_batches(texts: list[Text]) -> Iterator[list[Text]]:
 class AlignedPairs(PairEstimator):
     """Subclasses turn `y` into targets for `_learn`, and set the scores `_of_copies_`."""
 
+    _sees_sizes = True
     _rules = {"symmetric": BOOLEAN}
     _stored: ClassVar[dict[str, Any]] = {
         "symmetric": "_symmetric_",
@@ -95,10 +96,10 @@ class AlignedPairs(PairEstimator):
         terms = PairTerms.of(texts, self._tokenizer_)
         columns = self._words_.find(terms.words.hashes)
         measures = [1 - row_cosines(*self._embed(texts))[None]]
-        measures += term_differences(terms, self._rarities_[columns])
+        measures += term_differences(terms, self._rarities_[columns], self._sees_sizes)
         if self._table_ is not None:
             tokenizer: Any = getattr(self.embedder_, "tokenizer_", self._tokenizer_)
-            measures += vector_differences(texts, self._table_, tokenizer)
+            measures += vector_differences(texts, self._table_, tokenizer, self._sees_sizes)
         if self._symmetric_:
             measures = [np.sort(sides, axis=0) for sides in measures]
         words = terms.unshared_words(columns, self._words_.size)
@@ -179,9 +180,9 @@ class PairRegressor(RegressorMixin, AlignedPairs):
 class PairClassifier(ClassifierMixin, AlignedPairs):
     """Tell whether two texts are duplicates, paraphrases or otherwise related.
 
-    It sees how the texts differ, as ``PairRegressor`` does, and not what they are about. All pairs
-    of copies get one answer: the class whose pairs are the most alike, unless the training pairs
-    show another.
+    It sees how the texts differ, as ``PairRegressor`` does, and not what they are about or how
+    long they are. All pairs of copies get one answer: the class whose pairs are the most alike,
+    unless the training pairs show another.
 
     Parameters
     ----------
@@ -207,6 +208,9 @@ class PairClassifier(ClassifierMixin, AlignedPairs):
     >>> model.predict([("where is my refund", "my refund is where?")]).tolist()
     ['same']
     """
+
+    # Where the training pairs' lengths give their class away, it would fail on all other pairs.
+    _sees_sizes = False
 
     _: KW_ONLY
     class_weight: Any = None

@@ -89,8 +89,11 @@ class PairTerms(NamedTuple):
         return sparse.csr_array((values[is_known], places), (found.shape[0], n_columns))
 
 
-def term_differences(found: PairTerms, rarities: Array) -> Iterator[Array]:
-    """Each measure has a row for the first texts and one for the second, or one row for both."""
+def term_differences(found: PairTerms, rarities: Array, with_sizes: bool) -> Iterator[Array]:
+    """Each measure has a row for the first texts and one for the second, or one row for both.
+
+    Sizes are the measures that grow with a text's length. The others are shares.
+    """
     for terms, weights in (
         (found.words, rarities**2),
         (found.words, np.ones(len(rarities))),
@@ -100,13 +103,15 @@ def term_differences(found: PairTerms, rarities: Array) -> Iterator[Array]:
         *sides, shared = terms.totals(weights)
         missing = np.maximum(np.array(sides) - shared, 0)
         yield missing / np.maximum(sides, 1e-9)
-        yield np.log1p(missing)
+        if with_sizes:
+            yield np.log1p(missing)
     for pattern in (_NEGATION, _NUMBER):
         is_marked = np.array(list(map(bool, map(pattern.fullmatch, found.spellings))))
         *sides, shared = found.words.totals(is_marked)
         yield np.minimum(np.array(sides) - shared, 2)
         yield np.sign(shared)[None]
-    yield np.log1p(found.words.corpus.lengths).reshape(-1, 2).T
+    if with_sizes:
+        yield np.log1p(found.words.corpus.lengths).reshape(-1, 2).T
 
 
 def row_cosines(first: Array, second: Array) -> Array:
@@ -120,7 +125,9 @@ def row_cosines(first: Array, second: Array) -> Array:
     return np.asarray(np.clip(uv / np.where(norms > 0, norms, 1), -1, 1))
 
 
-def vector_differences(texts: list[Text], table: Table, tokenizer: Segmenter) -> Iterator[Array]:
+def vector_differences(
+    texts: list[Text], table: Table, tokenizer: Segmenter, with_sizes: bool
+) -> Iterator[Array]:
     """Each token is matched with the other text's nearest, and counts by its vector's length."""
     match = table.lookup.match(texts, tokenizer)
     (ids, offsets), tokens = match.corpus, TokenVectors(match, table.rows)
@@ -143,7 +150,8 @@ def vector_differences(texts: list[Text], table: Table, tokenizer: Segmenter) ->
     totals, unmatched = np.maximum(sums(weights), 1e-9), weights * (1 - cosines).clip(0)
     yield sums(unmatched) / totals
     yield sums(weights * unmatched) / np.maximum(sums(weights**2), 1e-9)
-    yield np.log1p(sums(unmatched))
+    if with_sizes:
+        yield np.log1p(sums(unmatched))
     for least in _MATCHED_FROM:
         yield sums(weights * (cosines < least)) / totals
     yield sums(weights * cosines * moves) / totals
@@ -154,8 +162,9 @@ def vector_differences(texts: list[Text], table: Table, tokenizer: Segmenter) ->
     yield sums(weights**4 * (1 - cosines)) / np.maximum(sums(weights**4), 1e-9)
     np.maximum.at(worst := np.zeros(len(texts), np.float32), owners, unmatched)
     yield worst.reshape(-1, 2).T / totals
-    means = tokens.pool()
-    sizes = np.sqrt(np.einsum("ij,ij->i", means, means)) * match.corpus.lengths / typical
-    yield np.log1p(sizes).reshape(-1, 2).T
+    if with_sizes:
+        means = tokens.pool()
+        sizes = np.sqrt(np.einsum("ij,ij->i", means, means)) * match.corpus.lengths / typical
+        yield np.log1p(sizes).reshape(-1, 2).T
     rests = tokens.pool(weights=(cosines < _MATCHED_FROM[-1])[tokens.has_vector].astype(np.float32))
     yield row_cosines(rests[::2], rests[1::2])[None]

@@ -45,6 +45,8 @@ class _Exported(nn.Module):
         super().__init__()
         self.encoder = Encoder(private_copy(model))
         self.encoder.model[0].auto_model.set_attn_implementation("eager")
+        for module in self.encoder.model:  # Its own version branches on the mask's values.
+            vars(module)["_exclude_prompt_from_mask"] = lambda mask, n: mask * (mask.cumsum(1) > n)
         self._constants = {k: v for k, v in example.items() if not torch.is_tensor(v)}
 
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:

@@ -193,5 +193,5 @@ def test_of_a_large_vocabulary_the_teacher_reads_few_tokens_and_the_rest_get_row
     part = StaticEmbedder(tiny_bert(), epochs=0).fit(texts)
     words = [word for number, word in enumerate(part.word_vectors_.words) if number not in read]
     assert len(words) > 5
-    assert part.word_vectors_.dtype == "int8"
+    assert part._table.rows.values.dtype == "int8"
     assert (part.transform(words) * whole.transform(words)).sum(axis=1).mean() > 0.7

@@ -252,8 +252,9 @@ def test_fine_tuning_learns_and_leaves_the_shared_model(objective, data):
 
     frozen = SentenceBERTEmbedder(tiny_bert()).fit(TEXTS)
     before = frozen.transform(TEXTS)
-    tuned = SentenceBERTEmbedder(tiny_bert(), objective=objective, **TUNING).fit(*data)
-    assert spearman(tuned) > spearman(frozen) + 0.1
+    tuned = SentenceBERTEmbedder(tiny_bert(), objective=objective, **TUNING | {"epochs": 15})
+    tuned.fit(*data)
+    assert spearman(tuned) > spearman(frozen) + 0.15
     assert_array_equal(clone(frozen).fit_transform(TEXTS), before)
 
 
