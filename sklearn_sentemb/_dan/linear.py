@@ -139,8 +139,9 @@ class NgramBranch(Branch):
             rows = inputs.data, inputs.indices, inputs.indptr
             return Problem(*rows, truth, sides, 1 / costs, duals[number].toarray())
 
-        # The longer the rows are, as those of many columns, the more slowly it converges.
-        for turn in range(round(_PASSES * np.clip(batch.weighting.shares.sum(), 1, 3))):
+        # Rows of many columns converge more slowly. Where they are many, they need no more passes.
+        is_slow = batch.weighting.shares.sum() > 2 and len(blocks) == 1
+        for turn in range(_PASSES * (1 + is_slow)):
             for number, texts in enumerate(blocks):
                 # The heavier a text, the more steps it needs.
                 visits = np.maximum(targets.weights[texts].round(), 1).astype(int)

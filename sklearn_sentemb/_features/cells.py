@@ -53,12 +53,13 @@ def _readings(text: str) -> list[float]:
     return [float(one.replace(",", "")) if _POINTED.fullmatch(one) else math.nan for one in forms]
 
 
-def has_decimal_comma(texts: Iterable[str]) -> bool:
-    """Whether more of them can be read only with a decimal comma than only with a point."""
-    return sum(math.isnan(point) - math.isnan(comma) for point, comma in map(_readings, texts)) > 0
+def has_decimal_comma(texts: Iterable[str]) -> bool | None:
+    """Whether more of them need a decimal comma than need a point. None if they do not tell."""
+    lead = sum(math.isnan(point) - math.isnan(comma) for point, comma in map(_readings, texts))
+    return lead > 0 if lead else None
 
 
-def read_number(text: str, decimal_comma: bool) -> float:
+def read_number(text: str, decimal_comma: bool | None) -> float:
     """NaN if it is none. `decimal_comma` settles only what can be read both ways, as "1,250"."""
     usual, other = _readings(text)[:: -1 if decimal_comma else 1]
     return other if math.isnan(usual) else usual
@@ -81,6 +82,8 @@ def has_day_first(texts: Iterable[str]) -> bool | None:
 def read_date(text: str, day_first: bool | None) -> float:
     """Seconds since 1970, or NaN if it is no date."""
     if not looks_like_date(text):
+        if not math.isnan(read_number(text, None)):
+            raise ValueError(f"{text} is a number, among dates. Write dates as 2026-12-31.")
         return math.nan
     if date := _YEAR_FIRST.match(text):
         text, day_first = f"{date[1]}-{date[2]:0>2}-{date[3]:0>2}{text[date.end() :]}", False

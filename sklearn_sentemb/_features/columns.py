@@ -81,7 +81,7 @@ class Column:
     name: str
     kind: str
     n_words: float = 0  # Of the average text.
-    decimal_comma: bool = False
+    decimal_comma: bool | None = None
     day_first: bool | None = None
     marks: Array = field(default_factory=lambda: np.zeros(1))
     ranks: Array = field(default_factory=lambda: np.zeros(1))  # The share of the values below each.
@@ -133,14 +133,21 @@ class Column:
         return replace(self, marks=marks, ranks=ranks, amounts=amounts)
 
     def _numbers(self, values: Array) -> tuple[Array, Cells]:
-        """Each cell as a number, and as a name for where it is none."""
-        if (numbers := typed_numbers(values)) is not None:
+        """Each cell as a number, and as a name for where it is none.
+
+        Where the cells show how they are written, that counts before the training rows' way.
+        """
+        numbers = typed_numbers(values)
+        is_typed = (values.dtype.kind == "M") == (self.kind == DATE)
+        if numbers is not None and is_typed:
             return numbers, Cells(np.full(len(values), ~0, np.int32), [""])
         names, codes = spell_distinct(values)
         if self.kind == DATE:
-            found = [read_date(name, self.day_first) for name in names]
+            day_first = self.day_first if (shown := has_day_first(names)) is None else shown
+            found = [read_date(name, day_first) for name in names]
         else:
-            found = [read_number(name, self.decimal_comma) for name in names]
+            comma = self.decimal_comma if (shown := has_decimal_comma(names)) is None else shown
+            found = [read_number(name, comma) for name in names]
         names = [
             name if math.isnan(number) and name not in NO_VALUE else ""
             for name, number in zip(names, found, strict=True)

@@ -125,6 +125,15 @@ def test_dates_that_may_start_with_day_or_month_are_refused_unless_the_column_te
     assert_array_equal(model.predict(X), model.predict(X.assign(sent=["2026-04-03", "2026-06-05"])))
 
 
+def test_new_rows_may_show_their_own_order_of_day_and_month_but_no_serial_numbers(model):
+    X = tickets()[0]
+    for form in ("%d/%m/%Y %H:%M", "%m/%d/%Y %H:%M"):
+        respelled = X.assign(sent=X.sent.dt.strftime(form))
+        assert_array_equal(model.predict_proba(respelled), model.predict_proba(X))
+    with pytest.raises(ValueError, match="'sent': 46033 is a number, among dates"):
+        model.predict(X.assign(sent=46033))
+
+
 def test_missing_and_unseen_cells_are_fine_and_a_missing_column_is_named(model):
     X = tickets()[0][:3]
     for value in (None, np.nan, "unheard of"):
