@@ -9,7 +9,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.frozen import FrozenEstimator
 
 import sklearn_sentemb as sentemb
-from sklearn_sentemb.evaluation._methods import METHODS
+from sklearn_sentemb.evaluation._methods import METHODS, TUNED
 from sklearn_sentemb.exceptions import TruncatedTextWarning
 
 SETS = {
@@ -59,7 +59,9 @@ def scores(name):
 
 warnings.simplefilter("ignore", TruncatedTextWarning)
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("methods", nargs="*", default=["tfidf", *METHODS])
+parser.add_argument(
+    "methods", nargs="*", default=["tfidf", *(one for one in METHODS if one not in TUNED)]
+)
 parser.add_argument("--corpora", nargs="+", choices=SETS, default=SETS, help="one for a language")
 parser.add_argument("--epochs", type=int, default=4, help="of the networks that learn from labels")
 options = parser.parse_args()

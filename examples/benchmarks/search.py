@@ -172,7 +172,7 @@ def bm25(args):
 
 def abt_buy(args):
     """Each product of one shop is looked for among the other's, by its name and description."""
-    products = table("abt_buy").eval("text = name + ' ' + description", engine="python")
+    products = table("abt_buy").assign(text=lambda rows: rows["name"] + " " + rows.description)
     abt, buy = (products[products.shop == shop] for shop in ("abt", "buy"))
     static = StaticEmbedder(memory=args.memory, random_state=0)
     methods = {

@@ -26,7 +26,7 @@ def _compile_elsewhere(names: Sequence[str], n_processes: int) -> None:
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
 
     def run(first: int) -> None:
-        command = [sys.executable, "-m", __name__, *names[first::n_processes]]
+        command = [sys.executable, "-P", "-m", __name__, *names[first::n_processes]]
         done = subprocess.run(command, env=environment, input="", capture_output=True, text=True)
         if done.returncode:
             raise OSError(f"Compiling failed: {done.stderr[-500:]}")

@@ -171,7 +171,7 @@ class FewShotClassifier(ClassifierMixin, Estimator):
 
     def _default_student(self, teacher: Any, texts: list[str], rng: np.random.Generator) -> Any:
         student = DANClassifier(verbose=self.verbose)
-        # A multilingual table would take minutes to make, and over 100 MB to keep.
+        # A multilingual table would take over 100 MB to keep.
         if isinstance(teacher, SentenceBERTClassifier) and not needs_multilingual(texts):
             shared = ("model", "revision", "memory", "device", "n_jobs", "verbose")
             table = StaticEmbedder(**{name: getattr(teacher, name) for name in shared})

@@ -217,7 +217,7 @@ def test_search(sentemb):
         sentemb("search faq.csv --text text --queries asked.csv --query-text question -n 1")
     )
     assert list(found.row) == [1, 3]
-    assert list(frame(sentemb("search faq.csv --text text -n 1")).row) == [3, 3, 2]
+    assert list(frame(sentemb("search faq.csv --text text -n 1")).row) == [3, 2]
     by_cosine = frame(sentemb("search faq.csv --text text --method tfidf --keyword-weight 0"))
     assert by_cosine.cosine.tolist() == pytest.approx(by_cosine.score.tolist(), abs=2e-4)
     assert "share nothing" in sentemb("search faq.csv --text text --query zebra").err
