@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -105,7 +106,7 @@ class Column:
     def _of_objects(cls, name: str, values: Array) -> Self:
         rows = np.random.default_rng(0).permutation(len(values))
         filled = (one for one in values[rows] if not is_missing(one) and str(one).strip())
-        sample = [one for one, _ in zip(filled, range(_SAMPLE), strict=False)]
+        sample = list(islice(filled, _SAMPLE))
         if any(isinstance(one, list | np.ndarray | tuple | set | dict | bytes) for one in sample):
             return cls(name, TEXT, float(np.mean(list(map(len, read_texts(sample))))))
         names, codes = spell_distinct(np.array(sample, object))

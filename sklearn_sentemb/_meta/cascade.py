@@ -24,10 +24,9 @@ from .._dan.classifier import DANClassifier
 from .._pretrained.classifier import SentenceBERTClassifier
 from .._text.containers import indexable, take
 from .._utils.arrays import Array, Seed
-from .._utils.params import NONE, Rule, generator, is_number, offering, seeded_copy
+from .._utils.params import NONE, SHARE, generator, offering, seeded_copy
 
 CLASSIFIER = NONE | offering("a classifier with predict_proba", "predict_proba")
-_SHARE = Rule("a number from 0 to 1", lambda share: is_number(share) and 0 <= share <= 1)
 # Of the summed log-probabilities. Their plain sum would be too sure, as both models see one text.
 _WEIGHT = 0.7
 _LEAST = 1e-7  # No probability is taken as 0 or 1, so that neither model has a veto.
@@ -83,7 +82,7 @@ class CascadeClassifier(ScoringClassifier):
     [False, False]
     """
 
-    _rules = {"fast": CLASSIFIER, "slow": CLASSIFIER, "share": _SHARE}
+    _rules = {"fast": CLASSIFIER, "slow": CLASSIFIER, "share": SHARE}
 
     fast: Any = None
     slow: Any = None
@@ -142,7 +141,7 @@ class CascadeClassifier(ScoringClassifier):
         return found, confidence_of(found, chosen, self._has_tags_)
 
     def _is_unsure(self, confidences: Array) -> Array:
-        _SHARE.check(self.share, "share")
+        SHARE.check(self.share, "share")
         if self.share in (0, 1):
             return np.full(len(confidences), bool(self.share))
         return np.asarray(confidences < np.quantile(self.confidences_, self.share))

@@ -102,7 +102,7 @@ def token_rows(
 
 
 def _tokens_to_read(lookup: PieceLookup, used: Array) -> Array:
-    """The texts' tokens, and about as many that new texts are likeliest to have.
+    """The texts' tokens, and those that new texts are likeliest to have.
 
     Those are the first in the vocabulary, which lists common ones first, in the texts' scripts.
     """

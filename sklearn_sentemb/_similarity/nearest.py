@@ -14,7 +14,17 @@ from .._stored.state import Field
 from .._text.containers import Text, as_rows, joined, read_texts, read_training_texts
 from .._utils.arrays import Array, Growing, Undo, number_by_first
 from .._utils.errors import require
-from .._utils.params import AUTO, NONE, Rule, integer, is_number, offering, options, unfitted_copy
+from .._utils.params import (
+    AUTO,
+    NONE,
+    SHARE,
+    Rule,
+    integer,
+    is_number,
+    offering,
+    options,
+    unfitted_copy,
+)
 from .copies import Duplicates
 from .cosines import NEARLY_ONE, VectorIndex, automatic_threshold, best_first, cosines_of, highest
 from .keywords import KeywordIndex
@@ -24,7 +34,6 @@ Threshold = float | Literal["auto"] | None
 _SCORES_AT_ONCE = 2**24
 _TRANSFORMER = NONE | offering("a transformer", "transform")
 _COSINE = Rule("a cosine, from -1 to 1", lambda value: is_number(value) and -1 <= value <= 1)
-_SHARE = Rule("a number from 0 to 1", lambda value: is_number(value) and 0 <= value <= 1)
 
 
 def _unit_vectors(embedder: Any, texts: list[Text]) -> Any:
@@ -93,7 +102,7 @@ class NearestTexts(Estimator):
         "embedder": _TRANSFORMER,
         "query_embedder": _TRANSFORMER,
         "n_neighbors": integer(1),
-        "keyword_weight": _SHARE,
+        "keyword_weight": SHARE,
         "algorithm": options("exact", "approximate"),
     }
     _stored = {
@@ -210,7 +219,7 @@ class NearestTexts(Estimator):
             positive cosine, the row is -1 and the score is minus infinity.
         """
         self._check_fitted()
-        _SHARE.check(self.keyword_weight, "keyword_weight")
+        SHARE.check(self.keyword_weight, "keyword_weight")
         texts, count, mask = list(read_texts(queries)), self._count(n_neighbors), self._mask(where)
         scores, rows = (
             np.full((len(texts), count), -np.inf, np.float32),

@@ -84,6 +84,7 @@ PATH = instance("a path", str, os.PathLike)
 POSITIVE = Rule("a positive number", lambda value: is_number(value) and 0 < value < math.inf)
 NOT_NEGATIVE = Rule("a number from 0", lambda value: is_number(value) and 0 <= value < math.inf)
 FRACTION = Rule("a number from 0 to below 1", lambda value: is_number(value) and 0 <= value < 1)
+SHARE = Rule("a number from 0 to 1", lambda value: is_number(value) and 0 <= value <= 1)
 SIZE = integer(1, 2**16)
 
 # One name means one thing in every estimator.
