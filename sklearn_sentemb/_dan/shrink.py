@@ -12,7 +12,7 @@ from .._utils.arrays import Array
 from .._utils.errors import TooLarge
 from .._vectors.rows import convert
 from .._vectors.word_vectors import wrap
-from .branch import TAGS
+from .branch import CLASSES
 from .deep import DeepBranch
 from .linear import NgramBranch
 from .model import Model
@@ -60,7 +60,7 @@ def _importances(model: Model, name: str) -> Array:
     counts, branches = _counts(model, name), model.branches_on(name)
     branch = next((one for one in branches if isinstance(one, NgramBranch)), branches[0])
     rows = branch.arrays["embeddings" if branch is model.deep else "weights"][: len(counts)]
-    if model.task is not TAGS and rows.shape[1] > 1 and branch is not model.deep:
+    if model.task is CLASSES and rows.shape[1] > 1 and branch is not model.deep:
         rows = rows - rows.mean(axis=1, keepdims=True)
     found = np.linalg.norm(rows, axis=1) * np.sqrt(counts)
     return np.asarray(found / (found.mean() if found.any() else 1))

@@ -77,3 +77,20 @@ def test_compare_returns_the_best_model_that_fits():
     assert (scores.attrs["best"], megabytes(best) <= 0.1) == ("dan", True)
     with pytest.raises(ValueError, match=r"No method fits.*only a DAN can shrink"):
         compare(X, y, [], cv=2, return_best=True, max_megabytes=0.1)
+
+
+# Most of these words are noise, which shrinking rightly forgets.
+@pytest.mark.filterwarnings("ignore::sklearn_sentemb.exceptions.UnknownTokensWarning")
+def test_words_that_move_all_targets_alike_are_kept():
+    rng = np.random.default_rng(0)
+    levels = rng.integers(2, size=600)
+    X = [
+        " ".join([("cheap", "costly")[level], *map("w{}".format, rng.integers(3000, size=12))])
+        for level in levels
+    ]
+
+    def shrunk_score(y):
+        model = DANRegressor(hidden_layer_sizes=(), random_state=0).fit(X, y)
+        return model.shrink(megabytes(model) / 20).score(X, y)
+
+    assert shrunk_score(np.column_stack([levels, levels])) > shrunk_score(levels) > 0
