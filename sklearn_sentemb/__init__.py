@@ -44,7 +44,7 @@ if TYPE_CHECKING:
     from ._word2vec.doc2vec import Doc2VecTransformer as Doc2VecTransformer
     from ._word2vec.word2vec import Word2VecVectorizer as Word2VecVectorizer
 
-__version__ = "0.1.0"
+__version__ = "0.4.0"
 _HOMES = {
     "CalibratedSVM": "_meta.svm",
     "CascadeClassifier": "_meta.cascade",

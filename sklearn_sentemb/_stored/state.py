@@ -11,9 +11,10 @@ from sklearn.base import BaseEstimator
 
 from .._utils.arrays import State
 from .._utils.files import WatchedFile
-from . import format_1, format_2
+from . import format_1, format_2, format_3
 
-_MIGRATIONS = format_1.MIGRATIONS, format_2.MIGRATIONS  # Each leads to the next format.
+# Each leads to the next format.
+_MIGRATIONS = format_1.MIGRATIONS, format_2.MIGRATIONS, format_3.MIGRATIONS
 VERSION = len(_MIGRATIONS) + 1
 
 

@@ -1,0 +1,11 @@
+"""Migrations from format 3 (release 0.3) to format 4, by the name of the class."""
+
+from . import command, dan, embedders, frames, similarity
+
+MIGRATIONS = {
+    "FrameVectorizer": frames.with_layout,
+    **command.MIGRATIONS,
+    **dan.MIGRATIONS,
+    **embedders.MIGRATIONS,
+    **similarity.MIGRATIONS,
+}
