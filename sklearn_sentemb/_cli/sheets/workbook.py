@@ -20,7 +20,7 @@ def _read_sheets(path: str, name: str | None) -> list[Any]:
             wanted = [one for one in names if name is None or fold_name(one) == fold_name(name)]
             if not wanted:
                 raise ValueError(f"it has no sheet {name!r}, only {names}.")
-            return list(map(book.get_sheet_by_name, wanted))
+            return [book.get_sheet_by_name(one, load_merged_cells=True) for one in wanted]
     except calamine.CalamineError as error:
         raise ValueError(f"the workbook is damaged or too large: {error}.") from error
 
