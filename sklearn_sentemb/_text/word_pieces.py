@@ -40,6 +40,7 @@ from .vocabulary import Vocabulary
 
 _LETTERS = string.ascii_letters + string.digits
 _is_plain = re.compile(f"[{_LETTERS}]*").fullmatch
+_is_visible_ascii = re.compile("[!-~]*").fullmatch
 
 RECORD_ROOM = 2**22  # In numbers of eight bytes. A full cache is replaced by an empty one.
 _writing = ForkSafeLock()
@@ -51,23 +52,38 @@ _IDEOGRAPH_STARTS = slice(0xE4, 0xEA)
 _JOINING_CATEGORIES = ("Mn", "Mc", "Me", "Cf", "Sk", "Cn")
 _JOINING_LETTERS = "\u0e33\u0eb3\uff9e\uff9f"
 
+# The steps that cut normalised text into words, by the settings that matter.
+_BERT_CUTTERS = [{"type": "BertPreTokenizer"}]
+_XLMR_CUTTERS = [{"type": "WhitespaceSplit"}, {"type": "Metaspace", "prepend_scheme": "always"}]
+_XLMR_CUTTERS_SINCE_1 = [  # As tokenizers 1.0 rewrites them.
+    {
+        "type": "Metaspace",
+        "prepend": "always",
+        "replacement": "▁",
+        "whitespace_match": "any_unicode",
+    },
+    {"type": "Split", "pattern": {"String": "▁"}, "behavior": "MergedWithNext", "invert": False},
+]
+
 
 class PieceTrie(NamedTuple):
     nodes: Array
     columns: Array  # Of `nodes`, for each byte.
 
 
-def piece_trie(settings: dict[str, Any], normalise: Callable[[str], str]) -> PieceTrie:
+def piece_trie(settings: dict[str, Any]) -> PieceTrie:
     """A trie without letters, unless the model is BERT's kind and no added token can interfere."""
     model, added = settings["model"], [token["content"] for token in settings["added_tokens"]]
     if (
         model["type"] != "WordPiece"
-        or settings["pre_tokenizer"] != {"type": "BertPreTokenizer"}
+        or not _cuts_by(settings, _BERT_CUTTERS)
         or model["max_input_chars_per_word"] < LONGEST_WORD
-        or any(_is_plain(token) or _is_plain(normalise(token)) for token in added)
+        or any(map(_is_plain, added))
     ):
         return _build({}, "", {})
-    forms = {letter: normalise(letter) for letter in _LETTERS}
+    steps = _steps(settings["normalizer"])
+    lowers = any(step["type"] == "Lowercase" or step.get("lowercase") for step in steps)
+    forms = {letter: letter.lower() if lowers else letter for letter in _LETTERS}
     return _build(model["vocab"], model["continuing_subword_prefix"], forms)
 
 
@@ -185,50 +201,74 @@ def _steps(part: dict[str, Any] | None) -> list[dict[str, Any]]:
     return [step for member in members for step in _steps(member)]
 
 
-def _byte_kinds(settings: dict[str, Any], added_text: str) -> Array | None:
+def _cuts_by(settings: dict[str, Any], expected: list[dict[str, Any]]) -> bool:
+    steps = _steps(settings.get("piece_normalizer")) + _steps(settings["pre_tokenizer"])
+    return len(steps) == len(expected) and all(
+        wanted.items() <= step.items() for step, wanted in zip(steps, expected, strict=True)
+    )
+
+
+def _byte_kinds(settings: dict[str, Any]) -> Array | None:
     """Where a text can be cut so that its ids are its chunks'; None if that is not known."""
-    normalisers, cutters = _steps(settings["normalizer"]), _steps(settings["pre_tokenizer"])
+    normalisers, added = _steps(settings["normalizer"]), settings["added_tokens"]
     normaliser_types = {step["type"] for step in normalisers}
-    cutter_types = [step["type"] for step in cutters]
-    if re.search(r"\s", added_text) or any(one["single_word"] for one in settings["added_tokens"]):
+    added_text = "".join(token["content"] for token in added)
+    # An added token with other characters may span a cut, as it is or once it is normalised.
+    if not _is_visible_ascii(added_text) or any(token["single_word"] for token in added):
         return None
     kinds = np.full(256, INSIDE, np.uint8)
     kinds[list(_SPACES)], kinds[END_OF_TEXT[0]] = BETWEEN, END
-    if normaliser_types <= {"BertNormalizer", "Lowercase"} and cutter_types == ["BertPreTokenizer"]:
+    if normaliser_types <= {"BertNormalizer", "Lowercase"} and _cuts_by(settings, _BERT_CUTTERS):
         kinds[[ord(mark) for mark in string.punctuation if mark not in added_text]] = ALONE
         if any(step.get("handle_chinese_chars") for step in normalisers):
-            kinds[_IDEOGRAPH_STARTS] = IDEOGRAPH  # An added token with one is normalised to spaces.
+            kinds[_IDEOGRAPH_STARTS] = IDEOGRAPH
     elif not (
         normaliser_types <= {"Precompiled"}
-        and cutter_types == ["WhitespaceSplit", "Metaspace"]
-        and cutters[1]["prepend_scheme"] == "always"
+        and (_cuts_by(settings, _XLMR_CUTTERS) or _cuts_by(settings, _XLMR_CUTTERS_SINCE_1))
     ):
         return None
     return read_only(kinds, np.uint8)
+
+
+def _open(definition: bytes) -> tuple[Any, dict[str, Any]]:
+    """The library's encoder, which neither pads nor truncates, and its complete settings."""
+    tokenizers = require("tokenizers", "static")
+    try:
+        encoder = tokenizer = tokenizers.Tokenizer.from_str(definition.decode())
+        if hasattr(tokenizer, "compile"):  # Since 1.0, a Tokenizer only holds the settings.
+            tokenizer.padding = tokenizer.truncation = None
+            encoder = tokenizer.compile()
+        else:
+            tokenizer.no_padding()
+            tokenizer.no_truncation()
+    except AttributeError as error:
+        raise ImportError(
+            f"This library cannot work with tokenizers {tokenizers.__version__} ({error}). "
+            "Install its static extra again, which takes a release that suits it."
+        ) from error
+    except Exception as error:  # The library raises nothing narrower.
+        raise ValueError(
+            "tokenizer.json is damaged, or it needs another release of tokenizers than "
+            f"{tokenizers.__version__}: {error}"
+        ) from error
+    return encoder, json.loads(tokenizer.to_str())
 
 
 class WordPieces:
     """Gives exactly the library's ids, with no special tokens, padding or truncation."""
 
     def __init__(self, definition: bytes) -> None:
-        tokenizers = require("tokenizers", "static")
-        try:
-            self._library = tokenizers.Tokenizer.from_buffer(definition)
-        except Exception as error:  # The library raises nothing narrower.
-            raise ValueError(f"tokenizer.json is damaged: {error}") from error
-        self._library.no_padding()
-        self._library.no_truncation()
-        settings = json.loads(self._library.to_str())
+        self._library, settings = _open(definition)
+        # Before tokenizers 1.0, `encode_batch` also finds offsets, which takes time.
+        self._encode_batch = getattr(self._library, "encode_batch_fast", self._library.encode_batch)
         self.definition, model = definition, settings["model"]
         self.vocabulary = self._read_vocabulary()
         unknown = model.get("unk_token")
         self.unknown_id = self._library.token_to_id(unknown) if unknown else model.get("unk_id")
-        added = "".join(token["content"] for token in settings["added_tokens"])
-        normalise = self._library.normalizer.normalize_str if self._library.normalizer else str
-        kinds = None if model.get("dropout") else _byte_kinds(settings, added + normalise(added))
+        kinds = None if model.get("dropout") else _byte_kinds(settings)
         self._cache = None
         if kinds is not None:
-            self._cache = ChunkCache(kinds, piece_trie(settings, normalise), self._ask_about_chunks)
+            self._cache = ChunkCache(kinds, piece_trie(settings), self._ask_about_chunks)
         self._reads_graphemes = any(
             "precompiled_charsmap" in step for step in _steps(settings["normalizer"])
         )
@@ -273,7 +313,7 @@ class WordPieces:
 
     def _ask(self, texts: list[str]) -> Corpus:
         try:
-            found = self._library.encode_batch_fast(texts, add_special_tokens=False)
+            found = self._encode_batch(texts, add_special_tokens=False)
         except Exception as error:  # Such as an unknown token that is not in the vocabulary.
             raise ValueError(f"tokenizer.json cannot cut these texts: {error}") from error
         ids = [encoding.ids for encoding in found]

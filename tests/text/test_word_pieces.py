@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+import tokenizers
 from hypothesis import example, given
 from hypothesis import strategies as st
 from tokenizers import AddedToken, Tokenizer, models, normalizers, pre_tokenizers
@@ -27,16 +28,21 @@ ODD = [
 ODD_TEXT = st.lists(st.sampled_from(ODD) | st.characters(codec="utf-8"), max_size=25).map("".join)
 
 
+def encoder(library):
+    """What encodes without padding or truncation, before and since tokenizers 1.0."""
+    plain = json.loads(library.to_str()) | {"padding": None, "truncation": None}
+    library = Tokenizer.from_str(json.dumps(plain))
+    return library.compile() if hasattr(library, "compile") else library
+
+
 @cache
 def both(kind, added=None):
     path = download(MODELS[kind], None, "tokenizer.json") / "tokenizer.json"
     library = Tokenizer.from_file(str(path))
     if added:
         library.add_tokens([AddedToken(added, single_word=added == "z")])
-    ours = WordPieces(library.to_str().encode())
-    library.no_padding()
-    library.no_truncation()
-    return ours, library
+    ours = WordPieces(library.to_str().encode() if added else path.read_bytes())
+    return ours, encoder(library)
 
 
 def assert_same_ids(ours, library, texts):
@@ -49,11 +55,11 @@ def assert_same_ids(ours, library, texts):
     ("kind", "added"),
     [
         *((kind, None) for kind in MODELS),
-        *(("WordPiece", added) for added in ("New York", "c++", "中文", "z")),
+        *(("WordPiece", added) for added in ("New York", "c++", "中文", "z", "a≠b")),
     ],
 )
 @given(texts=st.lists(ODD_TEXT, min_size=1, max_size=4))
-@example(texts=["a \u200d\u0301b", "ﷺ" * 9, "in New York, c++ 中文 _z_"])
+@example(texts=["a \u200d\u0301b", "ﷺ" * 9, "in New York, c++ 中文 _z_ a=b a≠b"])
 @example(texts=["ﷺ" * 9])
 def test_ids_on_odd_unicode(kind, added, texts):
     assert_same_ids(*both(kind, added), texts)
@@ -91,7 +97,7 @@ def test_plain_words_in_any_vocabulary(pieces, texts, lowercase, prefix, longest
     library.normalizer = normalizers.BertNormalizer(lowercase=lowercase)
     library.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
     library.add_tokens(added)
-    assert_same_ids(WordPieces(library.to_str().encode()), library, texts)
+    assert_same_ids(WordPieces(library.to_str().encode()), encoder(library), texts)
 
 
 @pytest.mark.parametrize("kind", ["WordPiece", "Unigram"])
@@ -121,5 +127,18 @@ def test_lone_surrogates_count_as_replacement_characters():
 def test_other_pipelines_go_to_the_library_whole():
     settings = json.loads(both("WordPiece")[0].definition)
     settings["pre_tokenizer"] = {"type": "Metaspace", "replacement": "a", "prepend_scheme": "first"}
-    library = Tokenizer.from_str(json.dumps(settings | {"padding": None}))
+    library = encoder(Tokenizer.from_str(json.dumps(settings)))
     assert_same_ids(WordPieces(json.dumps(settings).encode()), library, ["b  c d "])
+
+
+def test_a_release_that_cannot_work_is_not_taken_for_a_damaged_file(monkeypatch):
+    definition = both("WordPiece")[0].definition
+    monkeypatch.setattr(tokenizers, "Tokenizer", object)
+    with pytest.raises(ImportError, match=f"cannot work with tokenizers {tokenizers.__version__}"):
+        WordPieces(definition)
+
+
+def test_a_file_from_a_later_release_is_said_to_need_one():
+    settings = json.loads(both("WordPiece")[0].definition) | {"version": "9.0"}
+    with pytest.raises(ValueError, match="needs another release of tokenizers"):
+        WordPieces(json.dumps(settings).encode())
