@@ -1,12 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
-TORCH := torch==2.13.0 $(if $(TORCH_INDEX),--index-url $(TORCH_INDEX))
-LOWEST := .venv/lowest
+INSTALL := $(BIN)/pip install -q -c constraints.txt
+export TORCH_OPTIONS := $(if $(TORCH_INDEX),--index-url $(TORCH_INDEX))
 CORE_TESTS ?= tests/text tests/vectors tests/word2vec tests/pooling tests/ngrams tests/dan \
 	tests/similarity tests/stored/test_fixtures.py tests/kernels/test_dan.py \
 	tests/kernels/test_training.py tests/test_conformance.py
 
-.PHONY: demo quick test test-lowest docs
+.PHONY: demo quick test test-newest test-lowest docs lock
 
 demo: .venv/demo-installed
 	$(BIN)/python examples/demo.py
@@ -25,33 +25,35 @@ quick: .venv/quick-installed
 	SENTEMB_QUICK=1 SENTEMB_DATA=none HF_HUB_OFFLINE=1 OMP_NUM_THREADS=1 \
 		$(BIN)/pytest -q -r fE -n 2 --dist loadfile $(CORE_TESTS)
 
-# The same, with the lowest version of each dependency that pyproject.toml allows.
-test-lowest: $(LOWEST)/installed
-	SENTEMB_QUICK=1 OMP_NUM_THREADS=1 NUMBA_CACHE_DIR=$(LOWEST)/numba $(LOWEST)/bin/pytest -q $(CORE_TESTS) tests/cli
+# Each extra alone, and then the tests that need no PyTorch, at one end of pyproject.toml's bounds.
+test-newest test-lowest: test-%: .venv/uv-installed
+	tests/extras/install_each.sh $* $(CORE_TESTS) tests/cli
 
 docs: .venv/dev-installed
 	$(BIN)/sphinx-build -q -W --keep-going $(SPHINX_OPTIONS) docs docs/_build
 
+# Versions that pyproject.toml still allows are kept, unless LOCK_OPTIONS=--upgrade.
+lock: .venv/uv-installed
+	$(BIN)/uv pip compile -q pyproject.toml --extra dev --universal --python-version 3.11 \
+		--no-annotate --custom-compile-command "make lock" -o constraints.txt $(LOCK_OPTIONS)
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/demo-installed: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q -e ".[cli]"
+.venv/uv-installed: constraints.txt | $(BIN)/python
+	$(INSTALL) uv
 	touch $@
 
-.venv/quick-installed: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q -e ".[quick]"
+.venv/demo-installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) -e ".[cli]"
 	touch $@
 
-# PyTorch comes first and alone, so that no other package chooses a larger build of it.
-.venv/dev-installed: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q $(TORCH)
-	$(BIN)/pip install -q -e ".[dev]"
-	touch $@ .venv/quick-installed
-
-# A newer pyarrow installs beside NumPy 1.26, but cannot be imported.
-$(LOWEST)/installed: pyproject.toml
-	$(PYTHON) -m venv --clear $(LOWEST)
-	sed -n '/^dependencies/,/^]/s/.*"\(.*\)>=\([^,"]*\).*/\1==\2/p' $< > $(LOWEST)/pins.txt
-	$(LOWEST)/bin/pip install -q --no-compile -r $(LOWEST)/pins.txt -e ".[quick]" pyarrow==15
+.venv/quick-installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) -e ".[quick]"
 	touch $@
+
+# PyTorch comes first and alone, since TORCH_INDEX has little else. The next step pins what it needs.
+.venv/dev-installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --no-deps torch $(TORCH_OPTIONS)
+	$(INSTALL) -e ".[dev]"
+	touch $@ .venv/demo-installed .venv/quick-installed
