@@ -29,13 +29,18 @@ _LONGEST_DATE = 40
 _EPOCH = datetime(1970, 1, 1)
 
 
+def folded(value: Any) -> str:
+    """Without differences of case, spacing and width."""
+    return " ".join(unicodedata.normalize("NFKC", str(value)).casefold().split())
+
+
 def spelling(value: Any) -> str:
     """One string for all the ways to write a value, such as 1, 1.0 and " 1"."""
     if is_missing(value):
         return ""
     if isinstance(value, timedelta):
         value = value.total_seconds()
-    text = " ".join(unicodedata.normalize("NFKC", str(value)).casefold().split())
+    text = folded(value)
     return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
 
 
