@@ -74,7 +74,20 @@ def test_the_container_serves_without_compiling(tmp_path):
 
 def test_mlflow(tmp_path):
     pytest.importorskip("mlflow")
-    assert run(tmp_path, block("mlflow"), "print(*predicted)").split()[-60:] == LABELS
+    (tmp_path / "wheels").mkdir()
+    (tmp_path / "wheels/sklearn_sentemb-1.0-py3-none-any.whl").touch()
+    ask = f"""
+from mlflow.pyfunc.scoring_server import invocations
+print(*predicted)
+for body in {block("inputs", "json").splitlines()}:
+    print(invocations(body, "application/json", served, None).response)
+"""
+    lines = run(tmp_path, block("mlflow"), ask).splitlines()
+    assert lines[-5].split() == LABELS
+    assert list(map(json.loads, lines[-4:])) == [{"predictions": ["sky"]}] * 4
+    required = (tmp_path / "mlflow-model/requirements.txt").read_text().split()
+    (ours,) = (line for line in required if "sentemb" in line)
+    assert (tmp_path / "mlflow-model" / ours).is_file()
 
 
 def test_dask(tmp_path):

@@ -21,6 +21,7 @@ Texts = Iterable[Text]  # Always readable more than once.
 
 BATCH_CHARACTERS = 2**19
 _BATCH_TEXTS = 3000
+_COLUMN_TYPES = list, tuple, np.ndarray
 _COLUMNS_ADVICE = (
     "For pairs use PairSimilarity or PairFeatures, and for a whole frame a DAN or FrameVectorizer; "
     "otherwise select one column, or join them. "
@@ -51,6 +52,23 @@ def as_rows(X: Any) -> list[Any]:
         if hasattr(X, method):
             return list(getattr(X, method)())
     return list(X)
+
+
+def plain_columns(X: Any) -> dict[str, list[Any]]:
+    """The cells of a dict of columns or of a list of records, as a server passes them.
+
+    It is empty for any other X. A key that only some records lack is a missing cell.
+    """
+    if isinstance(X, Mapping) and all(isinstance(one, _COLUMN_TYPES) for one in X.values()):
+        columns = {str(name): as_rows(column) for name, column in X.items()}
+        lengths = {name: len(column) for name, column in columns.items()}
+        if len(set(lengths.values())) > 1:
+            raise ValueError(f"The columns differ in length: {lengths!s:.200}.")
+        return columns
+    if isinstance(X, list | tuple) and all(isinstance(row, Mapping) for row in X):
+        names = dict.fromkeys(name for row in X for name in row)
+        return {str(name): [row.get(name) for row in X] for name in names}
+    return {}
 
 
 def is_one_text(X: Any) -> bool:
@@ -116,7 +134,8 @@ def _clean(values: list[Any], per_row: int, warns: bool = True) -> list[Text]:
 
 
 def _list_texts(X: Any, warns: bool = True) -> list[Text]:
-    rows = as_rows(X)
+    columns = plain_columns(X)
+    rows = list(zip(*columns.values(), strict=True)) if columns else as_rows(X)
     kinds = set(map(type, rows))
     if kinds <= {str}:
         return rows
@@ -206,6 +225,8 @@ def column_names(X: Any) -> list[str]:
 
 def indexable(X: Any) -> Any:
     """For another estimator to read: a frame or an array as it is, and anything else as a list."""
+    if columns := plain_columns(X):
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     return X if hasattr(X, "shape") and len(X.shape) == 2 and not sparse.issparse(X) else as_rows(X)
 
 
