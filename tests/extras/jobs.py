@@ -106,7 +106,8 @@ def cli():
     ]
     Path("in.csv").write_text("\n".join(["text,label", *rows]), "gb18030")
     for command in (
-        "compare in.csv --text text --label label --method dan --method tfidf --save model.skops --plot a.png",
+        "compare in.csv --text text --label label --method dan --method tfidf "
+        "--save model.skops --plot methods.png",
         "predict model.skops in.csv --probabilities --explain -o out.xlsx",
         "dedupe out.xlsx --text text -o out.parquet",
         "search out.parquet --text text --keep prediction --save saved.index",
