@@ -2,6 +2,7 @@
 
 __all__ = [
     "CacheWarning",
+    "ColumnWarning",
     "CopiedTextsWarning",
     "MethodFailedWarning",
     "MissingTextWarning",
@@ -22,6 +23,10 @@ class SentembWarning(UserWarning):
 
 class MissingTextWarning(SentembWarning):
     """Missing values were read as empty texts."""
+
+
+class ColumnWarning(SentembWarning):
+    """A frame's column is suddenly empty or far out of range, or has cells that do not fit it."""
 
 
 class UnknownTokensWarning(SentembWarning):

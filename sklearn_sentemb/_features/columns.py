@@ -1,38 +1,50 @@
-"""One column of a frame: what kind it is, and which features its cells have."""
+"""One column of a frame: how its cells are read, and which features they have."""
 
 import math
 import re
-from dataclasses import dataclass, field, replace
-from itertools import islice
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.special import bdtrc
 
 from .._text.containers import Text, is_missing, read_texts
-from .._text.tokens import HAN_RUN
-from .._utils.arrays import Array
-from .cells import (
-    NO_VALUE,
-    has_day_first,
-    has_decimal_comma,
-    looks_like_date,
-    read_date,
-    read_number,
-    spell_distinct,
-    typed_numbers,
+from .._utils.arrays import Array, State
+from .._utils.errors import warn
+from ..exceptions import ColumnWarning
+from .cells import COLLECTIONS, as_objects, distinct, is_empty, spelling, typed_numbers, values_of
+from .dates import DateFormat, DurationFormat
+from .kinds import (
+    CATEGORY,
+    DATE,
+    NUMBER,
+    TEXT,
+    Format,
+    Values,
+    count_words,
+    find_format,
+    kind_of_numbers,
+    kind_of_strings,
 )
+from .numbers import NumberFormat
+from .scales import Scale
+from .terms import string_hashes
 
-TEXT, CATEGORY, NUMBER, DATE, ID = "text", "category", "number", "date", "id"
 AMOUNT = "amount"  # The feature whose value is a number itself.
 
-_SAMPLE = 5000  # So many rows tell a column's kind.
-_MOST = 0.9  # A column is of numbers or dates if this share of its filled cells are.
-_FEWEST_IDS = 20  # Fewer values may all differ by chance.
-_LONGEST_NAME = 4  # In words.
-_NAMED_ID = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index|no|nr|number)$|^unnamed)|[a-z]I[dD]$|号$")
-_QUANTILES, _EVEN_STEPS, _LEVELS = 64, 128, 5
+_LEVELS = 5
 _CALENDAR = 12, 7, 24  # Months, weekdays and hours.
+_NEAR_FUTURE = 1e8  # In seconds, three years. Dates move on after training.
+_MOST_STRAYS = 1000
 _TRUTH = {"true": "1", "false": "0"}
+_FORMATS: dict[str, type[Format]] = {
+    "number": NumberFormat,
+    "duration": DurationFormat,
+    "date": DateFormat,
+}
+_FORMAT_OF_TYPE = {"M": "date", "m": "duration", "i": "number", "u": "number", "f": "number"}
+
+Rows = Array | slice
 
 
 class Cells(NamedTuple):
@@ -42,140 +54,157 @@ class Cells(NamedTuple):
     names: list[str]
 
 
-def _n_words(text: str) -> float:
-    """A Chinese word has about two characters."""
-    return len(HAN_RUN.sub(" ", text).split()) + sum(map(len, HAN_RUN.findall(text))) / 2
-
-
-def _kind_of_strings(name: str, texts: list[str]) -> str:
-    def share(matches: Any) -> float:
-        return float(np.mean(list(matches)))
-
-    if share(not math.isnan(read_number(text, False)) for text in texts) >= _MOST:
-        return NUMBER
-    if share(map(looks_like_date, texts)) >= _MOST:
-        return DATE
-    n_words, is_varied = share(map(_n_words, texts)), 2 * len(set(texts)) > len(texts)
-    if is_varied and len(texts) >= _FEWEST_IDS and n_words <= 2:
-        has_digits = share(any(map(str.isdigit, text)) for text in texts) > 0.5
-        return ID if _NAMED_ID.search(name) or (has_digits and n_words < 1.5) else TEXT
-    return TEXT if n_words > (1.5 if is_varied else _LONGEST_NAME) else CATEGORY
-
-
-def _kind_of_numbers(name: str, numbers: Array) -> str:
-    """Whole numbers are ids if they are named so, or are more distinct than amounts would be."""
-    if len(numbers) < _FEWEST_IDS or (numbers % 1).any():
-        return NUMBER
-    n_distinct = len(np.unique(numbers))
-    if _NAMED_ID.search(name):
-        return ID if 2 * n_distinct > len(numbers) else CATEGORY
-    steps = np.diff(numbers)
-    expected_repeats = len(numbers) ** 2 / (2 * np.ptp(numbers) + 2)
-    is_counter = (steps > 0).all() or (steps < 0).all() or expected_repeats > 10
-    return ID if n_distinct == len(numbers) and is_counter else NUMBER
+class _Reading(NamedTuple):
+    numbers: Array  # NaN where a cell has none.
+    cells: Cells  # Each cell's spelling, if it is filled and does not fit the column's format.
 
 
 @dataclass(frozen=True)
 class Column:
-    """A number or a date counts as the nearest of `marks`, which span the training values."""
+    """All that `fit` learnt of a column. Nothing else decides how a cell is read."""
 
     name: str
-    kind: str
+    kind: str = CATEGORY
+    empty_share: float = 1  # With 1, its kind is still open.
     n_words: float = 0  # Of the average text.
-    decimal_comma: bool | None = None
-    day_first: bool | None = None
-    marks: Array = field(default_factory=lambda: np.zeros(1))
-    ranks: Array = field(default_factory=lambda: np.zeros(1))  # The share of the values below each.
-    amounts: Array = field(default_factory=lambda: np.zeros(1))  # The marks, standardised.
+    turn: int = 0  # A text column that was settled in a later `partial_fit` has a higher one.
+    written: Format = field(default_factory=NumberFormat)
+    scale: Scale = field(default_factory=Scale)
+    # Hashes of the training cells that did not fit, such as "unknown". They are no surprise later.
+    strays: Array = field(default_factory=lambda: np.zeros(0, np.uint64))
 
     @classmethod
-    def of(cls, name: str, series: Any) -> Self:
+    def of(cls, name: str, series: Any, rows: Rows) -> Self:
         """Tell the kind by the type, or else by the content."""
-        values = np.asarray(series)
-        if re.match("(?i)bool", type_name := str(series.dtype)):
-            return cls(name, CATEGORY)
-        if values.dtype.kind in "Mmiuf":
-            column = cls(name, DATE if values.dtype.kind == "M" else NUMBER)
+        values = values_of(series)[rows]
+        if (numbers := typed_numbers(values)) is None:
+            is_filled = ~np.fromiter(map(is_empty, values), bool)
         else:
-            column = cls._of_objects(name, values)
-        if column.kind == NUMBER and re.match("(?i)categor|enum", type_name):
-            return cls(name, CATEGORY)
-        return column._with_marks(values) if column.kind in (NUMBER, DATE) else column
+            is_filled = ~np.isnan(numbers)
+        if not is_filled.any():
+            return cls(name)
+        column, values = cls(name, empty_share=float(1 - is_filled.mean())), values[is_filled]
+        if re.match("(?i)bool", type_name := str(series.dtype)):
+            return column
+        if written := _FORMAT_OF_TYPE.get(values.dtype.kind):
+            found = column._of_numbers(values, _FORMATS[written]())
+        else:
+            found = column._of_objects(values)
+        is_categorical = re.match("(?i)categor|enum", type_name) is not None
+        return column if is_categorical and found.kind == NUMBER else found
 
-    @classmethod
-    def _of_objects(cls, name: str, values: Array) -> Self:
-        rows = np.random.default_rng(0).permutation(len(values))
-        filled = (one for one in values[rows] if not is_missing(one) and str(one).strip())
-        sample = list(islice(filled, _SAMPLE))
-        if any(isinstance(one, list | np.ndarray | tuple | set | dict | bytes) for one in sample):
-            return cls(name, TEXT, float(np.mean(list(map(len, read_texts(sample))))))
-        names, codes = spell_distinct(np.array(sample, object))
-        if not (texts := [names[code] for code in codes if names[code] not in NO_VALUE]):
-            return cls(name, CATEGORY)
-        if (kind := _kind_of_strings(name, texts)) in (NUMBER, DATE):
-            names = spell_distinct(values)[0]
-            return cls(name, kind, 0, has_decimal_comma(texts), has_day_first(names))
-        return cls(name, kind, float(np.mean(list(map(_n_words, texts)))))
+    def _of_objects(self, cells: Array) -> Self:
+        if any(issubclass(kind, COLLECTIONS) for kind in set(map(type, cells))):
+            lengths = list(map(len, read_texts(cells)))
+            return replace(self, kind=TEXT, n_words=float(np.mean(lengths)))
+        found, codes = distinct(cells)
+        values = Values(as_objects(found), np.bincount(codes))
+        if written := find_format(values, sample := values.sample()):
+            return self._of_numbers(cells, written)
+        n_words = sample.share(count_words(str(cell)) for cell in sample.cells)
+        return replace(self, kind=kind_of_strings(self.name, values, sample), n_words=n_words)
 
-    def _with_marks(self, values: Array) -> Self:
-        numbers = self._numbers(values)[0]
+    def _of_numbers(self, cells: Array, written: Format) -> Self:
+        kind = DATE if isinstance(written, DateFormat) else NUMBER
+        column = replace(self, kind=kind, written=written)
+        numbers, (codes, names) = column._read(cells)
         if not len(numbers := numbers[np.isfinite(numbers)]):
             return self
-        is_plain = self.kind == NUMBER and values.dtype.kind != "m"
-        if is_plain and (kind := _kind_of_numbers(self.name, numbers)) != NUMBER:
+        is_bare = isinstance(written, NumberFormat) and not written.units
+        if is_bare and (kind := kind_of_numbers(self.name, numbers)) != NUMBER:
             return replace(self, kind=kind)
-        marks = np.unique(numbers := np.sort(numbers))
-        if len(marks) > _QUANTILES + _EVEN_STEPS:
-            quantiles = np.quantile(numbers, np.linspace(0, 1, _QUANTILES))
-            marks = np.union1d(quantiles, np.linspace(marks[0], marks[-1], _EVEN_STEPS))
-        below = numbers.searchsorted(marks) + numbers.searchsorted(marks, "right")
-        ranks = below / (2 * len(numbers) + 1)
-        amounts = (marks - numbers.mean()) / (numbers.std() or 1)
-        return replace(self, marks=marks, ranks=ranks, amounts=amounts)
+        counted = zip(np.bincount(~codes).tolist(), names, strict=True)
+        commonest = sorted((one for one in counted if one[1]), reverse=True)[:_MOST_STRAYS]
+        strays = np.unique(string_hashes([name for _, name in commonest]))
+        return replace(column, scale=Scale.of(numbers), strays=strays)
 
-    def _numbers(self, values: Array) -> tuple[Array, Cells]:
-        """Each cell as a number, and as a name for where it is none.
+    def to_state(self) -> State:
+        name = next(name for name, kind in _FORMATS.items() if isinstance(self.written, kind))
+        return asdict(self) | {"format": name}
 
-        Where the cells show how they are written, that counts before the training rows' way.
-        """
-        numbers = typed_numbers(values)
-        is_typed = (values.dtype.kind == "M") == (self.kind == DATE)
-        if numbers is not None and is_typed:
-            return numbers, Cells(np.full(len(values), ~0, np.int32), [""])
-        names, codes = spell_distinct(values)
-        if self.kind == DATE:
-            day_first = self.day_first if (shown := has_day_first(names)) is None else shown
-            found = [read_date(name, day_first) for name in names]
-        else:
-            comma = self.decimal_comma if (shown := has_decimal_comma(names)) is None else shown
-            found = [read_number(name, comma) for name in names]
-        names = [
-            name if math.isnan(number) and name not in NO_VALUE else ""
-            for name, number in zip(names, found, strict=True)
-        ]
-        return np.array(found, float)[codes], Cells(~codes, names)
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        state = dict(state)
+        written = _FORMATS[state.pop("format")](**state.pop("written"))
+        return cls(**state | {"written": written, "scale": Scale(**state["scale"])})
 
-    def texts(self, series: Any) -> list[Text]:
+    @property
+    def is_settled(self) -> bool:
+        return self.empty_share < 1
+
+    def texts(self, series: Any, watched: Rows) -> list[Text]:
         """A reader of files may have taken some of them for numbers."""
-        cells = ["" if is_missing(cell) else cell for cell in np.asarray(series).tolist()]
-        return list(
-            read_texts([str(one) if isinstance(one, int | float) else one for one in cells])
-        )
+        cells = values_of(series).tolist()
+        if not set(map(type, cells)) <= {str}:
+            cells = ["" if is_missing(cell) else cell for cell in cells]
+            cells = [cell if isinstance(cell, COLLECTIONS) else str(cell) for cell in cells]
+        self._check_empty(np.fromiter(map(is_empty, cells), bool)[watched])
+        return list(read_texts(cells))
 
-    def cells(self, series: Any) -> Cells:
+    def cells(self, series: Any, watched: Rows) -> Cells:
+        """Warn if the `watched` rows are unlike those of training."""
         if self.kind == CATEGORY:
-            names, codes = spell_distinct(np.asarray(series))
-            return Cells(~codes, [_TRUTH.get(name, name) for name in names])
-        numbers, named = self._numbers(np.asarray(series))
-        is_number, codes = np.isfinite(numbers), named.codes
-        numbers = numbers[is_number]
-        marks = ((self.marks[1:] + self.marks[:-1]) / 2).searchsorted(numbers)
+            found, codes = distinct(values_of(series))
+            self._check_empty(np.fromiter(map(is_empty, found), bool)[codes[watched]])
+            return Cells(~codes, [_TRUTH.get(name, name) for name in map(spelling, found)])
+        numbers, (codes, names) = self._read(values_of(series))
+        self._check_numbers(numbers[watched], codes[watched], names)
+        numbers = numbers[is_number := np.isfinite(numbers)]
+        marks = self.scale.places(numbers)
         if self.kind == DATE:
             months = numbers.astype("datetime64[s]").astype("datetime64[M]").astype(int)
             times = np.array([months, numbers // 86_400, numbers // 3600], int)
-            marks += len(self.marks) * np.ravel_multi_index(tuple(times), _CALENDAR, "wrap")
+            marks += len(self.scale.marks) * np.ravel_multi_index(tuple(times), _CALENDAR, "wrap")
         codes[is_number] = marks
-        return Cells(codes, named.names)
+        return Cells(codes, names)
+
+    def _read(self, values: Array) -> _Reading:
+        if (numbers := typed_numbers(values)) is not None:
+            if (values.dtype.kind == "M") == (self.kind == DATE) or np.isnan(numbers).all():
+                return _Reading(numbers, Cells(np.full(len(values), ~0, np.int32), [""]))
+            example = values[~np.isnan(numbers)][0]
+            if self.kind == DATE:
+                raise ValueError(f"{example} is a number, among dates. Write dates as 2026-12-31.")
+            raise ValueError(f"{example} is a date, among numbers.")
+        found, codes = distinct(values)
+        read = [math.nan if is_empty(cell) else self.written.read(cell) for cell in found]
+        names = [""] * len(found)
+        for place in np.flatnonzero(np.isnan(read)):
+            if not is_empty(cell := found[place]):
+                read[place], names[place] = self.written.read_loosely(cell), spelling(cell)
+        return _Reading(np.array(read, float)[codes], Cells(~codes, names))
+
+    def _warn(self, count: int, n_rows: int, finding: str) -> None:
+        message = f"In the column {self.name!r}, {count:,} of {n_rows:,} cells {finding}."
+        warn(message, ColumnWarning)
+
+    def _check_empty(self, is_blank: Array) -> None:
+        """Warn of far more empty cells than in training, unless chance would explain them."""
+        n_empty, n_rows, usual = int(is_blank.sum()), len(is_blank), self.empty_share
+        if not self.is_settled and n_empty < 0.9 * n_rows:
+            finding = "are filled. It was empty in training, so the model makes no use of them"
+            self._warn(n_rows - n_empty, n_rows, finding)
+        is_many = n_empty > n_rows * (usual + (1 - usual) / 4)
+        if is_many and bdtrc(n_empty - 1, n_rows, usual) < 1e-6:
+            self._warn(n_empty, n_rows, f"are empty, against {usual:.0%} in training")
+
+    def _check_numbers(self, numbers: Array, codes: Array, names: list[str]) -> None:
+        is_missed = np.isnan(numbers)
+        if any(names):
+            is_stray = np.array(list(map(bool, names)))
+            is_missed &= ~is_stray[~codes]
+            is_stray[is_stray] = ~np.isin(string_hashes(list(filter(None, names))), self.strays)
+            if len(new := codes[is_stray[~codes]]):
+                finding = (
+                    f"are not written as its {self.kind}s were in training, such as "
+                    f"{names[~new[0]]!r:.50}. Those with no sure reading count as unknown"
+                )
+                self._warn(len(new), len(codes), finding)
+        self._check_empty(is_missed)
+        least_span = _NEAR_FUTURE if self.kind == DATE else 0
+        if n_far := self.scale.count_far(numbers[~np.isnan(numbers)], least_span):
+            finding = "are far out of the training range, and count as its nearest end"
+            self._warn(n_far, len(numbers), finding)
 
     def features(self, code: int, names: list[str]) -> tuple[list[str], float]:
         """The names of a cell's features, and its amount.
@@ -186,10 +215,11 @@ class Column:
         if code < 0:
             words = (name := names[~code]).split()
             return [f"={name}", *(f"word {word}" for word in words if len(words) > 1)], 0
-        time, mark = divmod(code, len(self.marks))
-        bins = [f"{int(self.ranks[mark] * 2**n)} of {2**n}" for n in range(1, _LEVELS + 1)]
+        time, mark = divmod(code, len(self.scale.marks))
+        rank = float(self.scale.ranks[mark])
+        bins = [f"{int(rank * 2**n)} of {2**n}" for n in range(1, _LEVELS + 1)]
         features = [AMOUNT, f"mark {mark}", *bins]
         if self.kind == DATE:
             month, weekday, hour = np.unravel_index(time, _CALENDAR)
             features += [f"month {month}", f"weekday {weekday}", f"hour {hour}"]
-        return features, float(self.amounts[mark])
+        return features, float(self.scale.amounts[mark])

@@ -7,7 +7,7 @@ with its features.
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -17,7 +17,8 @@ from .._text.containers import Text, Texts, joined, take
 from .._text.tokens import Corpus, Tokens
 from .._utils.arrays import Array, State, offsets_of, read_only
 from .cells import spelling
-from .columns import AMOUNT, CATEGORY, DATE, ID, NUMBER, TEXT, Cells, Column
+from .columns import AMOUNT, Cells, Column, Rows
+from .kinds import CATEGORY, DATE, ID, NUMBER, TEXT
 from .terms import NO_ROWS, FeatureBatch, HashIndex, string_hashes, text_hashes
 
 # Of a row's squared length, in which its longest text has 1.
@@ -45,6 +46,10 @@ def _series_by_name(X: Any) -> dict[str, Any]:
     return {str(name): X[name] for name in X.columns}
 
 
+def _weighted_rows(sample_weight: Array | None) -> Rows:
+    return slice(None) if sample_weight is None else np.asarray(sample_weight) > 0
+
+
 @dataclass(frozen=True)
 class Layout:
     """The columns that a model was fitted on."""
@@ -52,16 +57,26 @@ class Layout:
     columns: list[Column]
 
     @classmethod
-    def of(cls, X: Any) -> Self:
+    def of(cls, X: Any, sample_weight: Array | None = None) -> Self:
+        """Rows of weight 0 count for nothing."""
         if not len(X):
             raise ValueError("There are no rows to fit on.")
-        columns = []
-        for name, series in _series_by_name(X).items():
-            with _naming(name):
-                columns.append(Column.of(name, series))
-        if all(column.kind == ID for column in columns):
+        layout = cls(list(map(Column, _series_by_name(X)))).settled(X, sample_weight)
+        if all(column.kind == ID for column in layout.columns):
             raise ValueError("There is nothing to learn from: every column holds ids.")
-        return cls(columns)
+        return layout
+
+    def settled(self, X: Any, sample_weight: Array | None = None) -> Self:
+        """Columns that had no filled cell so far get their kind from X. The others stay."""
+        series, rows = self._series(X), _weighted_rows(sample_weight)
+        turn = max((column.turn + 1 for column in self.text_columns), default=0)
+        columns = []
+        for column in self.columns:
+            if not column.is_settled:
+                with _naming(column.name):
+                    column = replace(Column.of(column.name, series[column.name], rows), turn=turn)
+            columns.append(column)
+        return replace(self, columns=columns)
 
     @property
     def kinds(self) -> dict[str, str]:
@@ -69,27 +84,31 @@ class Layout:
 
     @property
     def text_columns(self) -> list[Column]:
-        """That of the longest texts comes first."""
+        """That of the longest texts comes first, but none before one that was settled earlier."""
         found = (column for column in self.columns if column.kind == TEXT)
-        return sorted(found, key=lambda column: (-column.n_words, column.name))
+        return sorted(found, key=lambda column: (column.turn, -column.n_words, column.name))
 
     @property
     def cell_columns(self) -> list[Column]:
         found = (column for column in self.columns if column.kind not in (TEXT, ID))
         return sorted(found, key=lambda column: column.name)
 
-    def read(self, X: Any) -> "Frame":
-        """Columns are matched by name, and others are left out."""
+    def _series(self, X: Any) -> dict[str, Any]:
         series = _series_by_name(X) if hasattr(X, "columns") else {}
         if missing := [name for name in self.kinds if name not in series]:
             raise ValueError(
                 f"The model was fitted on a frame, and X lacks its columns {missing}. Pass a frame "
                 "that has them."
             )
+        return series
 
-        def read(column: Column, method: Callable[[Any], Any]) -> Any:
+    def read(self, X: Any, sample_weight: Array | None = None) -> "Frame":
+        """Match the columns by name, and warn of those that have changed since training."""
+        series, rows = self._series(X), _weighted_rows(sample_weight)
+
+        def read(column: Column, method: Callable[[Any, Rows], Any]) -> Any:
             with _naming(column.name):
-                return method(series[column.name])
+                return method(series[column.name], rows)
 
         texts = [read(column, column.texts) for column in self.text_columns]
         return Frame(self, texts, [read(column, column.cells) for column in self.cell_columns])
@@ -102,11 +121,11 @@ class Layout:
             yield [f"{name}={spelling(one[row])}" for name, one in zip(names, columns, strict=True)]
 
     def to_state(self) -> list[State]:
-        return list(map(asdict, self.columns))
+        return [column.to_state() for column in self.columns]
 
     @classmethod
     def from_state(cls, state: list[State]) -> Self:
-        return cls([Column(**column) for column in state])
+        return cls(list(map(Column.from_state, state)))
 
 
 @dataclass(frozen=True)
@@ -135,7 +154,8 @@ class Frame:
         batches: list[FeatureBatch] = []
         for column, texts in zip(columns, self.texts, strict=True):
             batch = collect(texts)
-            shares = batch.weighting.shares * np.sqrt(column.n_words / (columns[0].n_words or 1))
+            length = min(1, column.n_words / (columns[0].n_words or 1))
+            shares = batch.weighting.shares * np.sqrt(length)
             batch = replace(batch, weighting=batch.weighting._replace(shares=shares))
             batches.append(_salted(batch, column) if batches else batch)
         return batches

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import timedelta
 from decimal import Decimal
 from functools import lru_cache
 from numbers import Real
@@ -152,6 +153,8 @@ class NumberFormat:
 
     def read(self, cell: Any) -> float:
         """NaN if the cell is no number, or has another decimal mark or unit than the column."""
+        if isinstance(cell, timedelta):
+            return cell.total_seconds()
         if not isinstance(cell, str):
             is_number = isinstance(cell, Real | Decimal) and not isinstance(cell, bool)
             return float(str(cell)) if is_number else math.nan
@@ -162,6 +165,11 @@ class NumberFormat:
         for unit in number.units:
             value *= self.units.get(unit, 1 if not self.units and _symbol(unit) else math.nan)
         return value
+
+    def read_loosely(self, cell: Any) -> float:
+        """With the only decimal mark that suits it, and in any currency."""
+        readings = (way.read(cell) for way in (NumberFormat(self.decimal_comma), NumberFormat()))
+        return next((one for one in readings if not math.isnan(one)), math.nan)
 
     def is_guess(self, cell: str) -> bool:
         """Whether it is such as "1,250", in a column that does not show its decimal mark."""

@@ -67,11 +67,15 @@ class FrameVectorizer(TransformerMixin, Estimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from a pandas or polars frame. ``y`` goes to the embedder."""
-        self.fit_transform(X, y)
+        self._fit(X, y)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> sparse.csr_array:
         """Fit, and return what the embedder's ``fit_transform`` gives, beside the other columns."""
+        return self._fit(X, y)
+
+    def _fit(self, X: Any, y: Any) -> sparse.csr_array:
+        """`fit` cannot call `fit_transform`, which scikit-learn wraps to give frames."""
         with self._fitting(X), config_context(transform_output="default"):
             if not is_frame(X):
                 raise ValueError("Expected a pandas or polars frame of several columns.")

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 import skops.io
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context
 from sklearn.compose import ColumnTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
@@ -14,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 import sklearn_sentemb as sentemb
 from sklearn_sentemb import DANClassifier, DANRegressor, FrameVectorizer
 from sklearn_sentemb.evaluation import compare
+from sklearn_sentemb.exceptions import ColumnWarning
 from tests.registry import CASES
 from tests.samples import table, tickets, topic_pairs, topic_texts
 
@@ -125,20 +127,24 @@ def test_dates_that_may_start_with_day_or_month_are_refused_unless_the_column_te
     assert_array_equal(model.predict(X), model.predict(X.assign(sent=["2026-04-03", "2026-06-05"])))
 
 
-def test_new_rows_may_show_their_own_order_of_day_and_month_but_no_serial_numbers(model):
+def test_new_rows_do_not_settle_the_order_of_day_and_month_and_are_no_serial_numbers(model):
     X = tickets()[0]
+    is_clear = (X.sent.dt.day > 12) | (X.sent.dt.day == X.sent.dt.month)
     for form in ("%d/%m/%Y %H:%M", "%m/%d/%Y %H:%M"):
         respelled = X.assign(sent=X.sent.dt.strftime(form))
-        assert_array_equal(model.predict_proba(respelled), model.predict_proba(X))
+        with pytest.warns(ColumnWarning, match=f"'sent', {sum(~is_clear)} of 800"):
+            found = model.predict_proba(respelled)
+        assert_array_equal(found[is_clear], model.predict_proba(X)[is_clear])
     with pytest.raises(ValueError, match="'sent': 46033 is a number, among dates"):
         model.predict(X.assign(sent=46033))
 
 
-def test_missing_and_unseen_cells_are_fine_and_a_missing_column_is_named(model):
+def test_missing_and_unseen_cells_are_scored_and_a_missing_column_is_named(model):
     X = tickets()[0][:3]
-    for value in (None, np.nan, "unheard of"):
-        assert np.isfinite(model.predict_proba(X.assign(**dict.fromkeys(X, value)))).all()
-    assert np.isfinite(model.predict_proba(X.assign(amount=[np.inf, -1e300, 0]))).all()
+    changed = [X.assign(**dict.fromkeys(X, value)) for value in (None, np.nan, "unheard of")]
+    for rows in (*changed, X.assign(amount=[np.inf, -1e300, 0])):
+        with pytest.warns(ColumnWarning):
+            assert np.isfinite(model.predict_proba(rows)).all()
     assert model.predict_proba(X[:0]).shape == (0, 2)
     with pytest.raises(ValueError, match=r"lacks its columns \['channel'\]"):
         model.predict(X.drop(columns="channel"))
@@ -211,6 +217,11 @@ def test_the_vectorizer_serves_a_linear_model():
         assert cross_val_score(model, X, y, cv=2).mean() > 0.7
     vectorizer = FrameVectorizer().fit(X[["amount", "channel"]])
     assert vectorizer.transform(X).shape == (len(X), len(vectorizer.get_feature_names_out()))
+
+
+def test_the_vectorizer_fits_where_transformers_are_set_to_give_frames():
+    with config_context(transform_output="pandas"):
+        assert FrameVectorizer().fit(tickets(40)[0]).column_kinds_ == KINDS
 
 
 def test_compare_takes_further_columns_as_features_but_two_texts_as_pairs():

@@ -1,8 +1,36 @@
 """The migration of a frame's columns."""
 
+import numpy as np
+
 from ..._utils.arrays import State
+
+# Format 3 took the century of a two-digit year from the clock, which stood at 2027 on its release.
+_FIRST_YEAR = 1977
+
+
+def _column(old: State) -> State:
+    name, written = "number", {"decimal_comma": old["decimal_comma"], "units": {}}
+    if old["kind"] == "date":
+        name, written = "date", {"day_first": old["day_first"], "year_first": False}
+        written |= {"first_year": _FIRST_YEAR, "knows_zones": False}
+    # Only a column with no filled cell had no ranks. How empty the others were is not known, so
+    # that only a large batch that is mostly empty gets a warning.
+    was_empty = old["kind"] in ("number", "date") and not old["ranks"].any()
+    return {
+        "name": old["name"],
+        "kind": old["kind"],
+        "empty_share": 1.0 if was_empty else 0.5,
+        "n_words": old["n_words"],
+        "turn": 0,
+        "format": name,
+        "written": written,
+        "scale": {key: old[key] for key in ("marks", "ranks", "amounts")},
+        "strays": np.zeros(0, np.uint64),
+    }
 
 
 def with_layout(state: State) -> State:
     """For any estimator that stores a `layout`."""
-    return state
+    if "layout" not in (declared := state["_declared"]):
+        return state
+    return state | {"_declared": declared | {"layout": list(map(_column, declared["layout"]))}}
