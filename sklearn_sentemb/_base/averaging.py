@@ -20,6 +20,9 @@ from .._vectors.word_vectors import WordVectors, table_of
 from .embedder import TextEmbedder
 
 LONGEST_SHORT_TEXT = 2000
+FEWEST_TEXTS = 100  # For "auto" to centre or standardise by.
+# The centre is shrunk as if so many more rows were zero, so that texts all alike keep a direction.
+_PRIOR_TEXTS = 10
 
 
 class OneText:
@@ -69,8 +72,11 @@ class OneText:
 class AveragingEmbedder(TextEmbedder):
     """It takes the plain mean of `word_vectors_`, unless a subclass has a `_pool` of its own."""
 
+    _stored = {"centre": "_centre_"}
+
     word_vectors_: WordVectors
     tokenizer_: Segmenter
+    _centre_: Array | None = None
     _hashed_ = False  # Whether unknown tokens get vectors from their hashes.
 
     @property
@@ -84,9 +90,31 @@ class AveragingEmbedder(TextEmbedder):
     def _pool(self, match: Match, out: Array) -> None:
         TokenVectors(match, self._table.rows, self._hashed_).pool(out)
 
+    def _learn_centre(self, texts: Texts) -> None:
+        """Plain means share one long direction, which keeps a linear model from converging."""
+
+        def add_up(match: Match) -> tuple[Array, int]:
+            self._pool(match, rows := np.empty((match.corpus.n_texts, len(total)), np.float32))
+            return rows.sum(axis=0, dtype=np.float64), int(rows.any(axis=1).sum())
+
+        if self.normalize != "auto":
+            return
+        total, n_texts = np.zeros(self._n_features), 0
+        for more, n_more in self._table.lookup.map(add_up, texts, self.tokenizer_, self.n_jobs):
+            total, n_texts = total + more, n_texts + n_more
+        if n_texts >= FEWEST_TEXTS:
+            self._centre_ = (total / (n_texts + _PRIOR_TEXTS)).astype(np.float32)
+
+    def _centred(self, rows: Array) -> Array:
+        """In place. A text without any vector keeps its zeros."""
+        if self._centre_ is not None and self.normalize == "auto":
+            np.subtract(rows, self._centre_, out=rows, where=rows.any(axis=1, keepdims=True))
+        return rows
+
     def _transform(self, texts: Texts) -> Array:
         def embed(match: Match, rows: Array) -> None:
             self._pool(match, rows)
+            self._centred(rows)
             if length := self._row_length:  # Here, while the rows are in the CPU's cache.
                 scale_rows(rows, length)
 
@@ -100,11 +128,11 @@ class AveragingEmbedder(TextEmbedder):
 
     def _embed_one(self, text: str) -> Array | None:
         if not self._hashed_ and (row := self._quick_mean(text)) is not None:
-            return row
+            return self._centred(row)
         if (match := self._one_text_.match(text)) is None:
             return None
         self._pool(match, row := np.empty((1, self._n_features), np.float32))
-        return row
+        return self._centred(row)
 
     def _quick_mean(self, text: str) -> Array | None:
         """What `_pool` would give, if one kernel can do that."""

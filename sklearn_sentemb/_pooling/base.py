@@ -12,7 +12,7 @@ from .._text.containers import Texts
 from .._text.lookups.base import Match
 from .._text.tokenizer import AnyTokenizer, Segmenter
 from .._utils.arrays import Array, Seed
-from .._utils.params import options
+from .._utils.params import AUTO, BOOLEAN, options
 from .._vectors.sources import resolve_vectors
 from .._vectors.table import TokenVectors
 from .._vectors.word_vectors import WordVectors
@@ -61,16 +61,16 @@ def token_weights(ids: Array, known: Array, hashes: Array, unknown: Array) -> Ar
 
 @parameters
 class PoolingEmbedder(NestedWord2VecMixin, AveragingEmbedder):
-    """Subclasses may give `_pool`, and `_learn` if they take statistics from the texts."""
+    """Subclasses may give `_pool`, and `_learn` if they take other statistics from the texts."""
 
-    _rules = {"unknown": options("skip", "hash")}
+    _rules = {"unknown": options("skip", "hash"), "normalize": AUTO | BOOLEAN}
     _stored = {"hashes_unknown_tokens": "_hashed_"}
 
     vectors: Any = None
     _: KW_ONLY
     unknown: str = "skip"
     tokenizer: AnyTokenizer = None
-    normalize: bool | str = False
+    normalize: bool | str = "auto"
     memory: Any = None
     n_jobs: int | None = None
     random_state: Seed = None
@@ -85,7 +85,7 @@ class PoolingEmbedder(NestedWord2VecMixin, AveragingEmbedder):
         self._learn(texts)
 
     def _learn(self, texts: Texts) -> None:
-        pass
+        self._learn_centre(texts)
 
     def _map(self, function: Callable[[Match], Result], texts: Texts) -> Iterator[Result]:
         return self._table.lookup.map(function, texts, self.tokenizer_, self.n_jobs)

@@ -21,8 +21,10 @@ class MeanEmbedder(PoolingEmbedder):
         at all becomes a row of zeros.
     tokenizer : "whitespace", "jieba", Tokenizer, callable or None, default=None
         None takes the settings that the vectors were trained with, else the default ones.
-    normalize : bool, default=False
-        Scale each output row to length 1.
+    normalize : bool or "auto", default="auto"
+        True scales each output row to length 1, and False leaves it as it is. "auto" suits the
+        defaults of scikit-learn's linear models: it subtracts the mean row of the texts in ``fit``,
+        given 100 or more, and scales to length 4.
     memory : path or joblib.Memory, default=None
         Keep trained word vectors here, for other fits on the same texts.
     n_jobs : int, default=None
@@ -39,7 +41,8 @@ class MeanEmbedder(PoolingEmbedder):
 
     Examples
     --------
-    >>> MeanEmbedder({"good": [1, 0], "film": [0, 3]}).fit_transform(["Good film!"])
+    >>> model = MeanEmbedder({"good": [1, 0], "film": [0, 3]}, normalize=False)
+    >>> model.fit_transform(["Good film!"])
     array([[0.5, 1.5]], dtype=float32)
     """
 
@@ -47,7 +50,7 @@ class MeanEmbedder(PoolingEmbedder):
 class TfidfEmbedder(PoolingEmbedder):
     """Embed a text as the mean of its words' vectors, weighted by TF-IDF.
 
-    The row is ``sum(tf * idf * vector) / sum(tf * idf)``.
+    Before it is scaled, the row is ``sum(tf * idf * vector) / sum(tf * idf)``.
 
     Parameters
     ----------
@@ -60,8 +63,10 @@ class TfidfEmbedder(PoolingEmbedder):
     tokenizer : "whitespace", "jieba", Tokenizer, callable or None, default=None
         What cuts a text. None takes the settings that ``vectors`` were trained with, else a default
         ``Tokenizer``.
-    normalize : bool, default=False
-        Scale each row of ``transform`` to length 1.
+    normalize : bool or "auto", default="auto"
+        True scales each output row to length 1, and False leaves it as it is. "auto" suits the
+        defaults of scikit-learn's linear models: it subtracts the mean row of the texts in ``fit``,
+        given 100 or more, and scales to length 4.
     memory : path or joblib.Memory, default=None
         Keep the table that an estimator in ``vectors`` trains here, for other fits on the same
         texts.
@@ -106,6 +111,7 @@ class TfidfEmbedder(PoolingEmbedder):
 
         self._hashes_, unknown = frequencies.unknown()
         self.idf_, self._unknown_idf_ = idf(frequencies.known), idf(np.append(unknown, 0))
+        self._learn_centre(texts)
 
     def _quick_mean(self, text: str) -> None:
         return None

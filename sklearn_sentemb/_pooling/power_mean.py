@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.averaging import OneText
+from .._base.averaging import FEWEST_TEXTS, OneText
 from .._base.embedder import AUTO_LENGTH
 from .._base.estimator import parameters
 from .._kernels.means import scale_rows
@@ -24,7 +24,6 @@ from .._vectors.table import Table, TokenVectors
 from .._vectors.word_vectors import table_of
 from .base import PoolingEmbedder
 
-_FEWEST_TEXTS = 100  # For "auto" to standardise by.
 _POWER = Rule("a real number, inf or -inf", lambda p: is_number(p) and not math.isnan(p))
 
 
@@ -59,8 +58,8 @@ class PowerMeanEmbedder(PoolingEmbedder):
     tokenizer : "whitespace", "jieba", Tokenizer, callable or None, default=None
         What cuts a text. None takes the settings that ``vectors`` were trained with, else a default
         ``Tokenizer``.
-    normalize : bool, default=False
-        Scale each row of ``transform`` to length 1.
+    normalize : bool or "auto", default=False
+        True scales each row of ``transform`` to length 1, and "auto" to length 4.
     memory : path or joblib.Memory, default=None
         Keep the table that an estimator in ``vectors`` trains here, for other fits on the same
         texts.
@@ -92,6 +91,7 @@ class PowerMeanEmbedder(PoolingEmbedder):
     _: KW_ONLY
     powers: Sequence[float] = (-math.inf, 1, math.inf)
     standardize: bool | str = "auto"
+    normalize: bool | str = False
 
     def _fit(self, texts: Texts, y: Any) -> None:
         several = isinstance(self.vectors, list | tuple)
@@ -103,7 +103,7 @@ class PowerMeanEmbedder(PoolingEmbedder):
         self._hashed_, self._powers_ = self.unknown == "hash", list(map(float, self.powers))
         self.mean_ = self.scale_ = None
         is_auto = self.standardize == "auto"
-        has_few = count_texts(islice(texts, _FEWEST_TEXTS)) < _FEWEST_TEXTS
+        has_few = count_texts(islice(texts, FEWEST_TEXTS)) < FEWEST_TEXTS
         if self.standardize and not (is_auto and has_few):
             moments = [
                 self._moments(table, tokenizer, texts) for table, tokenizer, _ in self._sources_

@@ -16,7 +16,7 @@ from .._text.tokens import Tokens
 from .._text.vocabulary import Vocabulary
 from .._utils.arrays import Array
 from .._utils.errors import check_memory, warn
-from .._utils.params import AUTO, BOOLEAN, NONE, NOT_NEGATIVE, POSITIVE, Rule, integer, options
+from .._utils.params import AUTO, NONE, NOT_NEGATIVE, POSITIVE, Rule, integer, options
 from .._utils.threads import cached_property
 from .._vectors.table import TokenVectors
 from ..exceptions import SmallSampleWarning
@@ -102,7 +102,6 @@ class SIFSentenceEmbedder(PoolingEmbedder):
     _rules = {
         "a": POSITIVE,
         "n_removed_components": AUTO | integer(0),
-        "normalize": AUTO | BOOLEAN,
         "weighting": options("sif", "usif"),
         "word_frequencies": NONE | _FREQUENCIES,
     }
@@ -117,7 +116,6 @@ class SIFSentenceEmbedder(PoolingEmbedder):
     _: KW_ONLY
     a: float = 3e-3
     n_removed_components: int | str = "auto"
-    normalize: bool | str = "auto"
     weighting: str = "sif"
     word_frequencies: Mapping[str, float] | None = None
 

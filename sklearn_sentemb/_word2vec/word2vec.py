@@ -84,16 +84,18 @@ class Word2VecVectorizer(AveragingEmbedder):
         ones. An estimator that yields ``word_vectors_`` is cloned and fitted on the same texts,
         unless it is frozen.
     freeze_known : bool or "auto", default="auto"
-        How far the words of earlier calls may move. Under "auto", ``partial_fit`` moves each by
-        the batch's share of all its occurrences, so earlier vectors stay comparable. False lets
-        them move freely. True trains only new words: the n-grams and the known words, those of
-        ``vectors`` included, keep their vectors exactly.
+        How far the words of ``vectors`` and of earlier calls may move. Under "auto", those of
+        ``vectors`` move little on a small corpus, and freely from a million tokens on.
+        ``partial_fit`` moves each word by the batch's share of all its occurrences, so earlier
+        vectors stay comparable. False lets them move freely. True trains only new words: the
+        n-grams and the known words keep their vectors exactly.
     tokenizer : "whitespace", "jieba", Tokenizer, callable or None, default=None
         What cuts a text. None takes the settings that ``vectors`` were trained with, else a default
         ``Tokenizer``.
     normalize : bool or "auto", default="auto"
-        True scales each output row to length 1, and False leaves it as it is. "auto" scales it to
-        length 4, which suits the default penalty of scikit-learn's linear models.
+        True scales each output row to length 1, and False leaves it as it is. "auto" suits the
+        defaults of scikit-learn's linear models: it subtracts the mean row of the texts in ``fit``,
+        given 100 or more, and scales to length 4.
     n_jobs : int, default=None
         Threads; -1 uses every core. Training uses at most eight, and the same seed and number
         give the same model.
@@ -169,6 +171,7 @@ class Word2VecVectorizer(AveragingEmbedder):
 
     def _fit(self, texts: Texts, y: Any) -> None:
         self._train(texts, y, undo=[], is_whole=True)  # A failed fit drops the weights whole.
+        self._learn_centre(texts)
 
     def _train(self, texts: Texts, y: Any, undo: Undo, is_whole: bool = False) -> None:
         self._weights_: Weights

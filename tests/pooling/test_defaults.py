@@ -1,5 +1,6 @@
 """The defaults give right results without a scaler, on few texts, and in any case."""
 
+import pickle
 import warnings
 
 import numpy as np
@@ -30,7 +31,9 @@ def read(data, name):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize("kind", [SIFSentenceEmbedder, sentemb.PowerMeanEmbedder])
+@pytest.mark.parametrize(
+    "kind", [MeanEmbedder, sentemb.TfidfEmbedder, SIFSentenceEmbedder, sentemb.PowerMeanEmbedder]
+)
 def test_rows_suit_a_default_classifier(data, news, kind):
     rows = read(data, "classification/banking77_train").sample(4000, random_state=0)
     X, y = kind(news).fit_transform(rows.text), rows.label
@@ -41,6 +44,24 @@ def test_rows_suit_a_default_classifier(data, news, kind):
         for steps in ([], [StandardScaler()])
     )
     assert plain > scaled - 0.02 > 0.6
+
+
+@pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("kind", [sentemb.Word2VecVectorizer, MeanEmbedder, sentemb.TfidfEmbedder])
+def test_a_default_classifier_converges_on_means(data, kind):
+    rows = read(data, "classification/trec_train")[:2000]
+    make_pipeline(kind(random_state=0), LogisticRegression()).fit(rows.text, rows.label)
+
+
+@pytest.mark.parametrize("kind", [MeanEmbedder, sentemb.TfidfEmbedder])
+def test_many_texts_centre_the_rows(kind):
+    words = {"a": [9, 1], "b": [9, -1]}
+    model = pickle.loads(pickle.dumps(kind(words).fit(["a", "b", "zzz"] * 500)))
+    rows = model.transform(["a", "b", "zzz"])
+    assert_allclose(rows, [[0, 4], [0, -4], [0, 0]], atol=0.4)
+    assert_allclose([model.transform([text])[0] for text in ("a", "b", "zzz")], rows, atol=1e-6)
+    assert_allclose(model.set_params(normalize=False).transform(["a"]), [words["a"]])
+    assert kind(words).fit_transform(["a"] * 500)[0] @ words["a"] > 36
 
 
 def test_sif_ranks_pairs_well(data, news):
@@ -56,7 +77,9 @@ def test_sif_on_two_texts_keeps_their_meaning(news):
 
 
 def test_title_case_is_read_as_lower_case_but_a_name_is_not():
-    model = MeanEmbedder({"Bill": [1, 0], "bill": [0, 1], "pay": [0, 1], "my": [0, 1]}).fit(["my"])
+    model = MeanEmbedder(
+        {"Bill": [1, 0], "bill": [0, 1], "pay": [0, 1], "my": [0, 1]}, normalize=False
+    ).fit(["my"])
     assert_allclose(model.transform(["Pay My Bill", "pay my Bill"])[:, 0], [0, 1 / 3])
 
 

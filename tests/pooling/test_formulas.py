@@ -36,18 +36,18 @@ def vectors(request):
 
 
 def test_mean(vectors):
-    rows = MeanEmbedder(vectors).fit_transform([f"{text} zzzq" for text in TEXTS])
+    rows = MeanEmbedder(vectors, normalize=False).fit_transform([f"{text} zzzq" for text in TEXTS])
     assert_close(rows, COUNTS @ vectors.vectors / LENGTHS)
 
 
 def test_long_mean_loses_no_accuracy():
-    row = MeanEmbedder({"a": [0.1] * 9}).fit_transform(["a " * 2_000_000])
+    row = MeanEmbedder({"a": [0.1] * 9}, normalize=False).fit_transform(["a " * 2_000_000])
     assert_allclose(row, 0.1, rtol=1e-5)
 
 
 def test_tfidf(vectors):
     peer = TfidfVectorizer(vocabulary=WORDS, analyzer=str.split, norm="l1")
-    model = TfidfEmbedder(vectors)
+    model = TfidfEmbedder(vectors, normalize=False)
     assert_close(
         model.fit_transform([*TEXTS, ""]), peer.fit_transform([*TEXTS, ""]) @ vectors.vectors
     )
@@ -69,7 +69,9 @@ def test_sif(n_components, source):
 
 def test_sif_with_a_huge_a_is_the_mean(vectors):
     model = unscaled_sif(vectors, a=1e9, n_removed_components=0)
-    assert_close(model.fit_transform(TEXTS), MeanEmbedder(vectors).fit_transform(TEXTS))
+    assert_close(
+        model.fit_transform(TEXTS), MeanEmbedder(vectors, normalize=False).fit_transform(TEXTS)
+    )
 
 
 def test_usif():
@@ -173,7 +175,9 @@ def test_hashed_vectors_are_stable_and_distinct(kind):
 
 @pytest.mark.filterwarnings("ignore::sklearn_sentemb.exceptions.UnknownTokensWarning")
 def test_hashed_tokens_are_weighed_like_known_ones():
-    hashed = MeanEmbedder(table(300), unknown="hash").fit_transform(["seen", "zzzq"])
+    hashed = MeanEmbedder(table(300), unknown="hash", normalize=False).fit_transform(
+        ["seen", "zzzq"]
+    )
     assert_allclose(hashed.std(axis=1), 1, atol=0.1)
     model = unscaled_sif(table(300), a=0.5, n_removed_components=0, unknown="hash")
     assert_close(model.fit(["seen cat"]).transform(["seen", "zzzq"]), hashed * [[0.5], [1]])

@@ -67,7 +67,9 @@ def test_a_text_that_is_or_grows_too_long_is_read_whole(text):
 
 
 def test_stop_words_and_warnings_still_count():
-    model = MeanEmbedder(TABLE, tokenizer=Tokenizer(stop_words=["the"])).fit(TRAINING)
+    model = MeanEmbedder(TABLE, tokenizer=Tokenizer(stop_words=["the"]), normalize=False).fit(
+        TRAINING
+    )
     assert_array_equal(model.transform(["the cat"])[0], TABLE["cat"])
     with pytest.warns(UnknownTokensWarning):
         MeanEmbedder(TABLE).fit(TRAINING).transform(["cat" + " zzz" * 40])

@@ -33,13 +33,11 @@ def test_clone_shares_the_table():
 def test_none_is_a_default_word2vec_that_takes_the_outer_settings():
     settings = {"random_state": 3, "tokenizer": Tokenizer(stop_words=["the"])}
     rows = MeanEmbedder(**settings).set_params(vectors__window=2).fit_transform(TEXTS)
-    assert_array_equal(
-        rows, Word2VecVectorizer(window=2, normalize=False, **settings).fit_transform(TEXTS)
-    )
+    assert_array_equal(rows, Word2VecVectorizer(window=2, **settings).fit_transform(TEXTS))
 
 
 def test_nested_settings_win_and_the_estimator_is_left_unfitted():
-    inner = Word2VecVectorizer(random_state=1, tokenizer="whitespace", normalize=False)
+    inner = Word2VecVectorizer(random_state=1, tokenizer="whitespace")
     rows = MeanEmbedder(inner, random_state=2).fit_transform(["a-b c", "c d"])
     assert not hasattr(inner, "word_vectors_")
     assert_array_equal(rows, inner.fit_transform(["a-b c", "c d"]))
@@ -52,7 +50,7 @@ def test_frozen_estimator_is_not_trained_again():
 
 
 def test_a_table_brings_its_tokenizer():
-    trained = Word2VecVectorizer(tokenizer="whitespace", normalize=False).fit(["a-b c"])
+    trained = Word2VecVectorizer(tokenizer="whitespace").fit(["a-b c"])
     assert_array_equal(
         MeanEmbedder(trained.word_vectors_).fit_transform(["a-b"]), trained.transform(["a-b"])
     )

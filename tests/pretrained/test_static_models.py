@@ -127,7 +127,10 @@ def test_word2vec_trains_the_pieces_further(folder):
     model = pickle.loads(pickle.dumps(model)).partial_fit(["☃ dog cat"] * 9)
     assert model.word_vectors_.words == table.words
     assert not np.allclose(model.word_vectors_["cat"], table["cat"])
-    assert_allclose(model.transform(TEXTS), MeanEmbedder(model.word_vectors_).fit_transform(TEXTS))
+    assert_allclose(
+        model.transform(TEXTS),
+        MeanEmbedder(model.word_vectors_, normalize=False).fit_transform(TEXTS),
+    )
     for setting in ({"phrases": True}, {"char_ngram_range": (3, 4)}):
         with pytest.raises(ValueError, match="vectors= has word pieces"):
             Word2VecVectorizer(vectors=folder, **setting).fit(TEXTS)
@@ -160,7 +163,9 @@ def hub(folder, monkeypatch):
 def test_hub_addresses(folder, hub):
     expected = StaticEmbedder(folder).fit_transform(TEXTS)
     assert_array_equal(StaticEmbedder("me/static").fit_transform(TEXTS), expected)
-    assert_array_equal(MeanEmbedder("hf://me/static@v1").fit_transform(TEXTS), expected)
+    assert_array_equal(
+        MeanEmbedder("hf://me/static@v1", normalize=False).fit_transform(TEXTS), expected
+    )
     assert_array_equal(WordVectors.load("hf://me/words/table[1].txt").vectors, table().vectors)
     for address, message in [
         ("hf://me", "owner/name"),

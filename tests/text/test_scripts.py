@@ -144,7 +144,7 @@ def test_the_filter_of_joints_hides_no_compound(words, text):
 
 
 def test_compounds_stay_inside_their_text_and_out_of_lists_of_tokens():
-    model = MeanEmbedder({"a": [1], "b": [3], "a_b": [9], "a-b": [7]}).fit(["a"])
+    model = MeanEmbedder({"a": [1], "b": [3], "a_b": [9], "a-b": [7]}, normalize=False).fit(["a"])
     assert model.transform(["a", "b", "a-", "b", "a b"]).ravel().tolist() == [1, 3, 1, 3, 9]
     assert model.transform([["a", "b"]]) == 2
 
@@ -200,4 +200,6 @@ def test_the_first_rules_stay_as_they_were():
 def test_a_native_file_opens_with_its_spellings_ready(tmp_path, monkeypatch):
     WordVectors(["New_York", "straße"], [[1], [3]]).save(tmp_path / "table")
     monkeypatch.delattr("sklearn_sentemb._text.vocabulary.spellings")
-    assert MeanEmbedder(tmp_path / "table").fit_transform(["new york STRASSE"]) == 2
+    assert (
+        MeanEmbedder(tmp_path / "table", normalize=False).fit_transform(["new york STRASSE"]) == 2
+    )

@@ -123,7 +123,9 @@ def test_default_rules(text, tokens):
 def test_ten_megabytes_without_a_space(unit):
     text = unit * (10**7 // len(unit.encode()) // (20 if unit == "a'" else 1))
     assert "".join(Tokenizer()(text)) == text
-    assert MeanEmbedder({"cat": [1], "猫猫": [1]}).fit_transform([f"{text} cat"]) == 1
+    assert (
+        MeanEmbedder({"cat": [1], "猫猫": [1]}, normalize=False).fit_transform([f"{text} cat"]) == 1
+    )
 
 
 @pytest.mark.parametrize(
@@ -226,7 +228,9 @@ def test_remembered_numbers_equal_a_dictionary(words):
 
 def test_a_crowded_memo_never_confuses_words():
     words = [f"w{i}" for i in range(100_000)]
-    model = MeanEmbedder(WordVectors(words, np.arange(100_000)[:, None])).fit(["w1"])
+    model = MeanEmbedder(WordVectors(words, np.arange(100_000)[:, None]), normalize=False).fit(
+        ["w1"]
+    )
     for _ in range(2):
         assert model.transform(words).ravel().tolist() == list(range(100_000))
 
@@ -234,4 +238,7 @@ def test_a_crowded_memo_never_confuses_words():
 def test_tokenizers_that_share_a_table_keep_their_own_cuts():
     table = WordVectors(["do", "n't", "it"], [[1], [2], [6]])
     for tokenizer, expected in [("whitespace", 6), (None, 3)] * 2:
-        assert MeanEmbedder(table, tokenizer=tokenizer).fit_transform(["don't it"]) == expected
+        assert (
+            MeanEmbedder(table, tokenizer=tokenizer, normalize=False).fit_transform(["don't it"])
+            == expected
+        )

@@ -176,7 +176,7 @@ def test_a_large_file_is_checked_as_its_rows_are_needed(tmp_path, monkeypatch):
     content = bytearray(path.read_bytes())
     content[content.index(values[1500].tobytes())] ^= 1
     path.write_bytes(content)
-    model = MeanEmbedder(path, unknown="skip").fit(["w1"])
+    model = MeanEmbedder(path, unknown="skip", normalize=False).fit(["w1"])
     assert_array_equal(model.transform(["w1", "w1999"]), values[[1, 1999]])
     assert_array_equal(WordVectors.load(path, limit=1000).vectors, values[:1000])
     for use in (lambda: model.transform(["w1500"]), lambda: pickle.dumps(model)):
@@ -216,7 +216,7 @@ def test_a_text_file_cut_inside_its_last_value(tmp_path, start, rest):
 def test_a_file_that_is_only_touched_or_open_for_writing_still_serves(tmp_path):
     vectors = np.random.default_rng(0).random((3000, 100), np.float32)
     WordVectors(map(str, range(3000)), vectors).save(path := tmp_path / "v.sentemb")
-    model = MeanEmbedder(path).fit(["1"])
+    model = MeanEmbedder(path, normalize=False).fit(["1"])
     os.utime(path, (1, 1))
     with open(path, "r+b"):
         assert_array_equal(model.transform(["7"]), vectors[[7]])

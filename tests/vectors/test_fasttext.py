@@ -138,7 +138,11 @@ def test_gensim_s_subwords_come_and_go(gensim_model, tmp_path):
     save_facebook_model(gensim_model, str(tmp_path / "model.bin"))
     assert_same(WordVectors.load(tmp_path / "model.bin"), vectors)
     assert_same(table := WordVectors.from_gensim(gensim_model), vectors)
-    assert_allclose(MeanEmbedder(vectors).fit_transform(["kittens"])[0], vectors["kittens"], 1e-5)
+    assert_allclose(
+        MeanEmbedder(vectors, normalize=False).fit_transform(["kittens"])[0],
+        vectors["kittens"],
+        1e-5,
+    )
     assert_same(back := table.to_gensim(), vectors)
     assert_allclose(back.vectors_vocab, vectors.vectors_vocab, atol=1e-5)
     back.save(str(tmp_path / "vectors.kv"))  # It drops the words' vectors, and computes them again.

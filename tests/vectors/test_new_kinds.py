@@ -62,7 +62,7 @@ def test_parts_make_one_word(tmp_path):
     loaded = WordVectors.load(tmp_path / "table")
     compound = (loaded["cat"] + loaded["dog"]) / 2
     assert_allclose(loaded["cat_dog"], compound, rtol=1e-6)
-    rows = MeanEmbedder(loaded).fit_transform(["tax cat_dog zzz"])
+    rows = MeanEmbedder(loaded, normalize=False).fit_transform(["tax cat_dog zzz"])
     assert_allclose(rows[0], (loaded["tax"] + compound) / 2, atol=1e-6)
     assert loaded.words == tuple(WORDS)
 
@@ -76,5 +76,5 @@ def test_a_subclass_of_the_tokenizer_is_called_only_if_it_cuts_in_its_own_way():
             return super().__call__(text[::-1])
 
     words = {"Paris": [1], "北京": [3], "pots": [5]}
-    assert MeanEmbedder(words, tokenizer=Same()).fit_transform(["paris北京"]) == 2
-    assert MeanEmbedder(words, tokenizer=Backwards()).fit_transform(["stop"]) == 5
+    assert MeanEmbedder(words, tokenizer=Same(), normalize=False).fit_transform(["paris北京"]) == 2
+    assert MeanEmbedder(words, tokenizer=Backwards(), normalize=False).fit_transform(["stop"]) == 5

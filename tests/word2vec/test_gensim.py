@@ -45,7 +45,7 @@ def test_queries_agree(kind, settings):
     assert_allclose([cosine for _, cosine in found], cosines, atol=1e-5)
 
     text = ["the", "cat", "cats"]
-    row = MeanEmbedder(ours).fit_transform([text])[0]
+    row = MeanEmbedder(ours, normalize=False).fit_transform([text])[0]
     assert_allclose(row, theirs.get_mean_vector(text, pre_normalize=False), atol=1e-6)
     assert not np.allclose(row, theirs.get_mean_vector(text), atol=1e-3)
     assert ("cats" in theirs, "cats" in ours) == (kind is FastText, False)

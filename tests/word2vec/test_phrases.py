@@ -44,7 +44,9 @@ def test_a_phrase_is_learnt_and_then_found(phrase, word, settings):
     assert phrases_of(model) == {word}
     table = model.word_vectors_
     assert table.counts[table.words.index(word)] == 200
-    table_reader = MeanEmbedder(table, tokenizer=settings.get("tokenizer")).fit(["w1"])
+    table_reader = MeanEmbedder(table, tokenizer=settings.get("tokenizer"), normalize=False).fit(
+        ["w1"]
+    )
     for reader in (model, pickle.loads(pickle.dumps(model)), table_reader):
         rows = reader.transform([f"{phrase} w2"])
         assert_allclose(rows[0], (table[word] + table["w2"]) / 2, atol=1e-7)

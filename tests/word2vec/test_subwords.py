@@ -58,7 +58,11 @@ def test_texts_and_words_get_the_same_vectors(tmp_path):
     expected = (table["kitten"] + table["kittens"]) / 2
     assert (len(table), table.vectors.shape) == (15, (15, 16))
     table.save(tmp_path / "table")
-    readers = model, pickle.loads(pickle.dumps(model)), MeanEmbedder(tmp_path / "table").fit(["a"])
+    readers = (
+        model,
+        pickle.loads(pickle.dumps(model)),
+        MeanEmbedder(tmp_path / "table", normalize=False).fit(["a"]),
+    )
     for reader in readers:
         assert_allclose(reader.transform(["Kitten KITTENS"])[0], expected, atol=1e-6)
     assert_array_equal(WordVectors.load(tmp_path / "table", limit=2)["kittens"], table["kittens"])
@@ -66,7 +70,9 @@ def test_texts_and_words_get_the_same_vectors(tmp_path):
 
 def test_a_cased_table_spells_unknown_words_as_written():
     table = subword_model(tokenizer=Tokenizer(lowercase=False)).fit(["Ab cd"]).word_vectors_
-    rows = MeanEmbedder(table, tokenizer=Tokenizer()).fit_transform(["Kit\ufe0ften"])
+    rows = MeanEmbedder(table, tokenizer=Tokenizer(), normalize=False).fit_transform(
+        ["Kit\ufe0ften"]
+    )
     assert_allclose(rows[0], table["Kitten"], atol=1e-7)
 
 
