@@ -12,7 +12,7 @@ from .._text.tokens import Corpus
 from .._utils.arrays import Array, Growing, Undo, offsets_of
 from .._vectors.rows import Rows
 from .huffman import Tree, build_tree, grow_tree, in_whole_tree, subtree
-from .prediction import Prediction, noise_weights
+from .prediction import SMALL_CORPUS, Prediction, noise_weights
 from .subwords import MOST_BUCKETS, Typos, buckets_needed
 from .trainer import Trainer, random_rows
 from .weights import Weights
@@ -24,6 +24,16 @@ _FEWEST_HOSTS, _HOSTS_PER_WORD = 256, 16
 # A word is the mean of a few dozen rows. They start so much wider, so that it starts as wide as a
 # plain word does.
 _SPREAD_OF_PARTS = 6
+
+
+def _freedom(n_in_batch: int, n_tokens: int) -> float:
+    """The share of its trained change that a word of a starting table takes.
+
+    A small corpus knows less than a good table: a twentieth of the change does it little harm,
+    but a quarter does much. A large corpus takes the table only as a start.
+    """
+    least = 0.05 * n_in_batch / n_tokens  # Many small batches must not add up to much more.
+    return float(np.clip((n_tokens / SMALL_CORPUS) ** 4, least, 1))
 
 
 class _Graft(NamedTuple):
@@ -49,6 +59,10 @@ class Update:
         self._n_tokens = weights.n_tokens + int(batch.counts.sum())
         self._is_anchored = freeze_known == "auto" and weights.n_tokens > 0
         self._is_frozen = freeze_known != "auto" and bool(freeze_known) and n_known > 0
+        self._is_from_table = self._words < (weights.origin.n_words if weights.origin else 0)
+        self._freedom = 0.0 if self._is_frozen else 1.0
+        if weights.origin and freeze_known == "auto":
+            self._freedom = _freedom(self._n_tokens - weights.n_tokens, self._n_tokens)
         self._ngrams, self._buckets = weights.ngrams, weights.buckets
         self._graft: _Graft | None = None
         self._bucket_rows = np.zeros(0, np.int32)
@@ -150,53 +164,71 @@ class Update:
 
     def _total_counts(self) -> Array:
         """How often each of the batch's words has been seen, with the batch's own counts."""
-        earlier = self._weights.counted.take(self._words)
-        if origin := self._weights.origin:
-            earlier = np.maximum(earlier, _TABLE_COUNT * (self._words < origin.n_words))
+        earlier = np.maximum(
+            self._weights.counted.take(self._words), _TABLE_COUNT * self._is_from_table
+        )
         totals: Array = earlier + self._batch.counts
         return totals
 
-    def _trained_vectors(self, model: Trainer) -> Array:
-        """An anchored word moves only by the batch's share of all its occurrences."""
-        vectors, width = model.inputs, self._weights.width
-        if model.parts:
-            vectors = Rows(vectors).means(Corpus(model.parts.rows, model.parts.offsets))
-        if not self._is_anchored:
-            return vectors
-        shares = self._batch.counts / self._total_counts()
-        return pad(_between(self._weights.vectors.take(self._words), vectors[:, :width], shares))
+    def _scale(self, trained: Array) -> float:
+        """Training gives rows a length of its own, at which they would drown a table's rows."""
+        moved = trained[self._is_new] if self._is_frozen else trained
+        if self._freedom == 1 or not (len(moved) and self._is_from_table.any()):
+            return 1.0
+        given = self._weights.vectors.take(self._words[self._is_from_table])
+        wanted, found = (np.linalg.norm(rows, axis=1).mean() for rows in (given, moved))
+        return float((wanted / found) ** (1 - self._freedom)) if 0 < wanted < found else 1.0
 
-    def _trained_buckets(self, model: Trainer, vectors: Array, rate: float) -> tuple[Array, Array]:
+    def _moved_vectors(self, trained: Array) -> Array:
+        """An anchored word moves only by the batch's share of all its occurrences."""
+        shares = np.where(self._is_from_table, self._freedom, 1.0)
+        if self._is_anchored:
+            shares *= self._batch.counts / self._total_counts()
+        if self._is_frozen:
+            shares *= self._is_new
+        return _between(self._weights.vectors.take(self._words), trained, shares)
+
+    def _moved_buckets(
+        self, model: Trainer, vectors: Array, rate: float, scale: float
+    ) -> tuple[Array, Array]:
         """The buckets that have changed, and their new rows."""
         assert self._ngrams is not None
         typos, n_trained = Typos(self._tokens, self._ngrams), len(self._bucket_rows)
         rows, places = np.unique(np.append(self._bucket_rows, typos.buckets), return_inverse=True)
         buckets = self._buckets.values[rows]
-        buckets[places[:n_trained]] = model.inputs[self._bucket_places, : self._weights.width]
-        typos.teach(vectors, buckets, places[n_trained:].astype(np.int32), rate)
-        if not self._is_anchored:
-            return rows, buckets
-        # An n-gram has the share of its words; one that only typos have, that of all tokens.
-        grams = self._ngrams.of(self._tokens)
-        own, totals = (
-            np.bincount(np.searchsorted(rows, grams.ids), counts.repeat(grams.lengths), len(rows))
-            for counts in (self._batch.counts, self._total_counts())
-        )
-        of_tokens = np.full(len(rows), self._batch.counts.sum() / self._n_tokens)
-        shares = np.divide(own, totals, out=of_tokens, where=totals > 0)
+        trained = model.inputs[self._bucket_places, : self._weights.width]
+        buckets[places[:n_trained]] = scale * trained
+        typos.teach(pad(vectors), buckets, places[n_trained:].astype(np.int32), rate)
+        # Buckets that this update has made have nothing to keep.
+        shares = np.full(len(rows), self._freedom if len(self._weights.buckets.values) else 1.0)
+        if self._is_anchored:
+            # An n-gram has the share of its words; one that only typos have, that of all tokens.
+            grams = self._ngrams.of(self._tokens)
+            owners = np.searchsorted(rows, grams.ids)
+            own, totals = (
+                np.bincount(owners, counts.repeat(grams.lengths), len(rows))
+                for counts in (self._batch.counts, self._total_counts())
+            )
+            of_tokens = np.full(len(rows), self._batch.counts.sum() / self._n_tokens)
+            shares *= np.divide(own, totals, out=of_tokens, where=totals > 0)
         return rows, _between(self._buckets.values[rows], buckets, shares)
 
     def apply(self, model: Trainer, phrases: Phrases, rate: float, undo: Undo) -> None:
         """Write a model that was trained at this learning rate into the weights."""
         weights, width, n_words = self._weights, self._weights.width, self._n_words
-        n_outputs, vectors = n_words - bool(self._graft), self._trained_vectors(model)
+        n_outputs, trained = n_words - bool(self._graft), model.inputs
+        if model.parts:
+            trained = Rows(trained).means(Corpus(model.parts.rows, model.parts.offsets))
+        scale = self._scale(trained[:, :width])
+        trained *= scale
+        vectors = self._moved_vectors(trained[:, :width])
         counts = self._counts(self._words)
         undo.append(weights.snapshot())
         if len(self._bucket_rows):
-            rows, buckets = self._trained_buckets(model, vectors, rate)
+            rows, buckets = self._moved_buckets(model, vectors, rate, scale)
             self._buckets.put(len(self._buckets.values), rows, buckets, undo)
         weights.words.add(self._tokens.select(self._is_new))
-        weights.vectors.put(n_words, self._words, vectors[:, :width], undo)
+        weights.vectors.put(n_words, self._words, vectors, undo)
         weights.outputs.put(n_outputs, self._output_rows, model.outputs[:, :width], undo)
         weights.forget_views(n_words > len(weights.counts) or phrases != weights.phrases)
         weights.counted.put(n_words, self._words, counts, undo)
@@ -213,5 +245,7 @@ class Update:
 
 
 def _between(old: Array, new: Array, shares: Array) -> Array:
+    if (shares == 1).all():  # As in most fits, whose matrices are large.
+        return new
     moved: Array = old + shares[:, None].astype(np.float32) * (new - old)
     return moved

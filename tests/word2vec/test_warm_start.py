@@ -7,9 +7,11 @@ import tracemalloc
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics.pairwise import cosine_similarity
 
 from sklearn_sentemb import Tokenizer, Word2VecVectorizer, WordVectors
 from sklearn_sentemb._vectors.word_vectors import table_of
+from sklearn_sentemb._word2vec import update
 from sklearn_sentemb._word2vec.huffman import build_tree, checked_tree, grow_tree, leaf_depths
 from sklearn_sentemb._word2vec.prediction import SumTree
 from tests.samples import TOPICS, WORDS, topic_texts
@@ -50,6 +52,29 @@ def test_a_table_s_words_are_trained_in_the_table_s_spelling(loss):
         assert (trained.vectors[:4] == table.vectors).all(axis=1).tolist() == [0, 1, 0, 0]
         model = pickle.loads(pickle.dumps(model)).partial_fit(["Paris is"])
     assert_array_equal(table.vectors, np.eye(4))
+
+
+@pytest.mark.parametrize("char_ngram_range", [None, (3, 6)])
+@pytest.mark.parametrize("scale", [0.01, 1, 30])
+@pytest.mark.parametrize("n_batches", [1, 30])
+def test_a_small_corpus_keeps_what_a_table_knows(n_batches, scale, char_ngram_range):
+    rng = np.random.default_rng(0)
+    table = WordVectors(WORDS, scale * rng.normal(size=(len(WORDS), 12)) / 12**0.5)
+    model = new_model(vectors=table, char_ngram_range=char_ngram_range)
+    for start in range(n_batches):
+        model.partial_fit(RENAMED[start::n_batches])
+    found = model.word_vectors_
+    assert np.diag(cosine_similarity(table.vectors, found.vectors)).min() > 0.98
+    assert np.linalg.norm(found["feline"]) < 2 * scale
+
+
+@pytest.mark.parametrize("char_ngram_range", [None, (3, 6)])
+def test_a_large_corpus_moves_a_table_freely(char_ngram_range, monkeypatch):
+    monkeypatch.setattr(update, "SMALL_CORPUS", 1000)
+    table = WordVectors(WORDS, np.random.default_rng(0).normal(size=(len(WORDS), 12)) / 10)
+    model = new_model(vectors=table, char_ngram_range=char_ngram_range)
+    rows = model.fit_transform(RENAMED)
+    assert_array_equal(rows, model.set_params(freeze_known=False).fit_transform(RENAMED))
 
 
 def test_a_table_brings_its_tokenizer_and_subwords():
