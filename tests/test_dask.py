@@ -23,7 +23,7 @@ from sklearn.pipeline import make_pipeline
 import sklearn_sentemb as sentemb
 from sklearn_sentemb import MeanEmbedder, SIFSentenceEmbedder, WordVectors, embed_dask
 from sklearn_sentemb.exceptions import MissingTextWarning
-from tests.samples import WORDS, table, topic_texts
+from tests.samples import WORDS, run_python, table, topic_texts
 
 TEXTS, LABELS = topic_texts(120)
 
@@ -205,3 +205,30 @@ def test_errors_come_before_any_work():
         embed_dask(MeanEmbedder(table()).fit(TEXTS), TEXTS)
     with pytest.raises(ValueError, match="sparse"):
         embed_dask(TfidfVectorizer().fit(TEXTS), series())
+
+
+@pytest.mark.parametrize("tokenizer", [None, lambda text: text.split()])
+def test_fitted_models_with_equal_parameters_are_told_apart(tokenizer):
+    texts = ["good film", "bad film", "good food", "bad food"]
+    labels = ["pos", "neg", "pos", "neg"], ["film", "film", "food", "food"]
+    models = [sentemb.DANClassifier(tokenizer=tokenizer).fit(texts, y) for y in labels]
+    rows = dask.dataframe.from_pandas(pd.DataFrame({"text": texts}), npartitions=2)
+
+    def predict(part, model):
+        return pd.Series(model.predict(part.text), part.index)
+
+    found = [rows.map_partitions(predict, model, meta=("label", object)) for model in models]
+    assert [one.compute(scheduler="sync").tolist() for one in found] == list(labels)
+    assert dask.compute(models[0], dask.delayed(1), scheduler="sync") == (models[0], 1)
+
+
+@pytest.mark.parametrize("imports", ["dask", "dask, dask_ml.model_selection"])
+def test_a_token_follows_the_private_state_too(imports):
+    run_python(f"""
+import {imports}
+from sklearn_sentemb import NearestTexts
+first, second = (NearestTexts().fit([text]) for text in ("a card", "a refund"))
+token = dask.base.tokenize(first)
+assert dask.base.tokenize(first) == token != dask.base.tokenize(second)
+assert dask.base.tokenize(NearestTexts()) == dask.base.tokenize(NearestTexts())
+""")

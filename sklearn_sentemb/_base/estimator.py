@@ -1,10 +1,12 @@
 """The base class of every estimator."""
 
+import inspect
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar, dataclass_transform
 
+import joblib
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
@@ -42,7 +44,16 @@ def _without_corpus(value: Any, name: str) -> Any:
 @dataclass_transform(eq_default=False)
 def parameters(estimator: type[T]) -> type[T]:
     """Make the class's fields, and its ancestors', a constructor that only stores them."""
-    return dataclass(eq=False, repr=False)(estimator)
+    # A twin is the dataclass, since Dask would tell dataclasses apart by their fields alone.
+    annotations = inspect.get_annotations(estimator)
+    defaults = {name: vars(estimator)[name] for name in annotations if name in vars(estimator)}
+    twins = (vars(ancestor).get("_parameters") for ancestor in estimator.__mro__)
+    namespace = {"__annotations__": annotations, **defaults}
+    twin = type(estimator.__name__, tuple(filter(None, twins)), namespace)
+    constructor = vars(dataclass(eq=False, repr=False)(twin))["__init__"]
+    for name, value in (("_parameters", twin), ("__init__", constructor)):
+        setattr(estimator, name, value)
+    return estimator
 
 
 class Estimator(StoredEstimator):
@@ -111,6 +122,12 @@ class Estimator(StoredEstimator):
         else:
             check_is_fitted(self)
         self._check_mapped_file()
+
+    @property
+    def fingerprint_(self) -> str:
+        """A digest of the fitted model. Dask-ML tells models apart by their public attributes."""
+        self._check_fitted()
+        return str(joblib.hash(joblib.wrap_non_picklable_objects(self, keep_wrapper=False)))
 
     def __getstate__(self) -> State:
         state = super().__getstate__()
