@@ -13,8 +13,10 @@ from tqdm.auto import tqdm
 
 from .._base.embedder import TextEmbedder
 from .._base.estimator import parameters
+from .._base.folds import FREQUENT, calibration_folds, cross_fit
 from .._base.heat_map import Explanation, Explanations
-from .._base.held_out import calibrate, draw_folds, hold_out
+from .._base.held_out import calibrate, hold_out
+from .._base.targets import read_weights
 from .._features.frames import Frame, Layout, is_frame, join
 from .._features.terms import NGRAM_RULES, FeatureBatch, Featurizer, as_range
 from .._kernels import dan, ngrams, scoring
@@ -30,10 +32,10 @@ from .._text.containers import (
     take,
 )
 from .._text.containers import batches as text_batches
-from .._text.lookups.base import Match, fill_batches, warn_if_mostly_unknown
+from .._text.lookups.base import FEWEST_UNKNOWN, Match, fill_batches, warn_if_mostly_unknown
 from .._text.tokenizer import AnyTokenizer, Batch, is_long, one_text_cutter, resolve_tokenizer
 from .._text.tokens import Tokens
-from .._utils.arrays import Array, Seed, Undo
+from .._utils.arrays import Array, Seed, Undo, number_by_first
 from .._utils.errors import NothingToLearn, check_memory
 from .._utils.params import BOOLEAN, FRACTION, POSITIVE, SIZE, auto, generator, sequence
 from .._utils.threads import cached_property, thread_map
@@ -42,6 +44,7 @@ from .._vectors.word_vectors import WordVectors
 from .._word2vec.word2vec import NestedWord2VecMixin
 from .branch import Branch, Schedule, Targets
 from .deep import DeepBranch
+from .empty_texts import fit_offset
 from .explain import explain_row, explain_text
 from .linear import NgramBranch
 from .model import CELLS, Batches, Model, PendingUpdate, automatic_min_count, without_rare_features
@@ -103,14 +106,23 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
     random_state: Seed = None
     verbose: bool = False
 
-    def _read_training_rows(self, X: Any) -> Rows:
-        """The first frame of several columns settles their kinds."""
-        if is_frame(X) and not hasattr(self, "_model_"):
-            self._layout_ = Layout.of(X)
-            self.column_kinds_, self.n_features_in_ = self._layout_.kinds, len(X.columns)
-        return self._layout_.read(X) if hasattr(self, "_layout_") else list(read_training_texts(X))
+    def _read_training_rows(self, X: Any, sample_weight: Any) -> tuple[Rows, Array]:
+        """Return the rows and their weights. A column's first filled cells settle its kind."""
+        has_columns = is_frame(X) or isinstance(X, Frame)
+        if not (hasattr(self, "_layout_") or (has_columns and not hasattr(self, "_model_"))):
+            texts = list(read_training_texts(X))
+            return texts, read_weights(sample_weight, len(texts))
+        weights = read_weights(sample_weight, len(X))
+        if not isinstance(X, Frame):
+            layout = self._layout_.settled if hasattr(self, "_layout_") else Layout.of
+            X = layout(X, weights).read(X, weights)
+        self._layout_: Layout = X.layout
+        self.column_kinds_, self.n_features_in_ = X.layout.kinds, len(X.layout.columns)
+        return X, weights
 
     def _read_rows(self, X: Any) -> Texts:
+        if isinstance(X, Frame):
+            return X
         return self._layout_.read(X) if hasattr(self, "_layout_") else read_texts(X)
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Array:
@@ -141,20 +153,46 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
             rng = np.random.default_rng([int(rng.integers(2**63)), len(self.loss_curve_)])
         else:
             self._start(texts, y, targets, rng)
-        batches, targets = self._featurize(texts, targets, sample_weight)
+        of_rows, (batches, targets) = targets, self._featurize(texts, targets, sample_weight)
 
         n_rows = targets.weights.sum()
         self.epochs_ = auto(self.epochs, 1 if is_partial else self._usual_epochs(n_rows))
-        folds = [] if is_partial else draw_folds(targets.groups(), self._model_.n_outputs, rng)
+        folds = []
+        if not is_partial:
+            distinct = np.arange(len(targets.weights))
+            folds = calibration_folds(targets.groups(), distinct, rng, self._model_.n_outputs)
         total = self.epochs_ * (1 + len(folds))
-        with tqdm(total=total, unit="epoch", unit_scale=True, disable=not self.verbose) as bar:
+        with tqdm(
+            desc="training the DAN",
+            total=total,
+            unit="epoch",
+            unit_scale=True,
+            disable=not self.verbose,
+        ) as bar:
             update, schedule = self._train(batches, targets, bar, rng)
             if folds:
                 held_out = self._cross_validate(batches, targets, folds, schedule, rng)
                 self._learn_from_held_out(held_out, self._calibrate(held_out), batches, rng)
         update.commit(undo)
+        if isinstance(texts, Frame):
+            self._fit_empty_offsets(texts, of_rows, n_rows / self._model_.n_seen, rng)
         if not is_partial:
             self._model_.n_fitted = self._model_.n_seen
+
+    def _fit_empty_offsets(
+        self, frame: Frame, targets: Targets, share: float, rng: np.random.Generator
+    ) -> None:
+        """A batch moves them by its share of all the rows so far."""
+        model = self._model_
+
+        def score(rows: Frame) -> Array:
+            batches = {name: self._features(name, rows) for name in model.inputs}
+            return model.summed_scores(batches, np.arange(len(rows)))
+
+        for number, column in enumerate(frame.layout.text_columns):
+            step = share * fit_offset(frame, number, targets, score, rng)
+            offset = model.empty_offsets.get(column.name, 0) + step
+            model.empty_offsets = model.empty_offsets | {column.name: offset}
 
     def _start(self, texts: Texts, y: Any, targets: Targets, rng: np.random.Generator) -> None:
         """Make a model that has no features yet."""
@@ -207,8 +245,15 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
             raise NothingToLearn("There is nothing to learn from: the rows weigh too little.")
         texts = take(texts, rows) if len(rows) < len(texts) else texts
         batches = {name: self._features(name, texts) for name in model.inputs}
-        keys = next(iter(batches.values())).text_keys()
-        targets, is_first = targets.select(rows).merge_copies(keys)
+        first = next(iter(batches.values()))
+        copies = number_by_first(first.text_keys())
+        is_first = np.diff(np.maximum.accumulate(copies), prepend=-1) > 0
+        targets = targets.select(rows).merge_copies(copies)
+        if model.rates:
+            counts = np.bincount(copies, sample_weight[rows] / np.median(sample_weight[rows]))
+            is_frequent = np.maximum(counts, targets.evidence()) >= FREQUENT
+            model.rates = model.rates.with_texts(first.stable_keys[is_first], targets, is_frequent)
+        del first  # Or its arrays would take memory beside the smaller ones.
         batches = {name: batch.keep_texts(is_first) for name, batch in batches.items()}
         weights = targets.weights
         self.min_count_ = auto(self.min_count, automatic_min_count(model, batches, weights))
@@ -225,7 +270,10 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
         if not isinstance(rows, Frame):
             return featurizer.find_rows(collect(rows))
         of_texts = [] if name == CELLS else rows.text_batches(collect)
-        return featurizer.find_rows(join(of_texts + rows.cell_batches()))
+        columns = zip(rows.layout.text_columns, of_texts, strict=False)
+        empty_texts = {column.name: batch.sizes == 0 for column, batch in columns}
+        batch = featurizer.find_rows(join(of_texts + rows.cell_batches()))
+        return replace(batch, empty_texts=empty_texts)
 
     def _matches(self, featurizer: Featurizer, texts: Texts) -> Iterator[Match]:
         """Cut texts, and warn if a table lacks most of their tokens."""
@@ -273,15 +321,16 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
         rng: np.random.Generator,
     ) -> HeldOut:
         """Train without each fold, and score its texts."""
-        scores, known_shares = [], []
-        for fold in folds:
+
+        def fit_and_score(_: Array, fold: Array) -> tuple[Array, Array]:
             rest = targets._replace(weights=targets.weights.copy())
             rest.weights[fold] = 0
             update = PendingUpdate(self._model_, batches, rest, self.min_count_)
             update.train(schedule, rng)
-            scores.append(update.scores(fold))
-            known_shares.append(update.known_shares(fold))
-            del update  # Or it would take memory beside the next.
+            return update.scores(fold), update.known_shares(fold)
+
+        found = cross_fit(fit_and_score, folds, len(targets.weights))
+        scores, known_shares = zip(*found, strict=True)
         held = targets.select(np.concatenate(folds))
         held = held._replace(weights=np.minimum(held.weights, 1))
         return HeldOut(folds, held, np.hstack(scores), np.concatenate(known_shares))
@@ -323,7 +372,7 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
                     yield match
 
             rows[:] = make({name: one.read(matches(name)) for name, one in inputs.items()})
-            return counts
+            return self._model_.unknown_counts(*counts.tolist())
 
         def prepare(group: list[Text]) -> Callable[[Array], Array]:
             return partial(
@@ -351,7 +400,8 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
         if not ((scorer := self._scorer_) and is_one_text(X)) or is_long(X[0]):
             return self._predict_batches(X, decide)
         scores, n_unknown = scorer.scores(tokens := self._cut_one_(X[0]))
-        warn_if_mostly_unknown(n_unknown, len(tokens.spans))
+        if n_unknown >= FEWEST_UNKNOWN:
+            warn_if_mostly_unknown(*self._model_.unknown_counts(n_unknown, len(tokens.spans)))
         return decide(scores)
 
     def _predict_batches(self, X: Any, decide: Callable[[Array], Array]) -> Array:
@@ -367,7 +417,7 @@ class DAN(NestedWord2VecMixin, TextEmbedder):
             scores, n_unknown = scorer.scores(tokens := batch.tokens())
             rows[:] = decide(scores)
             rows[len(rows) - len(last) :] = last
-            return np.array([n_unknown, len(tokens.spans)])
+            return model.unknown_counts(n_unknown, len(tokens.spans))
 
         def prepare(group: list[Text]) -> Callable[[Array], Array]:
             last = like[:0]

@@ -91,18 +91,14 @@ class Targets(NamedTuple):
     def select(self, rows: Array) -> "Targets":
         return Targets(self.task, self.matrix[rows], self.weights[rows])
 
-    def merge_copies(self, keys: Array) -> tuple["Targets", Array]:
-        """Give texts of one key their summed weight and mean target, and mark the first of each.
+    def merge_copies(self, copies: Array) -> "Targets":
+        """Give the texts of one number their summed weight and their mean target.
 
         So no text is held out while its copy is trained on, and a weight of 2 is just two copies.
         """
-        _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
-        is_first = np.zeros(len(keys), bool)
-        is_first[firsts] = True
-        places = (is_first.cumsum() - 1)[firsts][places]
-        totals = np.bincount(places, self.weights)
-        means = sparse.csr_array((self.weights / totals[places], (places, np.arange(len(keys)))))
-        return Targets(self.task, (means @ self.matrix).astype(np.float32), totals), is_first
+        totals = np.bincount(copies, self.weights)
+        means = sparse.csr_array((self.weights / totals[copies], (copies, np.arange(len(copies)))))
+        return Targets(self.task, (means @ self.matrix).astype(np.float32), totals)
 
     def evidence(self) -> Array:
         """Copies of a text say no more than one of how new texts fare, unless they disagree."""

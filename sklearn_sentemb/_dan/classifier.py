@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import KW_ONLY
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -21,7 +22,6 @@ from .._base.targets import (
     label_list,
     read_labels,
     read_named_tags,
-    read_weights,
     sorted_classes,
 )
 from .._stored.state import Field
@@ -159,8 +159,7 @@ class DANClassifier(ClassifierMixin, DAN):
     def _fit_rows(
         self, X: Any, y: Any, sample_weight: Any, classes: Any, is_partial: bool, undo: Undo
     ) -> None:
-        texts = self._read_training_rows(X)
-        weights = read_weights(sample_weight, len(texts))
+        texts, weights = self._read_training_rows(X, sample_weight)
         rows, has_tags = np.flatnonzero(weights), is_tag_matrix(y)
         if hasattr(self, "classes_") and has_tags != self._has_tags:
             kind = "a matrix of tags" if self._has_tags else "one label for each row"
@@ -246,14 +245,10 @@ class DANClassifier(ClassifierMixin, DAN):
         def familiarity(batches: Batches) -> Array:
             first = next(iter(batches.values()))
             rows = np.arange(first.n_texts)
-            highest = (
-                self._decide(batches, lambda scores: highest_scores(scores, self._has_tags))
-                / model.confidence
-            )
+            highest = self._decide(batches, partial(highest_scores, has_tags=self._has_tags))
+            highest /= model.confidence
             cosines = nearest_cosines(batches.get("table"), rows, self._familiarity_.prototypes)
-            # A shrunk model knows fewer of any text's words, so their share no longer tells.
-            usual = np.full(len(rows), self._familiarity_.means[1])
-            known_shares = usual if model.is_shrunk else first.known_shares()
+            known_shares = np.minimum(first.known_shares() / model.kept_share, 1)
             return self._familiarity_.scores(np.column_stack([highest, known_shares, cosines]))
 
         self._fill(out := np.empty(count_texts(texts)), texts, model.inputs, familiarity)

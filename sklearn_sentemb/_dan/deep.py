@@ -16,7 +16,7 @@ from .._utils.errors import check_converged
 from .branch import Branch, Curves, Schedule, Targets, checked, damaged
 
 UNIT_RATE = 0.1  # The layers' learning rate, as a share of the embeddings'.
-_FIRST_SQUARES = 1e-2
+FIRST_SQUARES = 1e-2
 _TASK_WORK = 2**27
 
 
@@ -24,7 +24,7 @@ class DeepBranch(Branch):
     """Its arrays are those of the kernels' `Network`, and AdaGrad's sums of squared gradients."""
 
     # Embeddings start at zero, so a rare feature adds no noise.
-    per_feature: ClassVar[dict[str, float]] = {"embeddings": 0, "embedding_squares": _FIRST_SQUARES}
+    per_feature: ClassVar[dict[str, float]] = {"embeddings": 0, "embedding_squares": FIRST_SQUARES}
     only_for_training = ("embedding_squares",)
 
     @classmethod
@@ -37,7 +37,7 @@ class DeepBranch(Branch):
             "sizes": np.array(sizes, np.int64),
             "weights": weights,
             "biases": np.full(len(weights), 0.01, np.float32),  # Above 0: units start alive.
-            "unit_squares": np.full(len(weights), _FIRST_SQUARES, np.float32),
+            "unit_squares": np.full(len(weights), FIRST_SQUARES, np.float32),
             "embeddings": aligned_zeros(0, sizes[0]),
             "embedding_squares": np.empty(0, np.float32),
         }
@@ -150,7 +150,7 @@ class DeepBranch(Branch):
         new = {
             "weights": arrays["weights"][first:].mean(axis=0),
             "biases": arrays["biases"][first:].mean() - 1,
-            "unit_squares": _FIRST_SQUARES,
+            "unit_squares": FIRST_SQUARES,
         }
         grown = {name: np.insert(arrays[name], first + places, new[name], 0) for name in new}
         grown["sizes"] = np.array([*sizes[:-1], sizes[-1] + len(places)], np.int64)

@@ -55,7 +55,7 @@ class NgramBranch(Branch):
         biases = np.insert(self.arrays["biases"], places, -1)
         return replace(self, arrays=self.arrays | {"weights": weights, "biases": biases})
 
-    def _idf(self, rows: Array | slice) -> Array:
+    def idf(self, rows: Array | slice) -> Array:
         shares = (1 + self.arrays["frequencies"][rows]) / (1 + self.arrays["n_texts"])
         idf: Array = 1 - np.log(shares)
         return idf
@@ -64,7 +64,7 @@ class NgramBranch(Branch):
         n_rows = len(self.arrays["weights"])
         if not within(batch.rows, ABSENT, n_rows):
             raise damaged()
-        idf = self._idf(batch.rows) if n_rows else np.empty(0, np.float32)
+        idf = self.idf(batch.rows) if n_rows else np.empty(0, np.float32)
         return batch.weighted(texts, idf, n_rows)
 
     def scores(self, batch: FeatureBatch, texts: Array) -> Array:
@@ -108,7 +108,7 @@ class NgramBranch(Branch):
         self.arrays["frequencies"] += counts
         self.arrays["n_texts"] += targets.weights.sum()
         if targets.task.is_discrete and len(counts):
-            rates = _bayes_rates(by_output, counts, counts * self._idf(slice(None)) ** 2)
+            rates = _bayes_rates(by_output, counts, counts * self.idf(slice(None)) ** 2)
         else:
             rates = by_output + 1
         # A weight moves more slowly the more of the earlier texts had its feature.

@@ -20,6 +20,7 @@ from .._vectors.word_vectors import WordVectors, wrap
 from .branch import CLASSES, TAGS, TASKS, Branch, Curves, Schedule, Targets, Task, WeightTotals
 from .deep import DeepBranch
 from .linear import NgramBranch
+from .rates import TextRates
 from .table import TableBranch
 
 Batches = dict[str, FeatureBatch]  # The same texts, as each of a model's inputs reads them.
@@ -41,7 +42,10 @@ _FEWEST_FEATURES = 2**16  # or up to four times that, if it would leave fewer fe
 
 @dataclass
 class Model:
-    """The score is `offset` plus the sum of each branch's scores times its factor."""
+    """The score is `offset` plus the sum of each branch's scores times its factor.
+
+    Frequent and empty texts are the exceptions.
+    """
 
     task: Task
     inputs: dict[str, Featurizer]
@@ -54,6 +58,10 @@ class Model:
     n_texts: float = 0  # Distinct texts.
     # The words of `word_vectors`. Each is in several texts, so none gives a single text away.
     words: VocabularyBuilder = field(default_factory=VocabularyBuilder)
+    rates: TextRates | None = None
+    # For each text column of a frame, what stands in for its text where that is empty.
+    empty_offsets: dict[str, Array] = field(default_factory=dict)
+    kept_share: float = 1.0  # Of a text's known words and word n-grams, after shrinking.
     is_shrunk: bool = False  # It is then stored in bytes, and cannot be trained further.
 
     @classmethod
@@ -62,15 +70,24 @@ class Model:
             usual = task.factors_with_table if "table" in branches else task.factors
             usual = usual | {CELLS: _CELLS_FACTOR}
             branches = {name: replace(one, factor=usual[name]) for name, one in branches.items()}
-        return cls(task, inputs, branches, np.zeros(branches["deep"].arrays["sizes"][-1], bool))
+        n_outputs = branches["deep"].arrays["sizes"][-1]
+        # Without single words among the features, all short texts would have one key.
+        has_words = next(iter(inputs.values())).ngram_range[0] == 1
+        rates = TextRates.new(n_outputs) if has_words else None
+        return cls(task, inputs, branches, np.zeros(n_outputs, bool), rates=rates)
 
     def copy(self) -> Self:
         """A model whose fields can be replaced. It shares the arrays and the indexes."""
         return replace(self, branches={name: replace(one) for name, one in self.branches.items()})
 
     def with_new_classes(self, places: Array) -> Self:
-        branches = {name: one.with_new_classes(places) for name, one in self.branches.items()}
-        return replace(self, branches=branches, is_seen=np.insert(self.is_seen, places, False))
+        return replace(
+            self,
+            branches={name: one.with_new_classes(places) for name, one in self.branches.items()},
+            is_seen=np.insert(self.is_seen, places, False),
+            rates=self.rates and self.rates.with_new_classes(places),
+            empty_offsets={k: np.insert(one, places, 0) for k, one in self.empty_offsets.items()},
+        )
 
     @property
     def deep(self) -> DeepBranch:
@@ -91,12 +108,26 @@ class Model:
         return [branch for branch in self.branches.values() if branch.input == name]
 
     def scores(self, batches: Batches, texts: Array) -> Array:
-        scores = np.full((len(texts), self.n_outputs), self.offset)
-        for branch in self.branches.values():
-            scores += self.confidence * branch.factor * branch.scores(batches[branch.input], texts)
+        scores, first = self.summed_scores(batches, texts), next(iter(batches.values()))
+        if self.rates:
+            is_empty = first.sizes[texts] == 0
+            self.rates.overwrite(scores, self.task, is_empty, lambda: first.stable_keys[texts])
         if self.task is TAGS:
             scores[:, ~self.is_seen] = NEVER
         return scores
+
+    def summed_scores(self, batches: Batches, texts: Array) -> Array:
+        scores = np.full((len(texts), self.n_outputs), self.offset)
+        for branch in self.branches.values():
+            scores += self.confidence * branch.factor * branch.scores(batches[branch.input], texts)
+        for column, is_empty in next(iter(batches.values())).empty_texts.items():
+            scores[is_empty[texts]] += self.empty_offsets.get(column, 0)
+        return scores
+
+    def unknown_counts(self, n_unknown: int, n_tokens: int) -> Array:
+        """The numbers of unknown tokens and of all, as they would be without any shrinking."""
+        n_known = (n_tokens - n_unknown) / (1 if "table" in self.inputs else self.kept_share)
+        return np.array([max(n_tokens - round(n_known), 0), n_tokens])
 
     def word_vectors(self, tokenizer: Segmenter) -> WordVectors:
         """A pretrained row plus what tuning adds, or the sum of a word's and its n-grams' rows."""
@@ -133,6 +164,9 @@ class Model:
                 }
                 for name, one in self.branches.items()
             },
+            "rates": self.rates and self.rates.to_state(),
+            "empty_offsets": self.empty_offsets,
+            "kept_share": self.kept_share,
             "is_shrunk": self.is_shrunk,
             "is_seen": self.is_seen,
             "offset": self.offset,
@@ -156,6 +190,8 @@ class Model:
         model.totals = WeightTotals(*state["totals"])
         model.n_seen, model.n_fitted = state["n_seen"], state["n_fitted"]
         model.n_texts, model.is_shrunk = state["n_texts"], state["is_shrunk"]
+        model.rates = state["rates"] and TextRates.from_state(state["rates"])
+        model.empty_offsets, model.kept_share = state["empty_offsets"], state["kept_share"]
         model.words.add(Vocabulary.from_plain(state["words"]).tokens())
         return model
 
@@ -256,8 +292,7 @@ class PendingUpdate:
         model, targets = self._model, self._targets
         for name, featurizer in model.inputs.items():
             n_known = featurizer.features.size
-            undo.append(partial(featurizer.features.truncate, n_known))
-            rows = featurizer.features.add(self._batches[name].hashes[self._chosen[name]])
+            rows = featurizer.add(self._batches[name], self._chosen[name], undo)
             for key, branch in model.branches.items():
                 if branch.input == name:
                     branch.write_rows(self._branches[key], rows, n_known, undo)

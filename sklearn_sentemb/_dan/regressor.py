@@ -9,7 +9,7 @@ from sklearn.base import RegressorMixin
 
 from .._base.estimator import parameters
 from .._base.heat_map import Explanation
-from .._base.targets import read_numbers, read_weights
+from .._base.targets import read_numbers
 from .._stored.state import Field
 from .._text.containers import take
 from .._utils.arrays import Array, Undo
@@ -128,8 +128,7 @@ class DANRegressor(RegressorMixin, DAN):
         return self
 
     def _fit_rows(self, X: Any, y: Any, sample_weight: Any, is_partial: bool, undo: Undo) -> None:
-        texts = self._read_training_rows(X)
-        weights = read_weights(sample_weight, len(texts))
+        texts, weights = self._read_training_rows(X, sample_weight)
         rows = np.flatnonzero(weights)
         numbers, weights = read_numbers(y, len(texts))[rows], weights[rows]
         if not hasattr(self, "n_outputs_"):

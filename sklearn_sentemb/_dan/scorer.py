@@ -4,11 +4,11 @@ from typing import Self
 
 import numpy as np
 
-from .._features.terms import HashLookup
+from .._features.terms import HashLookup, hash_sums, ngram_hashes
 from .._kernels.ngrams import ABSENT
 from .._kernels.scoring import N_UNKNOWN, Features, Scratch, WordCache, score_tokens
 from .._kernels.simd import aligned_zeros
-from .._text.tokens import Tokens
+from .._text.tokens import Corpus, Tokens
 from .._utils.arrays import Array
 from .branch import TAGS, damaged
 from .model import NEVER, Model
@@ -36,6 +36,7 @@ class Scorer:
         )
         self._biases = model.offset + self._factors[1] * linear.arrays["biases"][None].astype(float)
         self._never = np.flatnonzero(~model.is_seen & (model.task is TAGS))
+        self._rates, self._task = model.rates, model.task
         self._layer_rows = deep.layer_rows
         self._idle: list[tuple[WordCache, Scratch]] = []
 
@@ -83,6 +84,12 @@ class Scorer:
                 break
             memory = self._new_memory(int(np.ptp(spans[offsets[done] : offsets[done + 1]])) + 1)
         self._idle.append(memory)
+        if self._rates:
+
+            def keys() -> Array:
+                return hash_sums(ngram_hashes(Corpus(ids, offsets), self._features.ngram_range))
+
+            self._rates.overwrite(out, self._task, offsets[1:] == offsets[:-1], keys)
         if len(self._never):
             out[:, self._never] = NEVER
         return out, n_unknown

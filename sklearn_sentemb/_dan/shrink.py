@@ -5,27 +5,43 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._features.terms import HashIndex
+from .._features.terms import WORD_GROUP, HashIndex
+from .._kernels.ngrams import AMOUNTS
 from .._kernels.simd import pad
 from .._text.vocabulary import VocabularyBuilder
 from .._utils.arrays import Array
 from .._utils.errors import TooLarge
 from .._vectors.rows import convert
 from .._vectors.word_vectors import wrap
-from .branch import CLASSES
-from .deep import DeepBranch
+from .branch import CLASSES, Branch
+from .deep import FIRST_SQUARES, DeepBranch
 from .linear import NgramBranch
 from .model import Model
 
 _KEPT_ENERGY = 0.98  # Of the embeddings. With few classes, they lie in few directions.
 _FEWEST_FEATURES = 100
+_FEATURES_FOR_A_RATE = 50  # So that the frequent texts' rates take a small part of the size.
+_CHANCE_TEXTS = 0.75  # New texts have a feature about so many times less often, as by Good-Turing.
+# What is kept is scaled by these powers of its share. The root would keep each feature's effect.
+# They are lower, since the dropped features partly said the same as the kept ones.
+_LINEAR_POWER, _DEEP_POWER = 0.4, 0.25
+
+
+def _linear_branch(model: Model, name: str) -> NgramBranch | None:
+    return next((one for one in model.branches_on(name) if isinstance(one, NgramBranch)), None)
 
 
 def _counts(model: Model, name: str) -> Array:
-    """In how many training texts each feature of an input was, if a branch has counted that."""
+    """In how many training texts each feature of an input was, or else a guess by its gradients."""
     size = model.inputs[name].features.size
-    counting = (one for one in model.branches_on(name) if isinstance(one, NgramBranch))
-    return next((one.arrays["frequencies"][:size] for one in counting), np.ones(size))
+    if linear := _linear_branch(model, name):
+        return linear.arrays["frequencies"][:size]
+    squares = model.deep.arrays["embedding_squares"][:size] - np.float32(FIRST_SQUARES) + 1e-12
+    return np.asarray(squares / np.median(squares) if size else squares)
+
+
+def _in_new_texts(counts: Array) -> Array:
+    return np.asarray(counts - _CHANCE_TEXTS * np.minimum(counts, 1))
 
 
 def _narrowed(deep: DeepBranch, counts: Array) -> DeepBranch:
@@ -57,8 +73,7 @@ def compacted(model: Model) -> Model:
 
 def _importances(model: Model, name: str) -> Array:
     """For each feature of an input, about how much it added to the training texts' scores."""
-    counts, branches = _counts(model, name), model.branches_on(name)
-    branch = next((one for one in branches if isinstance(one, NgramBranch)), branches[0])
+    counts, branch = _counts(model, name), _linear_branch(model, name) or model.deep
     rows = branch.arrays["embeddings" if branch is model.deep else "weights"][: len(counts)]
     if model.task is CLASSES and rows.shape[1] > 1 and branch is not model.deep:
         rows = rows - rows.mean(axis=1, keepdims=True)
@@ -66,14 +81,79 @@ def _importances(model: Model, name: str) -> Array:
     return np.asarray(found / (found.mean() if found.any() else 1))
 
 
+def _pruned_linear(linear: NgramBranch, kept: Array, groups: Array) -> NgramBranch:
+    """A group's features share a fixed length, so dropping some would make the rest count more."""
+    pruned, arrays = linear.copy_rows(kept), linear.stored_arrays(np.arange(len(groups)))
+    counts, squares = arrays["frequencies"], linear.idf(slice(len(groups))) ** 2
+    expected = _in_new_texts(counts)
+
+    def lengths(counts: Array, rows: Array | slice = slice(None)) -> Array:
+        """For each feature, the squared length of its group in all texts together."""
+        totals = np.bincount(groups[rows], (counts * squares)[rows], minlength=256)
+        return np.asarray(np.where(groups == AMOUNTS, 1, totals[groups]))
+
+    shares = (lengths(expected, kept) / lengths(expected))[kept]
+    pruned.arrays["weights"] *= shares[:, None] ** _LINEAR_POWER
+    means = arrays["input_sums"] / arrays["n_texts"]
+    if not means.any():  # A shrunk model has none. Words and characters have half the length each.
+        means = counts * np.sqrt(squares / (2 * arrays["n_texts"] * lengths(counts)))
+        means *= groups != AMOUNTS
+    means *= expected / counts * np.sqrt(lengths(counts) / lengths(expected))
+    new_means = means[kept] / np.sqrt(shares)
+    pruned.arrays["biases"] += means @ arrays["weights"] - new_means @ pruned.arrays["weights"]
+    return pruned
+
+
+def _pruned_deep(deep: DeepBranch, kept: Array, counts: Array, n_texts: float) -> DeepBranch:
+    """Pooling divides by the root of the features' number, so here too the rest count more."""
+    pruned, expected, (width, n_units, *_) = deep.copy_rows(kept), _in_new_texts(counts), deep.sizes
+    share = _share(expected, kept)
+    pruned.arrays["embeddings"] *= share**_DEEP_POWER
+    lost = expected @ deep.arrays["embeddings"][: len(counts), :width]
+    lost -= expected[kept] @ pruned.arrays["embeddings"][:, :width] / np.sqrt(share)
+    lost /= np.sqrt(n_texts * expected.sum())
+    pruned.arrays["biases"][:n_units] += pruned.arrays["weights"][:n_units, :width] @ lost
+    return pruned
+
+
+def _share(counts: Array, kept: Array) -> float:
+    return float((counts[kept].sum() + 1e-6) / (counts.sum() + 1e-6))
+
+
+def _share_of_words(model: Model, kept: dict[str, Array]) -> float:
+    """How many of a new text's known words and word n-grams are still known."""
+    name = next(iter(model.inputs))
+    expected = _in_new_texts(_counts(model, name))
+    is_word = model.inputs[name].groups[: len(expected)] == WORD_GROUP
+    return _share(expected * is_word, kept[name])
+
+
 def with_features(model: Model, kept: dict[str, Array]) -> Model:
-    """Only these rows of each input."""
+    """Only these rows of each input. The scores keep their mean and their scale."""
     inputs = {
-        name: replace(one, features=HashIndex(one.features.hashes[kept[name]]))
+        name: replace(
+            one, features=HashIndex(one.features.hashes[kept[name]]), groups=one.groups[kept[name]]
+        )
         for name, one in model.inputs.items()
     }
-    branches = {name: one.copy_rows(kept[one.input]) for name, one in model.branches.items()}
-    return replace(model, inputs=inputs, branches=branches)
+    branches: dict[str, Branch] = {}
+    for name, branch in model.branches.items():
+        rows, counts = kept[branch.input], _counts(model, branch.input)
+        featurizer = model.inputs[branch.input]
+        if isinstance(branch, NgramBranch):
+            branches[name] = _pruned_linear(branch, rows, featurizer.groups[: len(counts)])
+        elif isinstance(branch, DeepBranch) and np.ptp(counts) and not featurizer.table:
+            branches[name] = _pruned_deep(branch, rows, counts, model.n_seen)
+        else:
+            branches[name] = branch.copy_rows(rows)
+    most_texts = sum(map(len, kept.values())) // _FEATURES_FOR_A_RATE
+    return replace(
+        model,
+        inputs=inputs,
+        branches=branches,
+        rates=model.rates and model.rates.heaviest(most_texts),
+        kept_share=model.kept_share * _share_of_words(model, kept),
+    )
 
 
 def fit_into(model: Model, size_with: Callable[[dict[str, Array]], int], megabytes: float) -> None:
@@ -91,6 +171,6 @@ def fit_into(model: Model, size_with: Callable[[dict[str, Array]], int], megabyt
         count = min(int(count * (most - least) / max(size - least, 1)), count - 1)
         if count < min(_FEWEST_FEATURES, len(ranked) // 2):
             raise TooLarge(
-                f"This model cannot shrink to {megabytes:g} MB: without any feature, its layers "
-                f"and any table in vectors= already take {least / 10**6:.3g} MB."
+                "This model cannot shrink so far: without any feature, its layers and any table "
+                f"in vectors= already take {least / 10**6:.3g} MB."
             )

@@ -33,7 +33,7 @@ from .._text.lookups.words import WordLookup
 from .._text.tokenizer import Batch, Segmenter, tokenize
 from .._text.tokens import Corpus, CorpusBuilder, Tokens, pack
 from .._text.vocabulary import Vocabulary, VocabularyBuilder
-from .._utils.arrays import Array, State, offsets_of, places_in, read_only
+from .._utils.arrays import Array, State, Undo, offsets_of, places_in, read_only, with_room
 from .._utils.params import NONE, Rule, integer, sequence
 from .._utils.threads import cached_property
 from .._vectors.rows import Rows
@@ -50,6 +50,7 @@ NGRAM_RULES = {"ngram_range": _RANGE, "char_ngram_range": NONE | _RANGE}
 
 NO_ROWS = read_only(np.empty((0, 0)), np.float32)
 _WORDS_AT_ONCE = 2**14
+WORD_GROUP, _CHARACTER_GROUP = 1, 2  # In a `Weighting`.
 _SHARES = 0, 0.5, 0.5  # Of amounts, word n-grams and character n-grams, in a row's squared length.
 
 
@@ -101,6 +102,11 @@ def text_hashes(ids: Array, offsets: Array) -> Array:
     hashes = np.empty(len(offsets) - 1, np.uint64)
     hash_texts(read_only(ids, np.int32), offsets, hashes)
     return hashes
+
+
+def hash_sums(hashes: Corpus) -> Array:
+    """One hash for all the hashes of each text, in any order."""
+    return np.diff(np.append(np.uint64(0), hashes.ids.cumsum())[hashes.offsets])
 
 
 def string_hashes(strings: Sequence[str]) -> Array:
@@ -179,6 +185,8 @@ class FeatureBatch:
     words: Tokens  # The distinct words of the first column; none if a table has cut the texts.
     vectors: Array  # The pretrained rows that `bags.places` names.
     weighting: Weighting
+    # For a frame at prediction: which rows have no text, in each of its text columns.
+    empty_texts: dict[str, Array] = field(default_factory=dict)
 
     @property
     def n_words(self) -> int:
@@ -232,6 +240,18 @@ class FeatureBatch:
         """A hash for each text, which texts with equal tokens share."""
         keys: Array = text_hashes(*self.bags[0:2]) + 3 * text_hashes(*self.bags[2:4])
         return keys
+
+    @cached_property
+    def stable_keys(self) -> Array:
+        """Like `text_keys`, but equal in every batch: the sum of the hashes of a text's n-grams.
+
+        A frame's row also has those of its other columns' spellings, which are all that a cell has.
+        """
+        ngrams, words, spellings = (Corpus(*self.bags[at : at + 2]) for at in (0, 2, 4))
+        of_words = hash_sums(Corpus(self.hashes[spellings.ids], spellings.offsets))
+        of_words[: len(self.words.spans)] = 0
+        of_ngrams = hash_sums(Corpus(self.hashes[ngrams.ids], ngrams.offsets))
+        return np.asarray(of_ngrams + hash_sums(Corpus(of_words[words.ids], words.offsets)))
 
     def count(self, weights: Array) -> Array:
         """How often each feature occurs, with a weight for each text."""
@@ -292,7 +312,8 @@ def collect(
             tokens.add(ids[:0], np.zeros_like(offsets))
             pretrained.append(_new_vectors(match, table, features, n_known))
     n_ngrams, spelled = features.size, _spell(words.words(), char_range, features)
-    groups = np.repeat(np.array([1, 2], np.int32), [n_ngrams, features.size - n_ngrams])
+    groups = np.full(features.size, _CHARACTER_GROUP, np.int32)
+    groups[:n_ngrams] = WORD_GROUP
     weighting = Weighting(groups, np.array(_SHARES), np.zeros(spelled.n_texts, np.float32))
     places = np.full((features.size, 2), ABSENT, np.int32)
     vectors = NO_ROWS
@@ -353,6 +374,8 @@ class Featurizer:
     is_frozen: bool = False  # Whether tokens that have a vector go without a learnt row.
     own_lookup: Lookup = field(default_factory=HashLookup)
     features: HashIndex = field(default_factory=HashIndex)  # One for each learnt row.
+    # Each row's group in a `Weighting`, for shrinking. It may have rows to spare.
+    groups: Array = field(default_factory=lambda: np.empty(0, np.uint8))
 
     @property
     def table(self) -> Table | None:
@@ -376,6 +399,15 @@ class Featurizer:
     def read(self, matches: Iterable[Match]) -> FeatureBatch:
         return self.find_rows(self.collect(matches))
 
+    def add(self, batch: FeatureBatch, features: Array, undo: Undo) -> Array:
+        """Give some of a batch's features a learnt row, unless they have one, and return those."""
+        undo.append(partial(self.features.truncate, self.features.size))
+        rows = self.features.add(batch.hashes[features])
+        if len(self.groups) < self.features.size:
+            self.groups = with_room(self.groups, self.features.size)
+        self.groups[rows] = np.minimum(batch.weighting.groups[features], 255)
+        return rows
+
     def count_unknown(self, match: Match) -> Array:
         """The number of unknown tokens, and of all tokens."""
         if self.table:
@@ -394,6 +426,7 @@ class Featurizer:
             "is_frozen": self.is_frozen,
             "numbering": words.to_plain() if len(words := self.own_lookup.vocabulary) else None,
             "hashes": self.features.hashes[order],
+            "groups": self.groups[order],
         }
 
     @classmethod
@@ -406,6 +439,7 @@ class Featurizer:
             state["is_frozen"],
             WordLookup(Vocabulary.from_plain(numbering)) if numbering else HashLookup(),
             HashIndex(state["hashes"]),
+            np.array(state["groups"], np.uint8),
         )
 
 

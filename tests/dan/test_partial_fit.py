@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_sentemb import DANClassifier
 from sklearn_sentemb._utils import errors as limits
-from tests.samples import topic_texts
+from tests.samples import tickets, topic_texts
 
 TEXTS, LABELS = topic_texts()
 
@@ -153,3 +153,19 @@ def test_a_fit_with_many_classes_stays_within_the_memory_that_it_asks_for(monkey
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert max(asked) / 2 < peak < max(asked)
+
+
+def test_a_column_without_cells_gets_its_kind_when_they_come():
+    texts, labels = topic_texts(300)
+    X, model = pd.DataFrame({"note": texts, "size": 1.5}), DANClassifier(random_state=0)
+    model.partial_fit(X[:30].assign(note=np.nan), labels[:30]).partial_fit(X[30:], labels[30:])
+    assert model.column_kinds_["note"] == "text"
+    assert model.score(X[:30], labels[:30]) > 0.9
+
+
+def test_a_frames_rows_of_weight_zero_are_no_rows():
+    X, y = tickets(200)
+    spoilt = pd.concat([X[:50].assign(amount=1e12), X])
+    weighted = DANClassifier(random_state=0).fit(spoilt, [*y[:50], *y], [0] * 50 + [1] * 200)
+    plain = DANClassifier(random_state=0).fit(X, y)
+    np.testing.assert_array_equal(weighted.predict_proba(X), plain.predict_proba(X))

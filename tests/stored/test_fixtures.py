@@ -81,7 +81,7 @@ def test_native_vectors(folder, tmp_path):
     with np.load(folder / "expected.npz") as expected:
         for table in (WordVectors.load(place / "table.sentemb") for place in (folder, tmp_path)):
             assert_array_equal(table.counts, expected["counts"])
-            rows = MeanEmbedder(table).fit_transform(expected["probes"])
+            rows = MeanEmbedder(table, normalize=False).fit_transform(expected["probes"])
             assert_allclose(rows, expected["table"], rtol=1e-5, atol=1e-7)
 
 
