@@ -101,7 +101,7 @@ def _turns(
     is_spread = counts >= max(FREQUENT, _CATEGORY_SHARE * len(copies))
     if texts is not None:
         for text in np.flatnonzero(counts >= FREQUENT):
-            size = len(joined(texts[firsts[text]]).encode(errors="replace"))
+            size = len(joined(texts[int(firsts[text])]).encode(errors="replace"))
             is_spread[text] |= size <= _LONGEST_NAME_BYTES
     # A class that has one text would be missing from the training rows of that text's fold.
     is_spread |= np.bincount(strata[firsts])[strata[firsts]] == 1

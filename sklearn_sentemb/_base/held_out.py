@@ -1,4 +1,4 @@
-"""Hold rows out: to stop training early, and to calibrate probabilities and thresholds."""
+"""What held-out rows are for: to stop early, and to calibrate probabilities and thresholds."""
 
 from collections.abc import Callable
 
@@ -12,9 +12,6 @@ from ..exceptions import SmallSampleWarning
 
 PATIENCE = 3  # Early stopping ends after so many epochs without a better validation loss.
 
-_FOLDS = 5
-_ENOUGH_TEXTS = 500
-_MOST_SCORES = 2**18  # Of each model. A few factors need no more.
 # How far from the usual the factors' logarithms are expected to be: all together, and each alone.
 _COMMON_SPREAD, _OWN_SPREAD = 0.5, 0.5
 # For right probabilities, the best threshold is half the best F1.
@@ -65,18 +62,6 @@ def logistic_loss(scores: Array, targets: Array) -> tuple[Array, Array]:
 
 def squared_loss(scores: Array, targets: Array) -> tuple[Array, Array]:
     return np.square(scores - targets).sum(axis=1) / 2, scores - targets
-
-
-def draw_folds(groups: Array, n_outputs: int, rng: np.random.Generator) -> list[Array]:
-    """Texts to hold out in turn, with as many of each group, until there are enough of them."""
-    texts = rng.permutation(len(groups))
-    texts = texts[np.bincount(groups)[groups[texts]] > 1]  # The only one of a class must stay.
-    texts = texts[np.argsort(groups[texts], kind="stable")]
-    most = max(_MOST_SCORES // n_outputs, _ENOUGH_TEXTS)
-    step = max(_FOLDS, len(texts) // most)
-    folds = [texts[start::step] for start in range(min(_FOLDS, len(texts)))]
-    folds = folds[: np.searchsorted(np.cumsum(list(map(len, folds))), _ENOUGH_TEXTS) + 1]
-    return [fold.copy() for fold in folds]  # Kernels would compile again for a strided view.
 
 
 def calibrate(

@@ -1,6 +1,5 @@
 """A fast classifier that passes the texts it is unsure of on to a slow one."""
 
-from collections.abc import Callable
 from dataclasses import KW_ONLY
 from typing import Any, Self
 
@@ -18,28 +17,20 @@ from .._base.classifier import (
     read_classes,
 )
 from .._base.estimator import parameters
-from .._base.held_out import draw_folds
+from .._base.folds import calibration_folds, cross_fit
 from .._base.targets import label_list
 from .._dan.classifier import DANClassifier
 from .._pretrained.classifier import SentenceBERTClassifier
+from .._similarity.copies import number_copies
 from .._text.containers import indexable, take
 from .._utils.arrays import Array, Seed
-from .._utils.params import NONE, SHARE, generator, offering, seeded_copy
+from .._utils.params import SHARE, generator, seeded_copy
+from .parts import CLASSIFIER, fit_weighted, main_texts, part_has
 
-CLASSIFIER = NONE | offering("a classifier with predict_proba", "predict_proba")
 # Of the summed log-probabilities. Their plain sum would be too sure, as both models see one text.
 _WEIGHT = 0.7
 _LEAST = 1e-7  # No probability is taken as 0 or 1, so that neither model has a veto.
-
-
-def part_has(parameter: str, method: str) -> Callable[[Any], bool]:
-    """Whether the classifier in a parameter has a method. None stands for a DAN, which does."""
-
-    def check(model: Any) -> bool:
-        part = getattr(model, f"{parameter}_", getattr(model, parameter))
-        return part is None or hasattr(part, method)
-
-    return check
+_FOLDS = 10  # A model of fewer rows would be less sure, and set the threshold too low.
 
 
 @parameters
@@ -123,16 +114,18 @@ class CascadeClassifier(ScoringClassifier):
         self, fast: Any, X: Any, classes: Classes, is_weighted: bool, rng: np.random.Generator
     ) -> Array:
         """The fast classifier's confidence in rows that it has not seen."""
-        folds = draw_folds(classes.groups(), len(classes.names), rng)
+
+        def confidences(train: Array, test: Array) -> Array:
+            model = _fitted(fast, take(X, train), classes.select(train), is_weighted)
+            return self._ask_fast(model, take(X, test))[1]
+
+        texts, n_classes = main_texts(X), len(classes.names)
+        folds = calibration_folds(
+            classes.groups(), number_copies(texts), rng, n_classes, n_folds=_FOLDS, texts=texts
+        )
         if isinstance(fast, FrozenEstimator) or not folds:
             return self._ask_fast(self.fast_, X)[1]
-        confidences = []
-        # In halves, since a model of fewer rows is less sure, and would set the threshold too low.
-        for fold in filter(len, (whole[start::2] for whole in folds for start in (0, 1))):
-            rest = np.setdiff1d(np.arange(len(X)), fold)
-            model = _fitted(fast, take(X, rest), classes.select(rest), is_weighted)
-            confidences.append(self._ask_fast(model, take(X, fold))[1])
-        return np.concatenate(confidences)
+        return np.concatenate(cross_fit(confidences, folds, len(X)))
 
     def _ask_fast(self, fast: Any, X: Any) -> tuple[Array, Array]:
         """Its probabilities, and its confidence in each row."""
@@ -173,8 +166,7 @@ class CascadeClassifier(ScoringClassifier):
 
 
 def _fitted(model: Any, X: Any, classes: Classes, is_weighted: bool) -> Any:
-    weights = {"sample_weight": classes.weights} if is_weighted else {}
-    return clone(model).fit(X, classes.y(), **weights)
+    return fit_weighted(clone(model), X, classes.y(), classes.weights if is_weighted else None)
 
 
 def _threshold(model: Any) -> Any:

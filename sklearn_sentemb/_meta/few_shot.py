@@ -32,9 +32,9 @@ from .._text.language import needs_multilingual
 from .._utils.arrays import Array, Seed
 from .._utils.errors import TooLarge
 from .._utils.params import NONE, Rule, generator, instance, seeded_copy, sequence
-from .cascade import CLASSIFIER, part_has
 from .neighbours import neighbour_graph, order_to_label
-from .teaching import UNLABELLED, Pool, ask_classifier, ask_transformer, frozen_twin
+from .parts import CLASSIFIER, part_has
+from .teaching import UNLABELLED, Pool, ask_classifier, ask_transformer, frozen_twin, vectors_of
 
 _MOST_TEXTS, _MOST_CHARACTERS = 20_000, 5_000_000  # Unlabelled ones, for the teacher to read.
 _GIVEN_WEIGHT = 3  # Of a given label, beside one of the teacher's.
@@ -123,7 +123,9 @@ class FewShotClassifier(ClassifierMixin, Estimator):
                 probabilities, graph = ask_transformer(teacher, pool)
             else:
                 probabilities = ask_classifier(teacher, pool)
-                graph = neighbour_graph(HashingEmbedder(256).fit_transform(pool.texts))
+                graph = neighbour_graph(
+                    vectors_of(HashingEmbedder(256).fit(pool.texts), pool.texts)
+                )
             self._fit_student(teacher, pool, probabilities, rng)
             self._label_all(texts, rows, pool, probabilities, graph)
         return self
@@ -200,13 +202,20 @@ class FewShotClassifier(ClassifierMixin, Estimator):
     def _label_all(
         self, texts: list[Any], rows: Array, pool: Pool, probabilities: Array, graph: Any
     ) -> None:
-        """The student labels the texts that the teacher did not read."""
+        """Copies of a text in the pool share its label. The student labels the other texts."""
         self.transduction_ = np.empty(len(texts), pool.classes.dtype)
         self.confidences_ = np.empty(len(texts))
         self.transduction_[rows] = pool.classes[probabilities.argmax(axis=1)]
         self.confidences_[rows] = probabilities.max(axis=1)
         rest = np.setdiff1d(np.arange(len(texts)), rows)
-        for some in filter(len, np.array_split(rest, len(rest) // _MOST_TEXTS + 1)):
+        places = number_distinct(texts)[1]
+        in_pool = np.full(places.max() + 1, -1)
+        in_pool[places[rows]] = rows
+        originals = in_pool[places[rest]]
+        copies, unread = rest[originals >= 0], rest[originals < 0]
+        self.transduction_[copies] = self.transduction_[originals[originals >= 0]]
+        self.confidences_[copies] = self.confidences_[originals[originals >= 0]]
+        for some in filter(len, np.array_split(unread, len(unread) // _MOST_TEXTS + 1)):
             found = self.student_.predict_proba([texts[row] for row in some])
             self.transduction_[some] = self.classes_[found.argmax(axis=1)]
             self.confidences_[some] = found.max(axis=1)
@@ -255,7 +264,7 @@ class FewShotClassifier(ClassifierMixin, Estimator):
         small = copy(self)
         del small.student_, small.transduction_, small.confidences_, small.label_next_
         if (rest := megabytes - len(pickle.dumps(small)) / 10**6) <= 0:
-            raise TooLarge(f"This model cannot shrink to {megabytes:g} MB, beside its teacher=.")
+            raise TooLarge("This model cannot shrink so far, beside its teacher=.")
         small.student_ = self.student_.shrink(rest)
         return small
 

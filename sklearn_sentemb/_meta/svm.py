@@ -9,7 +9,7 @@ from sklearn.utils.validation import validate_data
 
 from .._base.classifier import Classes, ScoringClassifier, read_classes
 from .._base.estimator import parameters
-from .._base.held_out import draw_folds
+from .._base.folds import calibration_folds, cross_fit
 from .._utils.arrays import Array, Seed
 from .._utils.params import POSITIVE, generator
 
@@ -88,15 +88,16 @@ class CalibratedSVM(ScoringClassifier):
     def _held_out(
         self, X: Any, classes: Classes, rng: np.random.Generator
     ) -> tuple[Array, Classes]:
-        """The margins of rows that were held out, less those whose copy was trained on."""
-        keys = X @ rng.random(X.shape[1])
-        margins, scored = [np.empty((0, len(classes.names)))], [np.empty(0, int)]
-        for fold in draw_folds(classes.groups(), len(classes.names), rng):
-            rest = np.setdiff1d(np.arange(len(keys)), fold)
-            coef, intercept = self._train(X[rest], classes.select(rest), rng)
-            scored.append(fold[~np.isin(keys[fold], keys[rest])])
-            margins.append(X[scored[-1]] @ coef.T + intercept)
-        return np.concatenate(margins), classes.select(np.concatenate(scored))
+        """The margins of rows that were held out, and their classes."""
+
+        def margins(train: Array, test: Array) -> Array:
+            coef, intercept = self._train(X[train], classes.select(train), rng)
+            return np.asarray(X[test] @ coef.T + intercept)
+
+        n_classes, copies = len(classes.names), X @ rng.random(X.shape[1])
+        folds = calibration_folds(classes.groups(), copies, rng, n_classes)
+        found = np.vstack([np.empty((0, n_classes)), *cross_fit(margins, folds, len(copies))])
+        return found, classes.select(np.concatenate([np.empty(0, int), *folds]))
 
     def _log_odds(self, X: Any) -> Array:
         X = validate_data(self, X, accept_sparse="csr", reset=False)

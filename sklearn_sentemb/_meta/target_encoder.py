@@ -1,6 +1,7 @@
 """A column of text as a few scores, for boosted trees or any other model."""
 
 from dataclasses import KW_ONLY
+from datetime import timedelta
 from typing import Any, Self
 
 import numpy as np
@@ -8,17 +9,21 @@ from sklearn.base import TransformerMixin, clone, is_classifier, is_regressor
 
 from .._base.classifier import probabilities_by
 from .._base.estimator import Estimator, parameters
-from .._base.targets import is_tag_matrix, label_list, read_weights, target_rows
+from .._base.folds import cross_fit, draw_folds
+from .._base.targets import has_times, is_tag_matrix, label_list, read_weights, target_rows
 from .._base.task import as_number, infer_task
+from .._dan.base import DAN
 from .._dan.classifier import DANClassifier
 from .._dan.regressor import DANRegressor
 from .._features.frames import Layout, is_frame
 from .._similarity.copies import number_copies
-from .._similarity.folds import split_keeping_copies
-from .._text.containers import as_rows, read_texts, read_training_texts, take
+from .._text.containers import as_rows, number_distinct, read_texts, read_training_texts, take
 from .._utils.arrays import Array, Seed
 from .._utils.errors import NeedsSetting
 from .._utils.params import NONE, generator, integer, offering, seeded_copy
+from .parts import fit_weighted, main_texts
+
+_MOST_DATES = 10
 
 
 def _has_amounts(values: list[Any]) -> bool:
@@ -26,9 +31,21 @@ def _has_amounts(values: list[Any]) -> bool:
     try:
         return infer_task(values, has_pairs=False) == "regression"
     except NeedsSetting:
+        if is_tag_matrix(values):
+            return True
         if None in (numbers := set(map(as_number, values))):
             return False
         return all(numbers != set(range(first, first + len(numbers))) for first in (0, 1))
+
+
+def _seconds(y: Any, values: list[Any]) -> list[float] | None:
+    """Durations as amounts, and dates too if there are too many to be classes."""
+    values = label_list(np.asarray(y)) if has_times(y) else values
+    if all(isinstance(value, timedelta | np.timedelta64) for value in values):
+        return list(np.array(values, "m8[us]") / np.timedelta64(1, "s"))
+    if has_times(y) and len(set(values)) > _MOST_DATES:
+        return list((np.array(values) - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
+    return None
 
 
 @parameters
@@ -37,14 +54,16 @@ class TextTargetEncoder(TransformerMixin, Estimator):
 
     As in scikit-learn's ``TargetEncoder``, ``fit_transform`` gives each row the scores of a model
     that has not seen it, so that the next model does not overrate them. It therefore differs from
-    ``fit(X, y).transform(X)``. Copies of a text stay in one fold. Several columns, such as a
-    subject and a body, go to the estimator together, as a frame.
+    ``fit(X, y).transform(X)``. Rare copies of a text stay in one fold, and a frequent text is
+    spread over the folds like a category. Several columns, such as a subject and a body, go to the
+    estimator together, as a frame.
 
     Parameters
     ----------
     estimator : regressor, or classifier with ``predict_proba``, default=None
         A model of texts. None is a ``DANClassifier`` for labels or tags, and a ``DANRegressor`` for
         amounts. More than ten distinct whole numbers are amounts, unless they count up from 0 or 1.
+        Durations, and more than ten distinct dates, are amounts in seconds.
     cv : int, default=5
         The number of folds in ``fit_transform``.
     random_state : int, generator or None, default=None
@@ -79,18 +98,18 @@ class TextTargetEncoder(TransformerMixin, Estimator):
 
     def _fit(
         self, X: Any, y: Any, sample_weight: Any, rng: np.random.Generator
-    ) -> tuple[Any, list[Any], dict[str, Array]]:
-        """Return the texts, their targets, and what else `fit` takes for each row."""
+    ) -> tuple[Any, list[Any], Array | None]:
+        """Return the texts, their targets and their weights."""
         texts, values = X if is_frame(X) else list(read_training_texts(X)), target_rows(y)
         estimator = self.estimator
-        if estimator is None:
+        if estimator is None and (seconds := _seconds(y, values)):
+            estimator, values = DANRegressor(), seconds
+        elif estimator is None:
             estimator = DANRegressor() if _has_amounts(values) else DANClassifier()
-        extra = (
-            {}
-            if sample_weight is None
-            else {"sample_weight": read_weights(sample_weight, len(texts))}
+        weights = None if sample_weight is None else read_weights(sample_weight, len(texts))
+        self.estimator_ = fit_weighted(
+            seeded_copy(estimator, "estimator", rng), texts, values, weights
         )
-        self.estimator_ = seeded_copy(estimator, "estimator", rng).fit(texts, values, **extra)
         self._has_tags_ = is_tag_matrix(values) and is_classifier(estimator)
         if is_tag_matrix(values):
             names = list(getattr(y, "columns", range(len(values[0]))))
@@ -100,7 +119,7 @@ class TextTargetEncoder(TransformerMixin, Estimator):
             )
             names = names[1:] if len(names) == 2 else names
         self._suffixes_ = list(map(str, names))
-        return texts, values, extra
+        return texts, values, weights
 
     def fit_transform(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Array:
         """Fit, and return each row's scores from a model of the other folds.
@@ -108,25 +127,44 @@ class TextTargetEncoder(TransformerMixin, Estimator):
         Rows that share a value in ``groups``, such as an author, stay in one fold.
         """
         with self._fitting(X):
-            texts, values, extra = self._fit(
-                X, y, sample_weight, rng := generator(self.random_state)
-            )
+            rng = generator(self.random_state)
+            texts, values, weights = self._fit(X, y, sample_weight, rng)
             if groups is not None and len(groups := np.asarray(as_rows(groups))) != len(texts):
                 raise ValueError(f"There are {len(texts)} rows in X, but {len(groups)} in groups.")
             has_classes = is_classifier(self.estimator_) and not self._has_tags_
-            targets = np.array(list(map(repr, values)) if has_classes else values)
-            joined = list(Layout.of(X).read(X)) if is_frame(X) else texts
-            copies, seed = number_copies(joined), int(rng.integers(2**31))
-            scores = np.empty((len(texts), len(self._suffixes_)), np.float32)
-            for train, test in split_keeping_copies(
-                self.cv, targets, has_classes, copies, groups, seed
-            ):
-                weights = {name: column[train] for name, column in extra.items()}
-                model = clone(self.estimator_).fit(
-                    take(texts, train), take(values, train), **weights
+            targets = number_distinct(map(repr, values))[1]
+            main = main_texts(texts)
+            folds = draw_folds(
+                targets * has_classes, number_copies(main), rng, self.cv, texts=main, groups=groups
+            )
+
+            if is_frame(X) and isinstance(self.estimator_, DAN):
+                # A fold's rows alone may not show how a column is written.
+                texts = Layout.of(X, weights).read(X, weights)
+
+            def fit_and_score(train: Array, test: Array) -> Array:
+                train = train if weights is None else train[weights[train] > 0]
+                if is_classifier(self.estimator_) and not np.ptp(targets[train]):
+                    return self._scores_of_one_label(values[train[0]], len(test))
+                some = (
+                    take(texts, train),
+                    take(values, train),
+                    None if weights is None else weights[train],
                 )
-                scores[test] = self._scores(model, take(texts, test))
+                return self._scores(fit_weighted(clone(self.estimator_), *some), take(texts, test))
+
+            scores = np.empty((len(texts), len(self._suffixes_)), np.float32)
+            scores[np.concatenate(folds)] = np.vstack(cross_fit(fit_and_score, folds, len(texts)))
         return scores
+
+    def _scores_of_one_label(self, value: Any, n_rows: int) -> Array:
+        """No classifier can be fitted where all of a fold's training rows agree."""
+        row = (
+            value
+            if self._has_tags_
+            else [one == value for one in label_list(self.estimator_.classes_)]
+        )
+        return np.tile(row[-len(self._suffixes_) :], (n_rows, 1))
 
     def _scores(self, model: Any, texts: Any) -> Array:
         if is_regressor(model):

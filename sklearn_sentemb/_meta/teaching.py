@@ -45,6 +45,11 @@ class Pool:
         return texts, self.classes[np.append(given[rows], list(self.descriptions)).astype(int)]
 
 
+def vectors_of(embedder: Any, texts: list[str]) -> Array:
+    """An array, even if scikit-learn is set to give frames."""
+    return np.asarray(embedder.transform(texts))
+
+
 def ask_classifier(teacher: Any, pool: Pool) -> Array:
     """Its opinion is taken as it is. If it is frozen, it is not fitted."""
     fitted = clone(teacher).fit(*pool.examples(pool.given))
@@ -62,7 +67,7 @@ def _standardised(scores: Array, spread: float) -> Array:
 def _scores_by_name(embedder: Any, vectors: Array, pool: Pool) -> Array:
     """Each text's cosine to each class's description, or else to the mean of its labelled texts."""
     names = np.eye(len(pool.classes))[pool.given[pool.is_given]].T @ vectors[pool.is_given]
-    names[list(pool.descriptions)] = embedder.transform(list(pool.descriptions.values()))
+    names[list(pool.descriptions)] = vectors_of(embedder, list(pool.descriptions.values()))
     return _standardised(centred(vectors) @ centred(names).T, _SHARPNESS)
 
 
@@ -86,7 +91,7 @@ def frozen_twin(teacher: Any) -> SentenceBERTEmbedder:
 def ask_transformer(teacher: Any, pool: Pool) -> tuple[Array, sparse.csr_array]:
     """Return the probabilities, and the graph of the texts' neighbours before any tuning."""
     embedder = frozen_twin(teacher).fit(pool.texts)
-    graph = neighbour_graph(vectors := unit_rows(embedder.transform(pool.texts)))
+    graph = neighbour_graph(vectors := unit_rows(vectors_of(embedder, pool.texts)))
     given, by_name = pool.given, np.zeros((len(vectors), len(pool.classes)))
     if pool.descriptions:
         by_name = _scores_by_name(embedder, vectors, pool)
@@ -94,7 +99,7 @@ def ask_transformer(teacher: Any, pool: Pool) -> tuple[Array, sparse.csr_array]:
             return rebalanced(spread(softmax(by_name, axis=1), graph, pool.is_given), graph), graph
         given = _with_seeds(pool, by_name)
     tuned = clone(teacher).set_params(model=embedder.model_).fit(*pool.examples(given))
-    vectors = unit_rows(tuned.transform(pool.texts))
+    vectors = unit_rows(vectors_of(tuned, pool.texts))
     order = list(map(label_list(tuned.classes_).index, label_list(pool.classes)))
     scores = (vectors @ tuned.coef_.T + tuned.intercept_)[:, order].astype(float)
     if pool.is_given.sum() > FEW_ROWS * len(pool.classes):  # It then knows better than neighbours.

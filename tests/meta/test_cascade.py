@@ -18,6 +18,7 @@ from sklearn_sentemb import (
     HashingEmbedder,
     SentenceBERTClassifier,
 )
+from sklearn_sentemb.datasets import load_docstrings
 from tests.samples import run_python, tiny_bert, topic_texts
 
 TEXTS, LABELS = topic_texts(600)
@@ -119,3 +120,16 @@ for text in ("cat dog kitten puppy paw fur " * 2, "the"):
     print(*model.needs_slow([text]), len(model.predict([text])), "torch" in sys.modules)
 """
     assert run_python(code, tmp_path / "model").split("\n")[:2] == ["False 1 False", "True 1 True"]
+
+
+def test_the_share_holds_where_every_row_comes_twice():
+    X, y = load_docstrings(return_X_y=True)
+    model = CascadeClassifier(slow=DANClassifier(), random_state=0)
+    model.fit(list(X[:400]) * 2, list(y[:400]) * 2)
+    assert model.needs_slow(X[400:]).mean() == pytest.approx(0.3, abs=0.08)
+
+
+def test_a_pipeline_gets_its_weights():
+    model = CascadeClassifier(of_hashes(LogisticRegression()), DANClassifier(), share=0)
+    model.fit([f"same {row // 2}" for row in range(60)], [0, 1] * 30, [1, 9] * 30)
+    assert model.predict_proba(["same"])[0, 1] == pytest.approx(0.9, abs=0.02)

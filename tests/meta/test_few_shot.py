@@ -1,10 +1,12 @@
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
+from sklearn import config_context
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -174,3 +176,16 @@ def test_compare_scores_the_labelled_rows_and_gives_few_shot_the_others():
     assert (errors.classes.rows.sum(), errors.suspects.index[0]) == (30, 270)
     assert best.score(NEW, TRUTH) > 0.85
     assert scores.score["few"] > 0.7
+
+
+def test_copies_of_a_text_get_its_label_and_its_confidence():
+    model = plain().fit(TEXTS * 2, FEW + [None] * 300)
+    assert_array_equal(*model.confidences_.reshape(2, -1))
+    assert_array_equal(*model.transduction_.reshape(2, -1))
+
+
+@pytest.mark.parametrize("output", ["pandas", "polars"])
+@pytest.mark.parametrize("make", [plain, partial(tiny, PHRASES)])
+def test_it_works_when_all_transformers_give_frames(output, make):
+    with config_context(transform_output=output):
+        assert make().fit(TEXTS[:60], FEW[:60]).score(NEW, TRUTH) > 0.6

@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
@@ -69,3 +69,50 @@ def test_in_a_column_transformer_and_in_skrub():
     table = pytest.importorskip("skrub").TableVectorizer(high_cardinality=encoder)
     assert_array_equal(table.fit_transform(frame, y), found)
     assert list(table.transform(frame)) == list(found)
+
+
+@pytest.mark.parametrize("n_titles", [6, 60])
+def test_texts_that_repeat_are_categories(n_titles):
+    rng = np.random.default_rng(0)
+    titles = np.array(["".join(rng.choice(list("abcdefgh"), 7)) for _ in range(n_titles)])
+    rows = rng.integers(n_titles, size=900)
+    X, y = titles[rows], rng.uniform(25, 300, n_titles)[rows] + rng.normal(0, 5, 900)
+    model = make_pipeline(TextTargetEncoder(random_state=0), Ridge()).fit(X[:700], y[:700])
+    assert model.score(X[700:], y[700:]) > 0.95
+
+
+def test_a_frequent_text_is_encoded_alike_in_fit_and_later():
+    texts = [f"{word} visit number {n}" for n in range(100) for word in ("lovely", "awful")]
+    y, encoder = [1, 0] * 100 + ([1] * 9 + [0]) * 40, TextTargetEncoder(random_state=0)
+    assert_allclose(encoder.fit_transform(texts + ["no comment"] * 400, y)[200:], 0.9, atol=0.01)
+    assert_allclose(encoder.transform(["no comment"]), 0.9, atol=0.01)
+
+
+@pytest.mark.parametrize("y", [[1] + [0] * 89, [[1, 0]] + [[0, 0]] * 89])
+def test_a_class_of_one_row(y):
+    scores = TextTargetEncoder(cv=3, random_state=0).fit_transform(TEXTS, y)
+    assert not scores[0].any()
+
+
+def test_whole_amounts_and_durations_are_regressed():
+    amounts = 100 + 400 * TAGS.sky + np.arange(90)
+    encoder = TextTargetEncoder(cv=3, random_state=0)
+    both = encoder.fit_transform(TEXTS, pd.DataFrame({"price": amounts, "tax": amounts // 5}))
+    assert_allclose(both.mean(axis=0), [amounts.mean(), amounts.mean() / 5], rtol=0.1)
+    durations = pd.to_timedelta(amounts, "min")
+    for y in (durations, durations.to_numpy(), list(durations), pd.Timestamp(0) + durations):
+        assert_allclose(encoder.fit_transform(TEXTS, y), 60 * both[:, :1], rtol=0.25)
+
+
+def test_a_pipeline_gets_its_weights():
+    y, texts = [0.5, 9.5] * 30, [f"same {row // 2}" for row in range(60)]
+    encoder = TextTargetEncoder(make_pipeline(NgramVectorizer(), Ridge()), cv=2)
+    assert encoder.fit_transform(texts, y, [1, 9] * 30).min() > 8
+
+
+def test_every_fold_reads_a_frame_as_all_rows_show():
+    dates = ["25/01/2026", *(f"0{1 + row % 9}/0{1 + row % 7}/2026" for row in range(89))]
+    frame = pd.DataFrame({"body": "hello", "sent": dates})
+    months = np.array([float(date[3:5]) for date in dates]) + 0.5
+    scores = TextTargetEncoder(cv=2, random_state=0).fit_transform(frame, months)
+    assert np.abs(scores[:, 0] - months).mean() < 0.5
