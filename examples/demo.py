@@ -12,7 +12,7 @@ from sklearn_sentemb.datasets import load_docstrings
 from sklearn_sentemb.evaluation import compare
 
 table = load_docstrings(as_frame=True).frame
-print(f"{len(table):,} docstrings in {table.subpackage.nunique()} subpackages; held-out accuracy:")
+print(f"{len(table):,} docstrings in {table.subpackage.nunique()} subpackages; held-out macro-F1:")
 methods = ["dan", "mean", "sif", "doc2vec"]
 settings = {"cv": 3, "n_jobs": 2, "verbose": sys.stderr.isatty()}
 result, best = compare(
@@ -28,5 +28,5 @@ print(f"\n{result.index[0]} puts {text!r} in {best.predict([text])[0]}.")
 print("""
 What to pick:
   labels, tags or numbers        DANClassifier() or DANRegressor()
-  few labels                     DANClassifier(vectors=StaticEmbedder())   (the sbert extra)
-  search, duplicates, clusters   StaticEmbedder()                          (the sbert extra)""")
+  few labels                     FewShotClassifier()   (the sbert extra)
+  search, duplicates, clusters   StaticEmbedder()      (the sbert extra)""")

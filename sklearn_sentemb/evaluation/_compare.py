@@ -5,6 +5,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Mapping
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from tqdm.auto import tqdm
 
-from .._similarity.folds import Fold
 from .._text.containers import as_rows
 from .._utils.arrays import Seed
 from .._utils.errors import TooLarge, require, warn
@@ -22,7 +22,7 @@ from .._vectors.sources import load_shared
 from ..exceptions import MethodFailedWarning, UnusedRowsWarning
 from ._data import Data, has_features, is_skewed, read_data, target_values
 from ._errors import analyse_errors
-from ._folds import make_folds, warn_of_copies
+from ._folds import Fold, copy_numbers, make_folds, read_groups, warn_of_copies
 from ._methods import (
     BASELINE,
     MAJORITY,
@@ -123,7 +123,7 @@ def _run(trials: list[Trial], comparison: Comparison, cache: str, verbose: bool)
 
 
 def _tabulate(trials: dict[str, Trial], comparison: Comparison) -> Any:
-    pandas, (data, folds, metric, _) = require("pandas", "cli"), comparison
+    pandas, (data, folds, metric, *_) = require("pandas", "cli"), comparison
     rows = [trial.summary() for trial in trials.values()]
     scores = pandas.DataFrame(rows, pandas.Index(trials, name="method"), _COLUMNS)
     scores = scores.sort_values("score", ascending=False, kind="stable")
@@ -163,7 +163,7 @@ def _best_within(
             return trial.name, within_size(fit(trial), megabytes)
         except TooLarge as error:
             reasons.append(f"{trial.name}: {error}")
-    raise TooLarge(f"No method fits into {megabytes:g} MB. {' '.join(reasons)}")
+    raise TooLarge(f"No method fits into that size. {' '.join(reasons)}")
 
 
 def verdict(scores: Any) -> str:
@@ -239,7 +239,8 @@ def compare(
         Settings for each named method that takes them, such as ``{"backend": "onnx"}``.
     cv : int or splitter, default=5
         A number of folds is shuffled, is stratified for classes, and keeps copies of a text or
-        of a pair in one fold. Where copies still fall on both sides, a warning counts them.
+        of a pair in one fold. A frequent text is a category, and is spread over the folds. Where
+        other copies fall on both sides, a warning counts them.
     groups : array-like, default=None
         Rows of one group stay in one fold.
     test : (X_test, y_test), default=None
@@ -256,7 +257,8 @@ def compare(
         Also return the best model, fitted on all of ``X``.
     max_megabytes : float, default=None
         Return the best model that can be stored in this size, shrinking it if it is a DAN. The
-        result's ``attrs["best"]`` names its method. The scores are those before shrinking.
+        result's ``attrs["best"]`` names its method. Each fold's DAN is shrunk too, before it is
+        scored.
     return_errors : bool, default=False
         Also return, last, an :class:`ErrorAnalysis` of the best method's held-out predictions.
     n_jobs : int, default=None
@@ -283,6 +285,7 @@ def compare(
     seed = int(generator(random_state).integers(2**31))
     if test is None:
         data = read_data(X, y, task, scoring, pairs)
+        groups = read_groups(groups, data)
         folds, training_rows = make_folds(cv, data, groups, seed), np.arange(len(data.y))
     elif groups is not None:
         raise ValueError("Groups shape the folds, and a test set replaces them. Give only one.")
@@ -306,9 +309,10 @@ def compare(
     # With min_df, a winner that is stored spells out no word that only one row has.
     settings |= {"class_weight": data.class_weight, "min_df": 2}
     trials = _trials(embedders, data, settings, dict(method_params or {}))
-    warn_of_copies(data, folds)
+    warn_of_copies(data, folds, test is None and groups is None and isinstance(cv, Integral))
 
-    comparison = Comparison(data, folds, metric, keeps_predictions=return_errors)
+    units = copy_numbers(data) if groups is None else groups
+    comparison = Comparison(data, folds, metric, return_errors, units, max_megabytes)
     with tempfile.TemporaryDirectory() as cache:
         _run(list(trials.values()), comparison, cache, verbose)
         scores = _tabulate(trials, comparison)
@@ -320,7 +324,6 @@ def compare(
             plot_comparison(scores)
         elif plot:
             save_comparison(scores, plot)
-        winner = trials[scores.index[0]]
         more = []
         if return_best:
             ranked = [
@@ -332,5 +335,6 @@ def compare(
     if return_errors:
         positions = np.arange(len(data.y)) if data.positions is None else data.positions
         first = 0 if test is None else len(training_rows) + len(data.unlabelled)
+        winner = trials[scores.attrs.get("best", scores.index[0])]
         more.append(analyse_errors(winner.predictions, data, positions - first))
     return (scores, *more) if more else scores

@@ -11,6 +11,8 @@ from .._utils.arrays import Array
 from .._utils.errors import require
 from ._data import Data
 
+_OUTLIER = 4.5  # In median errors. Of normal errors, that is three standard deviations.
+
 
 class ErrorAnalysis(NamedTuple):
     """Three pandas frames on a model's predictions for rows that it never saw.
@@ -25,7 +27,7 @@ class ErrorAnalysis(NamedTuple):
     suspects : DataFrame
         The rows whose ``label`` differs from the ``prediction``, indexed by their position, the
         likeliest wrong labels first. ``label_probability`` is what the model gave the label. For
-        numbers, it has the ``error`` instead.
+        numbers, it has the ``error`` instead, and only the rows whose error is an outlier.
     """
 
     classes: Any
@@ -81,6 +83,7 @@ def analyse_errors(by_fold: list[Predictions], data: Data, positions: Array) -> 
     frame = frame.iloc[np.argsort(agreement, kind="stable")].rename_axis("row")
     suspects = frame[(frame.label != frame.prediction) & ~frame.index.duplicated()]
     if data.task == "regression":
+        suspects = suspects[suspects.error > _OUTLIER * frame.error.median()]
         return ErrorAnalysis(pandas.DataFrame(), pandas.DataFrame(), suspects)
     names = data.tags or list(dict.fromkeys(sorted(data.y.tolist(), key=str)))
     if not data.tags:  # By number, since scikit-learn takes only some types of label.

@@ -1,11 +1,12 @@
 """The methods that have a name, the baseline, and how an embedder becomes a model for a task."""
 
 import pickle
+from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier, is_regressor
+from sklearn.base import BaseEstimator, TransformerMixin, clone, is_classifier, is_regressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.multiclass import OneVsRestClassifier
@@ -124,6 +125,16 @@ def settings_taken(embedder: Any) -> set[str]:
     return {key.rpartition("__")[2] for key in embedder.get_params()}
 
 
+def parts_of(estimator: Any) -> Iterator[Any]:
+    """An estimator and all those inside it, fitted or not."""
+    if isinstance(estimator, list | tuple):
+        for one in estimator:
+            yield from parts_of(one)
+    elif isinstance(estimator, BaseEstimator):
+        yield estimator
+        yield from parts_of(list(vars(estimator).values()))
+
+
 def slower_methods(X: list[Any], task: str, n_folds: int) -> str:
     """A line on the methods that are too slow to run unasked, or nothing if they do not apply."""
     if task == "regression" or isinstance(X[0], tuple):
@@ -135,6 +146,17 @@ def slower_methods(X: list[Any], task: str, n_folds: int) -> str:
         f'The methods "tuned-sbert" and "cascade" are often more accurate{extra}. They run only '
         f"when named, and would together take about {duration} on this CPU."
     )
+
+
+def _giving_arrays(step: Any) -> Any:
+    """A copy that heeds no global ``transform_output``, under which sparse rows are an error."""
+    if isinstance(step, FrozenEstimator) or not isinstance(step, TransformerMixin):
+        return step
+    return clone(step).set_output(transform="default") if hasattr(step, "set_output") else step
+
+
+def _pipeline(*steps: Any) -> Pipeline:
+    return make_pipeline(*map(_giving_arrays, steps))
 
 
 def _strong_tfidf(data: Data) -> NgramVectorizer:
@@ -157,12 +179,10 @@ def baseline(data: Data) -> Any:
     if data.frame is not None:
         features = FrameVectorizer(features)
     if data.task == "regression":
-        return make_pipeline(features, Ridge(3 if data.frame is None else 1))
+        return _pipeline(features, Ridge(3 if data.frame is None else 1))
     # With a weak penalty it fits every row, so that weights would change nothing.
     cost = 0.1 if data.class_weight or data.task == "multilabel" else 1
-    return make_pipeline(
-        features, CalibratedSVM(cost, class_weight=data.class_weight, random_state=0)
-    )
+    return _pipeline(features, CalibratedSVM(cost, class_weight=data.class_weight, random_state=0))
 
 
 def _probe(embedder: Any, data: Data) -> list[Any]:
@@ -196,11 +216,9 @@ def _frame_model(method: Any, data: Data) -> Any:
     """An embedder's vectors, or a text model's predictions, beside the other columns."""
     features = FrameVectorizer(method)
     if data.task == "regression":
-        return make_pipeline(features, Ridge())
+        return _pipeline(features, Ridge())
     classifier = LogisticRegression(C=10, max_iter=300, class_weight=data.class_weight)
-    return make_pipeline(
-        features, _for_tags(classifier) if data.task == "multilabel" else classifier
-    )
+    return _pipeline(features, _for_tags(classifier) if data.task == "multilabel" else classifier)
 
 
 def as_model(embedder: Any, data: Data) -> Any:
@@ -218,7 +236,7 @@ def as_model(embedder: Any, data: Data) -> Any:
     if _has_two_classes_of_pairs(data):
         return PairClassifier(embedder, class_weight=data.class_weight)
     features = embedder if data.width == 1 else PairFeatures(embedder)
-    return make_pipeline(features, *_probe(embedder.estimator if is_frozen else embedder, data))
+    return _pipeline(features, *_probe(embedder.estimator if is_frozen else embedder, data))
 
 
 def within_size(model: Any, megabytes: float | None) -> Any:

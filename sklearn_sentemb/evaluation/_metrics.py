@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn import metrics
 
-from .._similarity.folds import Fold
 from .._utils.errors import NeedsSetting
 from ._data import Data
+from ._folds import Fold
 
 _USUAL = {"classification": "accuracy", "multilabel": "f1_micro", "regression": "r2"}
 # These count a rare class as much as a common one, so the models should too.

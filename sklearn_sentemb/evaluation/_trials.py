@@ -22,17 +22,18 @@ from .._pretrained.classifier import SentenceBERTClassifier
 from .._pretrained.sentence_bert import SentenceBERTEmbedder
 from .._pretrained.static import StaticEmbedder
 from .._similarity.aligned import AlignedPairs
-from .._similarity.folds import Fold
 from .._text.containers import take
-from .._utils.errors import warn
+from .._utils.arrays import Array
+from .._utils.errors import TooLarge, warn
 from .._word2vec.word2vec import Word2VecVectorizer
 from ._data import Data
 from ._errors import Predictions, predict_rows
-from ._methods import as_model
+from ._folds import Fold
+from ._methods import as_model, within_size
 from ._metrics import Metric, checked_score
 
 _TIMED_ROWS, _WARM_UP_ROWS = 2000, 30
-_N_SUBSETS = 10
+_MOST_SUBSETS, _FEWEST_SUBSET_ROWS = 10, 10
 
 
 class Comparison(NamedTuple):
@@ -40,6 +41,16 @@ class Comparison(NamedTuple):
     folds: list[Fold]
     metric: Metric
     keeps_predictions: bool
+    units: Array  # Rows of one number, such as copies or a group's, are no independent evidence.
+    megabytes: float | None
+
+    def subsets(self, test: Array) -> list[Array]:
+        """Random parts of a fold's test rows, which are the same for every method."""
+        distinct, numbers = np.unique(self.units[test], return_inverse=True)
+        most = len(distinct) // (_FEWEST_SUBSET_ROWS if len(self.folds) > 1 else 1)
+        count = min(max(most, 1), _MOST_SUBSETS)
+        parts = np.random.default_rng(0).permutation(len(distinct))[numbers] % count
+        return [test[parts == part] for part in range(count)]
 
 
 class Prepared(NamedTuple):
@@ -138,7 +149,7 @@ class Trial:
     embedder: Any
     is_named: bool
     scores: list[float] = field(default_factory=list)  # By fold.
-    subset_scores: list[float] = field(default_factory=list)  # Of the subsets of a lone test set.
+    subset_scores: list[float] = field(default_factory=list)  # Of each fold's subsets.
     fit_seconds: float = np.nan
     texts_per_second: float = np.nan
     predictions: list[Predictions] = field(default_factory=list)  # By fold, if they are wanted.
@@ -164,7 +175,7 @@ class Trial:
             self.error = " ".join(f"{type(error).__name__}: {error}".split())
 
     def _run(self, comparison: Comparison, fold: Fold, shared: SharedWork) -> None:
-        data, folds, metric, keeps_predictions = comparison
+        data, metric = comparison.data, comparison.metric
         train, test = map(np.asarray, fold)
         if self.is_named and not self.scores:
             self._warm_up(data)
@@ -172,9 +183,13 @@ class Trial:
         model = clone(prepared.embedder if prepared.is_model else as_model(prepared.embedder, data))
         start = time.perf_counter()
         model.fit(*data.to_fit(model, train))
+        fit_seconds = time.perf_counter() - start
+        if hasattr(model, "shrink"):
+            with suppress(TooLarge):  # Like others that are too large, it cannot be the best.
+                model = within_size(model, comparison.megabytes)
         if not self.scores:
             shared_seconds = prepared.fit_seconds + len(train) * prepared.seconds_per_row
-            self.fit_seconds = time.perf_counter() - start + shared_seconds
+            self.fit_seconds = fit_seconds + shared_seconds
             rows = data.rows([*test, *train][:_TIMED_ROWS])
             model.predict(
                 data.rows(test[:_WARM_UP_ROWS])
@@ -186,13 +201,12 @@ class Trial:
         scorer = check_scoring(model, metric.scorer)
         score = scorer(model, data.rows(test), data.y[test])
         self.scores.append(checked_score(score, metric, len(test)))
-        if keeps_predictions:
+        if comparison.keeps_predictions:
             self.predictions.append(predict_rows(model, data, test))
-        if len(folds) == 1:
-            # A subset may be too small for the metric. The noise is then unknown.
+        for rows in comparison.subsets(test):
+            self.subset_scores.append(np.nan)  # If the subset is too small for the metric.
             with suppress(ValueError), warnings.catch_warnings(action="ignore"):
-                subsets = np.array_split(np.random.default_rng(0).permutation(test), _N_SUBSETS)
-                self.subset_scores = [scorer(model, data.rows(one), data.y[one]) for one in subsets]
+                self.subset_scores[-1] = scorer(model, data.rows(rows), data.y[rows])
 
     def _warm_up(self, data: Data) -> None:
         """Compile kernels and load models before the clock starts. The real fit reports faults."""
@@ -208,9 +222,10 @@ class Trial:
     def summary(self) -> dict[str, Any]:
         if self.error:
             return {"error": self.error}
+        has_one_test = len(self.scores) == 1 < len(self.subset_scores)
         return {
             "score": self.score,
-            "spread": stats.sem(self.subset_scores) if self.subset_scores else np.std(self.scores),
+            "spread": stats.sem(self.subset_scores) if has_one_test else np.std(self.scores),
             "fit_seconds": self.fit_seconds,
             "texts_per_second": self.texts_per_second,
             "error": "",
@@ -218,14 +233,14 @@ class Trial:
 
 
 def is_clear_lead(winner: Trial, other: Trial, folds: list[Fold]) -> bool:
-    """A paired t-test at 5%, on the folds or else on the subsets of the one test set."""
-    if len(folds) > 1:
+    """A paired t-test at 5%. Subsets of the folds show the noise far better than a few folds do."""
+    leads = np.subtract(winner.subset_scores, other.subset_scores)
+    if not np.isfinite(leads).all():
         leads = np.subtract(winner.scores, other.scores)
-        # Folds share training rows, so their scores vary too little (Nadeau and Bengio, 2003).
-        overlap = float(np.mean([len(test) / len(train) for train, test in folds]))
-    elif winner.subset_scores and other.subset_scores:
-        leads, overlap = np.subtract(winner.subset_scores, other.subset_scores), 0
-    else:
+    if len(leads) < 2:
         return False
-    error = leads.std(ddof=1) * np.sqrt(1 / len(leads) + overlap)
+    variance_of_a_fold = leads.var(ddof=1) * len(folds) / len(leads)
+    # Folds share training rows, so their scores vary too little (Nadeau and Bengio, 2003).
+    overlap = np.mean([len(test) / len(train) for train, test in folds]) if len(folds) > 1 else 0
+    error = np.sqrt(variance_of_a_fold * (1 / len(folds) + overlap))
     return bool(winner.score - other.score > stats.t.ppf(0.975, len(leads) - 1) * error)
