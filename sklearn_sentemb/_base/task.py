@@ -2,6 +2,7 @@
 
 import ast
 import json
+import math
 import re
 import warnings
 from collections import Counter
@@ -11,24 +12,27 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import get_scorer
 
+from .._features.numbers import NumberFormat
 from .._text.containers import is_missing
 from .._utils.arrays import Array
 from .._utils.errors import NeedsSetting
 from .._utils.params import is_number
 
 TASKS = "classification", "multilabel", "regression"
-NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 
 _CODE = re.compile(r"0\d+")  # Such as a postcode.
 _MOST_NUMBERED_CLASSES = 10
 _MOST_CONSECUTIVE_CLASSES = 20
-_COLLECTIONS = tuple, list, set, frozenset
+_BITS = {f"{bit}{fraction}": bit for bit in (0, 1) for fraction in ("", ".", ".0")}
+_COLLECTIONS = tuple, list, set, frozenset, dict
 
-_PRINTED_STRINGS = re.compile(r"""\s*\[\s*["']""")
+_PRINTED_STRINGS = re.compile(r"""\s*(\[\s*(null,\s*)*)?[\[{]\s*(null,\s*)*["']""")
+_PRINTED_OBJECT = re.compile(r"""\s*\[?\s*\{\s*["']""")
 _PRINTED_NUMBERS = re.compile(r"\s*\[[-\d.,\s]*\]\s*")
 _SEPARATORS = ",;|\n，；｜、"
 _QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _TAG = re.compile(rf"""\s*({_QUOTED})(?=\s*(?:[{_SEPARATORS}"']|$))|([^{_SEPARATORS}]+)""")
+_HASH = re.compile(r"(?<=\S)#(?=\w)")  # doccano's separator.
 
 
 def _unquoted(tag: str) -> str:
@@ -39,8 +43,8 @@ def _unquoted(tag: str) -> str:
     return tag[1:-1]
 
 
-def _is_list(value: Any) -> bool:
-    """Whether it is a collection, or a printed list of strings or of numbers."""
+def is_list(value: Any) -> bool:
+    """Whether it is a collection, or a printed one of strings or of numbers."""
     if not isinstance(value, str):
         return isinstance(value, _COLLECTIONS)
     return (
@@ -48,10 +52,35 @@ def _is_list(value: Any) -> bool:
     )
 
 
+def _items(value: Any) -> list[Any]:
+    """The values at any depth. An object of one field, like {"choices": []}, is that field."""
+    if isinstance(value, dict) and len(value) > 1:
+        raise ValueError(
+            f"A label has the fields {list(value)!r:.200}. Take the one that you mean; on the "
+            "command line, add its name to the column's, after a dot."
+        )
+    if not isinstance(value, _COLLECTIONS):
+        return [] if is_missing(value) else [value]
+    members = value.values() if isinstance(value, dict) else value
+    return [item for member in members for item in _items(member)]
+
+
+def _parsed(text: str) -> Any:
+    """The collection that a text spells in JSON, or the object in Python's way, or else itself."""
+    if _PRINTED_STRINGS.match(text):
+        with suppress(ValueError, RecursionError):
+            return json.loads(text, parse_int=str, parse_float=str)
+    if _PRINTED_OBJECT.match(text):
+        with suppress(ValueError, SyntaxError, TypeError), warnings.catch_warnings(action="ignore"):
+            return ast.literal_eval(text.strip())
+    return text
+
+
 def split_tags(value: Any) -> list[Any]:
     """From a collection of tags, or from a text such as "billing, refund" or "['Food, Drink']"."""
-    if isinstance(value, _COLLECTIONS):
-        return list(value)
+    if isinstance(value := _parsed(value) if isinstance(value, str) else value, _COLLECTIONS):
+        tags = (tag.strip() if isinstance(tag, str) else tag for tag in _items(value))
+        return [tag for tag in tags if tag != ""]
     if not isinstance(value, str):
         return [] if is_missing(value) else [value]
     if _PRINTED_NUMBERS.fullmatch(text := value.strip()):
@@ -61,22 +90,71 @@ def split_tags(value: Any) -> list[Any]:
     return list(filter(None, map(str.strip, tags)))
 
 
+def _split_at_hashes(tag: Any, alone: set[Any]) -> list[Any]:
+    """As doccano joins tags. "C#" and "issue#7" are one tag, and so is any of unknown parts."""
+    parts = _HASH.split(tag) if isinstance(tag, str) else [tag]
+    if len(parts) > 1 and alone.intersection(parts):
+        return parts if all(part in alone or not part.isdecimal() for part in parts) else [tag]
+    return [tag]
+
+
+def tags_by_row(values: list[Any]) -> list[list[Any]]:
+    """The tags of a whole column, whose other cells tell how a plain text is to be read."""
+    rows = list(map(split_tags, values))
+    if any(isinstance(one, _COLLECTIONS) or _PRINTED_OBJECT.match(str(one)) for one in values):
+        # Label Studio writes a row's only tag without an object around it.
+        is_whole = [isinstance(one, str) and not is_list(one) for one in values]
+        return [
+            [value.strip()] if whole and tags else tags
+            for value, whole, tags in zip(values, is_whole, rows, strict=True)
+        ]
+    alone = {tags[0] for tags in rows if len(tags) == 1}
+    return [
+        tags if is_list(value) else [part for tag in tags for part in _split_at_hashes(tag, alone)]
+        for value, tags in zip(values, rows, strict=True)
+    ]
+
+
+def without_lists(values: list[Any]) -> list[Any]:
+    """A list of one label stands for that label, and an empty list for a missing one."""
+    lists = {row: split_tags(value) for row, value in enumerate(values) if is_list(value)}
+    singles = {row: next(iter(tags), None) for row, tags in lists.items() if len(tags) < 2}
+    return [singles.get(row, value) for row, value in enumerate(values)]
+
+
 def indicator_matrix(values: list[Any]) -> Array | None:
     """The rows as a matrix, if each is a list of 0 and 1 with a place for each tag."""
     rows = []
     for value in values:
         cells = split_tags(value) if isinstance(value, tuple | str) else []
-        rows.append([as_number(cell) if isinstance(cell, str) else cell for cell in cells])
+        rows.append([_BITS.get(cell) if isinstance(cell, str) else cell for cell in cells])
         if not 1 < len(cells) == len(rows[0]) or any(cell not in (0, 1) for cell in rows[-1]):
             return None
     return np.array(rows, np.int8)
 
 
-def as_number(value: Any) -> float | None:
-    """The number that a value is or spells, if any."""
-    if isinstance(value, str) and NUMBER.fullmatch(text := value.strip()):
-        return None if _CODE.fullmatch(text) else float(text.replace(",", "."))
-    return float(value) if is_number(value) else None
+def as_number(value: Any, written: NumberFormat | None = None) -> float | None:
+    """The number that a value is, or spells in its column's format, if any."""
+    if not isinstance(value, str):
+        return float(value) if is_number(value) else None
+    number = (written or NumberFormat()).read(value)
+    return None if math.isnan(number) or _CODE.fullmatch(value.strip()) else number
+
+
+def read_spelled_numbers(values: list[Any]) -> list[Any]:
+    """A column of targets with numbers in place of the texts that spell one."""
+    written = NumberFormat.of(values)
+    numbers = {text: written.read(text) for text in {one for one in values if isinstance(one, str)}}
+    known = {text: number for text, number in numbers.items() if not math.isnan(number)}
+    commas = sorted(text for text in known if "," in text)
+    if commas and all(map(NumberFormat().is_guess, commas)) and not written.decimal_comma:
+        finding = f"The comma of {commas[0]} may or may not be a decimal mark"
+        others = [abs(number) for text, number in known.items() if "," not in text]
+        if not others:  # Only the scale is in doubt.
+            warnings.warn(f"{finding}. It is read as {known[commas[0]]:g}.", stacklevel=1)
+        elif max(others) < 100 and not written.units:  # Thousands would dwarf them.
+            raise ValueError(f"{finding}. Write decimals with a point, and no other marks.")
+    return [known.get(value, value) if isinstance(value, str) else value for value in values]
 
 
 def _ambiguous(finding: str, *tasks: str) -> ValueError:
@@ -112,7 +190,7 @@ def _task_of_collections(values: list[Any]) -> str:
 
 def _task_of_labels(labels: set[str]) -> str:
     """Labels with separators are tags if their parts also occur alone."""
-    tags = {label: set(split_tags(label)) for label in labels}
+    tags = dict(zip(labels, map(set, tags_by_row(list(labels))), strict=True))
     alone = {tag for some in tags.values() if len(some) == 1 for tag in some}
     parts = Counter(tag for some in tags.values() if len(some) > 1 for tag in some)
     n_alone = len(alone & parts.keys())
@@ -140,15 +218,18 @@ def infer_task(values: list[Any], has_pairs: bool, scoring: Any = None) -> str:
     """Raise a ValueError that names `task` where the values can be read in two ways."""
     if (metric := _metric_module(scoring)) == "sklearn.metrics._regression":
         return "regression"
-    if any(map(_is_list, values)):
+    if any(map(is_list, singles := without_lists(values))):
         return _task_of_collections(values)
+    is_listed, values = any(map(is_list, values)), singles
     counts = Counter(value for value in values if not is_missing(value) and value != "")
-    numbers = {value: number for value in counts if (number := as_number(value)) is not None}
+    written = NumberFormat.of(counts)
+    numbers = {one: number for one in counts if (number := as_number(one, written)) is not None}
     spellings = {value.strip() for value in counts if isinstance(value, str)}
     # A few other values among numbers are faults, which reading them as numbers will name.
     if 2 * sum(counts[value] for value in numbers) <= counts.total():
-        return _task_of_labels(spellings)
+        return "classification" if is_listed else _task_of_labels(spellings)
     _check_commas(spellings)
-    if metric in ("sklearn.metrics._classification", "sklearn.metrics._ranking"):
+    is_named = written.units and len(counts) <= _MOST_NUMBERED_CLASSES  # As plans are by "$9.99".
+    if is_named or metric in ("sklearn.metrics._classification", "sklearn.metrics._ranking"):
         return "classification"
     return _task_of_numbers(set(numbers.values()), has_pairs)

@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 
 from .._utils.errors import require
 from .model_file import ModelFile
-from .sheets.header import fold_name, is_blank
+from .sheets.cells import is_blank
+from .sheets.names import fold_name
 from .sheets.reader import DataFile, Sheet, Wanted, read_sheets
-
-TEXT_COLUMN = "--text"  # Its name in a frame of features, whatever the file calls it.
 
 
 def note(message: str) -> None:
@@ -54,7 +53,11 @@ def add_keeping(parser: ArgumentParser, keeps_all: bool = False) -> None:
 class TextColumns(NamedTuple):
     names: list[str]  # One, or two for pairs.
     joined: list[str]  # These follow the one in its text.
-    features: Sequence[str] = ()  # With any, the rows are a frame: these, and the text.
+    features: Sequence[str] = ()  # With any, the rows are a frame of all these columns.
+
+    @property
+    def all_names(self) -> list[str]:
+        return [*self.names, *self.joined, *self.features]
 
 
 def text_columns(
@@ -65,6 +68,10 @@ def text_columns(
     features = model.feature_columns if model else getattr(args, "feature", None) or []
     if model and not names:
         names, joined = model.text_columns, joined or model.joined_columns
+    if model and features and not model.joined_into:  # Its frame has a column for each.
+        joined = joined or model.joined_columns
+        if len(joined) != len(model.joined_columns):
+            raise ValueError(f"The model was fitted with {len(model.joined_columns)} --join.")
     if not names:
         raise ValueError("Name the column of texts with --text.")
     if len(names) > 1 and not pairs:
@@ -77,7 +84,7 @@ def text_columns(
 
 
 class InputRows(NamedTuple):
-    X: Any  # A list of texts or of pairs, or a frame.
+    X: Any  # A list of texts or of pairs.
     sheet: Sheet
 
 
@@ -101,22 +108,23 @@ def read_rows(
             n_empty += sum(map(is_blank, X))
         else:
             n_empty += sum(any(map(is_blank, pair)) for pair in X)
-        if columns.features:
-            cells = {name: sheet.texts(name) for name in columns.features}
-            X = require("pandas", "cli").DataFrame({TEXT_COLUMN: X, **cells}, dtype=object)
-        if not (others or keeps_all):
-            sheet = sheet._replace(columns=sheet.columns.select([*names, *columns.features]))
         yield InputRows(X, sheet)
     if n_empty:
         where = " or ".join(map(repr, columns.names))
         warnings.warn(f"{n_empty} rows have no text in {where}; they are kept.", stacklevel=1)
 
 
+def frame_of(sheet: Sheet, columns: Sequence[str], names: Sequence[str]) -> Any:
+    """Some columns as a model reads them, under the `names` that it knows them by."""
+    cells = dict(zip(names, map(sheet.texts, columns), strict=True))
+    return require("pandas", "cli").DataFrame(cells, dtype=object)
+
+
 def read_kept(
     args: Namespace, columns: TextColumns, in_batches: bool = True
 ) -> Iterator[InputRows]:
     """The texts, with the columns that --keep and --keep-all ask for."""
-    of_texts = set(map(fold_name, [*columns.names, *columns.joined, *columns.features]))
+    of_texts = set(map(fold_name, columns.all_names))
     kept = {fold_name(name): name for name in args.keep or [] if fold_name(name) not in of_texts}
     keeps_all = args.keep_all or (args.keeps_all_by_default and not args.keep)
     return read_rows(data_file(args), columns, list(kept.values()), keeps_all, in_batches)

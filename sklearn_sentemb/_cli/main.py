@@ -1,5 +1,6 @@
 """The `sentemb` command, and its one-line warnings and errors."""
 
+import importlib
 import io
 import os
 import re
@@ -11,29 +12,21 @@ from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from .. import __version__
-from .._utils.errors import needed_setting
+from .._utils.errors import TooLarge, needed_setting
 from ..exceptions import SentembWarning
-from .commands.compare import add_compare, compare
-from .commands.dedupe import add_dedupe, dedupe
-from .commands.embed import add_embed, embed
-from .commands.label import add_label, label
-from .commands.predict import add_predict, predict
-from .commands.search import add_search, search
-from .commands.warm import add_warm, warm
-from .commands.words import add_neighbors, add_train, neighbors, train
-from .inputs import note
 
-_COMMANDS = (
-    (compare, add_compare, "cross-validate methods on a data file, beside TF-IDF"),
-    (label, add_label, "suggest labels from a few, or from the classes' names"),
-    (predict, add_predict, "apply a saved model to a data file"),
-    (embed, add_embed, "turn a file's texts into vectors"),
-    (search, add_search, "find the texts that best match a query"),
-    (dedupe, add_dedupe, "find the duplicates among a file's texts"),
-    (train, add_train, "train word2vec on text files"),
-    (neighbors, add_neighbors, "list the words nearest to a word"),
-    (warm, add_warm, "compile the library's code ahead, as for an image"),
-)
+# Each one's module, which has the functions NAME and add_NAME, and its summary.
+_COMMANDS = {
+    "compare": ("compare", "cross-validate methods on a data file, beside TF-IDF"),
+    "label": ("label", "suggest labels from a few, or from the classes' names"),
+    "predict": ("predict", "apply a saved model to a data file"),
+    "embed": ("embed", "turn a file's texts into vectors"),
+    "search": ("search", "find the texts that best match a query"),
+    "dedupe": ("dedupe", "find the duplicates among a file's texts"),
+    "train": ("words", "train word2vec on text files"),
+    "neighbors": ("words", "list the words nearest to a word"),
+    "warm": ("warm", "compile the library's code ahead, as for an image"),
+}
 
 
 class _Parser(ArgumentParser):
@@ -44,19 +37,22 @@ class _Parser(ArgumentParser):
         self.exit(2, f"{self.prog}: error: {message} (see --help)\n")
 
 
-def _parser() -> ArgumentParser:
+def _parser(argv: Sequence[str]) -> ArgumentParser:
+    """Only the command that is asked for is imported, since that takes seconds."""
     parser = _Parser(prog="sentemb", description="Compare, train and apply text embeddings.")
     parser.add_argument("--version", action="version", version=__version__)
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command, add_arguments, summary in _COMMANDS:
-        subparser = subparsers.add_parser(command.__name__, help=summary, description=summary)
-        subparser.set_defaults(command=command)
-        add_arguments(subparser)
+    for name, (module_name, summary) in _COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary, description=summary)
+        if name in argv[:1]:
+            module = importlib.import_module(f".commands.{module_name}", __package__)
+            subparser.set_defaults(command=getattr(module, name))
+            getattr(module, f"add_{name}")(subparser)
     return parser
 
 
 def _report(kind: str, message: object) -> None:
-    note(f"sentemb: {kind}: {' '.join(str(message).split())}")
+    print(f"sentemb: {kind}: {' '.join(str(message).split())}", file=sys.stderr)
 
 
 def _warning_reporter() -> Callable[..., None]:
@@ -79,7 +75,8 @@ def _exit(number: int, _: Any) -> NoReturn:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = _parser().parse_args(argv)
+    argv = sys.argv[1:] if argv is None else argv
+    args = _parser(argv).parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):  # Its own encoding may lack the texts' script.
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     on_termination = signal.signal(signal.SIGTERM, _exit)
@@ -97,6 +94,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as error:
         is_explained = isinstance(error, ValueError | OSError | ImportError)
         message = str(error) if is_explained else repr(error)
+        if isinstance(error, TooLarge) and getattr(args, "max_megabytes", None):
+            message = f"--max-megabytes {args.max_megabytes:g} is too little. {message}"
         if (name := needed_setting(error)) in args:
             message += f" On the command line, that is --{name.replace('_', '-')}."
         _report("error", message)

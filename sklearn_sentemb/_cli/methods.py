@@ -5,20 +5,41 @@ from typing import Any
 
 from sklearn.frozen import FrozenEstimator
 
+from .._base.estimator import Estimator
 from .._ngrams import NgramVectorizer
 from .._utils.errors import NeedsSetting, needed_setting
 from .._vectors.sources import load_shared
 from .._vectors.word_vectors import WordVectors
-from ..evaluation._methods import BASELINE, METHODS, SUPERVISED, named_embedder, settings_taken
+from ..evaluation._methods import (
+    BASELINE,
+    METHODS,
+    SUPERVISED,
+    named_embedder,
+    parts_of,
+    settings_taken,
+)
 from .model_file import ModelFile, add_trust, embedder_of, load_model
 
 UNSUPERVISED = [name for name in METHODS if name not in SUPERVISED]
 _OPTION_OF = {"model": "hub_model", "backend": "backend", "prompt": "prompt", "memory": "cache"}
 
 
+def add_jobs(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--jobs", type=int, default=2, help="the most threads (default: 2); -1 is one for each core"
+    )
+
+
+def set_jobs(estimator: Any, n_jobs: int) -> None:
+    """A stored model has the threads that it was trained with."""
+    for part in parts_of(estimator):
+        if isinstance(part, Estimator) and hasattr(part, "n_jobs"):
+            part.n_jobs = n_jobs
+
+
 def add_training(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, help="default: 0")
-    parser.add_argument("--jobs", type=int, default=2, help="threads (default: 2)")
+    add_jobs(parser)
     parser.add_argument("--quiet", action="store_true", help="show no progress")
 
 
@@ -92,6 +113,7 @@ def saved_model(args: Namespace) -> ModelFile | None:
     model = load_model(args.model, args.trust_pickle)
     if model.feature_columns:
         raise ValueError(f"{args.model} reads several columns together, and embeds no text alone.")
+    set_jobs(model.estimator, args.jobs)
     return model
 
 

@@ -17,6 +17,7 @@ from .._stored.format_2 import manifest_of
 from .._stored.state import stamp, upgrade
 from .._utils.errors import TooLarge, require
 from .._utils.files import replacing
+from .sheets.cells import Columns, arrow_table
 
 _MANIFEST, _ROWS = "sentemb.json", "rows.parquet"
 _DESCRIPTION_MEGABYTES = 0.02
@@ -24,6 +25,7 @@ _DESCRIPTION_MEGABYTES = 0.02
 TRUSTED = {
     *(f"sklearn_sentemb.{name}" for name in sklearn_sentemb.__all__ if name[0].isupper()),
     "numpy.dtype",
+    "scipy.sparse._csr.csr_array",  # An index checks its own when it is restored.
     "sklearn.frozen._frozen.FrozenEstimator",
     "sklearn.multiclass._ConstantPredictor",
 }
@@ -36,9 +38,12 @@ class ModelFile:
     joined_columns: list[str] = field(default_factory=list)
     feature_columns: Sequence[str] = ()
     tags: list[str] | None = None  # The names of a multi-label model's outputs.
+    joined_into: str | None = None  # If a model of a frame reads all texts as one column, its name.
 
-    def save(self, path: str, rows: Any = None, max_megabytes: float | None = None) -> None:
-        """An index comes with its `rows`: an Arrow table of what a search shows."""
+    def save(
+        self, path: str, rows: Columns | None = None, max_megabytes: float | None = None
+    ) -> None:
+        """An index comes with its `rows`, which a search shows."""
         manifest = {name: value for name, value in vars(self).items() if name != "estimator"}
         with replacing(path) as draft:
             # Compressed, the file is about as small as a pickle, although it describes its parts.
@@ -48,7 +53,7 @@ class ModelFile:
                 archive.writestr(_MANIFEST, json.dumps(stamp(manifest)))
                 if rows is not None:
                     with archive.open(_ROWS, "w", force_zip64=True) as member:
-                        require("pyarrow.parquet", "cli").write_table(rows, member)
+                        require("pyarrow.parquet", "cli").write_table(arrow_table(rows), member)
             if max_megabytes and (size := draft.stat().st_size / 10**6) > max_megabytes:
                 raise TooLarge(f"The model takes {size:.3g} MB, which is over --max-megabytes.")
 
@@ -69,10 +74,11 @@ def size_for_estimator(args: Namespace) -> float | None:
     return float(args.max_megabytes - _DESCRIPTION_MEGABYTES)
 
 
-def load_rows(path: str) -> Any:
+def load_rows(path: str) -> Columns:
     if not (zipfile.is_zipfile(path) and (member := zipfile.Path(path, _ROWS)).exists()):
         raise ValueError(f"{path} is no index. Save one with sentemb search --save.")
-    return require("pyarrow.parquet", "cli").read_table(io.BytesIO(member.read_bytes()))
+    table = require("pyarrow.parquet", "cli").read_table(io.BytesIO(member.read_bytes()))
+    return list(zip(table.column_names, table.columns, strict=True))
 
 
 def add_trust(parser: ArgumentParser) -> None:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from .._utils.arrays import Array
-from .inputs import TEXT_COLUMN
 
 _UNSPACED = r"\u3040-\u30ff\u4e00-\u9fff"
 # Unlike a tokenizer's tokens, these can be cut out of the text as it is written.
@@ -32,22 +31,27 @@ def _without(text: str, word: str) -> str:
     return _WORD.sub(lambda match: "" if match[0].lower() == word else match[0], text)
 
 
-def _with_texts(X: Any, rows: list[int], texts: list[str]) -> Any:
-    """Other texts in some rows of a list or a frame."""
-    return texts if isinstance(X, list) else X.iloc[rows].assign(**{TEXT_COLUMN: texts})
+def _variants(X: Any, text_columns: list[str], removals: list[tuple[int, str]]) -> Any:
+    """Some rows of a list or a frame, each without a word."""
+    if isinstance(X, list):
+        return [_without(X[row], word) for row, word in removals]
+    rows, words = map(list, zip(*removals, strict=True))
+    frame = X.iloc[rows]
+    return frame.assign(**{name: list(map(_without, frame[name], words)) for name in text_columns})
 
 
-def _by_removal(model: Any, X: Any, texts: list[str]) -> Iterator[tuple[list[str], Array]]:
+def _by_removal(
+    model: Any, X: Any, text_columns: list[str], texts: list[str]
+) -> Iterator[tuple[list[str], Array]]:
     """Each text's words, and how far each score falls without them. Repeats share their word's."""
     for start in range(0, len(texts), _TEXTS_AT_ONCE):
-        word_lists, tried, variants, rows = [], [], [], []
+        word_lists, tried, removals = [], [], []
         for row, text in enumerate(texts[start : start + _TEXTS_AT_ONCE], start):
             word_lists.append([word.lower() for word in _WORD.findall(text)])
             tried.append(list(dict.fromkeys(word_lists[-1]))[:_WORDS_TRIED])
-            variants += [text, *(_without(text, word) for word in tried[-1])]
-            rows += [row] * (len(tried[-1]) + 1)
+            removals += [(row, word) for word in ("", *tried[-1])]
         ends = np.cumsum([len(words) + 1 for words in tried])
-        by_text = np.split(_scores(model, _with_texts(X, rows, variants)), ends[:-1])
+        by_text = np.split(_scores(model, _variants(X, text_columns, removals)), ends[:-1])
         for words, distinct, scores in zip(word_lists, tried, by_text, strict=True):
             places, counts = {word: i for i, word in enumerate(distinct, 1)}, Counter(words)
             falls = scores[0] - scores[[places.get(word, 0) for word in words]]
@@ -80,12 +84,15 @@ def _strongest(text: str, words: list[str], weights: Array, chosen: Array | None
     return ", ".join(ranked[:_WORDS_NAMED])
 
 
-def strongest_words(model: Any, X: Any, chosen: Array | None) -> list[str]:
+def strongest_words(model: Any, X: Any, text_columns: list[str], chosen: Array | None) -> list[str]:
     """The words that spoke most for each text's chosen outputs, or that moved its number most."""
-    texts = X if isinstance(X, list) else list(X[TEXT_COLUMN])
-    # One text at a time, since each has a weight for every word and every class.
-    explained = (model.explain(X[row : row + 1])[0] for row in range(len(X)))
-    found = explained if hasattr(model, "explain") else _by_removal(model, X, texts)
+    texts = X if isinstance(X, list) else list(map(" ".join, X[text_columns].to_numpy()))
+    # A few texts at a time, since each has a weight for every word and every class.
+    parts = (X[start : start + _TEXTS_AT_ONCE] for start in range(0, len(X), _TEXTS_AT_ONCE))
+    if hasattr(model, "explain"):
+        found: Iterator[Any] = (one for part in parts for one in model.explain(part))
+    else:
+        found = _by_removal(model, X, text_columns, texts)
     return [
         _strongest(texts[row], words, weights, None if chosen is None else chosen[row])
         for row, (words, weights) in enumerate(found)

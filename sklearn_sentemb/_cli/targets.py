@@ -3,19 +3,39 @@
 import re
 import warnings
 from collections import Counter
+from itertools import islice
 from typing import Any
 
-from .._base.task import NUMBER, indicator_matrix, infer_task, split_tags
+from .._base.task import (
+    as_number,
+    indicator_matrix,
+    infer_task,
+    is_list,
+    read_spelled_numbers,
+    tags_by_row,
+    without_lists,
+)
 from .._utils.errors import require
-from .sheets.header import fold_name
+from .sheets.names import fold_name
 from .sheets.reader import Sheet
 
 _IS_SET = {"1": 1, "true": 1, "yes": 1, "x": 1, "0": 0, "false": 0, "no": 0, "": 0}
-_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+
+
+def _labels(sheet: Sheet, name: str) -> list[str]:
+    """Each row's one label or number, which is empty if it has none."""
+    labels = [str(one or "").strip() for one in without_lists(sheet.texts(name))]
+    for number, label in zip(sheet.numbers, labels, strict=True):
+        if is_list(label):
+            raise ValueError(
+                f"Row {number} has several labels in {name!r}: {label:.60}. Keep one, or learn "
+                "them as tags with compare --task multilabel."
+            )
+    return labels
 
 
 def filled(sheet: Sheet, name: str) -> list[str]:
-    labels = [text.strip() for text in sheet.texts(name)]
+    labels = _labels(sheet, name)
     if missing := [n for n, label in zip(sheet.numbers, labels, strict=True) if not label]:
         found = f"{len(missing)} rows have no {name!r}, first row {missing[0]}"
         raise ValueError(f"{found}. Fill or remove them.")
@@ -23,23 +43,21 @@ def filled(sheet: Sheet, name: str) -> list[str]:
 
 
 def _numbers(sheet: Sheet, name: str) -> list[float]:
-    values = list(map(fold_name, filled(sheet, name)))  # Digits may be full-width.
+    values = read_spelled_numbers(filled(sheet, name))
     for number, value in zip(sheet.numbers, values, strict=True):
-        if not NUMBER.fullmatch(value):
-            raise ValueError(f"Row {number} has {value!r} in {name!r}, which is no number.")
-    commas = [value for value in values if "," in value]
-    others = [value for value in values if "," not in value]
-    has_points = any("." in value for value in others)
-    has_hundreds = any(float(value) >= 100 for value in others)
-    if commas and (has_points or (has_hundreds and all(map(_THOUSANDS.fullmatch, commas)))):
-        raise ValueError(
-            f"In {name!r}, the comma of {commas[0]} may or may not be a decimal mark. Use points."
-        )
-    return [float(value.replace(",", ".")) for value in values]
+        if isinstance(value, str):
+            raise ValueError(
+                f"Row {number} has {value!r} in {name!r}, which is no number, or is written unlike "
+                "the others."
+            )
+    return values
 
 
-def _tags(sheet: Sheet, name: str) -> list[frozenset[Any]]:
-    return [frozenset(split_tags(cell)) for cell in sheet.texts(name)]
+def _tags(sheets: list[Sheet], name: str) -> list[list[frozenset[Any]]]:
+    rows = tags_by_row([cell for sheet in sheets for cell in sheet.texts(name)])
+    usual = _usual_spellings([str(tag) for row in rows for tag in row], name)
+    tags = (frozenset(usual[str(tag)] for tag in row) for row in rows)
+    return [list(islice(tags, len(sheet.numbers))) for sheet in sheets]
 
 
 def _form(label: str) -> str:
@@ -67,12 +85,8 @@ def read_targets(sheets: list[Sheet], name: str, task: str) -> list[list[Any]]:
     if task == "multilabel":
         if all(indicator_matrix(sheet.texts(name)) is not None for sheet in sheets):
             return [sheet.texts(name) for sheet in sheets]
-        tags = [_tags(sheet, name) for sheet in sheets]
-        usual = _usual_spellings(
-            [tag for rows in tags for row in rows for tag in sorted(row)], name
-        )
-        return [[frozenset(map(usual.get, row)) for row in rows] for rows in tags]
-    labels = [[text.strip() for text in sheet.texts(name)] for sheet in sheets]
+        return _tags(sheets, name)
+    labels = [_labels(sheet, name) for sheet in sheets]
     usual = _usual_spellings([label for rows in labels for label in rows if label], name)
     return [[usual.get(label) for label in rows] for rows in labels]
 
@@ -103,4 +117,4 @@ def task_of(sheet: Sheet, names: list[str], has_pairs: bool, scoring: str | None
     if len(names) == 1:
         return infer_task(sheet.texts(names[0]), has_pairs, scoring)
     others = {_form(text.strip()) for name in names for text in sheet.texts(name)} - _IS_SET.keys()
-    return "regression" if others and all(map(NUMBER.fullmatch, others)) else "multilabel"
+    return "regression" if others and None not in map(as_number, others) else "multilabel"

@@ -16,9 +16,16 @@ from .._base.targets import (
     read_partial_labels,
     target_rows,
 )
-from .._base.task import TASKS, indicator_matrix, infer_task, split_tags
-from .._features.columns import CATEGORY, TEXT
+from .._base.task import (
+    TASKS,
+    indicator_matrix,
+    infer_task,
+    read_spelled_numbers,
+    tags_by_row,
+    without_lists,
+)
 from .._features.frames import Layout, is_frame
+from .._features.kinds import CATEGORY, TEXT
 from .._meta.few_shot import FewShotClassifier
 from .._text.containers import Text, check_has_texts, read_texts_or_columns, take
 from .._utils.arrays import Array
@@ -86,7 +93,7 @@ def _read_tags(values: list[Any], y: Any) -> tuple[Array, list[Any]]:
         names = list(getattr(y, "columns", ()))
         return matrix, names if len(names) > 1 else list(range(matrix.shape[1]))
     binarizer = MultiLabelBinarizer(sparse_output=True)
-    found = binarizer.fit_transform(list(map(split_tags, values)))
+    found = binarizer.fit_transform(tags_by_row(values))
     if found.shape[1] < 2:
         raise ValueError(f"y needs at least 2 tags, but has only {binarizer.classes_.tolist()}.")
     _check_not_ids(found.shape[1], len(values), "tags")
@@ -123,11 +130,12 @@ def _read_texts(X: Any, y: Any, task: str, scoring: Any) -> Data:
     if task == "auto":
         task = infer_task(values, width == 2, scoring)
     if task == "regression":
-        numbers = read_numbers(values, len(rows))
+        numbers = read_numbers(read_spelled_numbers(without_lists(values)), len(rows))
         return Data(rows, texts, width, numbers[:, 0] if numbers.shape[1] == 1 else numbers, task)
     if task == "multilabel":
         matrix, tags = _read_tags(values, y)
         return Data(rows, texts, width, matrix, task, tags)
+    values = without_lists(values)
     labels = read_partial_labels(values) if width == 1 else read_labels(values)
     positions = np.flatnonzero([label is not None for label in labels])
     unlabelled = [text for text, label in zip(texts, labels, strict=False) if label is None]

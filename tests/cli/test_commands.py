@@ -222,3 +222,13 @@ def test_the_installed_command():
     command = Path(sys.executable).with_name("sentemb")
     done = subprocess.run([command, "compare"], capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+
+
+def test_help_imports_no_command():
+    code = (
+        "import atexit, sys; from sklearn_sentemb._cli.main import main;"
+        "atexit.register(lambda: print({'numba', 'sklearn'} & set(sys.modules))); main(['--help'])"
+    )
+    out = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert "dedupe" in out
+    assert out.endswith("set()\n")

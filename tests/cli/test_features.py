@@ -2,6 +2,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from sklearn.linear_model import Ridge
+from sklearn.metrics import log_loss
 
 from sklearn_sentemb._cli.model_file import load_model
 from tests.samples import tickets
@@ -57,3 +59,30 @@ def test_a_saved_model_keeps_to_its_size(sentemb):
     assert "needs --save" in sentemb(embed, status=1).err
     assert "over --max-megabytes" in sentemb(f"{embed} --save large.skops", status=1).err
     assert not Path("large.skops").exists()
+
+
+@pytest.mark.parametrize("method", ["dan", "tfidf"])
+def test_python_calls_a_saved_model_with_the_files_own_columns(sentemb, method):
+    columns = "--text BODY --join Subject --feature Amount --feature channel --label late"
+    sentemb(f"compare train.csv {columns} --method {method} --folds 2 --save model")
+    sentemb("predict model new.csv --explain --jobs 1 -o out.csv")
+    new, out = pd.read_csv("new.csv"), pd.read_csv("out.csv")
+    found = load_model("model", False).estimator.predict_proba(new).max(axis=1)
+    assert found == pytest.approx(out.confidence, abs=1e-6)
+
+    new.rename(columns={"body": "message"}).to_csv("renamed.csv", index=False)
+    sentemb("predict model renamed.csv --text message -o same.csv")
+    assert pd.read_csv("same.csv").confidence.equals(out.confidence)
+
+
+def test_the_printed_score_is_that_of_the_saved_model(sentemb, monkeypatch):
+    monkeypatch.setattr("sklearn_sentemb.evaluation._compare.baseline", lambda data: Ridge())
+    line = f"{COMPARE} --method dan --test new.csv --scoring neg_log_loss --save model"
+    printed = sentemb(f"{line} --max-megabytes 0.1")
+    new, model = pd.read_csv("new.csv"), load_model("model", False).estimator
+    score = f"{-log_loss(new.late, model.predict_proba(new)):.4f}"
+    assert printed.out.splitlines()[1].split()[1] == score
+    assert f"Saved dan (neg_log_loss {score})" in printed.err
+    assert score not in sentemb(line).out
+    refusal = sentemb(f"{line} --max-megabytes 0.021", status=1).err
+    assert "--max-megabytes 0.021 is too little" in refusal

@@ -61,7 +61,7 @@ def check_damage(read, content, **options):
     except ValueError as error:
         message = str(error)
     else:
-        assert len(table.columns) == len(table.numbers) > 0
+        assert len(table.kept[0][1]) == len(table.numbers) > 0
         return
     assert message.startswith("Cannot read")
 

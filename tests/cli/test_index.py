@@ -1,4 +1,6 @@
 import io
+import json
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -56,3 +58,25 @@ def test_rows_are_checked_against_another_file(sentemb, options):
     assert table_of(sentemb(line)).duplicate_of.fillna(0).tolist() == [0, 2, 0]
     assert table_of(printed := sentemb(f"{line} --drop")).ID.tolist() == [10, 12]
     assert "1 of 3 rows duplicate one of faq.csv" in printed.err
+
+
+def test_rows_of_a_csv_take_the_types_of_the_index(sentemb):
+    pd.read_csv("faq.csv").assign(code=1).to_parquet("faq.parquet")
+    Path("more.csv").write_text("question,id,code\nrefund now,,a\nrefund soon,12,2\n")
+    sentemb("search faq.parquet --text question --keep-all --save faq.index")
+    sentemb("search more.csv --index faq.index --save faq.index")
+    sentemb("search --index faq.index --query refund -o out.jsonl")
+    found = map(json.loads, Path("out.jsonl").read_text().splitlines())
+    assert {row["row"]: (row["id"], row["code"]) for row in found} == {
+        3: (9, "1"),
+        4: (None, "a"),
+        5: (12, "2"),
+    }
+
+
+def test_every_query_of_a_file_has_its_row(sentemb):
+    Path("asked.csv").write_text("question\nmortgage\ncard\nrefund\n")
+    found = table_of(sentemb("search faq.csv --text question --keep id --queries asked.csv"))
+    assert found.query_row.tolist() == [1, 2, 2, 3]
+    assert found.iloc[0].dropna().tolist() == [1, "mortgage"]
+    assert found.id[3] == 9

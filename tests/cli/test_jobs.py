@@ -50,7 +50,7 @@ def test_probabilities_abstaining_and_words(sentemb, classifier):
 
 def test_keeping_columns(sentemb, classifier):
     header, first, _ = sentemb("predict model new.csv --keep ID").out.splitlines()
-    assert header == '"ID","text","prediction","confidence"'
+    assert header == '"id","text","prediction","confidence"'
     assert first.startswith('"007","the cat and kitten","pets",0.9')
     found = frame(sentemb("predict model new.csv --keep-all"))
     assert list(found) == ["id", "text", "input_prediction", "prediction", "confidence"]

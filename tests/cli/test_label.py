@@ -60,3 +60,20 @@ def test_predict_abstains_on_unfamiliar_texts(sentemb):
     assert list(found.prediction) == ["pets", ""]
     assert found.familiarity[1] < 0.02
     assert found.best_guess[1] in ("pets", "money")
+
+
+def test_a_partly_filled_label_column_is_used_and_empty_texts_get_nothing(sentemb):
+    write("pile.csv", id=range(302), text=[*TEXTS, "", " "], Label=[*FEW, None, None])
+    result = sentemb(f"label pile.csv --text text --hub-model {tiny_bert()} -o out.csv")
+    assert "The labels in 'Label' are taken as given" in result.err
+    found = pd.read_csv("out.csv")
+    assert found.suggestion[found.Label.notna()].equals(found.Label.dropna())
+    assert found[["suggestion", "confidence", "rank"]].tail(2).isna().all(axis=None)
+    assert sorted(found["rank"].dropna()) == list(range(1, 289))
+
+
+@pytest.mark.parametrize(("labels", "classes"), [(LABELS, "pets"), (FEW, "spam")])
+def test_a_label_column_that_is_not_used_is_named(sentemb, labels, classes):
+    write("pile.csv", text=TEXTS, label=labels)
+    result = sentemb(f"label pile.csv --text text --classes {classes}", status=1)
+    assert "The column 'label' is not used" in result.err

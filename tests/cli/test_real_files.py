@@ -117,8 +117,8 @@ def test_json_in_no_layout_names_the_layouts(tmp_path):
     ],
 )
 def test_no_fasttext_label_leaks_into_the_text(tmp_path, line, label):
-    columns = read(tmp_path, line, ["text", "label"]).columns.to_pydict()
-    assert columns == {"label": [label], "text": ["good film"]}
+    sheet = read(tmp_path, line, ["text", "label"])
+    assert (sheet.texts("label"), sheet.texts("text")) == ([label], ["good film"])
 
 
 def test_a_folder_of_parquet_parts_is_read_in_order(tmp_path):

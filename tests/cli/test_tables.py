@@ -9,9 +9,9 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from sklearn_sentemb._cli.commands.compare import read_targets
 from sklearn_sentemb._cli.sheets import parquet, reader, text_formats
 from sklearn_sentemb._cli.sheets.reader import DataFile, Wanted, read_sheets
+from sklearn_sentemb._cli.targets import read_targets
 from sklearn_sentemb._utils import errors
 
 pytestmark = pytest.mark.filterwarnings("ignore:The (file was read|header is row)|.*blank rows")
@@ -162,10 +162,8 @@ def test_a_workbook_without_a_header(tmp_path):
 def test_fasttext(tmp_path):
     content = "__label__pos great film\n__label__a __label__b dull, slow\n\n__label__2 , so so\n"
     table = read(tmp_path, content, ["text", "label"])
-    assert table.columns.to_pydict() == {
-        "label": ['["pos"]', '["a", "b"]', '["2"]'],
-        "text": ["great film", "dull, slow", "so so"],
-    }
+    assert table.wanted["label"] == [["pos"], ["a", "b"], ["2"]]
+    assert table.texts("text") == ["great film", "dull, slow", "so so"]
 
 
 @pytest.mark.parametrize(
@@ -260,4 +258,24 @@ def test_a_separator_at_the_end_of_each_line_makes_no_column(tmp_path):
     for last, names in (("", ["id", "text"]), ("x", ["id", "text", "column_3"])):
         (tmp_path / "a.csv").write_text(f"id,text,\n1,cat,\n2,dog,{last}\n")
         (sheet,) = read_sheets(DataFile(str(tmp_path / "a.csv")), Wanted(["text"], [], True))
-        assert sheet.columns.column_names == names
+        assert list(dict(sheet.kept)) == names
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["1,250", "900", "12"], [1250, 900, 12]),
+        (["1,250", "2,5"], [1.25, 2.5]),
+        (["1,250", "3,400.50"], [1250, 3400.5]),
+        (["$1,250", "$12", "($3)"], [1250, 12, -3]),
+        (["1.250,50", "4.250", "−7"], [1250.5, 4250, -7]),
+    ],
+)
+def test_a_column_of_targets_has_one_format(tmp_path, cells, numbers):
+    content = "text;score\n" + "".join(f"a;{cell}\n" for cell in cells)
+    assert scores(read(tmp_path, content)) == numbers
+
+
+def test_commas_that_could_only_change_the_scale_mark_thousands(tmp_path):
+    with pytest.warns(UserWarning, match="read as 1250"):
+        assert scores(read(tmp_path, "text;score\na;1,250\nb;3,400\n")) == [1250, 3400]

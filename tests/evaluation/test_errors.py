@@ -99,3 +99,11 @@ def test_errors_of_tags_and_of_numbers_and_on_a_test_set():
     train, test = (TEXTS[:60], amounts[:60]), (TEXTS[60:], amounts[60:])
     errors = compare(*train, ["tfidf"], test=test, return_errors=True)[1]
     assert (errors.suspects.index[0], errors.classes.empty) == (5, True)
+
+
+def test_only_outliers_are_suspects_among_numbers():
+    amounts = np.arange(90) % 3 + np.random.default_rng(0).normal(0, 0.2, 90)
+    amounts[[5, 65]] += 4
+    suspects = compare(TEXTS, amounts, ["tfidf"], return_errors=True)[1].suspects
+    assert set(suspects.index[:2]) == {5, 65}
+    assert len(suspects) < 9

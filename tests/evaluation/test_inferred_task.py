@@ -21,6 +21,12 @@ TASKS = [
     (["anger", "joy", "anger,joy", ""], False, "multilabel"),
     (["a|b", "a", "b", "c", "b|d"], False, "multilabel"),
     (["['a', 'b']", "['a']", "['b']"], False, "multilabel"),
+    ([["a"], ["b, c"], []], False, "classification"),
+    (["a", {"choices": ["a", "b"]}], False, "multilabel"),
+    (["a", "b", "a#b"], False, "multilabel"),
+    (["C", "C#", "C#.NET", "issue", "issue#7"], False, "classification"),
+    (["$9.99", "$19.99"], False, "classification"),
+    (["1,250.50", "900", "12"], False, "regression"),
 ]
 
 

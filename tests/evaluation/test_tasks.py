@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import torch
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import is_regressor
 from sklearn.dummy import DummyClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -194,3 +195,40 @@ def test_the_winner_forgets_the_shared_cache(monkeypatch, tmp_path):
 def test_refusals(options, message):
     with pytest.raises(ValueError, match=message):
         compare(TEXTS, LABELS, ["dan"], **options)
+
+
+def test_two_folds_are_enough_to_show_a_clear_lead():
+    texts, labels = topic_texts(600)
+    vague = MeanEmbedder(table(size=3))
+    result = compare(texts, labels, {"vague": vague}, cv=2)
+    assert result.score["tfidf"] > result.score["vague"] + 0.1
+    assert result.attrs["within_noise"] == []
+
+
+def test_equally_good_methods_are_seldom_told_apart():
+    """Both guess, each in its own way."""
+    n_clear = 0
+    for seed in range(20):
+        guess = {"guess": DummyClassifier(strategy="uniform", random_state=seed)}
+        y = np.random.default_rng(seed).permutation(LABELS)
+        n_clear += not compare(TEXTS, y, guess, cv=2).attrs["within_noise"]
+    assert n_clear <= 2
+
+
+def test_a_frequent_text_is_spread_over_the_folds():
+    texts, labels = [*TEXTS, *["no comment"] * 60], [*LABELS, *["none"] * 50, *["sky"] * 10]
+    assert compare(texts, labels, [], cv=3).score["tfidf"] > 0.9
+
+
+@pytest.mark.parametrize("X", [TEXTS, pd.DataFrame({"text": TEXTS, "n": np.arange(120) % 7})])
+def test_a_global_setting_for_frames_changes_nothing(X):
+    methods = {"dan": "dan", "mine": METHODS["mine"]}
+    expected = compare(X, LABELS, methods, cv=2).score
+    with config_context(transform_output="pandas"):
+        assert compare(X, LABELS, methods, cv=2).score.equals(expected)
+        assert compare(X, LABELS, [], cv=2, return_best=True)[1].score(X, LABELS) > 0.9
+
+
+def test_numbers_that_are_spelled_out_are_read():
+    plain, spelled = (RATINGS * 1000 + 0.5), [f"{one * 1000:,}.50" for one in RATINGS]
+    assert compare(TEXTS, spelled, []).score.equals(compare(TEXTS, plain, []).score)

@@ -22,10 +22,11 @@ from ...evaluation._methods import (
 )
 from ...evaluation._plots import save_comparison
 from ...exceptions import MethodFailedWarning
-from ..inputs import TEXT_COLUMN, add_data_file, data_file, note, read_rows, text_columns
+from ..inputs import TextColumns, add_data_file, data_file, frame_of, note, read_rows, text_columns
 from ..methods import add_pretrained, add_training, check_taken, load_vectors, model_settings
 from ..model_file import ModelFile, add_saving, size_for_estimator
-from ..sheets.header import fold_name
+from ..sheets.cells import take
+from ..sheets.names import fold_name
 from ..sheets.reader import Sheet
 from ..sheets.writer import SUFFIXES, check_target, sheet_writer
 from ..targets import filled, read_label_columns, read_targets, task_of
@@ -111,7 +112,7 @@ def _write_suspects(path: str, suspects: Any, sheet: Sheet) -> None:
     rows = suspects.index.to_numpy()
     judged = {name: suspects[name].to_numpy() for name in suspects.columns.drop(["text", "label"])}
     with sheet_writer(path, results_first=True) as write:
-        write(sheet.columns.take(rows), {"row": rows + 1, **judged})
+        write(take(sheet.kept, rows), {"row": rows + 1, **judged})
     note(f"Wrote {len(rows):,} rows to {path}, those with the most doubtful labels first.")
 
 
@@ -138,13 +139,19 @@ def compare(args: Namespace) -> None:
     if args.group:
         filled(train.sheet, args.group)
     groups = read_targets([train.sheet], args.group, "classification")[0] if args.group else None
+    # The model names its columns as the file does, so that it takes a frame of that file.
+    spelled = TextColumns(*([train.sheet.spellings[name] for name in some] for some in columns))
+    X, *held_X = (
+        frame_of(one.sheet, columns.all_names, spelled.all_names) if columns.features else one.X
+        for one in (train, *held)
+    )
     if columns.features:
-        kinds = Layout.of(train.X).kinds
-        note("Features: " + ", ".join(f"{name} ({kinds[name]})" for name in columns.features) + ".")
+        kinds = Layout.of(X).kinds
+        note("Features: " + ", ".join(f"{name} ({kinds[name]})" for name in spelled.features) + ".")
     if args.method:  # The error below names them.
         warnings.simplefilter("ignore", MethodFailedWarning)
     scores, *best, errors = evaluation.compare(
-        train.X,
+        X,
         y,
         _methods(args, task, task == "classification" and None in y and not columns.features),
         task=task,
@@ -153,7 +160,7 @@ def compare(args: Namespace) -> None:
         method_params=model_settings(args),
         cv=args.folds,
         groups=groups,
-        test=(held[0].X, held_y[0]) if held else None,
+        test=(held_X[0], held_y[0]) if held else None,
         scoring=args.scoring,
         positive=args.positive,
         return_best=bool(args.save),
@@ -168,16 +175,16 @@ def compare(args: Namespace) -> None:
         raise ValueError(" ".join(f"{name} failed: {scores.error[name]}" for name in failed))
     if args.quiet:  # Otherwise it came after the progress bar.
         note(verdict(scores))
-    _show_errors(errors, scores.index[0])
-    texts = list(train.X[TEXT_COLUMN]) if columns.features else train.X
-    if not args.method and (line := slower_methods(texts, task, 1 if held else args.folds)):
+    _show_errors(errors, best_name := scores.attrs.get("best", scores.index[0]))
+    if not args.method and (line := slower_methods(train.X, task, 1 if held else args.folds)):
         note(line)
     if args.suspects:
         _write_suspects(args.suspects, errors.suspects, sheets[-1])
     if args.plot:
         save_comparison(scores, args.plot)
     if best:
-        ModelFile(best[0], *columns, scores.attrs.get("tags")).save(
+        ModelFile(best[0], *spelled, scores.attrs.get("tags")).save(
             args.save, max_megabytes=args.max_megabytes
         )
-        note(f"Saved {scores.attrs['best']}, fitted on all rows, to {args.save}.")
+        score = f"{scores.attrs['metric']} {scores.score[best_name]:.4f}"
+        note(f"Saved {best_name} ({score}), fitted on all rows, to {args.save}.")

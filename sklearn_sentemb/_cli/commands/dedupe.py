@@ -21,7 +21,7 @@ from ..inputs import (
     text_columns,
 )
 from ..methods import UNSUPERVISED, add_embedder, chosen_embedder, saved_model
-from ..sheets.header import is_blank
+from ..sheets.cells import is_blank, take
 from ..sheets.writer import SUFFIXES, check_target, sheet_writer
 
 
@@ -54,9 +54,9 @@ def _threshold(args: Namespace) -> Threshold:
 
 
 def _write(args: Namespace, rows: InputRows, is_kept: Array, results: dict[str, Any]) -> None:
-    columns = rows.sheet.columns
+    columns = rows.sheet.kept
     with sheet_writer(args.output) as write:
-        write(*((columns.filter(is_kept), {}) if args.drop else (columns, results)))
+        write(*((take(columns, np.flatnonzero(is_kept)), {}) if args.drop else (columns, results)))
     what = f"one of {args.against}" if args.against else "an earlier one"
     note(f"{np.count_nonzero(~is_kept):,} of {len(is_kept):,} rows duplicate {what}.")
 

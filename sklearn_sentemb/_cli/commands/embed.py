@@ -54,6 +54,6 @@ def embed(args: Namespace) -> None:
             if sparse.issparse(vectors := embedder.transform(batch.X)):
                 raise ValueError(f"{args.model} holds TF-IDF, whose rows are sparse. Use --method.")
             results = zip(embedder.get_feature_names_out(), np.asarray(vectors).T, strict=True)
-            write(batch.sheet.columns.select([]) if is_npy else batch.sheet.columns, dict(results))
+            write([] if is_npy else batch.sheet.kept, dict(results))
         if args.save:
             ModelFile(embedder, *columns).save(args.save, max_megabytes=args.max_megabytes)

@@ -7,7 +7,17 @@ import numpy as np
 
 from ..._base.classifier import confidence_of
 from ..._utils.arrays import Array
-from ..inputs import add_data_file, add_keeping, add_output, read_kept, text_columns
+from ..inputs import (
+    InputRows,
+    TextColumns,
+    add_data_file,
+    add_keeping,
+    add_output,
+    frame_of,
+    read_kept,
+    text_columns,
+)
+from ..methods import add_jobs, set_jobs
 from ..model_file import ModelFile, add_trust, load_model
 from ..reasons import strongest_words
 from ..sheets.writer import SUFFIXES, check_target, sheet_writer
@@ -37,6 +47,7 @@ def add_predict(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--explain", action="store_true", help="name the words that counted most")
     add_trust(parser)
+    add_jobs(parser)
 
 
 def _names(names: Array, chosen: Array) -> list[str]:
@@ -86,13 +97,25 @@ def _amounts(predicted: Array) -> dict[str, Any]:
     return {f"prediction_{number}": column for number, column in enumerate(predicted.T, 1)}
 
 
+def _model_input(model: ModelFile, rows: InputRows, columns: TextColumns) -> Any:
+    if not columns.features:
+        return rows.X
+    if model.joined_into:
+        features = frame_of(rows.sheet, columns.features, columns.features)
+        return features.assign(**{model.joined_into: rows.X})
+    names = [*model.text_columns, *model.joined_columns, *model.feature_columns]
+    return frame_of(rows.sheet, columns.all_names, names)
+
+
 def _results(model: ModelFile, X: Any, args: Namespace) -> dict[str, Any]:
     if hasattr(model.estimator, "classes_"):
         columns, chosen = _classify(model, X, args)
     else:
         columns, chosen = _amounts(np.asarray(model.estimator.predict(X))), None
     if args.explain:
-        columns["words"] = strongest_words(model.estimator, X, chosen)
+        names = [*model.text_columns, *model.joined_columns]
+        names = [model.joined_into] if model.joined_into else names
+        columns["words"] = strongest_words(model.estimator, X, names, chosen)
     return columns
 
 
@@ -104,6 +127,7 @@ def predict(args: Namespace) -> None:
     if args.top is not None and args.top < 1:
         raise ValueError(f"--top must be 1 or more, not {args.top}.")
     model = load_model(args.model, args.trust_pickle)
+    set_jobs(model.estimator, args.jobs)
     if not hasattr(model.estimator, "predict"):
         raise ValueError(f"{args.model} holds no model that predicts. Try sentemb embed --model.")
     wants_probabilities = args.probabilities or args.top or args.threshold is not None
@@ -122,4 +146,4 @@ def predict(args: Namespace) -> None:
         raise ValueError("--explain takes single texts, not pairs.")
     with sheet_writer(args.output, progress=True) as write:
         for batch in read_kept(args, columns):
-            write(batch.sheet.columns, _results(model, batch.X, args))
+            write(batch.sheet.kept, _results(model, _model_input(model, batch, columns), args))

@@ -1,6 +1,7 @@
 """sentemb search"""
 
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,9 +23,18 @@ from ..inputs import (
     read_whole,
     text_columns,
 )
-from ..methods import UNSUPERVISED, add_embedder, chosen_embedder, model_settings, saved_model
+from ..methods import (
+    UNSUPERVISED,
+    add_embedder,
+    chosen_embedder,
+    model_settings,
+    saved_model,
+    set_jobs,
+)
 from ..model_file import ModelFile, load_model, load_rows
-from ..sheets.writer import SUFFIXES, check_target, sheet_writer
+from ..sheets.cells import Column, Columns, cells_of, concatenate, holds_text, is_blank, take
+from ..sheets.names import fold_name
+from ..sheets.writer import SUFFIXES, Results, check_target, sheet_writer
 
 _MATCHES_AT_ONCE = 2**14
 
@@ -54,7 +64,7 @@ def add_search(parser: ArgumentParser) -> None:
 class Collection(NamedTuple):
     index: NearestTexts
     columns: TextColumns
-    rows: Any  # An Arrow table of what is shown of each text.
+    rows: Columns  # What is shown of each text.
     texts: list[str] | None  # If all of them were read from the file.
 
 
@@ -68,7 +78,16 @@ def _new_collection(args: Namespace) -> Collection:
         if args.method != "sbert" or not (args.query or args.queries or args.save):
             raise ValueError("--query-prompt needs --method sbert, and --query or --queries.")
         index.set_params(query_embedder=clone(index.embedder).set_params(prompt=args.query_prompt))
-    return Collection(index.fit(rows.X), columns, rows.sheet.columns, rows.X)
+    return Collection(index.fit(rows.X), columns, rows.sheet.kept, rows.X)
+
+
+def _extended(column: Column, more: Column) -> Column:
+    """Cells that a file has as texts take the index's type, if all of them can."""
+    if holds_text(more) and not holds_text(column):
+        texts = [None if is_blank(cell) else cell for cell in cells_of(more)]
+        with suppress(ValueError, NotImplementedError):
+            more = require("pyarrow", "cli").array(texts, "string").cast(column.type)
+    return concatenate([column, more])
 
 
 def _saved_collection(args: Namespace) -> Collection:
@@ -76,13 +95,14 @@ def _saved_collection(args: Namespace) -> Collection:
         raise ValueError("--index is already fitted, so options that set up a method do not apply.")
     rows, saved = load_rows(args.index), load_model(args.index, args.trust_pickle)
     columns = text_columns(Namespace(text=None, join=None), saved)
+    set_jobs(saved.estimator, args.jobs)
     if args.file:
-        names = [*columns.names, *columns.joined]
-        kept = [name for name in rows.column_names if name not in names]
+        of_texts = {fold_name(name): name for name in columns.all_names}
+        names = {name: of_texts.get(fold_name(name), name) for name, _ in rows}
+        kept = [name for name in names.values() if name not in columns.all_names]
         (more,) = read_rows(data_file(args), columns, kept, in_batches=False)
         saved.estimator.partial_fit(more.X)
-        added = more.sheet.columns.select(rows.column_names).cast(rows.schema)
-        rows = require("pyarrow", "cli").concat_tables([rows, added])
+        rows = [(name, _extended(one, more.sheet.wanted[names[name]])) for name, one in rows]
     return Collection(saved.estimator, columns, rows, None)
 
 
@@ -111,15 +131,22 @@ def _write_matches(args: Namespace, collection: Collection, queries: list[str] |
         raise ValueError(f"{args.file} has one row, so there is nothing to find without --query.")
     else:
         scores, found = without_own_row(*index.search(texts, min(args.n + 1, len(texts))))
-    if n_lost := np.count_nonzero(found[:, 0] < 0):
-        note(f"{n_lost} of {len(found)} queries share nothing with any text, and have no rows.")
-    asked, ranks = np.nonzero(is_match := found >= 0)
-    results = {"query": [texts[number] for number in asked], "rank": ranks + 1}
-    results["score"] = scores[is_match].astype(float).round(4)
+    is_written = found >= 0
+    if n_lost := np.count_nonzero(~is_written[:, 0]):
+        note(f"{n_lost} of {len(found)} queries share nothing with any text.")
+    if args.queries:  # Every row of that file has one here, so that the two can be joined.
+        is_written[:, 0] = True
+    asked, ranks = np.nonzero(is_written)
+    matches = found[is_written]
+    numbers = {"rank": ranks + 1, "score": scores[is_written].astype(float).round(4)}
     if index.embedder_ is not None:
-        results["cosine"] = _cosines(index, queries, asked, found[is_match]).round(4)
+        numbers["cosine"] = _cosines(index, queries, asked, matches).round(4)
+    numbers["row"] = matches + 1
+    results: Results = {} if args.query else {"query_row": asked + 1}
+    results["query"] = [texts[number] for number in asked]
+    results |= {name: np.ma.masked_where(matches < 0, one) for name, one in numbers.items()}
     with sheet_writer(args.output, results_first=True) as write:
-        write(rows.take(found[is_match]), results | {"row": found[is_match] + 1})
+        write(take(rows, np.ma.masked_less(matches, 0).tolist()), results)
 
 
 def search(args: Namespace) -> None:

@@ -7,7 +7,8 @@ from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
-from .header import ROWS_SEARCHED, Row, find_header, n_filled, numbered_header
+from .cells import n_filled
+from .header import ROWS_SEARCHED, Row, find_header, numbered_header
 
 Lines = Callable[[], Iterator[str]]  # Each call reads the file from its start.
 

@@ -1,52 +1,16 @@
-"""Cells as texts, and a file's header, which is found by the names of the user's columns."""
+"""A file's header, which is found by the names of the user's columns."""
 
-import json
-import unicodedata
-from contextlib import suppress
+import re
 from typing import Any
 
-from ..._text.containers import is_missing
-from ..._utils.errors import require
+from .cells import is_blank, n_filled
+from .names import has_name
 
 Row = tuple[int, list[Any]]  # Its number in the file, and its cells.
 
 ROWS_SEARCHED = 50
-
-
-def fold_name(name: Any) -> str:
-    """A column's name, without its case and stray spaces."""
-    text = unicodedata.normalize("NFKC", "" if name is None else str(name))
-    return " ".join(text.replace("\ufeff", "").replace("\u200b", "").split()).casefold()
-
-
-def as_text(cell: Any) -> str | None:
-    """Every format gives what a CSV of it would. "NA" and "null" are texts like any other."""
-    if isinstance(cell, str):
-        return cell
-    if isinstance(cell, list | dict):
-        return json.dumps(cell, ensure_ascii=False, default=str)
-    if isinstance(cell, float) and cell.is_integer():
-        cell = int(cell)
-    return None if is_missing(cell) else str(cell)
-
-
-def cells_of(column: Any) -> list[Any]:
-    """An Arrow column as Python's values, or as texts where those would lose something."""
-    types = require("pyarrow", "cli").types
-    if getattr(column.type, "extension_name", "") in ("pandas.period", "pandas.interval"):
-        return list(map(as_text, column.to_pandas()))
-    if not (types.is_time64(column.type) and column.type.unit == "ns"):
-        with suppress(OverflowError):  # Python has no date past the year 9999.
-            return list(column.to_pylist())
-    return list(column.cast("string").to_pylist())
-
-
-def is_blank(cell: Any) -> bool:
-    return cell is None or (isinstance(cell, str) and not cell.strip())
-
-
-def n_filled(cells: list[Any]) -> int:
-    return len(cells) - sum(map(is_blank, cells))
+_IMPORT_ID = re.compile(r"""\{\s*["']ImportId["']""")
+_QUALTRICS_TITLES = ("StartDate", "Start Date"), ("ResponseId", "Response ID")
 
 
 def numbered_header(width: int) -> Row:
@@ -69,13 +33,12 @@ def _missing_column(readings: list[list[list[Any]]], columns: list[str]) -> Valu
     rows = [cells for same_row in zip(*readings, strict=True) for cells in same_row]
     if not any(map(n_filled, rows)):
         return ValueError("it is empty.")
-    wanted = set(map(fold_name, columns))
     likely = max(
-        rows, key=lambda row: (len(wanted & set(map(fold_name, row))), min(n_filled(row), 2))
+        rows, key=lambda row: (sum(has_name(row, name) for name in columns), min(n_filled(row), 2))
     )
     if str(likely[0]).startswith('{"'):
         return ValueError("it seems to be JSON Lines below other lines. Remove those.")
-    absent = next(name for name in columns if fold_name(name) not in map(fold_name, likely))
+    absent = next(name for name in columns if not has_name(likely, name))
     names = ", ".join(f"{cell!r:.30}" for cell in likely[:20] if not is_blank(cell))
     return ValueError(f"it has no column {absent!r}. Its header seems to be: {names}.")
 
@@ -85,12 +48,11 @@ def find_header(readings: list[list[list[Any]]], columns: list[str]) -> tuple[in
 
     Each reading is the file's first rows under one separator. Of one row's, the widest wins.
     """
-    wanted = set(map(fold_name, columns))
     found = sorted(
         (place, -n_filled(cells), reading)
         for reading, rows in enumerate(readings)
         for place, cells in enumerate(rows)
-        if wanted <= set(map(fold_name, cells))
+        if all(has_name(cells, name) for name in columns)
     )
     if not found:
         raise _missing_column(readings, columns)
@@ -100,3 +62,12 @@ def find_header(readings: list[list[list[Any]]], columns: list[str]) -> tuple[in
             if _is_a_header(readings[reading][place:]):
                 return reading, place
     return first_reading, first_place
+
+
+def n_header_rows_below(header: list[Any], below: list[Row]) -> int:
+    """Qualtrics adds a row of questions to its header and, except in a sheet, a row of ids."""
+    for count, (_, cells) in enumerate(below, 1):
+        if 0 < n_filled(cells) == sum(bool(_IMPORT_ID.match(str(cell))) for cell in cells):
+            return count
+    first = list(zip(header, below[0][1], strict=False)) if below else []
+    return int(any(pair in first for pair in _QUALTRICS_TITLES))

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import zip_longest
 from typing import Any
 
-from .header import Row, fold_name
+from .header import Row
+from .names import fold_name, has_name
 
 Records = Iterable[tuple[int, Any]]  # Each row's number, and its object.
 
@@ -35,6 +36,17 @@ def _all_are(kind: type, values: Any) -> bool:
     return bool(values) and all(isinstance(value, kind) for value in values)
 
 
+def _lists_of_rows(value: Any, column: str, path: str = "") -> Iterator[tuple[str, list[Any]]]:
+    """The outermost lists of objects that have the column, each with its dotted path."""
+    if isinstance(value, list):
+        if any(isinstance(row, dict) and has_name(row, column) for row in value):
+            yield path[1:], value
+            return
+        value = dict(enumerate(value))
+    for key, inner in value.items() if isinstance(value, dict) else ():
+        yield from _lists_of_rows(inner, column, f"{path}.{key}")
+
+
 def _records_in(document: Any, column: str) -> list[Any]:
     """The objects of a whole document, which has this column somewhere."""
     if isinstance(document, list):
@@ -51,9 +63,20 @@ def _records_in(document: Any, column: str) -> list[Any]:
     lists = {key: value for key, value in document.items() if isinstance(value, list)}
     if "columns" in lists and _all_are(list, lists.get("data")):
         return [dict(zip(lists["columns"], row, strict=False)) for row in lists["data"]]
-    if len(tables := [value for value in lists.values() if _all_are(dict, value)]) == 1:
-        return tables[0]  # {"data": [{"text": "hi"}]}
-    return values if _all_are(dict, values) else [document]  # {"0": {"text": "hi"}}
+    if _all_are(dict, values) and all(has_name(row, column) for row in values):
+        return values  # {"0": {"text": "hi"}}
+    if tables := dict(_lists_of_rows(document, column)):  # {"data": [{"text": "hi"}]}
+        if len(tables) > 1:
+            raise ValueError(
+                f"{len(tables)} of its lists have the column {column!r}, such as "
+                f"{' and '.join(list(tables)[:2])}. Save the one that you mean as a file."
+            )
+        return tables.popitem()[1]
+    if has_name(document, column):  # One row, with a nested field.
+        return [document]
+    # The error for the missing column names those of the likeliest rows.
+    others = [rows for rows in (*lists.values(), values) if _all_are(dict, rows)]
+    return others[0] if others else [document]
 
 
 def _rows(records: Callable[[], Records]) -> Iterator[Row]:

@@ -7,15 +7,29 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import chain, count, islice
+from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from ..._text.files import TAR_SIGNATURE
-from ..._utils.errors import check_inflation, most_unpacked, require
+from ..._utils.errors import check_inflation, most_unpacked
 from ..._utils.files import open_decompressed
-from .header import Row, as_text, cells_of, find_header, fold_name, is_blank, n_filled
+from .cells import (
+    Column,
+    Columns,
+    as_lists,
+    as_text,
+    cells_of,
+    compact,
+    concatenate,
+    holds_text,
+    is_blank,
+    n_filled,
+)
+from .header import Row, find_header, n_header_rows_below
+from .names import find_name, fold_name, nested_values
 from .parquet import ParquetSource
 from .text_formats import text_rows
 from .workbook import workbook_rows
@@ -43,38 +57,82 @@ class Wanted(NamedTuple):
 
 
 class Sheet(NamedTuple):
-    """Some rows of a file. Only Parquet's columns have types: all others hold strings."""
+    """Some rows of a file. Their cells have the types that the file gives them."""
 
     numbers: list[int]  # Each row's number in the file.
-    columns: Any  # An Arrow table.
+    wanted: dict[str, Column]  # By the user's spelling.
+    spellings: dict[str, str]  # The file's, for each of those.
+    kept: Columns  # What a command passes on, as the file names and orders it.
 
     def texts(self, name: str) -> list[str]:
-        return [as_text(cell) or "" for cell in cells_of(self.columns[name])]
+        return [as_text(cell) or "" for cell in cells_of(self.wanted[name])]
 
 
-def _place(header: list[Any], name: str) -> int:
-    exact = [i for i, cell in enumerate(header) if cell == name]
-    places = exact or [i for i, cell in enumerate(header) if fold_name(cell) == fold_name(name)]
-    if len(places) > 1:
-        raise ValueError(f"{len(places)} of its columns are named {name!r}. Rename all but one.")
-    return places[0]
+class _Selection:
+    """Finds the wanted columns in a header, and makes sheets of the cells at its `places`."""
+
+    def __init__(self, header: list[Any], wanted: Wanted) -> None:
+        find_header([[header]], wanted.names)
+        self._wanted, self._found = wanted, {name: find_name(header, name) for name in wanted.names}
+        self._names = [
+            f"column_{number}" if is_blank(cell) else str(cell)
+            for number, cell in enumerate(header, 1)
+        ]
+        for name in wanted.texts:
+            if (n_same := len(self._found[name][0])) > 1:
+                raise ValueError(f"{n_same} of its columns are named {name!r}. Rename all but one.")
+        self._spellings = {
+            name: ".".join(filter(None, [self._names[places[0]], path]))
+            for name, (places, path) in self._found.items()
+        }
+        self._unseen = [name for name, (_, path) in self._found.items() if path]
+        named = {place for places, _ in self._found.values() for place in places}
+        self.places = list(range(len(header))) if wanted.keeps_all else sorted(named)
+
+    def sheets(self, batches: Iterator[tuple[list[int], list[Column]]]) -> Iterator[Sheet]:
+        numbers: list[int] = []
+        for numbers, columns in batches:
+            yield self._sheet(numbers, dict(zip(self.places, columns, strict=True)))
+        if numbers and self._unseen:
+            raise ValueError(f"it has no column {self._unseen[0]!r}, and no row has such a field.")
+
+    def _sheet(self, numbers: list[int], columns: dict[int, Column]) -> Sheet:
+        wanted, kept = {}, []
+        for name, (places, path) in self._found.items():
+            wanted[name] = as_lists([columns[place] for place in places])
+            if path:
+                wanted[name] = self._field(name, numbers, wanted[name])
+                kept.append((places[0], self._spellings[name], wanted[name]))
+            else:
+                kept += [(place, self._names[place], columns[place]) for place in places]
+            if name in self._wanted.texts:
+                _check_texts(name, numbers, wanted[name])
+        if self._wanted.keeps_all:
+            kept = [(place, self._names[place], column) for place, column in columns.items()]
+        in_order = [(name, column) for _, name, column in sorted(kept, key=itemgetter(0))]
+        return Sheet(numbers, wanted, self._spellings, in_order)
+
+    def _field(self, name: str, numbers: list[int], column: Column) -> Column:
+        """Where a row has the field several times, its cell is a list."""
+        cells = []
+        for number, cell in zip(numbers, cells_of(column), strict=True):
+            try:
+                found = nested_values(cell, self._found[name][1])
+            except ValueError as error:
+                raise ValueError(f"it has no column {name!r}. In row {number}, {error}.") from None
+            if found and name in self._unseen:
+                self._unseen.remove(name)
+            cells.append(found[0] if len(found) == 1 else found or None)
+        return cells
 
 
-def _names_by_place(header: list[Any], wanted: Wanted) -> dict[int, str]:
-    """Named columns go by the user's spelling. Others get a name if theirs is blank or taken."""
-    find_header([[header]], wanted.names)
-    names = {_place(header, name): name for name in wanted.names}
-    for place, cell in enumerate(header if wanted.keeps_all else []):
-        if place not in names:
-            name = "column" if is_blank(cell) else str(cell)
-            is_usable = not is_blank(cell) and name not in names.values()
-            names[place] = name if is_usable else f"{name}_{place + 1}"
-    return dict(sorted(names.items()))
-
-
-def _check_texts(number: int, name: str, cell: Any) -> None:
-    if isinstance(cell, list | dict | bytes):
-        raise ValueError(f"In {name!r}, row {number} has a {type(cell).__name__}, no text.")
+def _check_texts(name: str, numbers: list[int], column: Column) -> None:
+    for number, cell in () if holds_text(column) else zip(numbers, cells_of(column), strict=True):
+        if isinstance(cell, list | dict | bytes):
+            fields = [f"{name}.{key}" for key in cell] if isinstance(cell, dict) else []
+            advice = f" Name one of its fields: {', '.join(fields[:20])}." if fields else ""
+            found = f"In {name!r}, row {number} has a {type(cell).__name__}, no text."
+            raise ValueError(found + advice)
 
 
 def _body(rows: Iterator[Row], header: list[Any], is_named: bool) -> Iterator[Row]:
@@ -90,44 +148,48 @@ def _body(rows: Iterator[Row], header: list[Any], is_named: bool) -> Iterator[Ro
         warnings.warn(f"{n_seen - n_kept} blank rows were skipped.", stacklevel=1)
 
 
-def _from_rows(rows: Iterator[Row], wanted: Wanted) -> Iterator[Sheet]:
-    """The first row is the header. Its number is 0 if the file has no such line."""
-    first, header = next(rows)
-    names = _names_by_place(header, wanted)
-    if first > 1:
-        warnings.warn(f"The header is row {first}; what is above it was skipped.", stacklevel=1)
-    arrow, body = require("pyarrow", "cli"), _body(rows, header, is_named=first > 0)
-    schema = arrow.schema([(name, arrow.large_string()) for name in names.values()])
+def _batches(body: Iterator[Row], places: list[int]) -> Iterator[tuple[list[int], list[Column]]]:
     while True:
-        numbers, size = [], 0
-        columns: dict[str, list[str | None]] = {name: [] for name in names.values()}
+        numbers, rows, size = [], [], 0
         for number, cells in islice(body, _BATCH_ROWS):
             numbers.append(number)
-            for place, name in names.items():
-                if not isinstance(cell := cells[place], str):
-                    if name in wanted.texts:
-                        _check_texts(number, name, cell)
-                    cell = as_text(cell)
-                columns[name].append(cell)
-                size += len(cell or "")
-            if size > _BATCH_CHARACTERS:
+            rows.append(chosen := [cells[place] for place in places])
+            if (size := size + sum(map(len, map(str, chosen)))) > _BATCH_CHARACTERS:
                 break
         if not numbers:
             return
-        yield Sheet(numbers, arrow.table(columns, schema))
+        yield numbers, [compact(list(cells)) for cells in zip(*rows, strict=True)]
+
+
+def _from_rows(rows: Iterator[Row], wanted: Wanted) -> Iterator[Sheet]:
+    """The first row is the header. Its number is 0 if the file has no such line."""
+    first, header = next(rows)
+    selection, below = _Selection(header, wanted), list(islice(rows, 2))
+    if first > 1:
+        warnings.warn(f"The header is row {first}; what is above it was skipped.", stacklevel=1)
+    if n_more := n_header_rows_below(header, below):
+        last = below[n_more - 1][0]
+        warnings.warn(f"Qualtrics' header goes on to row {last}, and was skipped.", stacklevel=1)
+    body = _body(chain(below[n_more:], rows), header, is_named=first > 0)
+    return selection.sheets(_batches(body, selection.places))
 
 
 def _from_parquet(path: str, wanted: Wanted) -> Iterator[Sheet]:
-    arrow, compute = require("pyarrow", "cli"), require("pyarrow.compute", "cli")
-    source, start = ParquetSource(path), 1
-    names = _names_by_place(source.schema.names, wanted)
-    for arrays in source.batches([source.schema.names[place] for place in names]):
-        columns = arrow.table(arrays, list(names.values()))
-        for name in wanted.texts:
-            if (row := compute.index(columns[name].is_valid(), True).as_py()) >= 0:
-                _check_texts(start + row, name, columns[name][row].as_py())
-        yield Sheet(list(range(start, start + len(columns))), columns)
-        start += len(columns)
+    source, numbers = ParquetSource(path), count(1)
+    selection = _Selection(header := list(source.types), wanted)
+    batches = source.batches([header[place] for place in selection.places])
+    return selection.sheets((list(islice(numbers, len(one[0]))), one) for one in batches)
+
+
+def _whole(sheets: list[Sheet]) -> Sheet:
+    first = sheets[0]
+    numbers = [number for sheet in sheets for number in sheet.numbers]
+    wanted = {name: concatenate([one.wanted[name] for one in sheets]) for name in first.wanted}
+    kept = [
+        (name, concatenate([one.kept[place][1] for one in sheets]))
+        for place, (name, _) in enumerate(first.kept)
+    ]
+    return Sheet(numbers, wanted, first.spellings, kept)
 
 
 def _sheets(file: DataFile, wanted: Wanted) -> Iterator[Sheet]:
@@ -177,10 +239,6 @@ def read_sheets(file: DataFile, wanted: Wanted, in_batches: bool = False) -> Ite
             sheets = _sheets(source, wanted)
             if (first := next(sheets, None)) is None:
                 raise ValueError("it has no rows below its header.")
-            if in_batches:
-                yield from chain([first], sheets)
-            else:
-                numbers, columns = zip(first, *sheets, strict=True)
-                yield Sheet([*chain(*numbers)], require("pyarrow", "cli").concat_tables(columns))
+            yield from chain([first], sheets) if in_batches else [_whole([first, *sheets])]
         except (ValueError, TypeError, zipfile.BadZipFile, NotImplementedError) as error:
             raise ValueError(f"Cannot read {file.path}: {error}") from error

@@ -10,8 +10,9 @@ from itertools import islice
 from ..._utils.errors import require
 from ..._utils.files import open_decompressed
 from .delimited import LONGEST_LINE, Lines, delimited_rows
-from .header import ROWS_SEARCHED, Row, fold_name
+from .header import ROWS_SEARCHED, Row
 from .json_rows import json_document_rows, json_lines_rows
+from .names import fold_name
 
 _FIRST_LINES, _LATER_LINES, _BYTES_OF_A_LINE = 4, 2000, 2**14  # What chardet sees.
 _ESC = b"\x1b"  # ISO-2022-JP has only seven-bit bytes, and switches to Japanese by this one.

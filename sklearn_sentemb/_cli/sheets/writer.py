@@ -2,14 +2,18 @@
 
 import csv
 import json
+import pickle
 import re
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
-from datetime import date
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import date, time, timedelta
+from decimal import Decimal
 from itertools import chain
 from math import isfinite
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import IO, Any
 
 import numpy as np
@@ -17,7 +21,8 @@ from tqdm.auto import tqdm
 
 from ..._utils.errors import require
 from ..._utils.files import replacing
-from .header import as_text, cells_of
+from .cells import Column, Columns, as_arrow, as_text, by_name, cells_of, common_type, type_of
+from .workbook import EXACT_DIGITS
 
 Results = dict[str, Any]  # By name: an array of numbers, or else cells of any kind.
 
@@ -27,8 +32,11 @@ _FORMULA = re.compile(r"[\t\r]|\s*[-+=@＝＋－＠]")
 _HARMLESS = re.compile(r"[-+][\W\d_]*|[-+]\d+(\.\d+)?[eE][-+]?\d+")
 _GROUP_BYTES = 2**24
 _MOST_SHEET_ROWS, _MOST_SHEET_COLUMNS, _LONGEST_CELL = 2**20, 2**14, 2**15 - 1
-# What a sheet stores as an escape such as _x000D_, and the start of a text that looks like one.
-_ESCAPED_IN_XML = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+_FIRST_SHEET_YEAR = 1900
+_NOT_IN_XML = "\0-\x08\x0b-\x1f\ufffe\uffff"
+# A sheet stores these as escapes such as _x000D_: what XML would change, the start of a text that
+# looks like an escape, and a text of white space alone, which readers would strip.
+_ESCAPED = re.compile(rf"\A\s+\Z|[{_NOT_IN_XML}]|_(?=x[0-9A-Fa-f]{{4}}[_{_NOT_IN_XML}])")
 
 
 def check_target(path: str | None, sources: list[Any], suffixes: tuple[str, ...] = ()) -> None:
@@ -44,108 +52,144 @@ def check_target(path: str | None, sources: list[Any], suffixes: tuple[str, ...]
         raise ValueError(
             f"Cannot write {path}: the command uses that file, or its folder, for something else."
         )
+    try:  # Windows replaces no file that a spreadsheet has open.
+        with open(target, "r+b") if target.is_file() else TemporaryFile(dir=target.parent):
+            pass
+    except PermissionError:
+        raise ValueError(
+            f"Cannot write {path}: another program has it open, or you lack the permission."
+        ) from None
 
 
-def _inert(cell: Any) -> str | None:
-    text = as_text(cell)
-    return f"'{text}" if text and _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
+class _Writer:
+    """`write` adds some rows, and `finish` completes the file. `stack` cleans up in any case."""
 
-
-class _Csv:
-    def __init__(self, file: IO[Any]) -> None:
-        self._file, self._has_header = file, False
-
-    def write(self, table: Any) -> None:
-        cells = {
-            name: column.to_numpy() if _is_numeric(column) else [*map(_inert, cells_of(column))]
-            for name, column in zip(table.column_names, table.columns, strict=True)
-        }
-        frame = require("pandas", "cli").DataFrame(cells).rename(columns=_inert)
-        # Quoted, since a spreadsheet that splits at semicolons would start cells inside a text.
-        style = {"quoting": csv.QUOTE_NONNUMERIC, "lineterminator": "\n"}
-        frame.to_csv(self._file, header=not self._has_header, index=False, **style)
-        self._has_header = True
-
-    def close(self) -> None:
-        pass
-
-
-def _is_numeric(column: Any) -> bool:
-    types = require("pyarrow", "cli").types
-    return (
-        types.is_integer(column.type) or types.is_floating(column.type)
-    ) and not column.null_count
-
-
-def _rows(table: Any) -> Iterator[tuple[Any, ...]]:
-    return zip(*map(cells_of, table.columns), strict=True)
-
-
-class _JsonLines:
-    def __init__(self, file: IO[Any]) -> None:
+    def __init__(self, file: IO[Any], stack: ExitStack) -> None:
         self._file = file
 
-    def write(self, table: Any) -> None:
-        for row in _rows(table):
-            # JSON has no NaN and no infinity.
-            cells = (None if isinstance(one, float) and not isfinite(one) else one for one in row)
-            record = dict(zip(table.column_names, cells, strict=True))
-            self._file.write(f"{json.dumps(record, ensure_ascii=False, default=str)}\n".encode())
+    def write(self, columns: Columns) -> None:
+        raise NotImplementedError
 
-    def close(self) -> None:
+    def finish(self) -> None:
         pass
 
 
-class _Parquet:
-    """It writes large groups of rows, since a description of each stays in memory."""
+class _Csv(_Writer):
+    _has_header, _n_guarded = False, 0
 
-    def __init__(self, file: IO[Any]) -> None:
-        self._file, self._waiting = file, list[Any]()
-        self._writer: Any = None
+    def write(self, columns: Columns) -> None:
+        cells = [
+            column.to_numpy() if _is_numeric(column) else [*map(self._inert, cells_of(column))]
+            for _, column in columns
+        ]
+        header = not self._has_header and [self._inert(name) for name, _ in columns]
+        # Quoted, since a spreadsheet that splits at semicolons would start cells inside a text.
+        style = {"quoting": csv.QUOTE_NONNUMERIC, "lineterminator": "\n"}
+        frame = require("pandas", "cli").DataFrame(dict(enumerate(cells)))
+        frame.to_csv(self._file, header=header, index=False, **style)
+        self._has_header = True
 
-    def write(self, table: Any) -> None:
-        if self._writer is None:
-            self._writer = require("pyarrow.parquet", "cli").ParquetWriter(self._file, table.schema)
-        self._waiting.append(table)
-        if len(self._waiting) * table.nbytes > _GROUP_BYTES:
-            self._flush()
+    def _inert(self, cell: Any) -> str | None:
+        text = as_text(cell)
+        if not text or not _FORMULA.match(text) or _HARMLESS.fullmatch(text):
+            return text
+        self._n_guarded += 1
+        return f"'{text}"
 
-    def _flush(self) -> None:
-        if waiting := self._waiting:
-            self._waiting = []
-            self._writer.write_table(require("pyarrow", "cli").concat_tables(waiting))
-
-    def close(self) -> None:
-        self._flush()
-        if self._writer is not None:
-            self._writer.close()
+    def finish(self) -> None:
+        if self._n_guarded:
+            warnings.warn(
+                f"{self._n_guarded:,} cells got a leading apostrophe, so that no spreadsheet runs "
+                "them as formulas. To keep them exactly, write .xlsx, .jsonl or .parquet.",
+                stacklevel=1,
+            )
 
 
-class _Workbook:
+def _is_numeric(column: Column) -> bool:
+    if isinstance(column, list) or column.null_count:
+        return False
+    types = require("pyarrow", "cli").types
+    return bool(types.is_integer(column.type) or types.is_floating(column.type))
+
+
+def _rows(columns: Iterable[Column]) -> Iterator[tuple[Any, ...]]:
+    return zip(*map(cells_of, columns), strict=True)
+
+
+class _JsonLines(_Writer):
+    def write(self, columns: Columns) -> None:
+        named = by_name(columns)
+        for row in _rows(named.values()):
+            # JSON has no NaN and no infinity.
+            cells = (None if isinstance(one, float) and not isfinite(one) else one for one in row)
+            record = dict(zip(named, cells, strict=True))
+            self._file.write(f"{json.dumps(record, ensure_ascii=False, default=str)}\n".encode())
+
+
+class _Parquet(_Writer):
+    """A column has one type, which its last cell may decide. So the rows wait in a scratch file."""
+
+    def __init__(self, file: IO[Any], stack: ExitStack) -> None:
+        super().__init__(file, stack)
+        self._waiting = stack.enter_context(TemporaryFile(dir=Path(file.name).parent))  # noqa: SIM115
+        self._n_batches = 0
+        self._types: dict[str, dict[Any, None]] = {}
+
+    def write(self, columns: Columns) -> None:
+        pickle.dump(named := by_name(columns), self._waiting)
+        self._n_batches += 1
+        for name, column in named.items():
+            self._types.setdefault(name, {})[type_of(column)] = None
+
+    def finish(self) -> None:
+        """It writes large groups of rows, since a description of each stays in memory."""
+        arrow, group = require("pyarrow", "cli"), []
+        schema = arrow.schema({name: common_type(some) for name, some in self._types.items()})
+        self._waiting.seek(0)
+        with require("pyarrow.parquet", "cli").ParquetWriter(self._file, schema) as writer:
+            for number in range(1, self._n_batches + 1):
+                arrays = map(as_arrow, pickle.load(self._waiting).values(), schema.types)
+                group.append(arrow.table(list(arrays), schema=schema))
+                if len(group) * group[-1].nbytes > _GROUP_BYTES or number == self._n_batches:
+                    writer.write_table(arrow.concat_tables(group))
+                    group = []
+
+
+def _fits_a_sheet(value: Any) -> bool:
+    """Whether a sheet holds it as it is. Other values become texts."""
+    if isinstance(value, int | Decimal):
+        return len(Decimal(value).as_tuple().digits) <= EXACT_DIGITS
+    if isinstance(value, date | time):
+        is_early = isinstance(value, date) and value.year < _FIRST_SHEET_YEAR
+        return not (is_early or getattr(value, "tzinfo", None))
+    return isinstance(value, timedelta) or (isinstance(value, float) and isfinite(value))
+
+
+class _Workbook(_Writer):
     """Texts are text cells, so they stay exact and are never run as formulas."""
 
-    def __init__(self, file: IO[Any]) -> None:
-        self._file, self._n_rows = file, 0
-        self._book = require("openpyxl", "cli").Workbook(write_only=True)
+    def __init__(self, file: IO[Any], stack: ExitStack) -> None:
+        super().__init__(file, stack)
+        self._book, self._n_rows = require("openpyxl", "cli").Workbook(write_only=True), 0
         self._sheet = self._book.create_sheet()
         self._new_cell = require("openpyxl.cell", "cli").WriteOnlyCell
+        stack.callback(self._book.save, file)  # After an error too: it removes its scratch files.
 
-    def write(self, table: Any) -> None:
-        header = [] if self._n_rows else [table.column_names]
-        for row in chain(header, _rows(table)):
+    def write(self, columns: Columns) -> None:
+        names, arrays = zip(*columns, strict=True)
+        for row in chain([] if self._n_rows else [names], _rows(arrays)):
             self._n_rows += 1
             if self._n_rows > _MOST_SHEET_ROWS or len(row) > _MOST_SHEET_COLUMNS:
                 raise ValueError("The output is too large for a sheet. Write .csv or .parquet.")
             self._sheet.append(list(map(self._cell, row)))
 
     def _cell(self, value: Any) -> Any:
-        is_exact_number = isinstance(value, int | float) and abs(value) < 10**15
-        if is_exact_number or (isinstance(value, date) and not getattr(value, "tzinfo", None)):
+        if _fits_a_sheet(value):
             return value
         if (text := as_text(value)) is None:
             return None
-        text = _ESCAPED_IN_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
-        if len(text) > _LONGEST_CELL:
+        text = _ESCAPED.sub(lambda found: "".join(f"_x{ord(one):04X}_" for one in found[0]), text)
+        if len(text.encode("utf-16-le")) > 2 * _LONGEST_CELL:  # An emoji counts twice.
             raise ValueError(
                 f"Row {self._n_rows} of the output has a text of over {_LONGEST_CELL:,} "
                 "characters, which no sheet holds. Write .csv or .parquet."
@@ -154,19 +198,14 @@ class _Workbook:
         cell.data_type = "s"
         return cell
 
-    def close(self) -> None:
-        self._book.save(self._file)
 
-
-class _Npy:
+class _Npy(_Writer):
     """NumPy's header leaves room for the number of rows to grow, so it is rewritten at the end."""
 
-    def __init__(self, file: IO[Any]) -> None:
-        self._file = file
-        self._header: dict[str, Any] = {}
+    _header: dict[str, Any] | None = None
 
-    def write(self, table: Any) -> None:
-        rows = np.column_stack([column.to_numpy() for column in table.columns])
+    def write(self, columns: Columns) -> None:
+        rows = np.column_stack([column.to_numpy() for _, column in columns])
         if self._header:
             self._file.write(rows.data)
             self._header["shape"] = self._header["shape"][0] + len(rows), rows.shape[1]
@@ -174,13 +213,13 @@ class _Npy:
             np.save(self._file, rows)
             self._header = np.lib.format.header_data_from_array_1_0(rows)
 
-    def close(self) -> None:
+    def finish(self) -> None:
         if self._header:
             self._file.seek(0)
             np.lib.format.write_array_header_1_0(self._file, self._header)
 
 
-_WRITERS: dict[str, Any] = {
+_WRITERS: dict[str, type[_Writer]] = {
     ".csv": _Csv,
     ".jsonl": _JsonLines,
     ".parquet": _Parquet,
@@ -189,38 +228,42 @@ _WRITERS: dict[str, Any] = {
 }
 
 
-def _joined(inputs: Any, results: Results, results_first: bool) -> Any:
-    """One Arrow table. An input column that has the name of a result gets a prefix."""
-    arrow, copied, made = require("pyarrow", "cli"), {}, {}
-    for name, column in zip(inputs.column_names, inputs.columns, strict=True):
+def _joined(inputs: Columns, results: Results, results_first: bool) -> Columns:
+    """An input column that has the name of a result gets a prefix."""
+    arrow, taken = require("pyarrow", "cli"), dict(inputs) | results
+    copied, made = [], []
+    for name, column in inputs:
         if name in results:
-            while name in inputs.column_names or name in results:
+            while name in taken:
                 name = f"input_{name}"
-        copied[name] = column
+        copied.append((name, column))
     for name, values in results.items():
-        is_numeric = isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
-        made[name] = values if is_numeric else arrow.array(map(as_text, values), arrow.string())
-    return arrow.table(made | copied if results_first else copied | made)
+        if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
+            made.append((name, arrow.array(values)))
+        else:
+            made.append((name, arrow.array(map(as_text, values), arrow.string())))
+    return made + copied if results_first else copied + made
 
 
 @contextmanager
 def sheet_writer(
     path: str | None, progress: bool = False, results_first: bool = False
-) -> Iterator[Callable[[Any, Results], None]]:
-    """Yield a function that adds rows: an Arrow table of input columns, and their results.
+) -> Iterator[Callable[[Columns, Results], None]]:
+    """Yield a function that adds rows: some columns of the input, and their results.
 
     None is standard output. A file appears only once it is whole.
     """
     with ExitStack() as stack:
-        writer = _Csv(sys.stdout)
+        writer: _Writer = _Csv(sys.stdout, stack)
         if path is not None:
             file = stack.enter_context(open(stack.enter_context(replacing(path)), "wb"))
-            writer = stack.enter_context(closing(_WRITERS[Path(path).suffix.lower()](file)))
+            writer = _WRITERS[Path(path).suffix.lower()](file, stack)
         is_shown = progress and path is not None and sys.stderr.isatty()
-        bar = stack.enter_context(tqdm(unit=" rows", disable=not is_shown))
+        bar = stack.enter_context(tqdm(desc="writing", unit=" rows", disable=not is_shown))
 
-        def write(inputs: Any, results: Results) -> None:
-            writer.write(table := _joined(inputs, results, results_first))
-            bar.update(len(table))
+        def write(inputs: Columns, results: Results) -> None:
+            writer.write(columns := _joined(inputs, results, results_first))
+            bar.update(len(columns[0][1]))
 
         yield write
+        writer.finish()

@@ -1,0 +1,53 @@
+"""What a user's name for a column means: a column of the file, or a field that is nested in one."""
+
+import json
+import unicodedata
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any
+
+from .cells import is_blank
+
+
+def fold_name(name: Any) -> str:
+    """A column's name, without its case and stray spaces."""
+    text = unicodedata.normalize("NFKC", "" if name is None else str(name))
+    return " ".join(text.replace("\ufeff", "").replace("\u200b", "").split()).casefold()
+
+
+def find_name(keys: Collection[Any], name: str) -> tuple[list[int], str]:
+    """The places of the keys that match a name, or else its longest part before a dot.
+
+    The rest of the name comes second. A key of the very same spelling goes before others.
+    """
+    parts = name.split(".")
+    for length in range(len(parts), 0, -1):
+        start = ".".join(parts[:length])
+        exact = [place for place, key in enumerate(keys) if key == start]
+        folded = fold_name(start)
+        if places := exact or [i for i, key in enumerate(keys) if fold_name(key) == folded != ""]:
+            return places, ".".join(parts[length:])
+    return [], name
+
+
+def has_name(keys: Collection[Any], name: str) -> bool:
+    return bool(find_name(keys, name)[0])
+
+
+def nested_values(cell: Any, path: str) -> list[Any]:
+    """All that a dotted path reaches. In a list, a number picks one item, and a name asks each."""
+    if not path:
+        return [cell]
+    if isinstance(cell, str):  # A CSV file or a sheet holds an object as JSON.
+        with suppress(ValueError, RecursionError):
+            cell = json.loads(cell)
+    if isinstance(cell, dict):
+        (places, rest), values = find_name(cell, path), list(cell.values())
+        return [found for place in places for found in nested_values(values[place], rest)]
+    if isinstance(cell, list):
+        first, _, rest = path.partition(".")
+        items, path = (cell[int(first) :][:1], rest) if first.isdecimal() else (cell, path)
+        return [found for item in items for found in nested_values(item, path)]
+    if not is_blank(cell):
+        raise ValueError(f"{cell!r:.30} has no field {path!r}")
+    return []
