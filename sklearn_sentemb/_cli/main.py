@@ -60,8 +60,9 @@ def _warning_reporter() -> Callable[..., None]:
 
     def report(message: object, category: type[Warning], *_: Any, **__: Any) -> None:
         key = str(message)
-        if issubclass(category, SentembWarning):  # Each batch repeats these, with its own counts.
-            key = re.sub(r"[\d,.]+", "", key)
+        # Each batch repeats these, with its own counts and examples.
+        if issubclass(category, SentembWarning):
+            key = re.sub(r"(column '[^']*')|'[^']*'|[\d,.]+", r"\1", key)
         if key not in seen:
             seen.add(key)
             _report("warning", message)

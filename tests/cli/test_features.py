@@ -6,6 +6,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import log_loss
 
 from sklearn_sentemb._cli.model_file import load_model
+from sklearn_sentemb._cli.sheets import reader
 from tests.samples import tickets
 
 FEATURES = "--feature subject --feature channel --feature amount --feature sent --feature ticket"
@@ -19,6 +20,7 @@ def frames(files):
         frame.assign(late=late).to_csv(f"{name}.csv", index=False)
 
 
+@pytest.mark.filterwarnings("default::sklearn_sentemb.exceptions.ColumnWarning")
 @pytest.mark.parametrize("method", ["dan", "tfidf"])
 def test_a_saved_model_remembers_its_features(sentemb, method):
     printed = sentemb(f"{COMPARE} --method {method} --save model.skops --suspects doubt.csv")
@@ -34,7 +36,8 @@ def test_a_saved_model_remembers_its_features(sentemb, method):
     new.to_excel("new.xlsx", index=False)
     new.to_parquet("new.parquet")
     for file in ("german.csv", "new.xlsx", "new.parquet"):
-        sentemb(f"predict model.skops {file} --keep late --keep AMOUNT -o same.csv")
+        printed = sentemb(f"predict model.skops {file} --keep late --keep AMOUNT -o same.csv")
+        assert ("'amount', 800 of 800 cells" in printed.err) == (file == "german.csv")
         assert pd.read_csv("same.csv").confidence.tolist() == out.confidence.tolist()
     new.drop(columns="CHANNEL").to_csv("less.csv")
     assert "channel" in sentemb("predict model.skops less.csv", status=1).err
@@ -86,3 +89,17 @@ def test_the_printed_score_is_that_of_the_saved_model(sentemb, monkeypatch):
     assert score not in sentemb(line).out
     refusal = sentemb(f"{line} --max-megabytes 0.021", status=1).err
     assert "--max-megabytes 0.021 is too little" in refusal
+
+
+@pytest.mark.filterwarnings("default::sklearn_sentemb.exceptions.ColumnWarning")
+def test_each_column_that_does_not_fit_is_named_once(sentemb, monkeypatch):
+    rows = pd.read_csv("train.csv").eval("q1 = amount").eval("q2 = amount * 2")
+    rows.to_csv("train.csv")
+    columns = "--text body --feature q1 --feature q2 --label late"
+    sentemb(f"compare train.csv {columns} --method tfidf --folds 2 --save model")
+    rows.assign(q1=rows.q1.map("about {}".format), q2=rows.q2.map("over {}".format)).to_csv(
+        "new.csv"
+    )
+    monkeypatch.setattr(reader, "_BATCH_ROWS", 400)
+    warned = sentemb("predict model new.csv --explain").err.splitlines()
+    assert [line.split("'")[1] for line in warned] == ["q1", "q2"]

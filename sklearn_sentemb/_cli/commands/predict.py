@@ -1,5 +1,6 @@
 """sentemb predict"""
 
+import warnings
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from ..._base.classifier import confidence_of
 from ..._utils.arrays import Array
+from ...exceptions import SentembWarning
 from ..inputs import (
     InputRows,
     TextColumns,
@@ -115,7 +117,9 @@ def _results(model: ModelFile, X: Any, args: Namespace) -> dict[str, Any]:
     if args.explain:
         names = [*model.text_columns, *model.joined_columns]
         names = [model.joined_into] if model.joined_into else names
-        columns["words"] = strongest_words(model.estimator, X, names, chosen)
+        # The prediction has warned of these rows already.
+        with warnings.catch_warnings(action="ignore", category=SentembWarning):
+            columns["words"] = strongest_words(model.estimator, X, names, chosen)
     return columns
 
 
