@@ -27,8 +27,9 @@ resolve() {
 }
 
 # One environment serves every step, since --exact removes all that the step does not need.
+# The wheel is built anew, since uv's cache misses edits to the sources.
 install() {
-    uv pip install --exact -c "$folder/pins.txt" "$@"
+    uv pip install --exact --reinstall-package sklearn-sentemb -c "$folder/pins.txt" "$@"
 }
 
 # As in the Makefile, pip installs PyTorch, so that its settings and TORCH_INDEX choose the build.
@@ -47,7 +48,7 @@ for step in ${EXTRAS:-core static zh approximate dask cli neural sbert onnx port
     case $step in
         core)
             resolve pyproject.toml
-            install -e .
+            install .
             ;;
         portable) # What runs the folder that the step "onnx" wrote.
             grep -oE '"(onnxruntime|tokenizers)>=[^"]*' pyproject.toml | tr -d '"' | resolve -
@@ -61,7 +62,7 @@ for step in ${EXTRAS:-core static zh approximate dask cli neural sbert onnx port
             ;;
         *)
             resolve pyproject.toml --extra "$step"
-            install -e ".[$step]"
+            install ".[$step]"
             ;;
     esac
     "$python" tests/extras/jobs.py "$step" "$end" "$folder"
