@@ -21,7 +21,7 @@ from .._base.targets import (
 )
 from .._features.terms import HashIndex, number_words, string_hashes
 from .._stored.state import Field
-from .._text.containers import Text, batches, read_columns
+from .._text.containers import Text, batches, joined, number_distinct, read_columns
 from .._text.tokenizer import Tokenizer
 from .._utils.arrays import Array
 from .._utils.params import BOOLEAN
@@ -31,7 +31,7 @@ from .._vectors.word_vectors import WordVectors, table_of
 from .copies import number_copies
 from .differences import PairTerms, row_cosines, term_differences, vector_differences
 from .pair_model import PairModel
-from .pairs import PairEstimator, spearman
+from .pairs import PairEstimator, check_pairs, spearman
 
 _FEWEST_TEXTS = 3  # A rarer word may be in one pair alone. It counts as an unknown one.
 _PRIOR_COPIES = 5  # As if so many pairs of copies had the class whose pairs are the most alike.
@@ -43,6 +43,7 @@ class Differences(NamedTuple):
     measures: Array  # The first is the distance of the texts' vectors.
     words: Any  # Sparse: the known words that only one of the texts has.
     are_copies: Array
+    are_wordless: Array  # Neither text has a word, so no measure says anything.
 
 
 def _pair_batches(texts: list[Text]) -> Iterator[list[Text]]:
@@ -51,6 +52,15 @@ def _pair_batches(texts: list[Text]) -> Iterator[list[Text]]:
         whole = rest + batch
         whole, rest = whole[: len(whole) // 2 * 2], whole[len(whole) // 2 * 2 :]
         yield from [whole] if whole else []
+
+
+def _weighted(texts: list[Text], y: Any, sample_weight: Any) -> tuple[list[Text], list[Any], Array]:
+    """The pairs that have a weight, with their targets and their weights, whose mean is 1."""
+    check_pairs(texts, y)
+    weights = read_weights(sample_weight, len(y))
+    rows = np.flatnonzero(weights := weights / weights.max())
+    texts = [texts[2 * row + side] for row in rows for side in (0, 1)]
+    return texts, [y[row] for row in rows], weights[rows] / weights[rows].mean()
 
 
 @parameters
@@ -80,11 +90,14 @@ class AlignedPairs(PairEstimator):
         self._words_ = HashIndex(hashes[known])
         # The last is for unknown words.
         self._rarities_ = 1 + np.log((len(texts) + 1) / np.append(counts[known] + 1, _FEWEST_TEXTS))
-        measures, words, copies = zip(*map(self._differences, _pair_batches(texts)), strict=True)
+        measures, words, *flags = zip(*map(self._differences, _pair_batches(texts)), strict=True)
         found = Differences(
-            np.vstack(measures), sparse.vstack(words, "csr"), np.concatenate(copies)
+            np.vstack(measures), sparse.vstack(words, "csr"), *map(np.concatenate, flags)
         )
-        self._model_ = PairModel.fit(found.measures, found.words, targets, weights, loss)
+        # A pair is a copy of itself with its texts swapped, too.
+        sides = np.sort(number_distinct(texts)[1].reshape(-1, 2), axis=1)
+        copies = sides[:, 0] * len(texts) + sides[:, 1]
+        self._model_ = PairModel.fit(found.measures, found.words, targets, weights, copies, loss)
         return found
 
     @cached_property
@@ -107,14 +120,18 @@ class AlignedPairs(PairEstimator):
         # The rule for copies is slow, so it judges only the pairs that may be some.
         likely = np.flatnonzero(are_copies := terms.have_same_words())
         copies = number_copies(texts[2 * pair + side] for pair in likely for side in (0, 1))
-        are_copies[likely] = copies[::2] == copies[1::2]
-        return Differences(np.vstack(measures).T, words, are_copies)
+        are_filled = np.array([bool(joined(texts[2 * pair]).strip()) for pair in likely], bool)
+        are_copies[likely] = (copies[::2] == copies[1::2]) & are_filled
+        are_wordless = terms.words.corpus.lengths.reshape(-1, 2).sum(axis=1) == 0
+        return Differences(np.vstack(measures).T, words, are_copies, are_wordless)
 
     def _scores(self, X: Any) -> Array:
-        self._check_fitted()
+        texts = self._read_pairs(X)
         scores = [np.empty((0, len(self._of_copies_)))]
-        for found in map(self._differences, _pair_batches(read_columns(X, 2))):
+        for found in map(self._differences, _pair_batches(texts)):
             scores.append(self._model_.scores(found.measures, found.words))
+            if found.are_wordless.any():
+                scores[-1][found.are_wordless] = self._model_.scores_of_unlike_pairs()
             scores[-1][found.are_copies] = self._of_copies_
         return np.concatenate(scores)
 
@@ -154,15 +171,16 @@ class PairRegressor(RegressorMixin, AlignedPairs):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit on pairs of shape (n_pairs, 2) and their scores."""
-        with self._fitting():
-            texts, scores = read_columns(X, 2), read_scores(y)
-            self._fit_embedder(texts, scores)
-            self._centre_, self._scale_ = float(scores.mean()), float(scores.std() or 1)
+        with self._fitting(X):
+            texts, kept, weights = _weighted(read_columns(X, 2), read_scores(y), sample_weight)
+            self._fit_embedder(texts, scores := np.array(kept))
+            self._centre_ = float(np.average(scores, weights=weights))
+            variance = np.average((scores - self._centre_) ** 2, weights=weights)
+            self._scale_ = float(np.sqrt(variance) or 1)
             self._range_ = [float(scores.min()), float(scores.max())]
             targets = (scores[:, None] - self._centre_) / self._scale_
-            weights = read_weights(sample_weight, len(scores))
             found = self._learn(texts, targets, weights, squared_loss)
-            is_distance = found.measures[:, 0] @ targets[:, 0] > 0
+            is_distance = found.measures[:, 0] @ (weights * targets[:, 0]) > 0
             self._of_copies_ = np.array([-np.inf if is_distance else np.inf])
         return self
 
@@ -217,17 +235,18 @@ class PairClassifier(ClassifierMixin, AlignedPairs):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit on pairs of shape (n_pairs, 2) and their labels."""
-        with self._fitting():
+        with self._fitting(X):
             texts = read_columns(X, 2)
-            labels = read_labels(y, len(texts) // 2)
+            texts, labels, weights = _weighted(
+                texts, read_labels(y, len(texts) // 2), sample_weight
+            )
             self._fit_embedder(texts, labels)
             self.classes_ = classes_of(labels)
             numbers = class_numbers(labels, self.classes_)
-            weights = read_weights(sample_weight, len(labels))
             weights = class_weighted(self.class_weight, self.classes_, numbers, weights)
             targets = np.eye(len(self.classes_))[numbers]
-            found = self._learn(texts, targets, weights, softmax_loss)
-            counts = targets[found.are_copies].sum(axis=0) + 0.02
+            found = self._learn(texts, targets, weights := weights / weights.mean(), softmax_loss)
+            counts = (weights * found.are_copies) @ targets + 0.02
             counts[np.argmin(found.measures[:, 0] @ targets / targets.sum(axis=0))] += _PRIOR_COPIES
             self._of_copies_ = np.log(counts)
         return self

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.optimize import minimize
 
+from .._base.folds import cross_fit, draw_folds
 from .._base.held_out import Loss
 from .._utils.arrays import Array
 
@@ -58,18 +59,25 @@ class Examples(NamedTuple):
         coef = units * best.x.reshape(shape)
         return coef[:n_smooth], coef[n_smooth:] * word_scale
 
-    def best_settings(self, loss: Loss, rng: np.random.Generator) -> tuple[float, float]:
+    def best_settings(
+        self, loss: Loss, copies: Array, rng: np.random.Generator
+    ) -> tuple[float, float]:
+        """Those that do best on a quarter of the pairs. `copies` is equal for equal pairs."""
         if len(self.weights) < _FEWEST_TO_CHOOSE:
             return _PENALTIES[0], _WORD_SCALES[0]
-        rows = rng.permutation(len(self.weights))[:_MOST_TO_CHOOSE]
-        held, rest = map(self.select, np.split(rows, [len(rows) // 4]))
+        sample = rng.permutation(len(self.weights))[:_MOST_TO_CHOOSE]
+        choices = list(product(_PENALTIES, _WORD_SCALES))
 
-        def held_out_loss(settings: tuple[float, float]) -> float:
-            of_smooth, of_words = rest.solve(loss, *settings)
-            scores = held.smooth @ of_smooth + held.words @ of_words
-            return float(loss(scores, held.targets)[0] @ held.weights)
+        def losses(train: Array, test: Array) -> list[float]:
+            rest, held = self.select(sample[train]), self.select(sample[test])
+            return [held.total_loss(loss, *rest.solve(loss, *one)) for one in choices]
 
-        return min(product(_PENALTIES, _WORD_SCALES), key=held_out_loss)
+        folds = draw_folds(np.zeros(len(sample), int), copies[sample], rng, n_folds=4)[:1]
+        return choices[int(np.argmin(cross_fit(losses, folds, len(sample))[0]))]
+
+    def total_loss(self, loss: Loss, of_smooth: Array, of_words: Array) -> float:
+        scores = self.smooth @ of_smooth + self.words @ of_words
+        return float(loss(scores, self.targets)[0] @ self.weights)
 
 
 class PairModel(NamedTuple):
@@ -83,7 +91,9 @@ class PairModel(NamedTuple):
     biases: Array
 
     @classmethod
-    def fit(cls, measures: Array, words: Any, targets: Array, weights: Array, loss: Loss) -> Self:
+    def fit(
+        cls, measures: Array, words: Any, targets: Array, weights: Array, copies: Array, loss: Loss
+    ) -> Self:
         rng = np.random.default_rng(0)
         means, spreads = measures.mean(axis=0), np.maximum(measures.std(axis=0), 0.02)
         rows = np.clip((measures - means) / spreads, -_FARTHEST, _FARTHEST)
@@ -95,10 +105,16 @@ class PairModel(NamedTuple):
             some = slice(start, start + _ROWS_AT_ONCE)
             smooth[some, 1:] = _kernel(rows[some], landmarks) @ whitening
         examples = Examples(smooth, words, targets, weights)
-        of_smooth, of_words = examples.solve(loss, *examples.best_settings(loss, rng))
+        of_smooth, of_words = examples.solve(loss, *examples.best_settings(loss, copies, rng))
         return cls(means, spreads, landmarks, whitening @ of_smooth[1:], of_words, of_smooth[0])
 
     def scores(self, measures: Array, words: Any) -> Array:
         rows = np.clip((measures - self.means) / self.spreads, -_FARTHEST, _FARTHEST)
         smooth = _kernel(rows, self.landmarks) @ self.landmark_weights
         return np.asarray(smooth + words @ self.word_weights + self.biases)
+
+    def scores_of_unlike_pairs(self) -> Array:
+        """The mean over the half of the landmarks whose first measure, a distance, is larger."""
+        rows = self.landmarks[self.landmarks[:, 0] >= np.median(self.landmarks[:, 0])]
+        smooth = _kernel(rows, self.landmarks) @ self.landmark_weights
+        return np.asarray(smooth.mean(axis=0) + self.biases)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
+from operator import eq
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from sklearn.frozen import FrozenEstimator
 from .._base.embedder import FEATURE_NAMES, PAIR_FEATURES, numbered
 from .._base.estimator import Estimator, parameters
 from .._base.targets import read_scores, read_weights
-from .._text.containers import Text, read_columns
+from .._text.containers import Text, column_names, read_columns
 from .._utils.arrays import Array
 from .._utils.params import offering, options, unfitted_copy
 from .differences import row_cosines
@@ -39,6 +40,13 @@ def spearman(found: Array, y: Any, sample_weight: Any) -> float:
     return float(covariance[0, 1] / np.sqrt(covariance[0, 0] * covariance[1, 1]))
 
 
+def check_pairs(texts: list[Text], y: Any) -> None:
+    if not texts:
+        raise ValueError("There are no pairs to fit on.")
+    if y is not None and len(y) != len(texts) // 2:
+        raise ValueError(f"There are {len(texts) // 2} pairs, but y has {len(y)} values.")
+
+
 @parameters
 class PairEstimator(Estimator):
     """Fits an embedder on pairs, and embeds their two sides."""
@@ -51,11 +59,18 @@ class PairEstimator(Estimator):
     }
     embedder: Any
 
+    def _read_pairs(self, X: Any) -> list[Text]:
+        """A frame's column that has a name from `fit` takes the place that it had there."""
+        self._check_fitted()
+        fitted, given = list(getattr(self, "feature_names_in_", ())), column_names(X)
+        if len(set(fitted)) == 2 and all(given.count(name) == 1 for name in fitted):
+            X = X[fitted]
+        elif len(given) == 2 and any(map(eq, fitted, given[::-1])) and len({*fitted, *given}) == 3:
+            X = X[given[::-1]]
+        return read_columns(X, 2)
+
     def _fit_embedder(self, texts: list[Text], y: Any) -> None:
-        if not texts:
-            raise ValueError("There are no pairs to fit on.")
-        if y is not None and len(y) != len(texts) // 2:
-            raise ValueError(f"There are {len(texts) // 2} pairs, but y has {len(y)} values.")
+        check_pairs(texts, y)
         self.embedder_ = unfitted_copy(self.embedder, "embedder")
         if isinstance(self.embedder, FrozenEstimator):
             return
@@ -112,7 +127,7 @@ class PairSimilarity(RegressorMixin, PairEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit on pairs of shape (n_pairs, 2) and, if given, their scores."""
-        with self._fitting():
+        with self._fitting(X):
             texts, scores = read_columns(X, 2), None if y is None else read_scores(y)
             self._fit_embedder(texts, scores)
             self._angular_ = self.metric == "angular"
@@ -131,8 +146,7 @@ class PairSimilarity(RegressorMixin, PairEstimator):
 
     def similarity(self, X: Any) -> Array:
         """Return each pair's raw similarity."""
-        self._check_fitted()
-        return self._similarity(read_columns(X, 2))
+        return self._similarity(self._read_pairs(X))
 
     def predict(self, X: Any) -> Array:
         """Return each pair's similarity on the scale of the fitted scores."""
@@ -196,8 +210,7 @@ class PairFeatures(TransformerMixin, PairEstimator):
 
     def transform(self, X: Any) -> Any:
         """Return float32 features with one row for each pair."""
-        self._check_fitted()
-        return self._combine(read_columns(X, 2))
+        return self._combine(self._read_pairs(X))
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Equal to ``fit(X, y).transform(X)``, but reads ``X`` only once."""

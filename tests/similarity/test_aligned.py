@@ -10,6 +10,7 @@ from sklearn_sentemb import (
     MeanEmbedder,
     NgramVectorizer,
     PairClassifier,
+    PairFeatures,
     PairRegressor,
     PairSimilarity,
     Tokenizer,
@@ -50,6 +51,52 @@ def test_weights():
 
     assert_allclose(odds(class_weight={1: 5}), odds(1 + 4 * np.array(SAME)))
     assert odds(class_weight={1: 5}).mean() > odds().mean() + 0.05
+
+
+@pytest.mark.parametrize("kind", [PairClassifier, PairRegressor])
+def test_the_scale_of_weights_does_not_matter_and_weight_zero_is_no_row(kind):
+    def outputs(*arguments):
+        model = kind(NgramVectorizer()).fit(*arguments)
+        return getattr(model, "predict_proba", model.predict)([*PAIRS, ("a cat", "a cat")])
+
+    weights = 1 + np.arange(len(PAIRS)) % 3
+    for scale in (1e-6, 1000):
+        assert_allclose(outputs(PAIRS, SAME, scale * weights), outputs(PAIRS, SAME, weights), 1e-4)
+    more = [("a zebra", "a zebra"), *PAIRS], [999, *SAME], [0, *weights]
+    assert_array_equal(outputs(*more), outputs(PAIRS, SAME, weights))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        PairClassifier(MeanEmbedder(table()), symmetric=False),
+        PairRegressor(MeanEmbedder(table()), symmetric=False),
+        PairFeatures(MeanEmbedder(table())),
+    ],
+)
+def test_columns_are_matched_by_name(model):
+    frame = pd.DataFrame(PAIRS, columns=["question", "answer"])
+    model.fit(frame, SAME)
+    run = next(
+        getattr(model, n) for n in ("transform", "predict_proba", "predict") if hasattr(model, n)
+    )
+    swapped = frame[["answer", "question"]]
+    for X in (
+        swapped,
+        swapped.assign(other=1),
+        swapped.rename(columns={"question": "query"}),
+        frame.set_axis(["a", "b"], axis=1),
+    ):
+        assert_array_equal(run(X), run(PAIRS))
+
+
+def test_texts_without_words_and_near_copies_are_no_sure_match():
+    classifier = PairClassifier(NgramVectorizer()).fit(PAIRS, SAME)
+    regressor = PairRegressor(NgramVectorizer()).fit(PAIRS, SAME)
+    pairs = [("", ""), (" ", " "), ("?", "!")]
+    assert classifier.predict_proba(pairs)[:, 1].max() < 0.5
+    assert regressor.predict(pairs).max() < 0.5
+    assert not regressor._differences(["-$50 cat", "$50 cat"]).are_copies.any()
 
 
 def test_storing_and_refusals():

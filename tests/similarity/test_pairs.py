@@ -27,7 +27,7 @@ from sklearn_sentemb.exceptions import MissingTextWarning
 from tests.samples import table, topic_pairs, topic_texts
 
 PAIRS, SAME = topic_pairs()
-COMPASS = MeanEmbedder({"north": [0, 1], "east": [2, 0], "south": [0, -3]})
+COMPASS = MeanEmbedder({"north": [0, 1], "east": [2, 0], "south": [0, -3]}, normalize=False)
 BEARINGS = [("north", "north"), ("north", "east"), ("north", "south"), ("north", "")]
 
 
