@@ -3,6 +3,11 @@
 It only proposes candidates. Their cosines are computed exactly, from the vectors themselves.
 """
 
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 
 from .._utils.arrays import Array
@@ -13,14 +18,37 @@ _ROWS_IN_A_LIST, _SAMPLED_FOR_A_LIST = 250, 30
 _GRAPH_BREADTH = 32
 _ROWS_AT_ONCE = 2**14
 _VALUES_AT_ONCE = 2**22
+_FIRST_PROCESS = os.getpid()
+
+
+@contextmanager
+def _running() -> Iterator[None]:
+    """Run faiss on one thread wherever OpenMP's are unsafe.
+
+    They do not survive a fork, and waiting for them never ends. On macOS, faiss and PyTorch each
+    bring their own OpenMP, and the process crashes if both start threads.
+    """
+    faiss = require("faiss", "approximate")
+    before = faiss.omp_get_max_threads()
+    if os.getpid() != _FIRST_PROCESS or sys.platform == "darwin":
+        faiss.omp_set_num_threads(1)
+    try:
+        yield
+    finally:
+        faiss.omp_set_num_threads(before)
 
 
 class ApproximateIndex:
-    """It starts empty, with lists that suit a sample of `rows`."""
+    """It starts empty, with lists that suit a sample of `rows`.
 
+    Rows of zeros are left out. faiss measures distances, by which they are nearer than most.
+    """
+
+    @_running()
     def __init__(self, rows: Array) -> None:
         faiss, self.n_sampled_from = require("faiss", "approximate"), len(rows)
-        n_lists, self._width = len(rows) // _ROWS_IN_A_LIST, rows.shape[1] + rows.shape[1] % 2
+        numbers, self.n_rows = np.flatnonzero(rows.any(axis=1)), 0
+        n_lists, self._width = len(numbers) // _ROWS_IN_A_LIST, rows.shape[1] + rows.shape[1] % 2
         # A graph finds the lists, so that adding a row takes about the same time at any size.
         self._lists = faiss.IndexHNSWFlat(self._width, 32)
         self._index = faiss.IndexIVFPQFastScan(
@@ -30,12 +58,8 @@ class ApproximateIndex:
         self._index.cp.spherical = True
         self._index.cp.min_points_per_centroid, self._index.cp.niter = 1, 6
         self._index.pq.cp.max_points_per_centroid, self._index.quantizer_trains_alone = 64, 2
-        sample = np.random.default_rng(0).permutation(len(rows))[: _SAMPLED_FOR_A_LIST * n_lists]
+        sample = np.random.default_rng(0).permutation(numbers)[: _SAMPLED_FOR_A_LIST * n_lists]
         self._index.train(self._padded(rows[np.sort(sample)]))
-
-    @property
-    def n_rows(self) -> int:
-        return int(self._index.ntotal)
 
     @property
     def n_lists(self) -> int:
@@ -45,12 +69,16 @@ class ApproximateIndex:
         """Each two values are compressed together."""
         return np.pad(rows, [(0, 0), (0, self._width - rows.shape[1])])
 
+    @_running()
     def add(self, rows: Array, numbers: Array) -> None:
         """Add the rows of these numbers."""
         self._index.quantizer = self._lists
         for some in np.array_split(numbers, len(numbers) // _ROWS_AT_ONCE + 1):
-            self._index.add_with_ids(self._padded(rows[some]), some)
+            has_vector = (block := rows[some]).any(axis=1)
+            self._index.add_with_ids(self._padded(block[has_vector]), some[has_vector])
+            self.n_rows += len(some)
 
+    @_running()
     def candidates(
         self, queries: Array, rows: Array, count: int, n_lists: int
     ) -> tuple[Array, Array]:
@@ -59,6 +87,7 @@ class ApproximateIndex:
         self._index.quantizer = self._lists.storage if n_lists > _GRAPH_BREADTH else self._lists
         self._index.nprobe = n_lists
         found = self._index.search(self._padded(queries), count)[1]
+        found[found >= len(rows)] = -1  # Another thread has added them meanwhile.
         cosines = np.empty(found.shape, np.float32)
         step = _VALUES_AT_ONCE // (count * self._width) + 1
         for start in range(0, len(found), step):

@@ -1,14 +1,16 @@
 """Find rows of length 1 by their cosines: exactly, one tile at a time, or approximately."""
 
-import threading
+from copy import copy
 from functools import partial
+from operator import eq, gt
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from tqdm.auto import tqdm
 
-from .._utils.arrays import Array, Growing, State, Undo
+from .._utils.arrays import Array, Growing, State
+from .._utils.threads import ForkSafeLock
 from .approximate import FEWEST_ROWS, ApproximateIndex
 
 _QUERIES_AT_ONCE, _ROWS_AT_ONCE = 512, 16_384
@@ -18,6 +20,7 @@ _ROWS_SAMPLED, _TYPICAL_NEIGHBOUR, _SHARE_OF_DISTANCE = 500, 10, 0.15
 # How many of the approximate index's lists are read, and how many of their rows are checked.
 _LISTS_FOR_NEIGHBOURS, _SPARE_CANDIDATES = 230, 50
 _LISTS_FOR_DUPLICATES, _LEADERS_CHECKED = 12, 4
+_lock = ForkSafeLock()  # A search changes the approximate index's settings.
 
 
 def cosines_of(left: Any, right: Any) -> Array:
@@ -26,9 +29,14 @@ def cosines_of(left: Any, right: Any) -> Array:
 
 
 def highest(values: Array, count: int) -> Array:
-    """The places of each row's highest values, in no order."""
+    """The places of each row's highest values, in no order. Of equal ones, the first are taken."""
     count = min(count, values.shape[1])
-    return np.argpartition(values, -count, axis=1)[:, -count:]
+    places = np.argpartition(values, -count, axis=1)[:, -count:]
+    lowest = np.take_along_axis(values, places[:, :1], axis=1)
+    for row in np.flatnonzero(np.count_nonzero(values >= lowest, axis=1) > count):
+        above, equal = (np.flatnonzero(one(values[row], lowest[row])) for one in (gt, eq))
+        places[row] = np.append(above, equal)[:count]
+    return places
 
 
 def best_first(scores: Array, places: Array, count: int) -> tuple[Array, Array]:
@@ -53,7 +61,8 @@ def _nearest_approximately(
     n_lists = min(_LISTS_FOR_NEIGHBOURS, index.n_lists // 4)
     candidates = index.candidates(queries, rows, 2 * count + _SPARE_CANDIDATES, n_lists)
     cosines, places = best_first(*candidates, count)
-    if (is_short := places[:, -1] < 0).any():  # Its lists had too few rows.
+    # Its lists had too few rows, or some that are farther than a row of zeros.
+    if (is_short := cosines[:, -1] < 0).any():
         cosines[is_short], places[is_short] = _nearest_in_block(queries[is_short], rows, count)
     return cosines, places
 
@@ -127,14 +136,20 @@ def automatic_threshold(rows: Any) -> float:
     return max(0.9, 1 - _SHARE_OF_DISTANCE * (1 - float(np.median(cosines[:, -1]))))
 
 
+def appended(array: Growing, values: Array) -> Growing:
+    """A longer array, which may share its memory. Whoever reads the shorter one sees no change."""
+    longer, n_rows = copy(array), len(array.values) + len(values)
+    longer.put(n_rows, np.arange(len(array.values), n_rows), values, undo=[])
+    return longer
+
+
 class VectorIndex:
-    """Dense or sparse rows that grow. An approximate index of them is built when it is needed."""
+    """Dense or sparse rows. An approximate index of them is built when it is needed."""
 
     def __init__(self, rows: Any) -> None:
         self._blocks = [rows] if sparse.issparse(rows) else []
         self._dense = None if self._blocks else Growing(rows)
         self._index: ApproximateIndex | None = None
-        self._lock = threading.Lock()
 
     @property
     def rows(self) -> Any:
@@ -142,24 +157,25 @@ class VectorIndex:
             self._blocks = [sparse.vstack(self._blocks, "csr")]
         return self._dense.values if self._dense else self._blocks[0]
 
-    def add(self, rows: Any, undo: Undo) -> None:
+    def with_rows(self, rows: Any) -> Self:
+        longer = copy(self)
         if self._dense:
-            places = len(self._dense.values) + np.arange(len(rows))
-            self._dense.put(places[-1] + 1, places, rows, undo)
+            longer._dense = appended(self._dense, rows)
         else:
-            undo.append(partial(self._blocks.__delitem__, slice(len(self._blocks), None)))
-            self._blocks.append(rows)
+            longer._blocks = [*self._blocks, rows]
+        return longer
 
     def _gains(self, is_approximate: bool) -> bool:
-        return is_approximate and self._dense is not None and len(self.rows) >= FEWEST_ROWS
+        is_possible = is_approximate and self._dense is not None
+        return is_possible and int(self.rows.any(axis=1).sum()) >= FEWEST_ROWS
 
     def nearest(
         self, queries: Any, count: int, is_approximate: bool, verbose: bool
     ) -> tuple[Array, Array]:
-        if not self._gains(is_approximate):
-            return nearest(queries, self.rows, count, verbose)
-        with self._lock:
-            rows = self.rows
+        rows = self.rows
+        if not ((is_approximate and self._index) or self._gains(is_approximate)):
+            return nearest(queries, rows, count, verbose)
+        with _lock:
             if self._index is None or len(rows) > 2 * self._index.n_sampled_from:
                 self._index = ApproximateIndex(rows)
             self._index.add(rows, np.arange(self._index.n_rows, len(rows)))
@@ -172,8 +188,21 @@ class VectorIndex:
         return _leaders(self.rows, chosen, threshold, verbose, index)
 
     def to_state(self) -> State:
-        return {"rows": self.rows}
+        """Sparse rows become plain arrays, which skops opens without being told to trust them."""
+        if not sparse.issparse(rows := self.rows):
+            return {"rows": rows}
+        return {
+            "arrays": [rows.data, rows.indices, rows.indptr],
+            "shape": list(map(int, rows.shape)),
+        }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(state["rows"])
+        if "rows" in state:
+            return cls(state["rows"])
+        try:
+            rows = sparse.csr_array(tuple(state["arrays"]), tuple(state["shape"]), copy=True)
+            rows.check_format()  # SciPy's products check no bounds.
+        except ValueError as error:
+            raise ValueError("The stored index is damaged.") from error
+        return cls(rows)

@@ -1,5 +1,7 @@
 """An index of texts' stemmed words, which scores queries by BM25 and grows cheaply."""
 
+import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -27,17 +29,25 @@ should so some such than that the their them then there these they this those to
 when where which who why will with would you your 的 了 吗 呢
 """
 _LEFT_OUT = frozenset(_FUNCTION_WORDS.split())
+# Snowball's English stemmer used to cut these words as Porter's does.
+_STEMMED_ANEW = re.compile(
+    r"(?:emergen[ct]|evening|inter(?:cit|f|ment|na|n?e?ment|state|val)|lateral|organi|past[ei]"
+    r"|universa|universit|[aeo]([a-z])\1(?:ed|ing)).*|.*ogists?"
+)
 
 
-def _stems(words: list[str]) -> list[str]:
+def _stems(words: list[str], algorithm: str = "english") -> list[str]:
+    """Stored indexes rely on them, so the package admits only releases that give the same."""
     plain = [
         word if word.isascii() or word >= _END_OF_LATIN else strip_accents_unicode(word)
         for word in map(without_surrogates, words)
     ]
-    return list(Stemmer("english", 0).stemWords(plain))
+    return list(Stemmer(algorithm, 0).stemWords(plain))
 
 
-def _count(texts: Texts, tokenizer: Tokenizer, is_query: bool) -> tuple[sparse.coo_array, Array]:
+def _count(
+    texts: Texts, tokenizer: Tokenizer, stem: Callable[[list[str]], list[str]], is_query: bool
+) -> tuple[sparse.coo_array, Array]:
     """A row for each text, and a column for each of the sorted hashes of its terms.
 
     The terms are the words' stems, and in Chinese also each two neighbouring characters.
@@ -50,7 +60,7 @@ def _count(texts: Texts, tokenizer: Tokenizer, is_query: bool) -> tuple[sparse.c
         is_telling = is_word & ~np.array([word in _LEFT_OUT for word in words], bool)[ids]
         has_telling = np.bincount(rows[is_telling], minlength=corpus.n_texts) > 0
         is_word &= is_telling | ~has_telling[rows]
-    hashes = string_hashes(_stems(words))
+    hashes = string_hashes(stem(words))
     kinds = tokenizer._spelling.kinds[tokens.folded.take(tokens.spans[:, 0], mode="clip")]
     is_character = (kinds == IDEOGRAPH)[ids]
     firsts = np.flatnonzero(is_character[:-1] & is_character[1:] & (rows[:-1] == rows[1:]))
@@ -99,13 +109,26 @@ class KeywordIndex:
     segments: tuple[Postings, ...] = ()
     n_terms: float = 0
     tokenizer: Tokenizer = field(default_factory=Tokenizer)
+    may_have_older_stems: bool = False  # Then it is not known which release of Snowball made them.
 
     @property
     def n_texts(self) -> int:
         return sum(len(segment.lengths) for segment in self.segments)
 
+    def _has(self, term: str) -> bool:
+        key = string_hashes([term])[0]
+        return any(key in one.terms[one.terms.searchsorted(key) :][:1] for one in self.segments)
+
+    def _stems(self, words: list[str]) -> list[str]:
+        stems = _stems(words)
+        for place, word in enumerate(words if self.may_have_older_stems else ()):
+            if _STEMMED_ANEW.fullmatch(word) and not self._has(stems[place]):
+                older = _stems([word], "porter")[0]
+                stems[place] = older if self._has(older) else stems[place]
+        return stems
+
     def with_texts(self, texts: Texts) -> Self:
-        new = _postings(*_count(texts, self.tokenizer, is_query=False))
+        new = _postings(*_count(texts, self.tokenizer, self._stems, is_query=False))
         segments, n_terms = list(self.segments), self.n_terms + new.lengths.sum(dtype=float)
         while segments and len(segments[-1].lengths) <= 2 * len(new.lengths):
             new = _merged(segments.pop(), new)
@@ -113,7 +136,7 @@ class KeywordIndex:
 
     def _queries(self, texts: Texts) -> list[Queries]:
         """For each segment. A term's weight is its IDF, times its count in the query."""
-        counts, terms = _count(texts, self.tokenizer, is_query=True)
+        counts, terms = _count(texts, self.tokenizer, self._stems, is_query=True)
         by_query = counts.tocsr()
         ranges = [
             [one.offsets[one.terms.searchsorted(terms, side)] for side in ("left", "right")]
@@ -152,4 +175,4 @@ class KeywordIndex:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(tuple(map(_checked, state["segments"])), state["n_terms"], state["tokenizer"])
+        return replace(cls(**state), segments=tuple(map(_checked, state["segments"])))

@@ -1,6 +1,8 @@
 """An index of texts: search by keywords and by meaning, and find duplicates."""
 
 from dataclasses import KW_ONLY
+from functools import partial
+from importlib.util import find_spec
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -9,11 +11,10 @@ from sklearn import config_context
 from sklearn.preprocessing import normalize
 
 from .._base.estimator import Estimator, parameters
-from .._features.terms import string_hashes
 from .._stored.state import Field
 from .._text.containers import Text, as_rows, joined, read_texts, read_training_texts
-from .._utils.arrays import Array, Growing, Undo, number_by_first
-from .._utils.errors import require
+from .._utils.arrays import Array, number_by_first
+from .._utils.errors import check_memory, require
 from .._utils.params import (
     AUTO,
     NONE,
@@ -25,9 +26,8 @@ from .._utils.params import (
     options,
     unfitted_copy,
 )
-from .copies import Duplicates
-from .cosines import NEARLY_ONE, VectorIndex, automatic_threshold, best_first, cosines_of, highest
-from .keywords import KeywordIndex
+from .contents import Contents, are_blank, exact_hashes
+from .cosines import NEARLY_ONE, automatic_threshold, best_first, cosines_of, highest
 
 Threshold = float | Literal["auto"] | None
 
@@ -54,6 +54,7 @@ class NearestTexts(Estimator):
     """Search among texts by keywords and by any embedder's cosines, and find duplicates.
 
     It is stored without its texts. A text whose vector is zero has the cosine 0 with every other.
+    While one thread adds texts, others may search: they see the index before or after that.
 
     Parameters
     ----------
@@ -105,18 +106,12 @@ class NearestTexts(Estimator):
         "keyword_weight": SHARE,
         "algorithm": options("exact", "approximate"),
     }
-    _stored = {
-        "vectors": Field("_vectors_", VectorIndex.to_state, VectorIndex.from_state),
-        "keywords": Field("_keywords_", KeywordIndex.to_state, KeywordIndex.from_state),
-        "duplicates": Field("_duplicates_", Duplicates.to_state, Duplicates.from_state),
-        "text_hashes": Field("_text_hashes_", Growing.share, Growing),
-    }
+    _stored = {"contents": Field("_contents_", Contents.to_state, Contents.from_state)}
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Index the texts to search among. ``y`` goes to an embedder that learns from labels."""
-        with self._fitting() as undo:
-            self._start(texts := list(read_training_texts(X)), y)
-            self._add(texts, undo)
+        with self._fitting():
+            self._start(list(read_training_texts(X)), y)
         return self
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
@@ -124,62 +119,54 @@ class NearestTexts(Estimator):
 
         The embedder is fitted on the first texts alone, so that earlier vectors stay valid.
         """
-        with self._fitting(resume=True) as undo:
-            if not hasattr(self, "n_texts_"):
-                self._start(texts := list(read_training_texts(X)), y)
-            elif not (texts := list(read_texts(X))):
-                return self
-            self._add(texts, undo)
+        with self._fitting(resume=True):
+            if not hasattr(self, "_contents_"):
+                self._start(list(read_training_texts(X)), y)
+            elif texts := list(read_texts(X)):
+                self._add(self._contents_, texts)
         return self
 
     def _start(self, texts: list[Text], y: Any) -> None:
         if self.embedder is None and (self.query_embedder is not None or self._is_approximate):
             raise ValueError('query_embedder and algorithm="approximate" need an embedder.')
-        if self._is_approximate:
+        # It is imported only once there are enough texts to use it, since it can upset PyTorch.
+        if self._is_approximate and find_spec("faiss") is None:
             require("faiss", "approximate")
         self.embedder_, self.query_embedder_ = (
             None if (one := getattr(self, name)) is None else unfitted_copy(one, name).fit(texts, y)
             for name in ("embedder", "query_embedder")
         )
-        self.n_texts_, self._text_hashes_ = 0, Growing(np.empty(0, np.uint64))
-        self._keywords_, self._duplicates_ = KeywordIndex(), Duplicates()
+        self._add(Contents.empty(), texts)
 
-    def _add(self, texts: list[Text], undo: Undo) -> None:
-        if self.embedder_ is not None:
-            vectors = _unit_vectors(self.embedder_, texts)
-            if self._is_approximate and sparse.issparse(vectors):
-                raise ValueError('algorithm="approximate" needs an embedder of dense vectors.')
-            if self.n_texts_:
-                self._vectors_.add(vectors, undo)
-            else:
-                self._vectors_: VectorIndex = VectorIndex(vectors)
-        strings, rows = list(map(joined, texts)), self.n_texts_ + np.arange(len(texts))
-        # An index that was stored with vectors alone stays so.
-        if hasattr(self, "_keywords_"):
-            self._keywords_ = self._keywords_.with_texts(texts)
-            self._duplicates_.add(strings, undo)
-        self.n_texts_ += len(texts)
-        self._text_hashes_.put(self.n_texts_, rows, string_hashes(strings), undo)
+    def _add(self, contents: Contents, texts: list[Text]) -> None:
+        vectors = None if self.embedder_ is None else _unit_vectors(self.embedder_, texts)
+        if self._is_approximate and sparse.issparse(vectors):
+            raise ValueError('algorithm="approximate" needs an embedder of dense vectors.')
+        self._contents_: Contents = contents.with_texts(texts, vectors)
+
+    def _contents(self) -> Contents:
+        """Each call reads them once, since another thread may replace them."""
+        self._check_fitted()
+        return self._contents_
 
     @property
     def _is_approximate(self) -> bool:
         return self.algorithm == "approximate"
 
-    def _vector_index(self) -> VectorIndex:
-        if self.embedder_ is None:
-            raise ValueError(
-                "Cosines need an embedder, as in NearestTexts(StaticEmbedder()). Without one, use "
-                "search, and duplicates without a threshold."
-            )
-        return self._vectors_
+    @property
+    def n_texts_(self) -> int:
+        """How many texts the index has."""
+        return self._contents_.n_texts
 
     @property
     def vectors_(self) -> Any:
         """The fitted texts' vectors, at length 1: an array or a sparse matrix."""
-        return self._vectors_.rows
+        if self._contents_.vectors is None:
+            raise AttributeError("An index without an embedder has no vectors_.")
+        return self._contents_.vectors.rows
 
     def _embed(self, texts: list[Text], are_queries: bool = True) -> Any:
-        rows = self._vector_index().rows
+        rows = self._contents_.vector_index().rows
         has_own = are_queries and self.query_embedder_ is not None
         embedder = self.query_embedder_ if has_own else self.embedder_
         vectors = _unit_vectors(embedder, texts) if texts else rows[:0]
@@ -218,45 +205,33 @@ class NearestTexts(Estimator):
             Positions among the fitted texts. Where no further text shares a keyword or has a
             positive cosine, the row is -1 and the score is minus infinity.
         """
-        self._check_fitted()
+        contents = self._contents()
         SHARE.check(self.keyword_weight, "keyword_weight")
-        texts, count, mask = list(read_texts(queries)), self._count(n_neighbors), self._mask(where)
+        texts, count = list(read_texts(queries)), self._count(n_neighbors)
+        mask = None if where is None else _read_mask(where, contents.n_texts)
+        _check_size(len(texts), count)
         scores, rows = (
             np.full((len(texts), count), -np.inf, np.float32),
             np.full((len(texts), count), -1),
         )
-        count = min(count, self.n_texts_)
-        is_lexical = self.embedder_ is None or self._keyword_weight == 1
-        step = _SCORES_AT_ONCE // (count if is_lexical else self.n_texts_) + 1
+        count = min(count, contents.n_texts)
+        find, n_scores = partial(self._best_by_both, contents), contents.n_texts
+        if contents.keywords and (self.embedder_ is None or self.keyword_weight == 1):
+            find, n_scores = partial(contents.keywords.best), count
+        step = _SCORES_AT_ONCE // n_scores + 1
         for start in range(0, len(texts), step):
-            some = texts[start : start + step]
-            find = self._keywords_.best if is_lexical else self._best_by_both
+            found = find(texts[start : start + step], count, mask)
             block = slice(start, start + step), slice(count)
-            scores[block], rows[block] = best_first(*find(some, count, mask), count)
+            scores[block], rows[block] = best_first(*found, count)
         return np.where(rows < 0, np.float32(-np.inf), scores), rows
 
-    @property
-    def _keyword_weight(self) -> float:
-        return float(self.keyword_weight) if hasattr(self, "_keywords_") else 0
-
-    def _mask(self, where: Any) -> Array | None:
-        if where is None:
-            return None
-        mask = where if isinstance(where, np.ndarray) else np.array(as_rows(where))
-        if mask.shape != (self.n_texts_,) or mask.dtype != bool:
-            raise ValueError(
-                f"where must have True or False for each of the {self.n_texts_:,} texts, but has "
-                f"{mask.size:,} values of type {mask.dtype}."
-            )
-        return mask
-
     def _best_by_both(
-        self, texts: list[Text], count: int, mask: Array | None
+        self, contents: Contents, texts: list[Text], count: int, mask: Array | None
     ) -> tuple[Array, Array]:
-        scores = cosines_of(self._embed(texts), self.vectors_)
+        scores = cosines_of(self._embed(texts), contents.vector_index().rows)
         is_match = scores > 0
-        if weight := self._keyword_weight:
-            of_keywords = self._keywords_.scores(texts)
+        if contents.keywords and (weight := float(self.keyword_weight)):
+            of_keywords = contents.keywords.scores(texts)
             is_match |= of_keywords > 0
             scores = (1 - weight) * _standardised(scores) + weight * _standardised(of_keywords)
         scores[~is_match if mask is None else ~(is_match & mask)] = -np.inf
@@ -284,18 +259,19 @@ class NearestTexts(Estimator):
         indices : array of shape (n_queries, n_neighbors)
             Positions among the fitted texts.
         """
-        self._check_fitted()
-        count, n_others = self._count(n_neighbors), self.n_texts_ - (X is None)
+        contents = self._contents()
+        count, n_others = self._count(n_neighbors), contents.n_texts - (X is None)
         if count > n_others:
             raise ValueError(f"n_neighbors is {count}, but there are {n_others} texts to find.")
-        queries = self._vector_index().rows if X is None else self._embed(list(read_texts(X)))
-        cosines, indices = self._nearest(queries, count + (X is None))
+        index = contents.vector_index()
+        queries = index.rows if X is None else self._embed(list(read_texts(X)))
+        _check_size(queries.shape[0], count)
+        cosines, indices = index.nearest(
+            queries, count + (X is None), self._is_approximate, self.verbose
+        )
         if X is None:
             cosines, indices = without_own_row(cosines, indices)
         return (np.clip(1 - cosines, 0, 2), indices) if return_distance else indices
-
-    def _nearest(self, queries: Any, count: int) -> tuple[Array, Array]:
-        return self._vectors_.nearest(queries, count, self._is_approximate, self.verbose)
 
     def duplicates(self, threshold: Threshold = None) -> Array:
         """Give each fitted text a group number, which duplicates share.
@@ -303,22 +279,27 @@ class NearestTexts(Estimator):
         Parameters
         ----------
         threshold : float, "auto" or None, default=None
-            With None, duplicates say the same: they differ only in case, spacing, punctuation and
-            typos in long words. A number matches by meaning: each text's cosine similarity with
-            the first text of its group reaches it. "auto" takes such a number from the embedder's
-            own cosines, and at least 0.9. Equal texts always share a group.
+            With None, duplicates say the same: they differ only in what is known to be harmless,
+            such as spacing, final marks, the case of ordinary words and typos in long ones. A
+            number matches by meaning: each text's cosine similarity with the first text of its
+            group reaches it. "auto" takes such a number from the embedder's own cosines, and at
+            least 0.9. Equal texts always share a group, but a blank text duplicates nothing.
 
         Returns
         -------
         array of shape (n_texts,)
             Groups are numbered from 0, in the order of their first texts.
         """
-        if (cosine := self._least_cosine(threshold)) is None:
-            return number_by_first(self._duplicates_.groups())
-        numbers = number_by_first(self._text_hashes_.values)
-        firsts = np.unique(numbers, return_index=True)[1]
-        leaders = self._vectors_.leaders(firsts, cosine, self._is_approximate, self.verbose)
-        return number_by_first(leaders[numbers])
+        contents = self._contents()
+        if threshold is None and contents.duplicates:
+            return contents.duplicates.groups(contents.n_texts)
+        cosine, hashes = _least_cosine(contents, threshold), contents.text_hashes.values
+        groups, filled = np.arange(len(hashes)), np.flatnonzero(~are_blank(hashes))
+        numbers = number_by_first(hashes[filled])
+        firsts = filled[np.unique(numbers, return_index=True)[1]]
+        index = contents.vector_index()
+        groups[filled] = index.leaders(firsts, cosine, self._is_approximate, self.verbose)[numbers]
+        return number_by_first(groups)
 
     def duplicates_of(self, X: Any, threshold: Threshold = None) -> Array:
         """Find the fitted text that each new text duplicates, as in a check for leaked test rows.
@@ -326,25 +307,42 @@ class NearestTexts(Estimator):
         ``threshold`` means what it does in ``duplicates``. The result has a position among the
         fitted texts for each new one, or -1. Nothing is added to the index.
         """
-        cosine, texts = self._least_cosine(threshold), list(read_texts(X))
+        contents, texts = self._contents(), list(read_texts(X))
         strings = list(map(joined, texts))
-        if cosine is None:
-            return _first_places(*np.split(self._duplicates_.groups(strings), [self.n_texts_]))
-        equal = _first_places(self._text_hashes_.values, string_hashes(strings))
-        cosines, rows = self._nearest(self._embed(texts, are_queries=False), 1)
-        return np.where((equal < 0) & (cosines[:, 0] >= cosine), rows[:, 0], equal)
+        if threshold is None and contents.duplicates:
+            return contents.duplicates.find(strings, contents.n_texts)
+        cosine, known = _least_cosine(contents, threshold), contents.text_hashes.values
+        equal = _first_places(known, hashes := exact_hashes(strings))
+        cosines, rows = contents.vector_index().nearest(
+            self._embed(texts, are_queries=False), 1, self._is_approximate, self.verbose
+        )
+        found = np.where((equal < 0) & (cosines[:, 0] >= cosine), rows[:, 0], equal)
+        return np.where(are_blank(hashes) | are_blank(known[found]), -1, found)
 
-    def _least_cosine(self, threshold: Threshold) -> float | None:
-        """None if the texts must say the same, which an index of vectors alone cannot tell."""
-        self._check_fitted()
-        (NONE | AUTO | _COSINE).check(threshold, "threshold")
-        if threshold is None and hasattr(self, "_duplicates_"):
-            return None
-        rows = self._vector_index().rows
-        if threshold is None or threshold == "auto":
-            firsts = np.sort(np.unique(self._text_hashes_.values, return_index=True)[1])
-            threshold = automatic_threshold(rows if len(firsts) == self.n_texts_ else rows[firsts])
-        return min(threshold, NEARLY_ONE)
+
+def _check_size(n_queries: int, count: int) -> None:
+    """A score and a row take the memory of three floats."""
+    check_memory(3.0 * n_queries * count, "the results", n_neighbors=count)
+
+
+def _read_mask(where: Any, n_texts: int) -> Array:
+    mask = where if isinstance(where, np.ndarray) else np.array(as_rows(where))
+    if mask.shape != (n_texts,) or mask.dtype != bool:
+        raise ValueError(
+            f"where must have True or False for each of the {n_texts:,} texts, but has "
+            f"{mask.size:,} values of type {mask.dtype}."
+        )
+    return mask
+
+
+def _least_cosine(contents: Contents, threshold: Threshold) -> float:
+    """An index of vectors alone cannot tell what says the same, so None means "auto" for it."""
+    (NONE | AUTO | _COSINE).check(threshold, "threshold")
+    rows = contents.vector_index().rows
+    if threshold is None or threshold == "auto":
+        firsts = np.sort(np.unique(contents.text_hashes.values, return_index=True)[1])
+        threshold = automatic_threshold(rows if len(firsts) == contents.n_texts else rows[firsts])
+    return min(threshold, NEARLY_ONE)
 
 
 def without_own_row(scores: Array, rows: Array) -> tuple[Array, Array]:

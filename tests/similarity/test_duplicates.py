@@ -2,13 +2,17 @@
 
 import pickle
 import random
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from sklearn_sentemb import DANClassifier, MeanEmbedder, NearestTexts, NgramVectorizer
+from sklearn_sentemb._features.terms import string_hashes
+from sklearn_sentemb._similarity import copies
 from sklearn_sentemb._similarity.copies import number_duplicates
+from sklearn_sentemb._similarity.wording import readings
 
 NOTICE = "Your order of {} has {}been shipped, and will arrive within three working days from today"
 
@@ -20,15 +24,18 @@ NOTICE = "Your order of {} has {}been shipped, and will arrive within three work
         ("I can't log in", "I cant login", "i can’t log-in."),
         ("I can not pay", "I cannot pay"),
         ("It costs $1,000.50.", "it costs $ 1,000.50"),
-        ("Straße café", "STRASSE cafe\u0301"),
+        ("Straße café", "straße cafe\u0301"),
         ("我的卡丢了。", "我的卡 丢了!"),
         ("The parcel was recieved", "The parcel was received", "the parcel was receivd."),
         ("a delivery is late", "a deilvery is late", "a dellivery is late", "a delivary is late"),
-        (
-            "Die Lieferung ist verspätet",
-            "Die Lieferung ist verspätet!",
-            "die Lieferung ist vesrpätet",
-        ),
+        ("Die Lieferung ist verspätet", "die  Lieferung ist verspätet!"),
+        ("Hi, my card is lost. Please help!", "hi my card is lost, please help"),
+        ("URGENT: my iPhone is GONE", "urgent: my iphone is gone", "Urgent: My Iphone Is Gone"),
+        ("he said “fine” – twice", 'he said "fine" - twice', 'ｈｅ said "fine"\u200b - twice'),
+        ("it takes 5 kg and 10 %", "It takes 5kg and 10%."),
+        ("OK, the ATM has my PIN", "ok the atm has my pin"),
+        ("I recieved the pacrel at the station", "I received the parcel at the station"),
+        ("x = f(a)\r\n", "x = f(a)"),
         ("👍", " 👍"),
     ],
 )
@@ -60,6 +67,63 @@ def test_texts_that_say_the_same(texts):
         ("?", "!", ""),
         ("दिन", "दान", "दीन"),
         ("我喜欢", "我不喜欢"),
+        # Signs, operators and units.
+        ("-$50 refund", "$50 refund", "$-50 refund", "+$50 refund", "($50) refund"),
+        ("balance (500)", "balance 500", "balance 500-", "balance - 500", "balance ~500"),
+        ("change -.5", "change .5", "change 5", "change 5!", "change ,5"),
+        ("what is 12 * 4", "what is 12 / 4", "what is 12 - 4", "what is 12 4", "what is 12 ** 4"),
+        ("(1 + 2) * 3", "1 + (2 * 3)", "1 + 2 * 3"),
+        ("range [0, 1)", "range (0, 1]", "range [0,1]"),
+        ("rows 1, 200", "rows 1,200", "rows 1.200", "rows 1 200", "rows 1-200", "rows 1:200"),
+        ("2ⁿ", "2n"),
+        ("Rating: *", "Rating: *****", "Rating:"),
+        ("Board 6'", 'Board 6"', "Board 6", "Board 6°"),
+        ("blood group AB-", "blood group AB", "blood group AB+"),
+        ("5 mW", "5 MW", "5 Mw"),
+        ("10 Mb", "10 MB", "10 mb"),
+        ("at 100 Mbps", "at 100 MBps"),
+        ("under 3 MPa", "under 3 mPa"),
+        ("CO levels", "Co levels"),
+        # Addresses and code.
+        ("https://youtu.be/aBcD", "https://youtu.be/AbCd", "https://youtu.be/abcd"),
+        ("see bit.ly/Abcd", "see bit.ly/abcd", "see bit.ly/ABCD"),
+        ("jo.ann@x.com", "joann@x.com", "jo-ann@x.com", "jo_ann@x.com"),
+        ("see example.com", "see exmaple.com"),
+        ("open /tmp/a b", "open /tmp/ab", "open tmp/ab", "open /tmp/Ab"),
+        ("x = a - b", "x = a * b", "x = A - b", "x == a - b"),
+        ("if x:\n  f()\n  g()", "if x:\n  f()\ng()"),
+        ("run ls -l", "run ls -L", "run ls --l", "run ls l"),
+        ("cd ..", "cd .", "cd", "cd /"),
+        ("call getUser", "call getuser", "call get_user", "call get user"),
+        # Marks, spaces and capitals that make other words.
+        ("不，要退款", "不要退款", "不 要退款"),
+        ("下雨天，留客", "下雨，天留客"),
+        ("No, refund please", "No refund please"),
+        ("No, refund is needed", "No refund is needed"),
+        ("Don't, stop", "Don't stop"),
+        ("Let's eat, grandma", "Let's eat grandma"),
+        ("we're here", "were here"),
+        ("I will re-sign", "I will resign"),
+        ("ask the therapist", "ask the the rapist"),
+        ('a "fresh" fish', "a fresh fish"),
+        ("the student's books", "the students' books", "the students books"),
+        ("made in the US", "made in the us"),
+        ("IT is down", "It is down"),
+        ("👨‍👩‍👧", "👨👩👧"),
+        ("good :D", "good :d", "good :/", "good :*", "good"),
+        # Words that are no typos.
+        ("we sell iphones", "we sell phones"),
+        ("the vaping ban is new", "the taping ban is new"),
+        ("I watch esports", "I watch sports"),
+        ("she is a vlogger", "she is a blogger"),
+        ("a cold draught", "a cold drought"),
+        ("ten metres away", "ten metros away"),
+        ("restart the systemd", "restart the system"),
+        ("open the gsheets", "open the sheets"),
+        ("ask for Sandor today", "ask for Sander today"),
+        ("Millar called", "Miller called"),
+        ("il cappello rosso", "il capello rosso"),
+        ("", "", " ", " "),
     ],
 )
 def test_texts_that_differ(texts):
@@ -69,6 +133,45 @@ def test_texts_that_differ(texts):
 def test_a_typo_is_no_bridge_between_two_words():
     groups = number_duplicates(["he is plaing", "he is playing", "he is placing"])
     assert groups[1] != groups[2]
+
+
+def test_a_new_text_has_one_answer_and_costs_no_reading_of_the_index(monkeypatch):
+    index = NearestTexts().fit(["it was recieved today", "it has shipped", ""])
+    new = ["it was receved today", "I received a cat", "it was received today", "it has shiped", ""]
+    assert index.duplicates_of(new).tolist() == [-1, -1, 0, 1, -1]
+    for one in (index, pickle.loads(pickle.dumps(index))):
+        monkeypatch.setattr(copies, "readings", spy := mock.Mock(wraps=readings))
+        assert [one.duplicates_of([text]).item() for text in new] == [-1, -1, 0, 1, -1]
+        assert one.partial_fit([new[2]]).duplicates().tolist()[:4] == [0, 1, 2, 0]
+        assert spy.call_count <= len(new) + 1
+        monkeypatch.undo()
+
+
+@pytest.mark.filterwarnings("ignore::sklearn_sentemb.exceptions.UnknownTokensWarning")
+@pytest.mark.parametrize("threshold", [None, "auto", -1])
+def test_blank_texts_duplicate_nothing(threshold):
+    index = NearestTexts(MeanEmbedder({"cat": [0.3, 0.1]})).fit(["", "cat", "", " ", "cat"])
+    assert index.duplicates(threshold).tolist() == [0, 1, 2, 3, 1]
+    assert index.duplicates_of(["", " ", "cat"], threshold).tolist() == [-1, -1, 1]
+
+
+def test_an_index_of_release_0_3_keeps_its_groups_and_finds_new_texts():
+    texts = ["I can't pay $1,000.50!", "-$5 refund", "$5 refund", "it was recieved", "很好，很快"]
+    keys = string_hashes(
+        ["icantpay$ 1,000.50  1", *["$ 5 refund 0"] * 2, "itwasrecieved 0", "很好很快 0"]
+    )
+    groups = keys.copy()
+    groups[3:4] = string_hashes(["itwasreceived 0"])
+    parts = {"text_hashes": string_hashes(texts), "duplicates": {"keys": keys, "groups": groups}}
+    index = NearestTexts()
+    state = {"embedder_": None, "n_texts_": 5, "_declared": parts, "_format_version": 3}
+    index.__setstate__(state)
+    new = ["i cant pay $1,000.50", "It was received.", "很好，很快！", "($5) refund", "很好很快 0"]
+    for one in (index, pickle.loads(pickle.dumps(index))):
+        assert one.duplicates().tolist() == [0, 1, 1, 2, 3]
+        assert one.duplicates_of(texts).tolist() == [0, 1, 1, 3, 4]
+        assert one.duplicates_of(new).tolist() == [0, 3, 4, -1, -1]
+        assert one.partial_fit(new).duplicates().tolist()[5:] == [0, 2, 3, 4, 5]
 
 
 def test_an_index_is_stored_with_its_duplicates_but_without_its_texts():

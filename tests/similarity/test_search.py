@@ -1,17 +1,22 @@
+import hashlib
+import multiprocessing
 import pickle
+import sys
 from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
+import skops.io
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import zscore
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
 
 from sklearn_sentemb import HashingEmbedder, MeanEmbedder, NearestTexts, NgramVectorizer
-from sklearn_sentemb._similarity import cosines
+from sklearn_sentemb._similarity import cosines, keywords
 from sklearn_sentemb._similarity.keywords import KeywordIndex
+from sklearn_sentemb._similarity.spelling import dictionary
 from tests.samples import table, topic_texts
 
 RNG = np.random.default_rng(0)
@@ -96,20 +101,20 @@ def test_an_index_that_grew_and_was_stored_is_that_of_all_texts(embedder):
         grown = pickle.loads(pickle.dumps(grown)) if number % 10 == 5 else grown
     assert_allclose(grown.search(QUERIES)[0], whole.search(QUERIES)[0], atol=1e-5)
     assert_array_equal(grown.duplicates(), whole.duplicates())
-    assert len(grown._keywords_.segments) < 7
+    assert len(grown._contents_.keywords.segments) < 7
     if embedder:
         assert_array_equal(grown.duplicates(0.9), whole.duplicates(0.9))
 
 
 def test_a_failed_addition_changes_nothing_and_a_small_one_leaves_the_old_postings_alone():
     index = NearestTexts(HashingEmbedder()).fit(TEXTS)
-    before, postings = pickle.dumps(index), index._keywords_.segments[0]
+    before, postings = pickle.dumps(index), index._contents_.keywords.segments[0]
     failing = mock.patch.object(KeywordIndex, "with_texts", side_effect=KeyboardInterrupt)
     with failing, pytest.raises(KeyboardInterrupt):
         index.partial_fit(["new"])
     assert pickle.dumps(index) == before
     assert index.partial_fit(["new"]).search(["new"], 1)[1] == 300
-    assert index._keywords_.segments[0] is postings
+    assert index._contents_.keywords.segments[0] is postings
 
 
 @pytest.mark.parametrize("is_stored", [False, True])
@@ -125,12 +130,68 @@ def test_new_texts_are_checked_against_the_fitted_ones(is_stored):
     assert not is_stored or b"secretword" not in stored
 
 
+@pytest.mark.parametrize("embedder", [HashingEmbedder(), NgramVectorizer()])
+def test_a_search_during_an_addition_sees_all_of_it_or_none(embedder):
+    """It searches after each line of the package that the addition runs, as a thread might."""
+    index, seen = NearestTexts(embedder).fit(["w1 w2", "w3"]), set()
+
+    def search(frame, event, _):
+        if frame.f_globals["__name__"].startswith("sklearn_sentemb._similarity"):
+            found = index.search(["w3"])[1], index.kneighbors(None, 1)[1], index.duplicates()
+            seen.add((*found[0][0], len(found[1]), len(found[2]), *index.duplicates_of(["W3"])))
+            return search
+
+    tracer = sys.gettrace()
+    sys.settrace(search)
+    try:
+        index.partial_fit(["w3"])
+    finally:
+        sys.settrace(tracer)
+    assert {(one[:2].count(2), *one[5:]) for one in seen} == {(0, 2, 2, 1), (1, 3, 3, 1)}
+
+
+@pytest.mark.parametrize("embedder", [None, HashingEmbedder(), NgramVectorizer()])
+def test_of_equal_texts_the_first_are_found(embedder):
+    index = NearestTexts(embedder).fit(["lost card", "a refund"] * 40)
+    assert index.search(["card"], 3)[1].tolist() == [[0, 2, 4]]
+    assert not embedder or index.kneighbors(["refund"], 3)[1].tolist() == [[1, 3, 5]]
+
+
+def test_sparse_vectors_are_stored_as_plain_arrays_and_checked():
+    index = NearestTexts(NgramVectorizer()).fit(TEXTS)
+    types = skops.io.get_untrusted_types(data=skops.io.dumps(index))
+    assert not [name for name in types if name.startswith("scipy")]
+    state = pickle.loads(pickle.dumps(index.__getstate__()))
+    state["_declared"]["contents"]["vectors"]["arrays"][1][0] = 2**30
+    with pytest.raises(ValueError, match="damaged"):
+        NearestTexts().__setstate__(state)
+
+
+def test_the_stems_are_those_that_stored_indexes_hold():
+    """If a new release of PyStemmer fails this, it must not be admitted without a migration."""
+    stems = " ".join(keywords._stems(sorted(dictionary().ordinary)))
+    assert hashlib.sha256(stems.encode()).hexdigest()[:16] == "1627efd6e806b664"
+
+
+def test_an_index_of_release_0_3_is_found_whichever_stemmer_made_it():
+    texts = ["international", "emergency", "university", "added", "biologist"]
+    for stems in (["intern", "emerg", "univers", "ad", "biologist"], keywords._stems(texts)):
+        with mock.patch.object(keywords, "_stems", return_value=stems):
+            state = NearestTexts().fit(texts).__getstate__()
+        parts = state["_declared"]["contents"] | {"duplicates": None}
+        del parts["keywords"]["may_have_older_stems"]
+        index = NearestTexts()
+        index.__setstate__(state | {"n_texts_": 5, "_declared": parts, "_format_version": 3})
+        assert index.search(texts, 1)[1].ravel().tolist() == [0, 1, 2, 3, 4]
+
+
 def test_refusals():
     index = NearestTexts().fit(TEXTS)
     for call, message in (
         (lambda: index.search(["a"], where=[True]), "each of the 300 texts, but has 1 "),
         (lambda: index.search(["a"], where=range(300)), "True or False"),
         (lambda: index.search("a"), "single str"),
+        (lambda: index.search(["a"], 10**9), "With n_neighbors=1000000000, the results"),
         (lambda: index.kneighbors(["a"]), "need an embedder"),
         (lambda: index.duplicates(0.9), "need an embedder"),
         (lambda: NearestTexts().partial_fit([]), "no texts"),
@@ -139,7 +200,7 @@ def test_refusals():
         with pytest.raises(ValueError, match=message):
             call()
     state = index.__getstate__()
-    state["_declared"]["keywords"]["segments"][0]["lengths"] = np.zeros(3)
+    state["_declared"]["contents"]["keywords"]["segments"][0]["lengths"] = np.zeros(3)
     with pytest.raises(ValueError, match="damaged"):
         NearestTexts().__setstate__(state)
 
@@ -157,10 +218,42 @@ def test_the_approximate_search_finds_most_of_the_exact_one(monkeypatch):
     index = NearestTexts(embedder, algorithm="approximate").fit(texts[:4000])
     assert index.kneighbors(texts[-1:], 1)[1] == 999
     index.partial_fit(texts[4000:])
-    assert index._vectors_._index is not None
+    assert index._contents_.vectors._index is not None
     for one in (index, pickle.loads(pickle.dumps(index))):
         assert np.mean(one.kneighbors(texts[::9])[1] == exact.kneighbors(texts[::9])[1]) > 0.95
     assert np.mean(index.duplicates(0.99) == exact.duplicates(0.99)) > 0.99
     assert sorted(index.kneighbors(texts[:1], 6000)[1][0]) == list(range(6000))
     with pytest.raises(ValueError, match="dense vectors"):
         NearestTexts(NgramVectorizer(), algorithm="approximate").fit(texts)
+
+
+@pytest.fixture
+def scattered(monkeypatch):
+    """An approximate index whose rows are all far apart, and then 300 empty texts."""
+    pytest.importorskip("faiss")
+    monkeypatch.setattr(cosines, "FEWEST_ROWS", 1000)
+    texts = [f"w{number}" for number in range(2000)]
+    vectors = np.random.default_rng(0).normal(size=(2000, 128))
+    embedder = MeanEmbedder(dict(zip(texts, vectors, strict=True)))
+    return NearestTexts(embedder, algorithm="approximate").fit(texts + [""] * 300)
+
+
+def test_empty_texts_crowd_out_no_approximate_neighbours(scattered):
+    assert scattered.kneighbors([f"w{number}" for number in range(200)])[1].max() < 2000
+    assert scattered.kneighbors([""])[0].tolist() == [[1] * 5]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It forks.")
+def test_the_approximate_search_answers_in_a_forked_child(scattered):
+    faiss, queries = pytest.importorskip("faiss"), ["w1", "w2"] * 100
+    before = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(2)
+    child = multiprocessing.get_context("fork").Process(target=scattered.kneighbors, args=[queries])
+    try:
+        scattered.kneighbors(queries)
+        child.start()
+        child.join(60)
+        assert child.exitcode == 0
+    finally:
+        child.kill()
+        faiss.omp_set_num_threads(before)

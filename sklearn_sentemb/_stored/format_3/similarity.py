@@ -2,6 +2,45 @@
 
 from collections.abc import Callable
 
-from ..._utils.arrays import State
+import numpy as np
+from scipy import sparse
 
-MIGRATIONS: dict[str, Callable[[State], State]] = {}
+from ..._utils.arrays import Array, State
+
+
+def _vectors(state: State) -> State:
+    if not sparse.issparse(rows := state["rows"]):
+        return state
+    return {"arrays": [rows.data, rows.indices, rows.indptr], "shape": list(map(int, rows.shape))}
+
+
+def _duplicates(state: State, text_hashes: Array) -> State:
+    """Its keys were the hashes of outlines, and its groups those of corrected outlines."""
+    _, firsts, places = np.unique(state["groups"], return_index=True, return_inverse=True)
+    firsts = firsts[places].astype(np.int64)
+    keys = np.concatenate([text_hashes, ~state["keys"], ~state["groups"]])
+    keys, places = np.unique(keys, return_index=True)
+    return {
+        "firsts": firsts,
+        "rows": np.column_stack([keys, firsts[places % len(firsts)].astype(np.uint64)]),
+        "corrected": np.empty((0, 2), np.uint64),
+        "has_outlines": True,
+    }
+
+
+def _nearest_texts(state: State) -> State:
+    """Its parts were stored one by one, and it admitted any release of the stemmer."""
+    if state.pop("n_texts_", None) is None:
+        return state
+    parts = state["_declared"]
+    vectors, keywords, duplicates = map(parts.get, ("vectors", "keywords", "duplicates"))
+    contents = {
+        "text_hashes": parts["text_hashes"],
+        "vectors": vectors and _vectors(vectors),
+        "keywords": keywords and keywords | {"may_have_older_stems": True},
+        "duplicates": duplicates and _duplicates(duplicates, parts["text_hashes"]),
+    }
+    return state | {"_declared": {"contents": contents}}
+
+
+MIGRATIONS: dict[str, Callable[[State], State]] = {"NearestTexts": _nearest_texts}

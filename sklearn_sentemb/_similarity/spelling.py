@@ -1,0 +1,83 @@
+"""An English dictionary, and the words that a misspelt one may stand for.
+
+Stored indexes rely on the dictionary, so the package has its own. Unlike the one that tells
+languages apart, it has British spellings, and it tells names from other words by their capitals.
+"""
+
+import lzma
+from functools import cache, lru_cache
+from importlib.resources import files
+from itertools import groupby
+from string import ascii_lowercase
+from typing import NamedTuple
+
+_SHORTEST_WORD, _LONGEST_WORD = 6, 30  # In a shorter word, one letter often changes the meaning.
+
+
+class Dictionary(NamedTuple):
+    """All in lower case. "miller" is both an ordinary word and a name."""
+
+    ordinary: frozenset[str]
+    names: frozenset[str]
+
+    def has(self, word: str) -> bool:
+        return word in self.ordinary or word in self.names
+
+
+@cache
+def dictionary() -> Dictionary:
+    folder = files(__package__) / "words"
+    words = lzma.decompress((folder / "scowl.txt.xz").read_bytes()).decode().split()
+    words += (folder / "recent.txt").read_text("utf-8").split()
+    names = (word.lower() for word in words if not word.islower())
+    return Dictionary(frozenset(filter(str.islower, words)), frozenset(names))
+
+
+def _trigrams(word: str) -> set[str]:
+    padded = f" {word} "
+    return {padded[start : start + 3] for start in range(len(word))}
+
+
+@cache
+def _english_trigrams() -> set[str]:
+    return _trigrams(" ".join(dictionary().ordinary | dictionary().names))
+
+
+def _edits(typo: str) -> set[str]:
+    """Each way to swap two neighbours, or to drop, replace or add a letter."""
+    found = set()
+    for place in range(len(typo) + 1):
+        head, tail = typo[:place], typo[place:]
+        found |= {head + tail[1::-1] + tail[2:], head + tail[1:]}
+        found |= {head + letter + rest for letter in ascii_lowercase for rest in (tail, tail[1:])}
+    return found
+
+
+@lru_cache(2**16)
+def corrections(spelled: str, is_first: bool) -> list[str]:
+    """The words that an unknown one may be a typo of, unless it may well be a word itself."""
+    words, typo = dictionary(), spelled.lower()
+    if not (typo.isascii() and _SHORTEST_WORD - 1 <= len(typo) <= _LONGEST_WORD):
+        return []
+    could_be_english = _trigrams(typo) <= _english_trigrams()
+    is_capitalised = spelled[0].isupper()
+    # Names have many spellings. So they are corrected only where no word has such letters.
+    if could_be_english and is_capitalised and not is_first:
+        return []
+    edits = _edits(typo)
+    found, names = edits & words.ordinary, edits & words.names
+    if not could_be_english:
+        found |= names
+    elif is_capitalised:
+        found -= names
+    return sorted(
+        word for word in found if len(word) >= _SHORTEST_WORD and not _may_derive(typo, word)
+    )
+
+
+def _may_derive(typo: str, word: str) -> bool:
+    """No dictionary has every word, and new ones get another start or end, as "esports" did."""
+    is_doubling = [key for key, _ in groupby(typo)] == [key for key, _ in groupby(word)]
+    if is_doubling and word in dictionary().ordinary:
+        return False
+    return word in (typo[1:], typo[:-1], f"{typo}s") or typo[:-1] == word[:-1]

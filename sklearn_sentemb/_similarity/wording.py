@@ -1,0 +1,163 @@
+"""Write a text in one standard form, by removing the differences that are known to be harmless.
+
+Whatever is not listed here counts: signs, operators, brackets, addresses and all else stay exactly
+as they are. Stored indexes hold hashes of the results, so a change here changes the format.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import chain, islice, product
+
+from .._text.characters import normalise
+from .spelling import corrections, dictionary
+
+_MOST_READINGS = 32  # Of a text with all its typos corrected, and as many with only one.
+_SAME_IN_CAPITALS = {"atm", "eu", "id", "ok", "pc", "pin", "tv", "uk"}
+
+_EXPONENT = re.compile("[²³¹¼-¾⁰-ⁿ]+")  # Normalised, 2ⁿ would be 2n.
+_TYPOGRAPHY = str.maketrans("‘“”„‐–—−。", '\'"""----.', "\u200b\ufeff\ufe0f")
+# An assignment, a block or a call. In code, case and indentation count.
+_CODE = re.compile(r"\s\S?=\s|[{}]|[A-Za-z]\(")
+
+_LETTER, _UNSPACED = r"[^\W\d_]", r"[\u3040-\u30ff\u3400-\u9fff]"
+# It stands alone, apart from a sentence's marks, and is thus no part of an address or a code.
+_WORD = re.compile(
+    rf"""(?<!\S)["'(]*+{_LETTER}++(?:['-]{_LETTER}++)*(?:/{_LETTER}{{2,}}+|\d++)?"""
+    r"""["'),.:;!?]*+(?!\S)"""
+)
+_LETTERS, _SPELLED = re.compile(f"{_LETTER}+"), re.compile(f"{_LETTER}+(?:'t)?")
+_NO_UNIT = "(?i:a[mnst]|b[ey]|do|i[fnst]|m[ey]|no|o[fnr]|pm|so|to|up|we)"
+_NO_NEGATION = r"(?<!\bno)(?<!not)(?<!n't)(?<!never)"
+
+Rules = list[tuple[re.Pattern[str], str]]
+
+
+def _rules(*patterns_and_replacements: tuple[str, str]) -> Rules:
+    return [(re.compile(pattern), new) for pattern, new in patterns_and_replacements]
+
+
+# They are applied in order, to a text with single spaces.
+_SPACING = _rules(
+    (r" (?:(?<=[$€£¥] )(?=\d)|(?<=\d )(?=%))", ""),
+    # A unit joins its number, and so keeps its case: 5 mW are not 5 MW.
+    (rf" (?<=\d )(?=[A-Za-zμΩ]{{1,2}}\b)(?!{_NO_UNIT}\b)", ""),
+    # Chinese needs no spaces. After a negation, though, one may stand for a comma.
+    (rf" (?<!不 )(?:(?<={_UNSPACED} )|(?={_UNSPACED}))", ""),
+    # Spaces beside a sentence's marks. After only two words, a dot may be a folder: "git add ."
+    (r" (?<=\w )(?=[,!?]+(?!\S))", ""),
+    (r"( \w+ \w+) \.(?!\S)", r"\1."),
+    (rf",(?<={_LETTER}{{2}},)(?=[A-Za-z]{{2}})", ", "),
+)
+# These follow the folding of case.
+_PUNCTUATION = _rules(
+    # A text's final marks, but for the one in "5!", and the kind of stop between its sentences.
+    (rf"""({_LETTER}\d*+|["')%])[.!?,]++$|(?<=\d)[.?]++$""", r"\1"),
+    (rf"[.!](?<={_LETTER}.)[.!]*+(?= |{_UNSPACED})", "."),
+    # A pause before a word that marks one anyway.
+    (rf"(?<=[a-z]){_NO_NEGATION}[,.](?= (?:and|but|or|so|because|please|thanks|thank you)\b)", ""),
+    # A comma after the first word. After a negation it counts, as in "No, thanks", unless it
+    # parts a long statement from the start of its subject.
+    (rf"^([a-z][\w'-]*+){_NO_NEGATION},(?= )", r"\1"),
+    (r"^(not?),(?=(?: \w+){1,5} (?:is|are)(?: \w+){4})", r"\1"),
+    # Two spellings of one word.
+    (r"'(?:(?<=[a-z]n')(?=t\b)|(?<=\bi')(?=m\b|ve\b))", ""),
+    (r"\b(can(?= not\b)|e(?=-mail)|(?:log|sign|check|set|top)(?=.(?:in|out|up)\b))[ -]", r"\1"),
+)
+
+_NUMBER = r"\d+(?:[-.,:/]\d+)*"
+_NEGATION = re.compile(
+    r"\b(?:no|not|nor|none|never|neither|nobody|nothing|nowhere|cannot|without"
+    r"|(?:ai|are|ca|could|did|do|does|had|has|have|is|must|should|was|were|wo|would)n'?t)\b"
+)
+_PLAIN_PROSE = re.compile(
+    rf"(?>(?:{_NUMBER}(?![a-z]?[A-Z])|{_LETTER}+(?:(?:['-]| - ){_LETTER}+)*"
+    rf"""|[ $€£¥%&+~\U0001f300-\U0001faff]|(?<!\d)"|(?<!不)[.,?!:;、]+(?=[ "]|{_LETTER}|$))+)"""
+)
+
+
+def _replaced(text: str, rules: Rules) -> str:
+    for pattern, replacement in rules:
+        text = pattern.sub(replacement, text)
+    return text
+
+
+def _folded(letters: re.Match[str]) -> str:
+    """In lower case, unless the capitals may make it another word, as in "US" and "mW"."""
+    word, lower = letters[0], letters[0].lower()
+    is_in_capitals = word.removesuffix("s").isupper()
+    is_harmless = (
+        word[1:] == lower[1:]
+        or lower.removesuffix("s") in _SAME_IN_CAPITALS
+        or (word.isupper() and len(word) > 3)  # For emphasis.
+        or (is_in_capitals and len(word) > 2 and lower not in dictionary().ordinary)
+        or (len(word) > 4 and dictionary().has(lower))  # As "iPhone" is.
+    )
+    return lower if is_harmless else word
+
+
+def _without_case(text: str) -> str:
+    is_shouted = text.isupper() and len(text) > 2  # Then capitals tell nothing.
+
+    def fold(word: str) -> str:
+        if word.islower() or not _WORD.fullmatch(word):
+            return word
+        return word.lower() if is_shouted else _LETTERS.sub(_folded, word)
+
+    return " ".join(map(fold, text.split(" ")))
+
+
+def _typos(text: str) -> dict[str, list[str]]:
+    """Those of an English text with their corrections, as the standard form spells them."""
+    words, known = _SPELLED.findall(text), dictionary()
+    unknown = [word for word in words if not known.has(word.lower())]
+    if 3 * (len(words) - len(unknown)) < 2 * (len(words) - 1):
+        return {}
+    return {
+        word.lower().replace("'", ""): [one.replace("'", "") for one in found]
+        for word in unknown
+        if (found := corrections(word, is_first=word == words[0]))
+    }
+
+
+def _corrected(form: str, typos: dict[str, list[str]]) -> Iterator[str]:
+    """Ways to correct a standard form's typos: all at once, and then one at a time."""
+    words = (one for word in _WORD.finditer(form) for one in _LETTERS.finditer(form, *word.span()))
+    found = [(word, fixes) for word in words if (fixes := typos.get(word[0].lower()))]
+    if len(found) > 1:
+        ends = [0, *(word.end() for word, _ in found)]
+        choices = (
+            ([form[end : word.start()]], fixes)
+            for end, (word, fixes) in zip(ends, found, strict=False)
+        )
+        ways = product(*chain(*choices), [form[ends[-1] :]])
+        yield from map("".join, islice(ways, _MOST_READINGS))
+    singly = (
+        form[: word.start()] + one + form[word.end() :] for word, fixes in found for one in fixes
+    )
+    yield from islice(singly, _MOST_READINGS)
+
+
+def readings(text: str) -> Iterator[str]:
+    """The text's standard form, and then each way to correct its typos.
+
+    They depend on this text alone. A blank text's standard form is empty.
+    """
+    if not text.isascii():
+        text = normalise(_EXPONENT.sub(r"^\g<0>", text)).translate(_TYPOGRAPHY)
+    if _CODE.search(text):
+        yield "\n".join(map(str.rstrip, text.strip().splitlines()))
+        return
+    text = _replaced(" ".join(text.split()), _SPACING)
+    yield (form := _replaced(_without_case(text), _PUNCTUATION))
+    if typos := _typos(text):
+        yield from _corrected(form, typos)
+
+
+def outline(form: str) -> str | None:
+    """A standard form without its spaces and punctuation, or None if that may lose its meaning."""
+    if not _PLAIN_PROSE.fullmatch(form):
+        return None
+    parts = re.split(f"({_NUMBER})", form := form.casefold())
+    parts[::2] = (re.sub("[- '\".,?!:;、]", "", part) for part in parts[::2])
+    # Without spaces, "not able" would be "notable".
+    return " ".join([*parts, str(len(_NEGATION.findall(form)))])
