@@ -22,15 +22,16 @@ _LONGEST = 80
 _NO_YEAR = datetime(4, 1, 1)
 _CENTURIES = 1950, 1930, 1970  # The first years for which two digits may stand.
 
-_CHINESE_DATE = re.compile(r"(\d{4}) ?年 ?(\d\d?) ?月(?: ?(\d\d?) ?[日号])?")
+_CHINESE_DATE = re.compile(r"(\d{4}|\d\d) ?年 ?(\d\d?) ?月(?: ?(\d\d?) ?[日号])?")
 _CHINESE_TIME = re.compile(r"(\d\d?)[时点](?:(\d\d?)分?)?(?:(\d\d?)秒)?")
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in {
-        r"\(?(星期|周)[一二三四五六日天]\)?| uhr$": " ",
+        r"\(?(星期|周)[一二三四五六日天]\)?|\((mon|tue|wed|thu|fri|sat|sun)[a-z]*\)| uhr$": " ",
         r"(?:上午|早上|凌晨) ?([\d:]+)": r" \1 am",
         r"(?:下午|中午|晚上) ?([\d:]+)": r" \1 pm",
         r"(?<=[\d ])([ap])\. ?m\.": r"\1m",
+        r"(?<=\d{4} )(\d\d?)\.(\d\d)\.(\d\d)$": r"\1:\2:\3",
         r"(?<=\d{4} )(\d\d?)[.h](\d\d)\b(?![-/.])": r"\1:\2",  # 31.12.2026 10.30
         r"(?<=/\d{4}):": " ",  # Web servers write 31/Dec/2026:10:30:00.
         r"([-+]\d\d:?\d\d) ?[(\[].*": r"\1",  # The zone's name adds nothing to its offset.
@@ -40,6 +41,7 @@ _REWRITES = [
     }.items()
 ]
 _IN_DIGITS = re.compile(r"(?<![\d:])(\d{4}|\d\d?) ?([-/.]) ?(\d\d?) ?\2 ?(\d{4}|\d\d?)(?![\d:])")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:[-+:.\dZ]+)?")
 _OTHER_ISO = re.compile(r"\d{4}-?w\d\d|\d{8}t\d")
 _WORD = re.compile(r"[^\W\d]+")
 _ZONE_BEFORE_OFFSET = re.compile(r"(gmt|utc) ?(?=[-+]\d)")
@@ -102,12 +104,16 @@ def _with_century(year: int, first_year: int) -> int:
     return year if year >= 100 else first_year + (year - first_year) % 100
 
 
+def _as_iso(day: re.Match[str]) -> str:
+    return f"{_with_century(int(day[1]), _CENTURIES[0])}-{day[2]}-{day[3] or 1} "
+
+
 def _rewritten(cell: Any) -> str:
     """In a spelling that dateutil knows. It is empty for what is too long to be a date."""
     if len(text := folded(cell)) > _LONGEST:
         return ""
     if not text.isascii():
-        text = _CHINESE_DATE.sub(lambda at: "{}-{}-{} ".format(*at.groups("1")), text)
+        text = _CHINESE_DATE.sub(_as_iso, text)
         text = _CHINESE_TIME.sub(lambda at: ":".join(f"{n:0>2}" for n in at.groups("0")), text)
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
@@ -153,6 +159,9 @@ class DateFormat:
         """Seconds since 1970. NaN if it is no date, or has another order than the column."""
         if isinstance(cell, date):
             return _seconds(cell)
+        if isinstance(cell, str) and _ISO.fullmatch(cell):  # The usual spelling needs no rewriting.
+            with suppress(ValueError):
+                return _seconds(datetime.fromisoformat(cell))
         with suppress(ValueError, ArithmeticError):
             return _seconds(self._parse(_rewritten(cell)))
         return math.nan

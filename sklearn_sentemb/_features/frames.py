@@ -13,10 +13,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .._kernels.ngrams import ABSENT, AMOUNTS, PRETRAINED, Bags, Weighting, interleave
-from .._text.containers import Text, Texts, joined, take
+from .._text.containers import Text, Texts, joined, plain_columns, take
 from .._text.tokens import Corpus, Tokens
 from .._utils.arrays import Array, State, offsets_of, read_only
-from .cells import spelling
+from .cells import as_objects, spelling
 from .columns import AMOUNT, Cells, Column, Rows
 from .kinds import CATEGORY, DATE, ID, NUMBER, TEXT
 from .terms import NO_ROWS, FeatureBatch, HashIndex, string_hashes, text_hashes
@@ -40,6 +40,8 @@ def _naming(column: str) -> Iterator[None]:
 
 
 def _series_by_name(X: Any) -> dict[str, Any]:
+    if not hasattr(X, "columns"):
+        return {name: as_objects(cells) for name, cells in plain_columns(X).items()}
     for name, count in Counter(map(str, X.columns)).items():
         if count > 1:
             raise ValueError(f"{count} columns are named {name!r}. Rename all but one.")
@@ -94,7 +96,7 @@ class Layout:
         return sorted(found, key=lambda column: column.name)
 
     def _series(self, X: Any) -> dict[str, Any]:
-        series = _series_by_name(X) if hasattr(X, "columns") else {}
+        series = _series_by_name(X)
         if missing := [name for name in self.kinds if name not in series]:
             raise ValueError(
                 f"The model was fitted on a frame, and X lacks its columns {missing}. Pass a frame "
@@ -117,7 +119,7 @@ class Layout:
         """For each row, its cells that are no texts, as "name=value"."""
         series, names = _series_by_name(X), [column.name for column in self.cell_columns]
         columns = [list(series[name]) for name in names]
-        for row in range(len(X)):
+        for row in range(len(series[self.columns[0].name])):
             yield [f"{name}={spelling(one[row])}" for name, one in zip(names, columns, strict=True)]
 
     def to_state(self) -> list[State]:

@@ -21,12 +21,14 @@ _MOST, _NEARLY_ALL = 0.75, 0.9
 _FEWEST_IDS = 20  # Fewer values may all differ by chance.
 _LONGEST_NAME = 4  # In words.
 _NAMED_ID = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid|key|no|nr)\.?$|[\W_]number$|^(index|unnamed: 0)$)|[a-z]I[dD]$|号$"
+    r"(?i:(^|[\W_])(id|uuid|guid|key|no|nr)\.?$|^(index|unnamed: 0)$)|[a-z]I[dD]$|号$"
+    # After other words, "number" and "index" mostly name an amount.
+    r"|(?i:(account|case|invoice|order|phone|serial|ticket|tracking)[\W_]?number$)"
 )
 _HASH = re.compile(r"(?=.*[a-f])(?=.*\d)\{?[\da-f]{8}(-?[\da-f]{4}){2,}\}?")
-_CODE = re.compile(r"([a-z]*[-_#]|[a-z]+)(\d{1,15})")
+_SERIAL = re.compile(r"([a-z]*[-_#]|[a-z]+)(\d{1,15})")
 _PADDED = re.compile(r"0\d+")
-_WORD = re.compile(r"[^\W_]+(?:['’]\w+)?")
+_WORD = re.compile(r"[^\s/@*_]+")
 
 
 class Values(NamedTuple):
@@ -58,7 +60,7 @@ class Values(NamedTuple):
 
 
 def count_words(text: str) -> float:
-    """A Chinese word has about two characters."""
+    """The parts of an address are words, and a Chinese word has about two characters."""
     return len(_WORD.findall(HAN_RUN.sub(" ", text))) + sum(map(len, HAN_RUN.findall(text))) / 2
 
 
@@ -111,9 +113,13 @@ def kind_of_numbers(name: str, values: Array) -> str:
     return ID if is_counter and len(numbers.cells) == len(values) else NUMBER
 
 
+def _is_code(text: str) -> bool:
+    return count_words(text) <= 2 and any(map(str.isdigit, text))
+
+
 def _are_serial_codes(texts: list[str], n_values: int) -> bool:
     """Such as "T-17". Bare letters, as in "R17", may be a currency unless the numbers count."""
-    codes = list(filter(None, map(_CODE.fullmatch, texts)))
+    codes = list(filter(None, map(_SERIAL.fullmatch, texts)))
     if len(codes) < _NEARLY_ALL * len(texts) or len({code[1] for code in codes}) > 1:
         return False
     return not codes[0][1].isalpha() or np.ptp([int(code[2]) for code in codes]) < 2 * n_values
@@ -122,7 +128,7 @@ def _are_serial_codes(texts: list[str], n_values: int) -> bool:
 def kind_of_strings(name: str, values: Values, sample: Values) -> str:
     texts = list(map(folded, sample.cells))
     is_hash = sample.share(bool(_HASH.fullmatch(text)) for text in texts) >= _NEARLY_ALL
-    is_named = _NAMED_ID.search(name) and sample.share(" " not in one for one in texts) >= _MOST
+    is_named = _NAMED_ID.search(name) and sample.share(map(_is_code, texts)) >= _MOST
     if is_hash or is_named:
         return ID if sample.are_distinct else CATEGORY
     if sample.are_distinct and _are_serial_codes(texts, len(values.cells)):

@@ -21,19 +21,22 @@ from babel.numbers import get_currency_symbol, is_currency, parse_decimal
 from .cells import folded
 
 _NUMBER = re.compile(
+    r"'?"  # A spreadsheet marks a cell as text in this way.
     r"(?P<before>\D{0,12}?)"
     r"(?P<digits>\d{1,40}(?:[.,' ]\d{1,40}){0,9}|(?<![a-z])[.,]\d{1,40})"
-    r"(?:[.,]-+|\.)?"  # Whole amounts may be written as "12.-".
+    r"(?:[.,]-+|\.(?!\w))?"  # Whole amounts may be written as "12.-".
     r"(?P<exponent>e[-+]?\d{1,3})?"
+    r"(?![@._]\w)"  # An address or a file's name has no unit.
     r"(?P<after>\D{0,20}|\D{0,20}m[23])"
 )
-_PLAIN_MARKS = str.maketrans("−–’", "--'")
+_PLAIN_MARKS = str.maketrans("−‐‒–’", "----'", "\u200b\u200e\u200f\ufeff")
 _UNIT = re.compile(r"[千万亿]|[^\s千万亿]+")
+_SHARED = 0.75  # A word on fewer numbers tells them from the others, as "CR" does on credits.
 _SHAPE = re.compile(r"(?!^0)\d")  # A leading zero shows that "0,125" has no thousands.
 
 # What amounts are written with, besides the currencies' codes and signs.
-_SYMBOLS = {"%": "%", "元": "¥", "块": "¥", "rmb": "¥", "円": "¥", "美元": "$", "rs": "₹"}
-_SYMBOLS |= {name: name for name in ("fr", "kr", "rm", "rp", "zł")}
+_SYMBOLS = {"%": "%", "元": "¥", "块": "¥", "人民币": "¥", "rmb": "¥", "円": "¥", "美元": "$"}
+_SYMBOLS |= {"rs": "₹"} | {name: name for name in ("fr", "kr", "rm", "rp", "zł")}
 _WITH_DECIMAL_POINT = set("%$£¥₹")
 _SCALES = {"k": 1e3, "thousand": 1e3, "千": 1e3, "万": 1e4, "million": 1e6, "亿": 1e8}
 _SCALES |= {"bn": 1e9, "billion": 1e9}
@@ -145,7 +148,7 @@ class NumberFormat:
         numbers = list(filter(None, map(_written, texts)))
         counts = Counter(unit for number in numbers for unit in set(number.units))
         symbols = set(filter(_symbol, counts))
-        shared = {unit for unit, count in counts.items() if 2 * count > len(numbers)}
+        shared = {unit for unit, count in counts.items() if count >= _SHARED * len(numbers)}
         units = dict.fromkeys(sorted(symbols | shared), 1.0)
         if symbols - {"%"} or any(0 < counts[word] < len(numbers) for word in _SCALES):
             units |= _SCALES | _SCALES_OR_UNITS

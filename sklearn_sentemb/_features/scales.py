@@ -17,6 +17,16 @@ def _nearest(marks: Array, numbers: Array) -> Array:
     return ((marks[1:] + marks[:-1]) / 2).searchsorted(numbers)
 
 
+def _grid(values: Array) -> Array:
+    """The middles of the even steps that hold one of the distinct values."""
+    step = (np.ptp(values) or abs(values[0]) or 1) / _EVEN_STEPS
+    if 1 < len(values) <= _EVEN_STEPS:  # One outlier must not merge all the others.
+        step = min(step, np.median(np.diff(values)))
+    # An exact step would give away the lowest and the highest value.
+    step = np.exp(np.floor(10 * np.log(step)) / 10 - 0.01)
+    return np.asarray((np.unique(values // step) + 0.5) * step)
+
+
 @dataclass(frozen=True)
 class Scale:
     """A number counts as the nearest of `marks`, which span the training values."""
@@ -32,18 +42,15 @@ class Scale:
         frequent = values[counts >= max(_POOLED, len(numbers) / 1000)]
         n_pools = min(_QUANTILES, len(numbers) // _POOLED)
         means = [pool.mean() for pool in np.array_split(numbers, n_pools)] if n_pools else []
-        # The step is rounded, since it would give away the lowest and the highest value.
-        span = np.ptp(values) or abs(values[0]) or 1
-        step = np.exp(np.round(np.log(span / _EVEN_STEPS), 1) + 0.01)
-        grid = (np.unique(values // step) + 0.5) * step
-        marks = np.union1d(frequent, np.setdiff1d(np.r_[means, grid], values))
+        marks = np.union1d(frequent, np.setdiff1d(np.r_[means, _grid(values)], values))
         if not len(marks):  # The values differ only in a float's last digits.
             marks = np.nextafter(values[-1:], np.inf)
         used, sizes = np.unique(_nearest(marks, numbers), return_counts=True)
         ranks = (2 * sizes.cumsum() - sizes) / (2 * len(numbers) + 1)
         marks = marks[used]
-        pooled = marks.repeat(sizes)
-        return cls(marks, ranks, (marks - pooled.mean()) / (pooled.std() if len(marks) > 1 else 1))
+        # The mean of the numbers themselves would give away a value that is alone.
+        amounts = marks - marks @ (sizes / len(numbers))
+        return cls(marks, ranks, amounts / (amounts.repeat(sizes).std() or 1))
 
     def places(self, numbers: Array) -> Array:
         return _nearest(self.marks, numbers)

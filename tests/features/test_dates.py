@@ -21,6 +21,7 @@ def seconds(moment):
         *["%A, %B %d, %Y at %I:%M %p", "%a, %d %b %Y %H:%M:%S GMT", "%H:%M %d/%m/%Y"],
         *["%d.%m.%Y %H.%M", "%d.%m.%y, %H:%M Uhr", "%m/%d/%y %H:%M", "%y-%m-%d %H:%M"],
         *["%Y年%m月%d日 %H时%M分", "%Y年%m月%d日%H:%M", "%Y. %m. %d. %H:%M"],
+        *["%y年%m月%d日 %H:%M", "%d.%m.%Y %H.%M.%S", "%Y-%m-%d (%a) %H:%M"],
     ],
 )
 def test_a_column_of_times_is_read(form):

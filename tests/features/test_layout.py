@@ -49,6 +49,10 @@ KINDS = {
     "days": ("x", DAYS.date, "date"),
     "addresses": ("x", each("https://shop.example/books/{}"), "text"),
     "mails": ("x", each("jo{}@mail.example"), "text"),
+    "mails of numbers": ("x", each("{}@mail.example"), "text"),
+    "credits": ("x", each("{} CR")[:180] + each("{}")[180:], "text"),
+    "words named as keys": ("search_key", [f"{a}{b}" for a in "abcdef" for b in "ghijkl"], "text"),
+    "a named number": ("Reynolds number", AMOUNTS, "number"),
     "payees": ("x", each("TAXI*{}"), "text"),
     "codes of two kinds": ("x", each("A-{}")[:150] + each("B-{}")[150:], "text"),
     "an unknown currency": ("x", each("Q{}"), "text"),
@@ -163,6 +167,20 @@ def test_a_column_that_was_empty_is_settled_later_and_leaves_the_others_as_they_
 def test_no_single_cell_is_stored(n_rows):
     stored = pickle.dumps(Layout.of(frame(AMOUNTS[:n_rows])).to_state())
     assert not any(np.float64(one).tobytes() in stored for one in AMOUNTS)
+
+
+def test_an_outlier_does_not_merge_the_other_values():
+    X = frame([200, *range(1995, 2016)])
+    assert len(set(Layout.of(X).read(X).cells[-1].codes)) == len(X)
+
+
+def test_records_and_a_dict_of_columns_are_read_as_the_frame():
+    X = frame(AMOUNTS).assign(body=COMMENTS, day=DAYS, shop=["a", None] * 150)
+    layout = Layout.of(X)
+    for plain in (X.to_dict("records"), X.to_dict("list")):
+        assert list(layout.read(plain)) == COMMENTS
+        assert features(layout, plain) == features(layout, X)
+        assert list(layout.describe_cells(plain)) == list(layout.describe_cells(X))
 
 
 def test_the_types_of_polars():
