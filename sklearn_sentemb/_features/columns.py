@@ -126,7 +126,8 @@ class Column:
     def from_state(cls, state: State) -> Self:
         state = dict(state)
         written = _FORMATS[state.pop("format")](**state.pop("written"))
-        return cls(**state | {"written": written, "scale": Scale(**state["scale"])})
+        scale = Scale(**state.pop("scale"))
+        return cls(written=written, scale=scale, **state)
 
     @property
     def is_settled(self) -> bool:

@@ -72,7 +72,7 @@ _DURATION = re.compile(
 )
 
 
-class _Vocabulary(parser.parserinfo):  # type: ignore[misc]
+class _Vocabulary(parser.parserinfo):
     """Also the months and weekdays of some other languages, and a fixed century."""
 
     JUMP = [*parser.parserinfo.JUMP, "de", "um", "à"]
@@ -84,11 +84,11 @@ class _Vocabulary(parser.parserinfo):  # type: ignore[misc]
         months += [one.months["format"]["abbreviated"] for one in languages[:2]]
         self.MONTHS = [
             (*names, *(one[number].rstrip(".") for one in months))
-            for number, names in enumerate(self.MONTHS, 1)
+            for number, names in enumerate(parser.parserinfo.MONTHS, 1)
         ]
         self.WEEKDAYS = [
             (*names, *(one.days["format"]["wide"][number] for one in languages))
-            for number, names in enumerate(self.WEEKDAYS)
+            for number, names in enumerate(parser.parserinfo.WEEKDAYS)
         ]
         self.first_year = first_year
         super().__init__()

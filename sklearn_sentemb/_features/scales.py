@@ -14,7 +14,7 @@ _LARGEST = 1e150  # Its square is still a float.
 
 
 def _nearest(marks: Array, numbers: Array) -> Array:
-    return ((marks[1:] + marks[:-1]) / 2).searchsorted(numbers)
+    return np.searchsorted((marks[1:] + marks[:-1]) / 2, numbers)
 
 
 def _grid(values: Array) -> Array:
