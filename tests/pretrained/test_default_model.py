@@ -30,6 +30,22 @@ def test_short_texts(text, is_needed):
     assert needs_multilingual([text] * 2) == needs_multilingual([text.split()] * 2) == is_needed
 
 
+@pytest.mark.parametrize("case", [str, str.title, str.upper, str.lower])
+@pytest.mark.parametrize(
+    ("lines", "times", "is_needed"),
+    [
+        ("Comment changer mon code|Service client excellent|Le train est en retard", 2, True),
+        ("Kündigung Vertrag|Rechnung Januar|Neue Adresse|Defekte Waschmaschine", 1, True),
+        ("Problema con la tarjeta|Cambio de dirección|Factura de enero", 50, True),
+        ("Reklamacja towaru|Zmiana adresu|Faktura za styczeń", 50, True),
+        ("Cancel my contract|Invoice for January|New address|Broken Miele washer", 50, False),
+        ("Sony Bravia television stand|Pour over coffee maker|Logitech mouse, black", 50, False),
+    ],
+)
+def test_subject_lines_in_any_case(lines, times, is_needed, case):
+    assert needs_multilingual(case(lines).split("|") * times) == is_needed
+
+
 def texts_of(path):
     rows = pd.read_csv(path, sep="\t", quoting=3, keep_default_na=False, nrows=3000)
     return list(rows[rows.astype(str).map(len).mean().idxmax()])
@@ -43,6 +59,7 @@ def test_real_data(data):
         )
     english, german = (texts_of(data / f"sts/stsb_{one}.tsv.gz") for one in ("test", "de_test"))
     assert needs_multilingual(english[:800] + german[:200])
+    assert not needs_multilingual(list(pd.read_table(data / "tables/wine_reviews.tsv.gz").title))
 
 
 @pytest.mark.parametrize("kind", [SentenceBERTEmbedder, StaticEmbedder])
