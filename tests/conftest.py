@@ -6,6 +6,10 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from sklearn_sentemb import *  # noqa: F403  The docstrings' examples are found among loaded names.
+from sklearn_sentemb._utils import threads
+
+# The suite limits OpenMP and BLAS to one thread, but tests of `n_jobs` must still get several.
+threads._LIMITS = ()
 
 settings.register_profile(
     "seeded",

@@ -4,34 +4,42 @@ Numba's own pool is avoided: it conflicts with forking and with joblib's workers
 """
 
 import functools
-import multiprocessing
+import importlib
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from itertools import chain, islice
 from typing import Any, TypeVar
 
 import joblib
 import numba
+from threadpoolctl import ThreadpoolController
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 
-_usable_cores = functools.cache(joblib.cpu_count)  # It heeds a container's quota.
+_usable_cores = functools.cache(joblib.cpu_count)  # It heeds affinity and a container's quota.
+# joblib and Dask also tell their worker processes their share by the first.
+_LIMITS = "OMP_NUM_THREADS", "OMP_THREAD_LIMIT"
+
+
+def allowed_by(*variables: str) -> int:
+    """The usable cores, or fewer if one of these environment variables says so."""
+    values = (os.environ.get(name, "").partition(",")[0].strip() for name in variables)
+    limits = (int(value) for value in values if value.isdecimal())
+    return int(min([_usable_cores(), *filter(None, limits)]))
 
 
 def _share_of_cores() -> int:
-    """joblib and Dask tell their worker processes their share. A worker thread's is one."""
-    cores: int = min(numba.config.NUMBA_NUM_THREADS, _usable_cores())
-    if multiprocessing.current_process().name != "MainProcess":
-        allowed = os.environ.get("OMP_NUM_THREADS", "")
-        return min(int(allowed) or 1, cores) if allowed.isdecimal() else cores
+    """A worker thread's share is one."""
     is_worker = threading.current_thread() is not threading.main_thread()
-    return 1 if is_worker and joblib.parallel.get_active_backend()[0].nesting_level else cores
+    if is_worker and joblib.parallel.get_active_backend()[0].nesting_level:
+        return 1
+    return int(min(numba.config.NUMBA_NUM_THREADS, allowed_by(*_LIMITS)))
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -99,6 +107,30 @@ class ForkSafeLock:
 
     def __exit__(self, *_: object) -> None:
         self._lock.release()
+
+
+@functools.cache
+def _blas() -> ThreadpoolController:
+    """The BLAS of NumPy and of SciPy. One on OpenMP would share its setting with PyTorch."""
+    importlib.import_module("scipy.linalg")
+    return ThreadpoolController().select(threading_layer="pthreads")
+
+
+_blas_is_limited = threading.Lock()  # The setting is the process's, so one block at a time owns it.
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For many small products, as in a solver's steps.
+
+    BLAS's threads overlook a container's quota, and spin while they wait for each other. On a busy
+    machine that makes such work over ten times slower.
+    """
+    with ExitStack() as stack:
+        if _blas_is_limited.acquire(blocking=False):
+            stack.callback(_blas_is_limited.release)
+            stack.enter_context(_blas().limit(limits=1))
+        yield
 
 
 class cached_property(functools.cached_property[Result]):
