@@ -10,8 +10,9 @@ import numpy as np
 
 from .._base.embedder import TextEmbedder
 from .._base.estimator import parameters
+from .._torch.extras import require_runtime
 from .._utils.arrays import Seed
-from .._utils.errors import require, warn
+from .._utils.errors import warn
 from .._utils.params import POSITIVE, auto, options
 from ..exceptions import TruncatedTextWarning
 
@@ -23,7 +24,7 @@ def warn_if_cut(n_cut: int, n_texts: int, max_length: int) -> None:
     if n_cut:
         warn(
             f"{n_cut} of {n_texts} texts are longer than max_length={max_length} tokens, and were "
-            "cut. Raise max_length if the model allows, or split the texts.",
+            'cut. With long_texts="chunk", they are read whole.',
             TruncatedTextWarning,
         )
 
@@ -53,7 +54,7 @@ class NeuralEmbedder(TextEmbedder):
 
     def _running(self) -> AbstractContextManager[Any]:
         """It yields the device."""
-        require(*self._extra)
+        require_runtime(*self._extra)
         from .._torch.runtime import running
 
         return running(self.device, self.n_jobs)

@@ -53,7 +53,7 @@ class InferSentEmbedder(NetworkClassifier):
         The most tokens that the network reads at once.
     long_texts : {"chunk", "cut"}, default="chunk"
         "chunk" reads a longer text in consecutive windows, and takes their mean, weighted by
-        length. "cut" keeps its start, with a warning. Training always cuts.
+        length. "cut" keeps its start, with a warning.
     class_weight : "balanced", dict or None, default=None
         How much each label's rows count. "balanced" gives every class the same total.
     early_stopping : bool, default=False
@@ -71,8 +71,8 @@ class InferSentEmbedder(NetworkClassifier):
     device : str, default="auto"
         A PyTorch device. "auto" takes a GPU if there is one. A stored model opens on any device.
     n_jobs : int, default=None
-        PyTorch's threads; None leaves them alone. On a CPU, a seed gives the same model for the
-        same number of threads.
+        PyTorch's threads; None takes its own number. Both stay within the environment's limits.
+        On a CPU, a seed gives the same model for the same number of threads.
     random_state : int, generator or None, default=None
         Seeds the first weights, the order of the examples and any dropout.
     verbose : bool, default=False

@@ -42,7 +42,7 @@ class QuickThoughtsEmbedder(ContextNetwork):
         The most tokens that the network reads at once.
     long_texts : {"chunk", "cut"}, default="chunk"
         "chunk" reads a longer text in consecutive windows, and takes their mean, weighted by
-        length. "cut" keeps its start, with a warning. Training always cuts.
+        length. "cut" keeps its start, with a warning.
     epochs : int or "auto", default="auto"
         "auto" is about 1,000 steps, in 1 to 20 epochs.
     batch_size : int, default=256
@@ -69,8 +69,8 @@ class QuickThoughtsEmbedder(ContextNetwork):
     device : str, default="auto"
         A PyTorch device. "auto" takes a GPU if there is one. A stored model opens on any device.
     n_jobs : int, default=None
-        PyTorch's threads; None leaves them alone. On a CPU, a seed gives the same model for the
-        same number of threads.
+        PyTorch's threads; None takes its own number. Both stay within the environment's limits.
+        On a CPU, a seed gives the same model for the same number of threads.
     random_state : int, generator or None, default=None
         Seeds the first weights, the order of the examples and any dropout.
     verbose : bool, default=False

@@ -52,7 +52,7 @@ class SelfAttentiveClassifier(NetworkClassifier):
         The most tokens that the network reads at once.
     long_texts : {"chunk", "cut"}, default="chunk"
         "chunk" reads a longer text in consecutive windows, and takes their mean, weighted by
-        length. "cut" keeps its start, with a warning. Training always cuts.
+        length. "cut" keeps its start, with a warning.
     epochs : int or "auto", default="auto"
         "auto" is about 1,000 steps, in 1 to 30 epochs.
     batch_size : int, default=50
@@ -66,8 +66,8 @@ class SelfAttentiveClassifier(NetworkClassifier):
     device : str, default="auto"
         "auto" takes a GPU if there is one. A stored model opens on any device.
     n_jobs : int, default=None
-        PyTorch's threads; None leaves them alone. On a CPU, a seed gives the same model for
-        the same number of threads.
+        PyTorch's threads; None takes its own number. Both stay within the environment's limits.
+        On a CPU, a seed gives the same model for the same number of threads.
     tokenizer : "whitespace", "jieba", Tokenizer, callable or None, default=None
         What cuts a text. None takes the settings that ``vectors`` were trained with, else a default
         ``Tokenizer``.

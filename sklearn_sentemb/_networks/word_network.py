@@ -88,7 +88,7 @@ class WordNetwork(NestedWord2VecMixin, NeuralEmbedder):
             match = self._learn_words(texts, freeze_vectors)
             self._config_ = self._word_config() | config
             self._check_size()
-            sentences = self._sentences(match, device)
+            sentences = self._sentences(match, self._reads_whole_, device)
             with runtime.seeded(rng, device):
                 network = self._build().to(device)
                 tasks = objectives(network, sentences)
@@ -118,7 +118,7 @@ class WordNetwork(NestedWord2VecMixin, NeuralEmbedder):
             return list(texts)
         return [start_of(text, self._max_length_, count) for text in texts]
 
-    def _match(self, texts: Texts, reads_whole: bool = False) -> Match:
+    def _match(self, texts: Texts, reads_whole: bool) -> Match:
         lookup, tokenizer, most = self._lookup, self.tokenizer_, self._max_length_
         if reads_whole:
             return lookup.match(texts, tokenizer)
@@ -132,7 +132,8 @@ class WordNetwork(NestedWord2VecMixin, NeuralEmbedder):
         if self.vectors is None:
             self._vectors_: WordVectors | None = None
             self.tokenizer_ = resolve_tokenizer(self.tokenizer)
-            texts = self._starts(texts, WordLookup(Vocabulary.of([]), "none"), self.tokenizer_)
+            if not self._reads_whole_:
+                texts = self._starts(texts, WordLookup(Vocabulary.of([]), "none"), self.tokenizer_)
         if (source := self._table_source()) is None:
             # A word that only one text has is known by its hash, so no stored model spells it out.
             counter = WordCounter(texts, self.tokenizer_, None)
@@ -140,7 +141,7 @@ class WordNetwork(NestedWord2VecMixin, NeuralEmbedder):
             self._words_ = counter.in_enough_texts(frequent, 2).vocabulary
         else:
             self._vectors_, self.tokenizer_ = resolve_vectors(source, self, texts, None)
-        match = self._match(texts)
+        match = self._match(texts, self._reads_whole_)
         if not len(match.corpus.ids):
             raise ValueError("There is nothing to learn from: no text has any token.")
         ids, counts = np.unique(match.corpus.ids, return_counts=True)
@@ -171,7 +172,7 @@ class WordNetwork(NestedWord2VecMixin, NeuralEmbedder):
             config |= {"size": rows.width, "scale": 1 / (rows.spread or 1)}
         return config
 
-    def _sentences(self, match: Match, device: Any) -> "WordSentences":
+    def _sentences(self, match: Match, reads_whole: bool, device: Any) -> "WordSentences":
         from .._torch.words import WordSentences
 
         corpus, rows = match.corpus, table_of(self._vectors_).rows if self._vectors_ else None
@@ -184,7 +185,9 @@ class WordNetwork(NestedWord2VecMixin, NeuralEmbedder):
         )
         if rows and self._config_["hashes_unknown_words"]:
             pretrained = TokenVectors(match, rows, hashed=True)
-        return WordSentences(corpus, self._learnt_, pretrained, self._max_length_, device, in_table)
+        return WordSentences(
+            corpus, self._learnt_, pretrained, self._max_length_, reads_whole, device, in_table
+        )
 
     @contextmanager
     def _inference(self, texts: Texts, reads_whole: bool) -> Iterator[tuple[Any, "WordSentences"]]:
@@ -196,7 +199,7 @@ class WordNetwork(NestedWord2VecMixin, NeuralEmbedder):
 
             network = runtime.from_arrays(self._build, self._weights_, device)
             with torch.no_grad():
-                yield network, self._sentences(self._match(texts, reads_whole), device)
+                yield network, self._sentences(self._match(texts, reads_whole), reads_whole, device)
 
     @property
     def _n_features(self) -> int:
@@ -206,11 +209,11 @@ class WordNetwork(NestedWord2VecMixin, NeuralEmbedder):
         """Fill `out` with the vectors of rows of `width` texts, after a last `layer` if named."""
         columns = np.arange(len(out) * width).reshape(-1, width)
         with self._inference(texts, self._reads_whole_) as (network, sentences):
-            from .._torch.runtime import inference_batches
+            from .._torch.runtime import encode, inference_batches
 
             for rows in inference_batches(sentences.lengths[columns].max(axis=1)):
                 vectors = [
-                    sentences.encode(network["encoder"], column, self._reads_whole_)
+                    encode(network["encoder"], sentences, column, len(rows))
                     for column in columns[rows].T
                 ]
                 out[rows] = (network[layer](*vectors) if layer else vectors[0]).cpu().numpy()

@@ -14,9 +14,10 @@ from .._networks.base import NeuralEmbedder, warn_if_cut
 from .._text.containers import Text, Texts, number_distinct
 from .._text.language import MULTILINGUAL, choose_model
 from .._text.lookups.base import FEWEST_UNKNOWN
+from .._torch.extras import require_runtime
 from .._utils.arrays import Array, State
 from .._utils.cache import cache_folder
-from .._utils.errors import require, warn
+from .._utils.errors import warn
 from .._utils.files import PathLike, new_folder
 from .._utils.hub import locate_model
 from .._utils.params import AUTO, NONE, PATH, POSITIVE, instance, integer, options
@@ -65,8 +66,8 @@ class TransformerEstimator(NeuralEmbedder):
 
     def _open(self, texts: Texts) -> None:
         if self.backend.startswith("onnx"):
-            require("onnxruntime.quantization", "onnx")
-            require("onnxscript", "onnx")
+            require_runtime("onnxruntime.quantization", "onnx")
+            require_runtime("onnxscript", "onnx")
         self.model_ = choose_model(self.model, self.revision, texts)
         with self._running():
             from .._torch.transformer import Transformer
@@ -79,7 +80,7 @@ class TransformerEstimator(NeuralEmbedder):
 
     @property
     def _transformer(self) -> "Transformer":
-        require(*self._extra)
+        require_runtime(*self._extra)
         from .._torch.transformer import Transformer
 
         return Transformer(self._checkpoint_, self._settings_)
@@ -94,15 +95,15 @@ class TransformerEstimator(NeuralEmbedder):
         distinct, places = number_distinct(texts)
         with self._running() as device:
             sentences = Prompted(model, distinct, self._settings_, device)
-            self._warn(sentences.counts[places], is_cutting=True)
+            self._warn(sentences.counts[places])
             yield Tuning(Encoder(model).to(device), sentences, places, device)
         model.zero_grad()
         self._checkpoint_ = snapshot(model.cpu())
         self._settings_["pooling"] = None  # It is now the checkpoint's own.
 
-    def _warn(self, counts: Array, is_cutting: bool) -> None:
+    def _warn(self, counts: Array) -> None:
         lengths, tokens, unknown = counts.T
-        if is_cutting:
+        if self._settings_["long_texts"] != "chunk":
             warn_if_cut((lengths > self.max_length_).sum(), len(counts), self.max_length_)
         # Without counts, so that Python shows a repeated warning once.
         if unknown[2 * unknown > tokens].sum() >= FEWEST_UNKNOWN:
@@ -121,7 +122,7 @@ class TransformerEstimator(NeuralEmbedder):
         with self._running() as device:
             records = self._transformer.embed(distinct, device, self._cache_folder(), self.verbose)
         np.take(records["vector"], places, axis=0, out=out, mode="clip")
-        self._warn(records["counts"][places], is_cutting=self._settings_["long_texts"] != "chunk")
+        self._warn(records["counts"][places])
 
     @cached_property
     def _inherited_cache_(self) -> Path | None:

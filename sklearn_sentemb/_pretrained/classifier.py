@@ -10,19 +10,17 @@ import numpy as np
 
 from .._base.classifier import Classes, ScoringClassifier, read_classes
 from .._base.estimator import parameters
-from .._base.held_out import stratified_sample
+from .._base.folds import draw_folds, other_rows
 from .._text.containers import Text, read_texts, read_training_texts
 from .._text.language import needs_multilingual
 from .._utils.arrays import Array, unit_rows
-from .._utils.errors import warn
 from .._utils.params import AUTO, auto, generator, integer
-from ..exceptions import UnusedRowsWarning
 from .base import FEWEST_STEPS, TransformerEstimator, Tuning
 
 FEW_ROWS = 40  # For each class, on average. Up to here, the few-label recipe is the better one.
 _EPOCHS, _MOST_EPOCHS, _USUAL_STEPS = 3, 10, 200
 _FEW_LABEL_STEPS = 60  # Ten epochs on few rows, as long as they take no more steps than this.
-_MOST_TOKENS = 750_000  # That "auto" trains on: some minutes for a small model on two cores.
+_MOST_TOKENS = 750_000  # For "auto" epochs: some minutes for a small model on two cores.
 _GPU_FACTOR = 30
 _FEW_HELD_OUT, _MOST_HELD_OUT = 300, 2000
 
@@ -48,9 +46,8 @@ class SentenceBERTClassifier(ScoringClassifier, TransformerEstimator):
     prompt : str, default=None
         Put before each text, for models that need one. None takes the checkpoint's default prompt.
     epochs : int or "auto", default="auto"
-        "auto" is 3, and up to 15 on few rows. It trains on at most 750,000 tokens, or 30 times as
-        many on a GPU: in fewer epochs, and then on a sample of the rows, with a warning. A number
-        trains on all rows.
+        "auto" is 3, and up to 15 on few rows. It is fewer where those would read over 750,000
+        tokens, or 30 times as many on a GPU, but at least one pass over all rows.
     batch_size : int or "auto", default="auto"
         "auto" is 32, or 16 on few rows. Batches of long texts are smaller.
     learning_rate : float or "auto", default="auto"
@@ -65,10 +62,10 @@ class SentenceBERTClassifier(ScoringClassifier, TransformerEstimator):
     max_length : int, default=None
         The most tokens that the model reads at once. None takes the checkpoint's own.
     long_texts : {"chunk", "cut"}, default="chunk"
-        "chunk" predicts from all of a longer text, in consecutive windows. "cut" keeps its start,
-        with a warning. Training always cuts.
+        "chunk" learns and predicts from all of a longer text, in consecutive windows. "cut" keeps
+        its start, with a warning.
     backend : {"auto", "torch", "onnx", "onnx-int8"}, default="auto"
-        What runs the tuned model. "auto" is "onnx" on a CPU if that extra is installed.
+        What runs the tuned model. "auto" chooses as in ``SentenceBERTEmbedder``.
     normalize : bool, default=False
         Scale each row of ``transform`` to length 1.
     memory : path or joblib.Memory, default=None
@@ -76,8 +73,8 @@ class SentenceBERTClassifier(ScoringClassifier, TransformerEstimator):
     device : str, default="auto"
         A PyTorch device. "auto" takes a GPU if there is one. A stored model opens on any device.
     n_jobs : int, default=None
-        PyTorch's threads; None leaves them alone. On a CPU, a seed gives the same model for the
-        same number of threads.
+        PyTorch's threads; None takes its own number. Both stay within the environment's limits.
+        On a CPU, a seed gives the same model for the same number of threads.
     random_state : int, generator or None, default=None
         Seeds the order of the rows, and the choice of those that are held out for calibration.
     verbose : bool, default=False
@@ -153,12 +150,11 @@ class SentenceBERTClassifier(ScoringClassifier, TransformerEstimator):
         from .._torch.runtime import encode_all
 
         encoder, sentences, texts, device = tuning
-        held, rows = _hold_out(classes, texts, rng)
+        held, rows = _hold_out(classes, texts, sentences.whole_texts, rng)
         size, epochs = auto(self.batch_size, 32), self.epochs
         if epochs == "auto":
             most_tokens = _MOST_TOKENS * (1 if device.type == "cpu" else _GPU_FACTOR)
-            epochs, n_rows = _plan(len(rows), sentences.lengths[texts].mean(), size, most_tokens)
-            rows = rows[_sample(classes.select(rows), n_rows, rng)]
+            epochs = _plan(len(rows), sentences.tokens_read()[texts].mean(), size, most_tokens)
         objective = LabelsOrTags(encoder, sentences, texts[rows], classes.select(rows), rng)
         self._train([objective], device, rng, self._rate(), epochs=int(epochs), batch_size=size)
         coef, intercept = objective.head.coefficients()
@@ -173,40 +169,34 @@ class SentenceBERTClassifier(ScoringClassifier, TransformerEstimator):
         return np.asarray(unit_rows(vectors).astype(float) @ self.coef_.T + self.intercept_)
 
 
-def _hold_out(classes: Classes, texts: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-    """A few rows to calibrate on, and the others. None of the first has a copy, or a rare class."""
+def _hold_out(
+    classes: Classes, texts: Array, sentences: list[str], rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """A few rows to calibrate on, and the others. A rare class keeps all its rows."""
     groups, n_rows = classes.groups(), len(texts)
     count = min(n_rows // 10, max(_FEW_HELD_OUT, n_rows // 30), _MOST_HELD_OUT)
-    can_go = (np.bincount(texts)[texts] == 1) & (np.bincount(groups)[groups] >= 10)
-    held = rng.permutation(np.flatnonzero(can_go))[:count]
-    return held, np.setdiff1d(np.arange(n_rows), held)
+    if not count:
+        return np.arange(0), np.arange(n_rows)
+    held = draw_folds(groups, texts, rng, n_rows // count, texts=[sentences[one] for one in texts])[
+        0
+    ]
+    # The copies of a rare class's text stay too.
+    held = held[~np.isin(texts[held], texts[np.bincount(groups)[groups] < 10])]
+    return held, other_rows(held, n_rows)
 
 
-def _plan(n_rows: int, mean_tokens: float, batch_size: int, most_tokens: int) -> tuple[int, int]:
-    """The number of epochs, and of the rows to train on."""
+def _plan(n_rows: int, mean_tokens: float, batch_size: int, most_tokens: int) -> int:
+    """The number of epochs."""
     wanted = min(max(math.ceil(_USUAL_STEPS * batch_size / n_rows), _EPOCHS), _MOST_EPOCHS)
-    affordable = int(most_tokens / mean_tokens)
-    return max(min(wanted, affordable // n_rows), 1), min(affordable, n_rows)
-
-
-def _sample(classes: Classes, n_rows: int, rng: np.random.Generator) -> Array:
-    if n_rows < len(classes.weights):
-        warn(
-            f"To bound its time, the transformer trains on {n_rows:,} of {len(classes.weights):,} "
-            "rows. Pass epochs=1 to train on all of them.",
-            UnusedRowsWarning,
-        )
-    return stratified_sample(classes.groups(), n_rows, rng)
+    return max(min(wanted, int(most_tokens / (n_rows * mean_tokens))), 1)
 
 
 def expected_seconds(texts: list[Text], n_rows: int) -> float:
     """Roughly what a default fit on so many such texts takes on this CPU. It loads no model."""
     sample = islice(texts, 0, None, len(texts) // 1000 + 1)
     # A token has about four bytes, in English and in Chinese.
-    tokens = np.mean(
-        [min(len("".join(text).encode(errors="replace")) / 4 + 2, 256) for text in sample]
-    )
-    epochs, n_rows = _plan(n_rows, float(tokens), 32, _MOST_TOKENS)
+    tokens = np.mean([len("".join(text).encode(errors="replace")) / 4 + 2 for text in sample])
+    epochs = _plan(n_rows, float(tokens), 32, _MOST_TOKENS)
     n_weights = 21e6 if needs_multilingual(texts) else 10.6e6  # Besides the word pieces' rows.
     matrix, start = np.ones((1000, 1000), np.float32), time.perf_counter()
     for _ in range(5):

@@ -236,7 +236,9 @@ def match_similarities(
 ) -> None:
     """Update `rows` by AdaGrad. `targets` are the `teacher`'s vectors at the rows' width."""
     squared_gradients = np.full(len(rows), _FIRST_SQUARES, np.float32)
-    with tqdm(total=epochs * len(targets), unit="text", disable=not verbose) as bar:
+    with tqdm(
+        total=epochs, desc="distilling", unit="epoch", unit_scale=True, disable=not verbose
+    ) as bar:
         for epoch in range(epochs):
             batches = _batches(teacher, rng)
             for number, texts in enumerate(batches):
@@ -251,4 +253,5 @@ def match_similarities(
                 rows[used] -= (
                     change * (_RATE * (1 - progress) / np.sqrt(squared_gradients[used]))[:, None]
                 )
-                bar.update(len(texts))
+                bar.update(progress * epochs - bar.n)
+        bar.update(epochs - bar.n)

@@ -8,6 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from .._text.lookups.pieces import PieceLookup
+from .._torch.extras import require_runtime
 from .._utils.arrays import Array
 from .._utils.errors import require
 from .._utils.files import PathLike, new_folder
@@ -189,7 +190,7 @@ def _write_tokenizer(definition: bytes, path: Path) -> None:
 def _check(model: Any, folder: Path) -> None:
     """Run the folder as its users will, on short texts, a long one, and both in one batch."""
     tokenizer = require("tokenizers", "static").Tokenizer.from_file(str(folder / "tokenizer.json"))
-    session = require("onnxruntime", "onnx").InferenceSession(folder / "model.onnx")
+    session = require_runtime("onnxruntime", "onnx").InferenceSession(folder / "model.onnx")
 
     def run(texts: list[str]) -> Array:
         found = tokenizer.encode_batch(texts)
@@ -231,7 +232,7 @@ def to_onnx(model: Any, folder: PathLike) -> None:
         raise ValueError(
             'With backend="onnx-int8", a text\'s vector would depend on its batch. Take "onnx".'
         )
-    require("onnxruntime", "onnx")
+    require_runtime("onnxruntime", "onnx")
     with new_folder(folder) as draft:
         is_table = isinstance(model, StaticEmbedder)
         graph, definition = _of_table(model) if is_table else _of_transformer(model)

@@ -52,8 +52,9 @@ class SentenceBERTEmbedder(TransformerEstimator):
         What "classification" sees of a pair; "product" is also available.
     backend : {"auto", "torch", "onnx", "onnx-int8"}, default="auto"
         What runs ``transform``. The last two need the ``onnx`` extra and use the CPU. "auto" is
-        "onnx" on a CPU if that extra is installed and gives PyTorch's vectors, else "torch".
-        "onnx-int8" quantises each text alone, so that no row depends on its batch.
+        "onnx" on a CPU if that extra is installed, gives PyTorch's vectors, and ``max_length`` is
+        at most 512; else "torch". "onnx-int8" quantises each text alone, so that no row depends
+        on its batch.
     prompt : str, default=None
         Put before each text, for models that need one, such as ``"query: "`` for e5. None takes
         the checkpoint's default prompt, if it has one.
@@ -61,7 +62,7 @@ class SentenceBERTEmbedder(TransformerEstimator):
         The most tokens that the model reads at once. None takes the checkpoint's own.
     long_texts : {"chunk", "cut"}, default="chunk"
         "chunk" reads a longer text in consecutive windows, and takes their mean, weighted by
-        length. "cut" keeps its start, with a warning. Fine-tuning always cuts.
+        length. "cut" keeps its start, with a warning.
     memory : path or joblib.Memory, default=None
         Keep each text's vector here, for every later call, process and run. A model that was
         stored uses this cache only if it still exists.
@@ -81,8 +82,8 @@ class SentenceBERTEmbedder(TransformerEstimator):
     device : str, default="auto"
         A PyTorch device. "auto" takes a GPU if there is one. A stored model opens on any device.
     n_jobs : int, default=None
-        PyTorch's threads; None leaves them alone. On a CPU, a seed gives the same model for the
-        same number of threads.
+        PyTorch's threads; None takes its own number. Both stay within the environment's limits.
+        On a CPU, a seed gives the same model for the same number of threads.
     random_state : int, generator or None, default=None
         Seeds fine-tuning. A frozen model does not depend on it.
     verbose : bool, default=False

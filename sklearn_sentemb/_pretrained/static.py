@@ -16,9 +16,10 @@ from .._text.containers import Texts, read_texts
 from .._text.language import MULTILINGUAL, choose_model
 from .._text.lookups.pieces import PieceLookup, Reading
 from .._text.tokenizer import Tokenizer
+from .._torch.extras import require_runtime
 from .._utils.arrays import Array, Seed
 from .._utils.cache import cache_folder
-from .._utils.errors import require, warn
+from .._utils.errors import warn
 from .._utils.files import PathLike, new_folder
 from .._utils.hub import ModelAddress, locate_model
 from .._utils.params import (
@@ -177,7 +178,7 @@ class StaticEmbedder(AveragingEmbedder):
                 f"{self.model_} has no model.safetensors, and pickled weights are never opened. "
                 "Save the model as safetensors, and pass that folder."
             )
-        require("sentence_transformers", "sbert")
+        require_runtime("sentence_transformers", "sbert")
         from .._torch.runtime import running
         from .._torch.transformer import Transformer
 

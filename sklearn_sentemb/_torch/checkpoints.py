@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from functools import lru_cache
+from logging import LogRecord
 from pathlib import Path
 from typing import Any
 
@@ -28,13 +30,22 @@ _MOST_MODELS = 8
 _models = RecentCache[SentenceTransformer](_MOST_MODELS)
 
 
+def _is_worth_showing(record: LogRecord) -> bool:
+    """A report on loading is not, if it lists only spare weights, or BERT's unused pooler."""
+    message = record.getMessage()
+    faults = re.findall(r"^(.*)\|.*(?:MISSING|MISMATCH|CONVERSION)", message, re.MULTILINE)
+    return "LOAD REPORT" not in message or any("pooler" not in name for name in faults)
+
+
 @contextmanager
-def _without_progress_bars() -> Iterator[None]:
+def _quietly() -> Iterator[None]:
     was_enabled = logging.is_progress_bar_enabled()
     logging.disable_progress_bar()
+    (logger := logging.get_logger("transformers.modeling_utils")).addFilter(_is_worth_showing)
     try:
         yield
     finally:
+        logger.removeFilter(_is_worth_showing)
         if was_enabled:
             logging.enable_progress_bar()
 
@@ -67,7 +78,7 @@ def _open(name: str, revision: str | None = None) -> SentenceTransformer:
         "local_files_only": not (revision and hub_answers(name, revision)),
     }
     # Layers that the checkpoint lacks, such as BERT's unused pooler, draw random numbers.
-    with _without_progress_bars(), seeded(np.random.default_rng(0), torch.device("cpu")):
+    with _quietly(), seeded(np.random.default_rng(0), torch.device("cpu")):
         try:
             model = SentenceTransformer(name, device="cpu", trust_remote_code=False, **source)
         except ValueError as error:
@@ -81,7 +92,7 @@ def _open(name: str, revision: str | None = None) -> SentenceTransformer:
 
 
 def save(model: SentenceTransformer, folder: str) -> None:
-    with lock, _without_progress_bars():
+    with lock, _quietly():
         model.save(folder, create_model_card=False)
     for weights in Path(folder).rglob("*.safetensors"):  # That library ignores the umask.
         shutil.copymode(Path(folder, "modules.json"), weights)

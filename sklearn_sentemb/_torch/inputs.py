@@ -1,10 +1,11 @@
 """Give a sentence-transformers model its inputs: whole texts, windows of long ones, or tokens."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from copy import deepcopy
-from itertools import pairwise, takewhile
+from functools import partial
+from itertools import chain, pairwise, takewhile
 from typing import Any, Self
 
 import numpy as np
@@ -12,11 +13,12 @@ import torch
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Dense, Pooling
 from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
 
 from .._text.characters import without_surrogates
 from .._text.tokenizer import start_of
 from .._utils.arrays import Array
-from .runtime import chunks, has_fast_bfloat16, lock
+from .runtime import Windows, chunks, has_fast_bfloat16, inference_batches, lock
 
 Features = dict[str, Any]
 Settings = dict[str, Any]  # The arguments of `Transformer.open`, and the vectors' "width".
@@ -99,18 +101,20 @@ def _preprocess(model: SentenceTransformer, texts: list[str], prompt: str, most:
 
 
 class Prompted:
-    """Texts as the model reads them: after its prompt, and cut at `max_length`."""
+    """Texts as the model reads them: after its prompt, in windows of `max_length`."""
 
     def __init__(
         self, model: SentenceTransformer, texts: list[str], settings: Settings, device: Any
     ) -> None:
         self._model, self._max_length, self._device = model, settings["max_length"], device
+        self.whole_texts = texts
         self._texts = [without_surrogates(self._enough_of(text)) for text in texts]
         self._prompt = prompt_of(model, settings)
         self.counts = np.empty((len(texts), 3), np.int64)  # All tokens, the text's own, unknown.
         tokenizer = model.tokenizer
         n_special = tokenizer.num_special_tokens_to_add()
-        n_template = Frame(model, self._prompt, device).n_template
+        self.frame = Frame(model, self._prompt, device)
+        n_template = self.frame.n_template
         for rows in chunks(np.arange(len(texts)), 1024):
             with lock:
                 found = tokenizer([self._prompt + self._texts[i] for i in rows], verbose=False)
@@ -119,6 +123,25 @@ class Prompted:
                 for ids in found["input_ids"]
             ]
         self.lengths: Array = np.minimum(self.counts[:, 0], self._max_length)
+        is_long = self.counts[:, 0] > self._max_length
+        self.in_windows: Array = is_long & (settings["long_texts"] == "chunk")
+
+    def tokens_read(self) -> Array:
+        """Of each text. A very long one's are estimated from its start."""
+        pairs = zip(self.whole_texts, self._texts, strict=True)
+        ratios = [len(whole) / max(len(start), 1) for whole, start in pairs]
+        return np.where(self.in_windows, self.counts[:, 0] * ratios, self.lengths)
+
+    def ids_in_windows(self, row: int) -> list[Array]:
+        return self.frame.windows(without_surrogates(self.whole_texts[row]), self._max_length)
+
+    def windows(self, rows: Array) -> Iterator[Windows]:
+        found = [list(chain(*self.ids_in_windows(row))) for row in rows]
+        owners = np.repeat(np.arange(len(rows)), list(map(len, found)))
+        bodies = list(chain(*found))
+        for some in inference_batches(sizes := np.array(list(map(len, bodies))), BATCH_TOKENS):
+            build = partial(self.frame.around, [bodies[window] for window in some])
+            yield Windows(owners[some], sizes[some], build)
 
     def _enough_of(self, text: str) -> str:
         tokenizer = self._model.tokenizer
@@ -192,17 +215,15 @@ class Frame:
         full, rest = np.split(ids, [len(ids) // room * room])
         return [part for part in (full.reshape(-1, room), rest[None]) if part.size]
 
+    def around(self, bodies: Iterable[Array]) -> Features:
+        """Put each row of ids in the frame. Padding is masked, so any id serves."""
+        rows = [torch.tensor([*self.before, *body.tolist(), *self.after]) for body in bodies]
+        ids = pad_sequence(rows, batch_first=True).to(self._device)
+        mask = pad_sequence(list(map(torch.ones_like, rows)), batch_first=True).to(self._device)
+        features = {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids}
+        return {name: features.get(name, value) for name, value in self._example.items()}
+
     def batches(self, bodies: Array) -> Iterator[Features]:
-        """Put each row of ids in the frame."""
-        padding = (0, 0), (len(self.before), len(self.after))
-        ids = np.pad(bodies.astype(np.int64), padding)
-        ids[:, : len(self.before)] = self.before
-        ids[:, ids.shape[1] - len(self.after) :] = self.after
-        for part in np.array_split(ids, min(math.ceil(ids.size / BATCH_TOKENS), len(ids))):
-            tensor = torch.as_tensor(part, device=self._device)
-            features = {
-                "input_ids": tensor,
-                "attention_mask": torch.ones_like(tensor),
-                "token_type_ids": torch.zeros_like(tensor),
-            }
-            yield {name: features.get(name, value) for name, value in self._example.items()}
+        n_tokens = bodies.size + len(bodies) * (len(self.before) + len(self.after))
+        n_batches = min(math.ceil(n_tokens / BATCH_TOKENS), len(bodies))
+        return map(self.around, np.array_split(bodies, n_batches))

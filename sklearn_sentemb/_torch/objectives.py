@@ -107,7 +107,10 @@ class AttentiveClassification(Classification):
     penalty: float
 
     def forward(self, rows: Array) -> Tensor:
-        vectors, weights = self.encoder.attend(self.sentences.take(self.columns[rows, 0]))
+        texts = self.columns[rows, 0]
+        vectors, weights = self.encoder.attend(self.sentences.take(texts))
+        if self.sentences.in_windows[texts].any():  # The first windows suffice for the penalty.
+            (vectors,) = self.vectors(rows)
         return self.cross_entropy(rows, vectors) + self.penalty * redundancy(weights).mean()
 
 

@@ -38,6 +38,18 @@ class ExportError(NeedsSetting):
         )
 
 
+def _explained(error: BaseException) -> Exception:
+    """The exporter also wraps its own failure to import, which is no fault of the model."""
+    cause: BaseException | None = error
+    while cause and not isinstance(cause, ImportError):
+        cause = cause.__cause__
+    if cause is None:
+        return ExportError(str(error).partition("\n")[0][:200])
+    return ImportError(
+        f"The ONNX exporter does not fit this PyTorch ({cause}). Run: pip install -U onnxscript"
+    )
+
+
 class _Exported(nn.Module):
     """The encoder as a function of two tensors."""
 
@@ -137,7 +149,7 @@ def exported(model: SentenceTransformer, settings: Settings) -> Any:
             kept_bytes(assets_folder() / f"{key}.graph", partial(_export, module, example))
         )
     except Exception as error:  # The exporter's errors have no narrower base class.
-        raise ExportError(str(error).partition("\n")[0][:200]) from error
+        raise _explained(error) from error
     own = _weights(module)
     for weights in graph.graph.initializer:
         if weights.name in own:
@@ -181,7 +193,7 @@ def onnx_runner(
         try:
             _check(session := _open(path), model, settings)
         except Exception as error:  # ONNX Runtime's own errors have no narrower base class.
-            raise ExportError(str(error).partition("\n")[0][:200]) from error
+            raise _explained(error) from error
         if int8:
             _quantise(path)
             session = _open(path)

@@ -1,18 +1,20 @@
 """Devices, threads, seeds, batches and stored weights, leaving PyTorch's global state as it was."""
 
+import logging
 import math
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
-from typing import Any, Protocol, TypeVar
+from functools import cache, partial
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 from .._utils.arrays import Array
-from .._utils.threads import ForkSafeLock, thread_count
+from .._utils.threads import ForkSafeLock, allowed_by, thread_count
 
 Module = TypeVar("Module", bound=nn.Module)
 
@@ -22,26 +24,44 @@ lock = ForkSafeLock()
 
 _BATCHES_SORTED = 30
 _FEWEST_ROWS = 64
+_BATCHES_KEPT = 4  # Of windows. The activations of further ones are computed again, not kept.
+
+
+@cache
+def log_once(message: str) -> None:
+    """Logged, so that it shows by default but fails no program that makes warnings errors."""
+    logging.getLogger("sklearn_sentemb").warning(message)
+
+
+def _fault_of(device: str | torch.device) -> str | None:
+    """A GPU may be available, and yet this build of PyTorch has no kernels for it."""
+    try:
+        torch.ones(1, device=device).add(1).cpu()
+    except (AssertionError, ImportError, RuntimeError) as error:
+        return str(error).partition("\n")[0][:120]
+    return None
 
 
 def _choose_device(name: str) -> torch.device:
-    if name == "auto":
-        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-    try:
-        torch.zeros(1, device=name).cpu()
-    except (AssertionError, ImportError, RuntimeError) as error:
-        reason = str(error).partition("\n")[0][:120]
-        raise ValueError(
-            f'device={name!r} is not available ({reason}). Use device="auto" or "cpu".'
-        ) from None
-    return torch.device(name)
+    if name != "auto":
+        if (fault := _fault_of(name)) is not None:
+            raise ValueError(
+                f'device={name!r} is not available ({fault}). Use device="auto" or "cpu".'
+            )
+        return torch.device(name)
+    found = torch.accelerator.current_accelerator(check_available=True)
+    if found and (fault := _fault_of(found)) is not None:
+        log_once(f"sklearn_sentemb uses the CPU, since {found} does not work ({fault}).")
+        found = None
+    return found or torch.device("cpu")
 
 
 @cache
 def has_fast_bfloat16(device: torch.device) -> bool:
     """Without instructions for it, PyTorch would emulate it slowly."""
     if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+        with torch.cuda.device(device):
+            return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     features: Any = getattr(torch.cpu, "get_capabilities", dict)()  # Older releases lack it.
     return device.type == "cpu" and bool(features.get("avx512_bf16") or features.get("amx_bf16"))
 
@@ -51,7 +71,8 @@ def running(device: str, n_jobs: int | None) -> Iterator[torch.device]:
     """Set PyTorch's threads for a block, and yield the device of this name."""
     chosen = _choose_device(device)
     before = torch.get_num_threads()
-    wanted = before if n_jobs is None else thread_count(n_jobs)
+    # PyTorch's own number overlooks a container's quota.
+    wanted = min(thread_count(before if n_jobs is None else n_jobs), allowed_by("MKL_NUM_THREADS"))
     if os.getpid() != _FIRST_PROCESS:
         wanted = 1  # OpenMP's threads do not survive a fork, and waiting for them never ends.
     if wanted == before:
@@ -105,12 +126,23 @@ def from_arrays(
     return module.to(device).eval()
 
 
+class Windows(NamedTuple):
+    """A batch of windows of long texts."""
+
+    owners: Array  # The place of each one's text.
+    sizes: Array
+    build: Callable[[], Any]  # It gives the encoder's input.
+
+
 class Sentences(Protocol):
-    """Texts in the form that an encoder reads."""
+    """Texts in the form that an encoder reads. `lengths` and `take` cut them at one window."""
 
     lengths: Array
+    in_windows: Array  # Marks the long texts, if those are read whole.
 
     def take(self, rows: Array) -> Any: ...
+
+    def windows(self, rows: Array) -> Iterator[Windows]: ...
 
 
 def chunks(rows: Array, size: int) -> list[Array]:
@@ -138,8 +170,43 @@ def by_length(
 def encode(
     encoder: nn.Module, sentences: Sentences, rows: Array, fewest: int = _FEWEST_ROWS
 ) -> Tensor:
-    lengths = sentences.lengths[rows]
-    return by_length(lambda group: encoder(sentences.take(rows[group])), lengths, fewest)
+    """Some texts' vectors. A long text has the mean of its windows', weighted by their sizes."""
+    is_long = sentences.in_windows[rows]
+    short, parts = rows[~is_long], []
+
+    def at_once(group: Array) -> Tensor:
+        vectors: Tensor = encoder(sentences.take(short[group]))
+        return vectors
+
+    if len(short):
+        parts.append(by_length(at_once, sentences.lengths[short], fewest))
+    if is_long.any():
+        parts.append(_mean_of_windows(encoder, list(sentences.windows(rows[is_long]))))
+    order = np.argsort(is_long, kind="stable")
+    return torch.cat(parts)[torch.as_tensor(np.argsort(order), device=parts[0].device)]
+
+
+def _mean_of_windows(encoder: nn.Module, batches: list[Windows]) -> Tensor:
+    owners, sizes = (np.concatenate([batch[field] for batch in batches]) for field in (0, 1))
+    parts: list[Tensor] = []
+    for batch in batches:
+        if torch.is_grad_enabled() and len(parts) >= _BATCHES_KEPT:
+            again = partial(
+                _repeatable, encoder, batch, parts[0].device, int(torch.randint(2**31, ()))
+            )
+            parts.append(checkpoint(again, use_reentrant=False, preserve_rng_state=False))
+        else:
+            parts.append(encoder(batch.build()))
+    vectors, totals = torch.cat(parts), np.bincount(owners, sizes)
+    shares = vectors.new_tensor(sizes / totals[owners])[:, None]
+    means = vectors.new_zeros(len(totals), vectors.shape[1])
+    return means.index_add(0, torch.as_tensor(owners, device=means.device), shares * vectors)
+
+
+def _repeatable(encoder: nn.Module, batch: Windows, device: torch.device, seed: int) -> Any:
+    """The backward pass must get the same dropout, without disturbing other threads' numbers."""
+    with seeded(np.random.default_rng(seed), device):
+        return encoder(batch.build())
 
 
 def inference_batches(lengths: Array, most_tokens: int = 2**13) -> Iterator[Array]:
@@ -157,5 +224,5 @@ def encode_all(encoder: nn.Module, sentences: Sentences, rows: Array) -> Tensor:
     batches = list(inference_batches(sentences.lengths[rows], most_tokens=2**10))
     if not batches:
         return torch.empty(0)
-    vectors = torch.cat([encoder(sentences.take(rows[batch])) for batch in batches])
+    vectors = torch.cat([encode(encoder, sentences, rows[batch], len(batch)) for batch in batches])
     return vectors[torch.as_tensor(np.argsort(np.concatenate(batches)), device=vectors.device)]

@@ -101,7 +101,7 @@ def train(
     n_steps, step, rate = history.epochs * steps_per_epoch, 0, schedule.learning_rate
     optimiser, start = _optimiser(objectives, rate), time.perf_counter()
     with (
-        tqdm(total=n_steps, unit="batch", disable=not schedule.verbose) as bar,
+        tqdm(total=n_steps, desc="training", unit="batch", disable=not schedule.verbose) as bar,
         torch.enable_grad(),
     ):
         for _ in range(history.epochs):

@@ -13,10 +13,9 @@ import torch
 from sentence_transformers import SentenceTransformer
 from tqdm.auto import tqdm
 
-from .._text.characters import without_surrogates
 from .._utils.arrays import Array
 from .._utils.cache import RecentCache, cache_key
-from .._utils.errors import require
+from .._utils.errors import NeedsSetting, require
 from .._utils.hub import ModelAddress
 from .._utils.threads import thread_map
 from . import checkpoints
@@ -31,10 +30,11 @@ from .inputs import (
     torch_runner,
     with_pooling,
 )
-from .runtime import lock
+from .runtime import lock, log_once
 from .vector_cache import cached
 
 _GPU_BATCH_SCALE = 16
+_LONGEST_FOR_ONNX = 512  # Its memory grows with the square of a text's length; PyTorch's does not.
 
 
 class _Runner(NamedTuple):
@@ -86,16 +86,21 @@ class Transformer:
 
     def _new_runner(self, device: torch.device) -> _Runner:
         backend = self.settings["backend"]
-        suits_onnx = device.type == "cpu" and find_spec("onnxscript") and find_spec("onnxruntime")
+        suits_onnx = (
+            device.type == "cpu"
+            and self.settings["max_length"] <= _LONGEST_FOR_ONNX
+            and all(map(find_spec, ["onnxscript", "onnxruntime"]))
+        )
         if backend.startswith("onnx") or (backend == "auto" and suits_onnx):
-            from .onnx import ExportError, onnx_runner
-
             try:
+                from .onnx import onnx_runner
+
                 run = onnx_runner(self.model(), self.settings, int8=backend == "onnx-int8")
                 return _Runner(run, torch.device("cpu"), is_onnx=True)
-            except ExportError:
+            except (ImportError, NeedsSetting) as error:
                 if backend != "auto":
                     raise
+                log_once(f"sklearn_sentemb runs the model on PyTorch, which is slower. {error}")
         return _Runner(torch_runner(self.model(), device), device, is_onnx=False)
 
     def _runner(self, device: torch.device) -> _Runner:
@@ -108,7 +113,7 @@ class Transformer:
     ) -> Array:
         """For each distinct text, a record of its "vector" and of `Prompted`'s token "counts"."""
         record = np.dtype([("vector", "<f4", (self.settings["width"],)), ("counts", "<i8", (3,))])
-        with tqdm(total=len(texts), unit="text", disable=not verbose) as bar:
+        with tqdm(total=len(texts), desc="encoding", unit="text", disable=not verbose) as bar:
             embed = partial(self._embed, record=record, device=device, bar=bar)
             if cache is None:
                 return embed(texts)
@@ -122,17 +127,14 @@ class Transformer:
         prompted = Prompted(model, texts, self.settings, runner.device)
         records = np.zeros(len(texts), record)
         records["counts"] = prompted.counts
-        is_long = prompted.counts[:, 0] > self.settings["max_length"]
-        in_windows = is_long & (self.settings["long_texts"] == "chunk")
         scale = 1 if runner.device.type == "cpu" else _GPU_BATCH_SCALE
         # Without special tokens, as in GPT-2, an empty text has no state to pool: it gets zeros.
-        at_once = ~in_windows & (prompted.lengths > 0)
+        at_once = ~prompted.in_windows & (prompted.lengths > 0)
         for rows, vectors in runner.map(prompted.equal_batches(at_once, scale)):
             records["vector"][rows] = vectors
             bar.update(len(rows))
-        for row in np.flatnonzero(in_windows):
-            frame = Frame(model, prompt_of(model, self.settings), runner.device)
-            windows = frame.windows(without_surrogates(texts[row]), self.settings["max_length"])
+        for row in np.flatnonzero(prompted.in_windows):
+            frame, windows = prompted.frame, prompted.ids_in_windows(row)
             batches = ((ids.shape[1], batch) for ids in windows for batch in frame.batches(ids))
             total = sum(
                 n_tokens * vectors.sum(axis=0, dtype=float)
@@ -147,7 +149,9 @@ class Transformer:
         runner = self._runner(device)
         rows = np.empty((len(ids), self.settings["width"]), np.float32)
         batches = Frame(self.model(), "", runner.device).batches(ids[:, None])
-        with tqdm(total=len(ids), unit="token", disable=not verbose) as bar:
+        with tqdm(
+            total=len(ids), desc="encoding the vocabulary", unit="token", disable=not verbose
+        ) as bar:
             done = 0
             for _, vectors in runner.map(enumerate(batches)):
                 rows[done : (done := done + len(vectors))] = vectors

@@ -1,6 +1,7 @@
 """From token ids to the padded word vectors that encoders read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,8 @@ from torch import Tensor, nn
 from .._text.tokens import Corpus
 from .._utils.arrays import Array
 from .._vectors.table import TokenVectors
-from .runtime import inference_batches
+from .._word2vec.schedule import cut
+from .runtime import Windows, inference_batches
 
 # The first rows of every learnt table. An empty text is one padding token.
 PADDING, UNKNOWN, BOUNDARY = range(3)
@@ -30,7 +32,7 @@ class WordBatch(NamedTuple):
 
 
 class WordSentences:
-    """A corpus, cut at `max_length`. `learnt` lists the ids that have a learnt row, in order."""
+    """A corpus, in windows of `max_length`. `learnt` lists the ids with a learnt row, in order."""
 
     def __init__(
         self,
@@ -38,14 +40,15 @@ class WordSentences:
         learnt: Array,
         pretrained: TokenVectors | None,
         max_length: int,
+        reads_whole: bool,
         device: torch.device,
         in_table: Array | None = None,
     ) -> None:
         """`in_table` marks the tokens whose `pretrained` vector is no hashed stand-in."""
-        self._starts, self._device, self._pretrained = corpus.offsets[:-1], device, pretrained
-        self._whole_sizes, self._max_length = corpus.lengths, max_length
-        self._sizes = np.minimum(corpus.lengths, max_length)
+        self._offsets, self._device, self._pretrained = corpus.offsets, device, pretrained
+        self._sizes, self._max_length = np.minimum(corpus.lengths, max_length), max_length
         self.lengths: Array = np.maximum(self._sizes, 1)
+        self.in_windows: Array = reads_whole & (corpus.lengths > max_length)
         # A pretrained word needs no stand-in, so it gets the zeros of padding.
         ids = np.full(len(corpus.ids), UNKNOWN)
         if in_table is not None:
@@ -57,22 +60,16 @@ class WordSentences:
         self._ids, self._keys = np.append(ids, PADDING), np.append(corpus.ids, NO_TOKEN)
 
     def take(self, rows: Array) -> WordBatch:
-        return self._windows(self._starts[rows], self._sizes[rows])
+        return self._batch(self._offsets[rows], self._sizes[rows])
 
-    def encode(self, encoder: nn.Module, rows: Array, reads_whole: bool) -> Tensor:
-        """Some texts' vectors. A long text that is read whole gets the mean of its windows'."""
-        vectors: Tensor = encoder(self.take(rows))
-        for place in np.flatnonzero(reads_whole & (self._whole_sizes[rows] > self._max_length)):
-            start, size = self._starts[rows[place]], self._whole_sizes[rows[place]]
-            starts = np.arange(start + self._max_length, start + size, self._max_length)
-            sizes = np.minimum(start + size - starts, self._max_length)
-            vectors[place] *= self._max_length / size
-            for some in inference_batches(sizes):
-                shares = self._tensor((sizes[some] / size).astype(np.float32))
-                vectors[place] += shares @ encoder(self._windows(starts[some], sizes[some]))
-        return vectors
+    def windows(self, rows: Array) -> Iterator[Windows]:
+        starts, stops, owners = cut(self._offsets, rows, self._max_length)
+        for some in inference_batches(sizes := stops - starts):
+            yield Windows(
+                owners[some], sizes[some], partial(self._batch, starts[some], sizes[some])
+            )
 
-    def _windows(self, starts: Array, sizes: Array) -> WordBatch:
+    def _batch(self, starts: Array, sizes: Array) -> WordBatch:
         lengths = np.maximum(sizes, 1)
         steps = np.arange(lengths.max())
         places = np.where(steps < sizes[:, None], starts[:, None] + steps, -1)

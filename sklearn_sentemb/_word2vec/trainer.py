@@ -165,7 +165,9 @@ class Trainer:
         n_threads, totals = min(thread_count(n_jobs), n_workers), np.zeros((epochs, 2))
         rounds = training_rounds(corpus.offsets, epochs, rate, n_workers * size, size, rng)
         n_tokens = epochs * len(corpus.ids)
-        bar = tqdm(total=n_tokens, unit="token", unit_scale=True, disable=not verbose)
+        bar = tqdm(
+            total=n_tokens, desc="training", unit="token", unit_scale=True, disable=not verbose
+        )
         with bar, thread_team(n_threads) as run:
             for n_rounds, (epoch, slices) in enumerate(rounds, 1):
                 tasks = zip_longest(range(n_workers), deal(slices, n_workers, has_documents))

@@ -3,10 +3,11 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sklearn_sentemb import QuickThoughtsEmbedder, SelfAttentiveClassifier
+from sklearn_sentemb import InferSentEmbedder, QuickThoughtsEmbedder, SelfAttentiveClassifier
 from sklearn_sentemb._networks.base import NeuralEmbedder
 from sklearn_sentemb._networks.word_network import WordNetwork
 from sklearn_sentemb._text.tokenizer import Tokenizer
@@ -50,6 +51,14 @@ def test_only_the_start_of_a_huge_text_is_tokenised(case, vectors, monkeypatch):
     with pytest.warns(TruncatedTextWarning, match="1 of 2"):
         assert_allclose(*model.transform([huge, "cat dog " * 5]), atol=1e-5)
     assert 0 < max(lengths) < 5000
+
+
+@pytest.mark.parametrize("kind", [SelfAttentiveClassifier, InferSentEmbedder])
+def test_training_reads_the_end_of_a_long_text(kind):
+    texts = ["rain sun " * 5 + end for end in ("cat cat", "tax tax")]
+    model = kind(max_length=5, hidden_size=8, epochs=30, batch_size=8, learning_rate=0.02)
+    model.set_params(random_state=0).fit(texts * 8, [0, 1] * 8)
+    assert (np.diag(model.predict_proba(texts)) > 0.9).all()
 
 
 @pytest.mark.filterwarnings("ignore::sklearn_sentemb.exceptions.TruncatedTextWarning")

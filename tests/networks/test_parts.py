@@ -40,7 +40,7 @@ def sentences(*texts, table=None):
     texts = texts or ([0, 1, 2], [3], [2, 1, 0], [4, 4, 1, 0, 2])
     corpus = Corpus(np.concatenate(texts), np.cumsum([0, *map(len, texts)]))
     pretrained = None if table is None else TokenVectors(Match(corpus), Rows(table))
-    return WordSentences(corpus, np.arange(5), pretrained, 50, "cpu")
+    return WordSentences(corpus, np.arange(5), pretrained, 50, True, "cpu")
 
 
 def gru():

@@ -9,9 +9,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sentence_transformers import SentenceTransformer
 
 from sklearn_sentemb import SentenceBERTClassifier, SentenceBERTEmbedder
+from sklearn_sentemb._base.classifier import read_classes
 from sklearn_sentemb._pretrained import classifier
-from sklearn_sentemb._torch import inputs, training
-from sklearn_sentemb.exceptions import UnusedRowsWarning
+from sklearn_sentemb._torch import inputs, runtime, training
+from sklearn_sentemb._torch.classification import LabelsOrTags
 from tests.samples import tiny_bert, topic_texts
 
 TEXTS, LABELS = topic_texts(600)
@@ -54,11 +55,42 @@ def test_the_end_of_a_long_text_counts():
     assert model.predict(["cat " * 10 + "tax loan bank " * 50]).tolist() == ["money"]
 
 
-def test_many_rows_bound_the_work_and_keep_a_rare_class(monkeypatch, caplog):
+@pytest.mark.parametrize("n_rows", [40, 200])
+def test_training_reads_the_end_of_a_long_text(n_rows):
+    texts = ["rain sun " * 10 + end for end in ("good good", "bad bad")]
+    model = new(max_length=12, epochs=10).fit(texts * (n_rows // 2), [0, 1] * (n_rows // 2))
+    assert (np.diag(model.predict_proba(texts)) > 0.55).all()
+
+
+@pytest.mark.parametrize("prompt", [None, "good "])
+def test_training_sees_the_vectors_that_prediction_gives(prompt):
+    texts = [" ".join(TEXTS[:count]) for count in (0, 1, 500, 2, 7, 1)]
+    model = SentenceBERTEmbedder(tiny_bert(), backend="torch", max_length=12, prompt=prompt)
+    transformer = model.fit(texts)._transformer
+    sentences = inputs.Prompted(transformer.model(), texts, transformer.settings, "cpu")
+    found = runtime.encode_all(inputs.Encoder(transformer.model()), sentences, np.arange(6))
+    assert_allclose(found, model.transform(texts), atol=1e-5)
+
+
+def test_copies_are_held_out_together_and_a_frequent_text_is_not():
+    texts = np.append(np.arange(300).repeat(2), [300] * 400)
+    classes, _ = read_classes(texts % 2, 1000, None, None)
+    names = list(map(str, range(301)))
+    held, others = classifier._hold_out(classes, texts, names, np.random.default_rng(0))
+    assert 80 < len(held) < 120
+    assert set(texts[held]) & set(texts[others]) == {300}
+
+
+@pytest.mark.filterwarnings("error::sklearn_sentemb.exceptions.UnusedRowsWarning")
+def test_many_rows_take_one_epoch_over_all_of_them(monkeypatch, caplog):
     monkeypatch.setattr(classifier, "_MOST_TOKENS", 3000)
     monkeypatch.setattr(training, "_SILENT_SECONDS", 0)
-    with pytest.warns(UnusedRowsWarning, match=r"trains on 3\d\d of 54\d rows"):
-        model = new(epochs="auto", batch_size=8).fit([*TEXTS, "good film"], [*LABELS, "rare"])
+    seen, forward = [], LabelsOrTags.forward
+    monkeypatch.setattr(
+        LabelsOrTags, "forward", lambda *args: seen.extend(args[1]) or forward(*args)
+    )
+    model = new(epochs="auto", batch_size=8).fit([*TEXTS, "good film"], [*LABELS, "rare"])
+    assert len(seen) == len(set(seen)) == pytest.approx(540, abs=3)  # A tenth is held out.
     assert (model.epochs_, model.coef_[list(model.classes_).index("rare")].any()) == (1, True)
     assert ("sklearn_sentemb", logging.WARNING) in {record[:2] for record in caplog.record_tuples}
     assert "expects to train for about a minute" in caplog.text

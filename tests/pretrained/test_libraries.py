@@ -9,6 +9,7 @@ import pytest
 import torch
 import transformers
 from numpy.testing import assert_allclose, assert_array_equal
+from safetensors.torch import load_file, save_file
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Dense, Pooling, Transformer
 
@@ -159,3 +160,30 @@ def test_a_pooling_that_would_change_the_width_is_refused(tmp_path):
 def test_saved_weights_are_as_readable_as_the_other_files(tmp_path, kind):
     kind(tiny_bert()).fit(TEXTS).save_pretrained(tmp_path / "saved")
     assert len({path.stat().st_mode for path in (tmp_path / "saved").glob("*.*")}) == 1
+
+
+def test_long_windows_stay_on_pytorch_by_default(tmp_path, monkeypatch):
+    random_model(tmp_path, "bert", **SIZES, intermediate_size=16, max_position_embeddings=2048)
+    monkeypatch.setattr(onnx, "onnx_runner", None)
+    assert SentenceBERTEmbedder(tmp_path).fit_transform(["cat " * 2000]).any()
+
+
+def test_an_exporter_that_cannot_import_is_not_blamed_on_the_model(tmp_path, monkeypatch):
+    def export(*_):
+        raise RuntimeError("Failed to export") from ModuleNotFoundError("No module named 'x'")
+
+    random_model(tmp_path, "bert", **SIZES, intermediate_size=13)
+    monkeypatch.setattr(onnx, "_export", export)
+    with pytest.raises(ImportError, match=r"No module named 'x'.*onnxscript"):
+        SentenceBERTEmbedder(tmp_path, backend="onnx").fit_transform(TEXTS)
+
+
+@pytest.mark.parametrize("lacking", ["pooler", "encoder.layer.0.output"])
+def test_loading_reports_only_weights_that_matter(tmp_path, monkeypatch, lacking):
+    path = random_model(tmp_path, "bert", **SIZES, intermediate_size=16) / "model.safetensors"
+    weights = {name: one for name, one in load_file(path).items() if lacking not in name}
+    save_file(weights | {"spare": torch.ones(1)}, path, {"format": "pt"})
+    shown = []
+    monkeypatch.setattr(transformers.modeling_utils.logger, "callHandlers", shown.append)
+    SentenceBERTEmbedder(tmp_path, backend="torch").fit(TEXTS)
+    assert bool(shown) == (lacking != "pooler")

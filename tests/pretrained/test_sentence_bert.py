@@ -395,7 +395,7 @@ def test_an_export_that_is_wrong_on_long_texts_is_refused(monkeypatch):
         SentenceBERTEmbedder(tiny_bert(seed=3), backend="onnx").fit_transform(TEXTS)
 
 
-def test_the_default_back_end_is_onnx_where_that_gives_the_same_vectors(monkeypatch):
+def test_the_default_back_end_is_onnx_where_that_gives_the_same_vectors(monkeypatch, caplog):
     def uses_onnx(model):
         runs.clear()
         embedder = SentenceBERTEmbedder(model).fit(TEXTS)
@@ -411,6 +411,7 @@ def test_the_default_back_end_is_onnx_where_that_gives_the_same_vectors(monkeypa
     assert uses_onnx(tiny_bert(seed=4))
     monkeypatch.setattr(onnx, "_run", lambda session, ids: ids[:, :1] * 1.0)
     assert not uses_onnx(tiny_bert(seed=5))
+    assert "runs the model on PyTorch" in caplog.text
 
 
 def test_overwriting_a_models_folder_changes_no_fitted_model(tmp_path):

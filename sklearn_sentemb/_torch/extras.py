@@ -1,0 +1,18 @@
+"""Import PyTorch, ONNX Runtime or a library on top of them. Both read their settings only then."""
+
+import os
+from typing import Any
+
+from .._utils.errors import require
+
+# An OpenMP thread that waits for the others spins for milliseconds by default. On a busy machine
+# it so takes the core of the thread that it waits for, at each of a step's many operations.
+_SHORT_SPINS = {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "2000"}
+
+
+def require_runtime(module: str, extra: str) -> Any:
+    """`require`, with short spins and without telemetry, unless the user has chosen otherwise."""
+    if _SHORT_SPINS.keys().isdisjoint(os.environ):
+        os.environ.update(_SHORT_SPINS)
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    return require(module, extra)
