@@ -12,6 +12,7 @@ from sklearn.utils import get_tags
 
 from .._base.embedder import numbered
 from .._base.estimator import Estimator, parameters
+from .._features.cells import is_empty
 from .._features.frames import Frame, Layout, is_frame, join
 from .._features.terms import HashIndex
 from .._ngrams import NgramVectorizer
@@ -19,6 +20,34 @@ from .._stored.state import Field
 from .._text.containers import Text
 from .._utils.arrays import Array
 from .._utils.params import NONE, offering, unfitted_copy
+
+# Where more of a column's texts are empty, a model learns what that means.
+_SELDOM = 0.05
+_STAND_IN_SIZE = 1000
+
+
+def _stand_in(block: sparse.csr_array) -> list[Array]:
+    """The places and values of a row on which a linear model gives about its mean score.
+
+    The mean row would be dense, so its small entries are gathered into every so many of them.
+    """
+    mean = np.ravel(block.sum(axis=0)).astype(float) / block.shape[0]
+    if np.count_nonzero(mean) > _STAND_IN_SIZE:
+        step = abs(mean).sum() / _STAND_IN_SIZE
+        mean = np.sign(mean) * step * np.diff(np.round(abs(mean).cumsum() / step), prepend=0)
+    return [places := np.flatnonzero(mean).astype(np.int32), mean[places].astype(np.float32)]
+
+
+def _filled(block: sparse.csr_array, texts: list[Text], stand_in: list[Array]) -> sparse.csr_array:
+    """Zeros would count as a text that has none of the usual words, and not as an unknown one."""
+    places, values = stand_in
+    if not len(places) or not (is_blank := np.fromiter(map(is_empty, texts), bool)).any():
+        return block
+    row = sparse.csr_array(
+        (values, places, np.array([0, len(places)], np.int32)), (1, block.shape[1])
+    )
+    rows = np.where(is_blank, len(texts), np.arange(len(texts)))
+    return sparse.vstack([block, row], format="csr")[rows]
 
 
 def _fit_transform(embedder: Any, texts: list[Text], y: Any) -> Any:
@@ -60,6 +89,7 @@ class FrameVectorizer(TransformerMixin, Estimator):
     _stored = {
         "layout": Field("_layout_", Layout.to_state, Layout.from_state),
         "cells": Field("_cells_", lambda index: index.hashes, HashIndex),
+        "stand_ins": "_stand_ins_",
         "width": "_width_",
     }
 
@@ -86,7 +116,12 @@ class FrameVectorizer(TransformerMixin, Estimator):
             embedder = NgramVectorizer() if self.embedder is None else self.embedder
             self.embedders_ = [unfitted_copy(embedder, "embedder") for _ in frame.texts]
             columns = zip(self.embedders_, frame.texts, strict=True)
-            rows = self._beside_cells([_fit_transform(*one, y) for one in columns], frame)
+            blocks = self._scaled([_fit_transform(*one, y) for one in columns])
+            self._stand_ins_ = [
+                _stand_in(block) if column.empty_share < _SELDOM else [np.zeros(0)] * 2
+                for column, block in zip(self._layout_.text_columns, blocks, strict=True)
+            ]
+            rows = self._beside_cells(blocks, frame)
             self._width_ = rows.shape[1]
         return rows
 
@@ -97,12 +132,17 @@ class FrameVectorizer(TransformerMixin, Estimator):
             return sparse.csr_array((0, self._width_), dtype=np.float32)
         with config_context(transform_output="default"):
             columns = zip(self.embedders_, frame.texts, strict=True)
-            return self._beside_cells([one.transform(texts) for one, texts in columns], frame)
+            blocks = self._scaled([one.transform(texts) for one, texts in columns])
+        return self._beside_cells(blocks, frame)
 
-    def _beside_cells(self, vectors: list[Any], frame: Frame) -> sparse.csr_array:
+    def _scaled(self, vectors: list[Any]) -> list[sparse.csr_array]:
         blocks = [sparse.csr_array(one, dtype=np.float32) for one in vectors]
         if blocks and not get_tags(self.embedders_[0]).target_tags.required:
             blocks = list(map(normalize, blocks))
+        return blocks
+
+    def _beside_cells(self, blocks: list[sparse.csr_array], frame: Frame) -> sparse.csr_array:
+        blocks = list(map(_filled, blocks, frame.texts, self._stand_ins_))
         if frame.cells:
             batch = join(frame.cell_batches())
             batch = batch.with_rows(self._cells_.find(batch.hashes))

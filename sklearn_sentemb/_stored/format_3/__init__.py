@@ -3,7 +3,7 @@
 from . import command, dan, embedders, frames, similarity
 
 MIGRATIONS = {
-    "FrameVectorizer": frames.with_layout,
+    "FrameVectorizer": frames.with_stand_ins,
     **command.MIGRATIONS,
     **dan.MIGRATIONS,
     **embedders.MIGRATIONS,

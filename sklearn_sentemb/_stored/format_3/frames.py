@@ -34,3 +34,12 @@ def with_layout(state: State) -> State:
     if "layout" not in (declared := state["_declared"]):
         return state
     return state | {"_declared": declared | {"layout": list(map(_column, declared["layout"]))}}
+
+
+def with_stand_ins(state: State) -> State:
+    """A `FrameVectorizer` had no row that stands in for an empty text."""
+    state = with_layout(state)
+    if "embedders_" not in state:
+        return state
+    none = [[np.zeros(0), np.zeros(0)] for _ in state["embedders_"]]
+    return state | {"_declared": state["_declared"] | {"stand_ins": none}}
