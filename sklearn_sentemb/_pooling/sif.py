@@ -215,7 +215,8 @@ class SIFSentenceEmbedder(PoolingEmbedder):
         return rows
 
     def _remove_components(self, rows: Array) -> Array:
-        components, shares = np.ascontiguousarray(self.components_, np.float32), self._shares_
+        # Copies, since the kernel would compile again for a model's memory-mapped arrays.
+        components, shares = np.array(self.components_, np.float32, order="C"), self._shares_.copy()
         if components.shape != (len(shares), rows.shape[1]):
             raise ValueError("components_ does not fit the word vectors.")
         remove_components(rows, components, shares)

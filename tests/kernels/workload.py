@@ -7,6 +7,7 @@ import warnings
 from pathlib import Path
 from unittest import mock
 
+import joblib
 import numpy as np
 import tokenizers
 from safetensors.numpy import save_file
@@ -21,8 +22,11 @@ TEXTS[0] += " na\u200dïve\ufe0f e.g. 猫狗 don’t"
 
 def use(model, texts=TEXTS):
     model.fit(TEXTS, LABELS)
-    for X in (texts, texts[:1], ["cat"], [text.split() for text in texts]):
-        model.transform(X)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        joblib.dump(model, path := Path(folder, "model"))
+        for one in (model, joblib.load(path, mmap_mode="r")):  # Its arrays are read-only.
+            for X in (texts, texts[:1], ["cat"], [text.split() for text in texts]):
+                one.transform(X)
     return model
 
 
