@@ -1,13 +1,16 @@
 """The base class of the estimators that pool a table's rows, such as by their mean."""
 
 import threading
+from collections.abc import Mapping
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
 from .._kernels.jit import unchecked
 from .._kernels.means import mean_of_known, new_scratch, scale_rows
 from .._kernels.simd import LANES
+from .._stored.state import Field
 from .._text.containers import Texts
 from .._text.lookups.base import FEWEST_UNKNOWN, Match
 from .._text.tokenizer import Segmenter
@@ -72,7 +75,7 @@ class OneText:
 class AveragingEmbedder(TextEmbedder):
     """It takes the plain mean of `word_vectors_`, unless a subclass has a `_pool` of its own."""
 
-    _stored = {"centre": "_centre_"}
+    _stored: ClassVar[Mapping[str, str | Field]] = {"centre": "_centre_"}
 
     word_vectors_: WordVectors
     tokenizer_: Segmenter

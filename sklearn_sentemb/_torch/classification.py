@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from .._base.classifier import Classes
-from .._base.held_out import hold_out, stratified_sample
+from .._base.held_out import stratified_sample
 from .._utils.arrays import Array
 from .objectives import Objective, as_tensor_like
 from .runtime import Sentences, chunks, encode_all
@@ -57,8 +57,8 @@ class LabelsOrTags(Objective):
             encode_all(encoder, sentences, texts[sample]), classes.select(sample)
         )
 
-    def hold_out(self, fraction: float, rng: np.random.Generator) -> Array:
-        return hold_out(self.classes.groups(), fraction, rng)
+    def strata(self) -> Array:
+        return self.classes.groups()
 
     def batches(self, rows: Array, size: int, rng: np.random.Generator) -> list[Array]:
         most = _MOST_TOKENS // np.minimum(self.sentences.lengths[self.columns[:, 0]], _MOST_TOKENS)

@@ -126,6 +126,9 @@ class Prompted:
         is_long = self.counts[:, 0] > self._max_length
         self.in_windows: Array = is_long & (settings["long_texts"] == "chunk")
 
+    def originals(self) -> Array:
+        return np.arange(len(self._texts))  # Callers give each text once.
+
     def tokens_read(self) -> Array:
         """Of each text. A very long one's are estimated from its start."""
         pairs = zip(self.whole_texts, self._texts, strict=True)

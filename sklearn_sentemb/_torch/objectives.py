@@ -31,8 +31,14 @@ class Objective(nn.Module):
         super().__init__()
         self.encoder, self.sentences, self.columns = encoder, sentences, columns
 
+    def strata(self) -> Array:
+        return np.zeros(len(self.columns), int)
+
     def hold_out(self, fraction: float, rng: np.random.Generator) -> Array:
-        return hold_out(np.zeros(len(self.columns), int), fraction, rng)
+        """Copies stay together, or validation would reward learning by heart."""
+        texts = self.sentences.originals()[self.columns]
+        _, firsts, copies = np.unique(texts, axis=0, return_index=True, return_inverse=True)
+        return np.asarray(hold_out(self.strata()[firsts], fraction, rng)[copies.ravel()])
 
     def batches(self, rows: Array, size: int, rng: np.random.Generator) -> list[Array]:
         return bucketed(rows, self.sentences.lengths[self.columns].max(axis=1), size, rng)
@@ -87,8 +93,8 @@ class Classification(Objective):
         self.head, self.targets = head, targets
         self.weights = np.ones(len(targets)) if weights is None else weights
 
-    def hold_out(self, fraction: float, rng: np.random.Generator) -> Array:
-        return hold_out(self.targets, fraction, rng)
+    def strata(self) -> Array:
+        return self.targets
 
     def cross_entropy(self, rows: Array, *vectors: Tensor) -> Tensor:
         logits = self.head(*vectors)

@@ -144,6 +144,9 @@ class Sentences(Protocol):
 
     def windows(self, rows: Array) -> Iterator[Windows]: ...
 
+    def originals(self) -> Array:
+        """For each text, the number of its first copy."""
+
 
 def chunks(rows: Array, size: int) -> list[Array]:
     """Split evenly, so that the last chunk is no stub."""

@@ -133,7 +133,7 @@ class Transformer:
         for rows, vectors in runner.map(prompted.equal_batches(at_once, scale)):
             records["vector"][rows] = vectors
             bar.update(len(rows))
-        for row in np.flatnonzero(prompted.in_windows):
+        for row in np.flatnonzero(prompted.in_windows).tolist():
             frame, windows = prompted.frame, prompted.ids_in_windows(row)
             batches = ((ids.shape[1], batch) for ids in windows for batch in frame.batches(ids))
             total = sum(

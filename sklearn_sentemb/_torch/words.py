@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -61,6 +62,11 @@ class WordSentences:
 
     def take(self, rows: Array) -> WordBatch:
         return self._batch(self._offsets[rows], self._sizes[rows])
+
+    def originals(self) -> Array:
+        firsts: dict[bytes, int] = {}
+        texts = (self._keys[start:stop].tobytes() for start, stop in pairwise(self._offsets))
+        return np.array([firsts.setdefault(text, row) for row, text in enumerate(texts)])
 
     def windows(self, rows: Array) -> Iterator[Windows]:
         starts, stops, owners = cut(self._offsets, rows, self._max_length)

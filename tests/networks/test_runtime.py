@@ -7,8 +7,11 @@ import numpy as np
 import pytest
 import torch
 
+from sklearn_sentemb._text.tokens import Corpus
 from sklearn_sentemb._torch import runtime
 from sklearn_sentemb._torch.extras import require_runtime
+from sklearn_sentemb._torch.objectives import Objective
+from sklearn_sentemb._torch.words import WordSentences
 from sklearn_sentemb._utils import threads
 
 
@@ -54,3 +57,11 @@ def test_windows_that_are_computed_again_get_the_same_dropout():
     # The total is linear in the weights, so its gradient gives it back.
     weights = encoder[0].weight
     assert (weights * weights.grad).sum().item() == pytest.approx(total.item(), abs=1e-4)
+
+
+def test_early_stopping_keeps_copies_together():
+    texts = np.tile(np.arange(50, dtype=np.int32), 2)
+    sentences = WordSentences(Corpus(texts, np.arange(101)), texts[:50], None, 9, True, "cpu")
+    objective = Objective(torch.nn.Identity(), sentences, np.arange(100)[:, None])
+    held = objective.hold_out(0.2, np.random.default_rng(0))
+    assert (held.sum(), held[:50].tolist()) == (20, held[50:].tolist())
