@@ -88,13 +88,14 @@ class Duplicates:
             del self._waiting[start]
 
     def groups(self, n_rows: int) -> Array:
-        """A number for each row. One with typos joins a single group, and so links no two."""
+        """A number for each row. One with typos joins its correct spelling, if only one fits."""
         with _lock:
             self._read_waiting(n_rows)
             leaders = np.arange(n_rows)
             for row, keys in self._corrected.items():
-                if row < n_rows and (correct := self._first_row(keys, n_rows)) is not None:
-                    leaders[self._firsts[row]] = correct
+                correct = {one for key in keys if (one := self._rows.get(key, n_rows)) < n_rows}
+                if row < n_rows and len(correct) == 1:
+                    leaders[self._firsts[row]] = correct.pop()
             return number_by_first(leaders[self._firsts[:n_rows]])
 
     def find(self, texts: list[str], n_rows: int) -> Array:

@@ -22,12 +22,15 @@ _CODE = re.compile(r"\s\S?=\s|[{}]|[A-Za-z]\(")
 _LETTER, _UNSPACED = r"[^\W\d_]", r"[\u3040-\u30ff\u3400-\u9fff]"
 # It stands alone, apart from a sentence's marks, and is thus no part of an address or a code.
 _WORD = re.compile(
-    rf"""(?<!\S)["'(]*+{_LETTER}++(?:['-]{_LETTER}++)*(?:/{_LETTER}{{2,}}+|\d++)?"""
-    r"""["'),.:;!?]*+(?!\S)"""
+    rf"""(?<!\S)["'(]*+{_LETTER}++(?:['-]{_LETTER}++)*"""
+    rf"""(?:/{_LETTER}{{2,}}+|(?<=\b[A-Za-z])\d++)?["'),.:;!?]*+(?!\S)"""
 )
 _LETTERS, _SPELLED = re.compile(f"{_LETTER}+"), re.compile(f"{_LETTER}+(?:'t)?")
 _NO_UNIT = "(?i:a[mnst]|b[ey]|do|i[fnst]|m[ey]|no|o[fnr]|pm|so|to|up|we)"
 _NO_NEGATION = r"(?<!\bno)(?<!not)(?<!n't)(?<!never)"
+_OPENING = re.compile(r"([a-z]++)(?:'[a-z]++|\d++)?,(?= )")
+_DENIAL = re.compile(r"(?:no|non|none|nope|nah|nay|not|nothing|never|cannot|cant|wont|\w+n't),")
+_LONG_STATEMENT = re.compile(r"not?,(?: \w+){1,5} (?:is|are)(?: \w+){4}")
 
 Rules = list[tuple[re.Pattern[str], str]]
 
@@ -50,15 +53,11 @@ _SPACING = _rules(
 )
 # These follow the folding of case.
 _PUNCTUATION = _rules(
-    # A text's final marks, but for the one in "5!", and the kind of stop between its sentences.
-    (rf"""({_LETTER}\d*+|["')%])[.!?,]++$|(?<=\d)[.?]++$""", r"\1"),
+    # A text's final marks, but for a factorial's, and the kind of stop between its sentences.
+    (rf"""(?!\b[knx]!)({_LETTER}\d*+|["')%])[.!?,]++$|(?<=\d)[.?]++$""", r"\1"),
     (rf"[.!](?<={_LETTER}.)[.!]*+(?= |{_UNSPACED})", "."),
     # A pause before a word that marks one anyway.
     (rf"(?<=[a-z]){_NO_NEGATION}[,.](?= (?:and|but|or|so|because|please|thanks|thank you)\b)", ""),
-    # A comma after the first word. After a negation it counts, as in "No, thanks", unless it
-    # parts a long statement from the start of its subject.
-    (rf"^([a-z][\w'-]*+){_NO_NEGATION},(?= )", r"\1"),
-    (r"^(not?),(?=(?: \w+){1,5} (?:is|are)(?: \w+){4})", r"\1"),
     # Two spellings of one word.
     (r"'(?:(?<=[a-z]n')(?=t\b)|(?<=\bi')(?=m\b|ve\b))", ""),
     (r"\b(can(?= not\b)|e(?=-mail)|(?:log|sign|check|set|top)(?=.(?:in|out|up)\b))[ -]", r"\1"),
@@ -106,6 +105,21 @@ def _without_case(text: str) -> str:
     return " ".join(map(fold, text.split(" ")))
 
 
+def _without_first_comma(text: str) -> str:
+    """One after an English text's first word is harmless, unless that word denies: "No, thanks".
+
+    In a long statement, though, "no" is the start of the subject.
+    """
+    opening = _OPENING.match(text)
+    if not opening or opening[1] not in dictionary().ordinary:
+        return text
+    return (
+        text
+        if _DENIAL.match(text) and not _LONG_STATEMENT.match(text)
+        else text.replace(",", "", 1)
+    )
+
+
 def _typos(text: str) -> dict[str, list[str]]:
     """Those of an English text with their corrections, as the standard form spells them."""
     words, known = _SPELLED.findall(text), dictionary()
@@ -148,7 +162,7 @@ def readings(text: str) -> Iterator[str]:
         yield "\n".join(map(str.rstrip, text.strip().splitlines()))
         return
     text = _replaced(" ".join(text.split()), _SPACING)
-    yield (form := _replaced(_without_case(text), _PUNCTUATION))
+    yield (form := _replaced(_without_first_comma(_without_case(text)), _PUNCTUATION))
     if typos := _typos(text):
         yield from _corrected(form, typos)
 

@@ -100,7 +100,10 @@ def test_texts_that_say_the_same(texts):
         ("下雨天，留客", "下雨，天留客"),
         ("No, refund please", "No refund please"),
         ("No, refund is needed", "No refund is needed"),
-        ("Don't, stop", "Don't stop"),
+        ("Don't, stop", "Don't stop", "dont, cancel", "dont cancel"),
+        ("Nein, danke", "Nein danke", "Non, merci", "Non merci"),
+        ("what is n!", "what is n"),
+        ("password Hunter2", "password hunter2"),
         ("Let's eat, grandma", "Let's eat grandma"),
         ("we're here", "were here"),
         ("I will re-sign", "I will resign"),
@@ -132,7 +135,7 @@ def test_texts_that_differ(texts):
 
 def test_a_typo_is_no_bridge_between_two_words():
     groups = number_duplicates(["he is plaing", "he is playing", "he is placing"])
-    assert groups[1] != groups[2]
+    assert groups.tolist() == [0, 1, 2]
 
 
 def test_a_new_text_has_one_answer_and_costs_no_reading_of_the_index(monkeypatch):

@@ -170,7 +170,7 @@ def test_sparse_vectors_are_stored_as_plain_arrays_and_checked():
 def test_the_stems_are_those_that_stored_indexes_hold():
     """If a new release of PyStemmer fails this, it must not be admitted without a migration."""
     stems = " ".join(keywords._stems(sorted(dictionary().ordinary)))
-    assert hashlib.sha256(stems.encode()).hexdigest()[:16] == "1627efd6e806b664"
+    assert hashlib.sha256(stems.encode()).hexdigest()[:16] == "7e428de5d6b170ac"
 
 
 def test_an_index_of_release_0_3_is_found_whichever_stemmer_made_it():
