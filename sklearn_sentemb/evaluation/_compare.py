@@ -18,6 +18,7 @@ from .._utils.arrays import Seed
 from .._utils.errors import TooLarge, require, warn
 from .._utils.files import PathLike
 from .._utils.params import NONE, POSITIVE, generator
+from .._utils.threads import one_blas_thread
 from .._vectors.sources import load_shared
 from ..exceptions import MethodFailedWarning, UnusedRowsWarning
 from ._data import Data, has_features, is_skewed, read_data, target_values
@@ -313,7 +314,7 @@ def compare(
 
     units = copy_numbers(data) if groups is None else groups
     comparison = Comparison(data, folds, metric, return_errors, units, max_megabytes)
-    with tempfile.TemporaryDirectory() as cache:
+    with tempfile.TemporaryDirectory() as cache, one_blas_thread():
         _run(list(trials.values()), comparison, cache, verbose)
         scores = _tabulate(trials, comparison)
         if verbose:

@@ -16,6 +16,7 @@ from .._utils.arrays import Array
 from .._utils.errors import require
 from .._utils.files import PathLike
 from .._utils.params import options
+from .._utils.threads import one_blas_thread
 from ._data import read_data
 
 _SEED, _FOLDS = 1111, 10
@@ -126,5 +127,6 @@ def senteval(embedder: Any, tasks: Any = None, *, data_home: PathLike | None = N
             options(*_TASKS).check(name, "A task's name")
             fetch, subsets = _TASKS[name]
             tasks[name] = {one: fetch(one, data_home=data_home, return_X_y=True) for one in subsets}
-    rows = [_run(FrozenEstimator(embedder), name, splits) for name, splits in tasks.items()]
+    with one_blas_thread():
+        rows = [_run(FrozenEstimator(embedder), name, splits) for name, splits in tasks.items()]
     return pandas.DataFrame(rows, pandas.Index(tasks, name="task"), ["metric", "score"])

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._similarity.copies import number_duplicates
 from ..._similarity.nearest import NearestTexts, Threshold
-from ..._utils.arrays import Array, number_by_first
+from ..._utils.arrays import Array
 from ...evaluation._methods import BASELINE
 from ..inputs import (
     InputRows,
@@ -21,7 +21,7 @@ from ..inputs import (
     text_columns,
 )
 from ..methods import UNSUPERVISED, add_embedder, chosen_embedder, saved_model
-from ..sheets.cells import is_blank, take
+from ..sheets.cells import take
 from ..sheets.writer import SUFFIXES, check_target, sheet_writer
 
 
@@ -73,18 +73,16 @@ def dedupe(args: Namespace) -> None:
     )
     index = NearestTexts(embedder if threshold is not None else None, algorithm=algorithm)
     index.set_params(verbose=not args.quiet)
-    is_empty = np.array(list(map(is_blank, rows.X)))  # Such rows may differ in every other column.
     if args.against:
         other = read_rows(data_file(args, args.against)._replace(sheet=None), columns)
         index.fit([text for batch in other for text in batch.X])
-        is_new = is_empty | ((found := index.duplicates_of(rows.X, threshold)) < 0)
+        is_new = (found := index.duplicates_of(rows.X, threshold)) < 0
         _write(args, rows, is_new, {"duplicate_of": np.ma.masked_array(found + 1, is_new)})
         return
     if threshold is None:
         groups = number_duplicates(rows.X)
     else:
         groups = index.fit(rows.X).duplicates(threshold)
-    groups = number_by_first(np.where(is_empty, -1 - np.arange(len(groups)), groups))
     _, firsts, sizes = np.unique(groups, return_index=True, return_counts=True)
     is_first = firsts[groups] == np.arange(len(groups))
     _write(args, rows, is_first, {"group": groups, "group_size": sizes[groups]})
