@@ -229,7 +229,8 @@ def infer_task(values: list[Any], has_pairs: bool, scoring: Any = None) -> str:
     if 2 * sum(counts[value] for value in numbers) <= counts.total():
         return "classification" if is_listed else _task_of_labels(spellings)
     _check_commas(spellings)
-    is_named = written.units and len(counts) <= _MOST_NUMBERED_CLASSES  # As plans are by "$9.99".
+    # A few amounts that repeat are names, as "$9.99" is of a plan.
+    is_named = written.units and len(counts) <= min(_MOST_NUMBERED_CLASSES, counts.total() / 2)
     if is_named or metric in ("sklearn.metrics._classification", "sklearn.metrics._ranking"):
         return "classification"
     return _task_of_numbers(set(numbers.values()), has_pairs)

@@ -1,5 +1,6 @@
 """Read the columns of labels, tags or numbers."""
 
+import math
 import re
 import warnings
 from collections import Counter
@@ -50,6 +51,10 @@ def _numbers(sheet: Sheet, name: str) -> list[float]:
                 f"Row {number} has {value!r} in {name!r}, which is no number, or is written unlike "
                 "the others."
             )
+    *others, last = values
+    is_largest = len(others) > 3 and abs(last) > max(map(abs, others))
+    if is_largest and math.isclose(last, sum(others)):  # It would outweigh every other row.
+        raise ValueError(f"Row {sheet.numbers[-1]} is the total of {name!r}. Remove it.")
     return values
 
 
@@ -61,8 +66,10 @@ def _tags(sheets: list[Sheet], name: str) -> list[list[frozenset[Any]]]:
 
 
 def _form(label: str) -> str:
-    """Labels with one form differ only in case, spacing, Unicode form, or a trailing ".0"."""
-    return label.split(".")[0] if re.fullmatch(r"-?\d+\.0+", label) else fold_name(label)
+    """Labels of one form differ only in case, spacing, Unicode form, or a trailing ".0" or "."."""
+    if re.fullmatch(r"-?\d+\.0+", label):
+        return label.split(".")[0]
+    return re.sub(r"(?<=\w)[.。]$", "", fold_name(label))
 
 
 def _usual_spellings(labels: list[str], name: str) -> dict[str, str]:

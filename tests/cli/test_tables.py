@@ -177,7 +177,7 @@ def test_tags(tmp_path, cell):
     ]
 
 
-@pytest.mark.parametrize("other", ["CAFÉ", "cafe\u0301", "ｃafé"])
+@pytest.mark.parametrize("other", ["CAFÉ", "café.", "cafe\u0301", "ｃafé"])
 @pytest.mark.parametrize("task", ["classification", "multilabel"])
 def test_labels_that_only_look_alike(tmp_path, other, task):
     table = read(tmp_path, f"id,y\n1,café\n2,{other}\n", ["y"])
@@ -242,6 +242,7 @@ def test_a_tar_archive(tmp_path):
         ('text,score\n"a,1\nb,2\n', "row 2 has an unbalanced quote"),
         ("text,score\na,1\ntext,score\nb,2\n", "row 3 repeats the header"),
         ("text,score\na,1\nb,\n", "1 rows have no 'score', first row 3"),
+        ("text,score\na,1.5\nb,2\nc,4\nd,8\nTotal,15.5\n", "Row 6 is the total"),
         ("text,score\na,1\nb,2\nc,high\n", "Row 4 has 'high'"),
         ("text;score\na;1,234\nb;2.5\n", "may or may not be a decimal mark"),
         ('{"text": "a", "score": 1}\n{"text": \n', "line 2 is not valid JSON"),

@@ -25,7 +25,8 @@ TASKS = [
     (["a", {"choices": ["a", "b"]}], False, "multilabel"),
     (["a", "b", "a#b"], False, "multilabel"),
     (["C", "C#", "C#.NET", "issue", "issue#7"], False, "classification"),
-    (["$9.99", "$19.99"], False, "classification"),
+    (["$9.99", "$19.99"] * 2, False, "classification"),
+    (["$9.99", "$19.99", "$4"], False, "regression"),
     (["1,250.50", "900", "12"], False, "regression"),
 ]
 
