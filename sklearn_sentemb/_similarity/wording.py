@@ -30,7 +30,6 @@ _NO_UNIT = "(?i:a[mnst]|b[ey]|do|i[fnst]|m[ey]|no|o[fnr]|pm|so|to|up|we)"
 _NO_NEGATION = r"(?<!\bno)(?<!not)(?<!n't)(?<!never)"
 _OPENING = re.compile(r"([a-z]++)(?:'[a-z]++|\d++)?,(?= )")
 _DENIAL = re.compile(r"(?:no|non|none|nope|nah|nay|not|nothing|never|cannot|cant|wont|\w+n't),")
-_LONG_STATEMENT = re.compile(r"not?,(?: \w+){1,5} (?:is|are)(?: \w+){4}")
 
 Rules = list[tuple[re.Pattern[str], str]]
 
@@ -106,18 +105,10 @@ def _without_case(text: str) -> str:
 
 
 def _without_first_comma(text: str) -> str:
-    """One after an English text's first word is harmless, unless that word denies: "No, thanks".
-
-    In a long statement, though, "no" is the start of the subject.
-    """
+    """One after an English text's first word is harmless, unless that word denies: "No, thanks"."""
     opening = _OPENING.match(text)
-    if not opening or opening[1] not in dictionary().ordinary:
-        return text
-    return (
-        text
-        if _DENIAL.match(text) and not _LONG_STATEMENT.match(text)
-        else text.replace(",", "", 1)
-    )
+    is_harmless = opening and opening[1] in dictionary().ordinary and not _DENIAL.match(text)
+    return text.replace(",", "", 1) if is_harmless else text
 
 
 def _typos(text: str) -> dict[str, list[str]]:

@@ -100,6 +100,7 @@ def test_texts_that_say_the_same(texts):
         ("下雨天，留客", "下雨，天留客"),
         ("No, refund please", "No refund please"),
         ("No, refund is needed", "No refund is needed"),
+        ("No, money is missing from my account", "No money is missing from my account"),
         ("Don't, stop", "Don't stop", "dont, cancel", "dont cancel"),
         ("Nein, danke", "Nein danke", "Non, merci", "Non merci"),
         ("what is n!", "what is n"),
