@@ -31,4 +31,4 @@ predicted = model.predict(["新鲜好吃，很满意", "太慢了，菜也凉了
 print(predicted)
 
 # Against a table of words, unsegmented text is cut into the table's longest words.
-print(MeanEmbedder({"送餐": [1, 0], "太慢": [0, 1]}).fit_transform(["送餐太慢"]))
+print(MeanEmbedder({"送餐": [1, 0], "太慢": [0, 1]}, normalize=False).fit_transform(["送餐太慢"]))

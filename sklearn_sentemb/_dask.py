@@ -46,7 +46,7 @@ def embed_dask(model: Any, texts: Any, *, as_frame: bool = False) -> Any:
     --------
     >>> import dask.bag
     >>> from sklearn_sentemb import MeanEmbedder
-    >>> model = MeanEmbedder({"good": [1], "bad": [-1]}).fit(["good"])
+    >>> model = MeanEmbedder({"good": [1], "bad": [-1]}, normalize=False).fit(["good"])
     >>> embed_dask(model, dask.bag.from_sequence(["good", "bad"])).compute(scheduler="threads")
     array([[ 1.],
            [-1.]], dtype=float32)

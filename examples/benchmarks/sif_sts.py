@@ -31,7 +31,7 @@ for case, wrap in {"as written": lambda embedder: embedder, "lower-cased": lower
     best = max(candidates, key=lambda embedder: spearman(wrap(embedder), dev))
     print(case, {name: getattr(best, name) for name in grid})
     embedders |= {
-        f"mean, {case}": wrap(MeanEmbedder(GOOGLE_NEWS)),
+        f"mean, {case}": wrap(MeanEmbedder(GOOGLE_NEWS, normalize=False)),
         f"SIF, defaults, {case}": wrap(SIFSentenceEmbedder(GOOGLE_NEWS)),
         f"SIF, tuned, {case}": wrap(best),
     }

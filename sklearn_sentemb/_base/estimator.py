@@ -19,6 +19,7 @@ from .._text.tokenizer import TOKENIZER
 from .._utils.arrays import State, Undo
 from .._utils.errors import OutOfMemory
 from .._utils.params import COMMON_RULES, Rule, check_params
+from .._utils.threads import one_blas_thread
 from .._vectors.sources import SOURCE
 
 T = TypeVar("T")
@@ -94,7 +95,8 @@ class Estimator(StoredEstimator):
             self._check_params()
             if not before:
                 self._keep_column_names(X)
-            yield undo
+            with one_blas_thread():
+                yield undo
         except GeneratorExit:  # Ctrl-C came just before the work or just after it.
             raise
         except BaseException as error:

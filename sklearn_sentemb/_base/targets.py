@@ -8,6 +8,7 @@ from scipy import sparse
 from .._text.containers import as_rows, is_missing
 from .._utils.arrays import Array
 from .._utils.errors import NothingToLearn
+from .task import read_spelled_numbers
 
 
 def _plain(value: Any) -> Any:
@@ -118,6 +119,8 @@ def read_numbers(y: Any, n_rows: int) -> Array:
     """One column of regression targets, or several."""
     rows = target_rows(y)
     _check_length(len(rows), n_rows)
+    if any(isinstance(row, str) for row in rows):
+        rows = read_spelled_numbers(rows)
     try:
         numbers = np.array(rows, np.float64).reshape(n_rows, -1)
     except (TypeError, ValueError) as error:

@@ -11,7 +11,7 @@ from .._base.classifier import probabilities_by
 from .._base.estimator import Estimator, parameters
 from .._base.folds import cross_fit, draw_folds
 from .._base.targets import has_times, is_tag_matrix, label_list, read_weights, target_rows
-from .._base.task import as_number, infer_task
+from .._base.task import as_number, infer_task, read_spelled_numbers
 from .._dan.base import DAN
 from .._dan.classifier import DANClassifier
 from .._dan.regressor import DANRegressor
@@ -33,7 +33,7 @@ def _has_amounts(values: list[Any]) -> bool:
     except NeedsSetting:
         if is_tag_matrix(values):
             return True
-        if None in (numbers := set(map(as_number, values))):
+        if None in (numbers := set(map(as_number, read_spelled_numbers(values)))):
             return False
         return all(numbers != set(range(first, first + len(numbers))) for first in (0, 1))
 

@@ -96,3 +96,14 @@ def test_partial_fit_from_a_single_row():
 def test_refused_targets(y, message):
     with pytest.raises(ValueError, match=message):
         dan().fit(["one", "two"], y)
+
+
+@pytest.mark.parametrize("spell", ["${:,}.00".format, lambda n: f"{n:,} €".replace(",", ".")])
+def test_targets_are_read_as_a_frames_numbers_are(spell):
+    texts, labels = topic_texts()
+    amounts = [4250 if label == "money" else 900 for label in labels]
+    found, expected = (
+        DANRegressor(random_state=0).fit(texts, y).predict(texts)
+        for y in (list(map(spell, amounts)), amounts)
+    )
+    assert found.tolist() == expected.tolist()
