@@ -107,9 +107,10 @@ def plot_texts(
     if len(names) != rows.shape[0]:
         raise ValueError(f"There are {rows.shape[0]} texts, but {len(names)} labels.")
     size = min(50, min(rows.shape) - 1) if method == "tsne" else 2
-    points = PCA(size, random_state=0).fit_transform(rows)
+    points = np.asarray(PCA(size, random_state=0).fit_transform(rows))
     if method == "tsne":
-        points = TSNE(perplexity=min(30, len(points) / 3), random_state=0).fit_transform(points)
+        tsne = TSNE(perplexity=min(30, len(points) / 3), random_state=0)
+        points = np.asarray(tsne.fit_transform(points))
     classes = np.unique(names)
     n_columns = ceil(len(classes) / _MOST_LEGEND_ROWS)
     axes = _axes(ax, figsize=(4 + 3 * n_columns, 4.5))

@@ -35,6 +35,9 @@ def test_json_keeps_its_types(sentemb, copy):
     Path("in.jsonl").write_text(lines := "".join(f"{json.dumps(row)}\n" for row in RECORDS))
     sentemb("dedupe in.jsonl --text text --drop -o out.jsonl")
     assert Path("out.jsonl").read_text() == lines
+    copy("in.jsonl", "out.csv")
+    ids = [line.split(",")[0] for line in Path("out.csv").read_text().splitlines()]
+    assert ids == ['"id"', "1", str(2**60), '""']
     copy("in.jsonl", "out.parquet")
     table = pq.read_table("out.parquet").drop_columns(["prediction", "confidence"])
     as_texts = [("1", "{}"), ("True", "{}"), ("007", None)]  # No type of Parquet holds these.

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from matplotlib import pyplot
 from matplotlib.figure import Figure
+from sklearn import config_context
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
@@ -147,3 +148,10 @@ def test_plots_show_the_data():
         axes = plot_texts(model, TEXTS, LABELS, method=method, ax=Figure().subplots())
         assert [len(points.get_offsets()) for points in axes.collections] == [20, 20, 20]
         assert [text.get_text() for text in axes.get_legend().texts] == sorted(TOPICS)
+
+
+@pytest.mark.parametrize("method", ["pca", "tsne"])
+def test_texts_are_drawn_under_a_global_setting_for_frames(method):
+    with config_context(transform_output="pandas"):
+        axes = plot_texts(BY_TOPIC.fit(TEXTS), TEXTS, LABELS, method=method, ax=Figure().subplots())
+    assert [len(points.get_offsets()) for points in axes.collections] == [20, 20, 20]

@@ -186,5 +186,7 @@ def compare(args: Namespace) -> None:
         ModelFile(best[0], *spelled, scores.attrs.get("tags")).save(
             args.save, max_megabytes=args.max_megabytes
         )
+        if best_name != scores.index[0]:
+            note(f"The methods above {best_name} do not fit into --max-megabytes.")
         score = f"{scores.attrs['metric']} {scores.score[best_name]:.4f}"
         note(f"Saved {best_name} ({score}), fitted on all rows, to {args.save}.")

@@ -78,18 +78,23 @@ class _Csv(_Writer):
     _has_header, _n_guarded = False, 0
 
     def write(self, columns: Columns) -> None:
+        pandas = require("pandas", "cli")
         cells = [
-            column.to_numpy() if _is_numeric(column) else [*map(self._inert, cells_of(column))]
+            column.to_numpy()
+            if _is_numeric(column)
+            else pandas.Series(map(self._inert, cells_of(column)), dtype=object)
             for _, column in columns
         ]
         header = not self._has_header and [self._inert(name) for name, _ in columns]
         # Quoted, since a spreadsheet that splits at semicolons would start cells inside a text.
         style = {"quoting": csv.QUOTE_NONNUMERIC, "lineterminator": "\n"}
-        frame = require("pandas", "cli").DataFrame(dict(enumerate(cells)))
+        frame = pandas.DataFrame(dict(enumerate(cells)))
         frame.to_csv(self._file, header=header, index=False, **style)
         self._has_header = True
 
-    def _inert(self, cell: Any) -> str | None:
+    def _inert(self, cell: Any) -> Any:
+        if type(cell) in (int, float):
+            return cell
         text = as_text(cell)
         if not text or not _FORMULA.match(text) or _HARMLESS.fullmatch(text):
             return text
