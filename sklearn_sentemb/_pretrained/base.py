@@ -93,6 +93,8 @@ class TransformerEstimator(NeuralEmbedder):
 
         model = private_copy(self._transformer.model())
         distinct, places = number_distinct(texts)
+        # A short last window would weigh too little for training to learn from a text's end.
+        self._settings_["even_windows"] = True
         with self._running() as device:
             sentences = Prompted(model, distinct, self._settings_, device)
             self._warn(sentences.counts[places])

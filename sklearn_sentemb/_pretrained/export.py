@@ -44,11 +44,21 @@ _INTO_WINDOWS = """
     lengths = Min(all_tokens, most_tokens)
     most = ReduceMax<keepdims = 0>(lengths)
     longest = Max(most, step)
-    window_starts = Range(zero, longest, room)
+    last_tokens = Sub(lengths, step)
+    last_windows = Div(last_tokens, room)
+    n_windows = Add(last_windows, step)
+    some_windows = Max(n_windows, step)
+    last_places = Div(last_tokens, some_windows)
+    even_rooms = Add(last_places, step)
+    rooms = Max(even_rooms, least_room)
+    most_windows = ReduceMax<keepdims = 0>(some_windows)
+    window_numbers = Range(zero, most_windows, step)
+    window_starts = Mul(window_numbers, rooms)
     remaining = Sub(lengths, window_starts)
-    window_sizes = Clip(remaining, zero, room)
+    fitting = Min(remaining, rooms)
+    window_sizes = Max(fitting, zero)
     sizes = Unsqueeze(window_sizes, axis_2)
-    starts = Unsqueeze(window_starts, axis_1)
+    starts = Unsqueeze(window_starts, axis_2)
     widest = Min(longest, room)
     width = Add(widest, n_special)
     places = Range(zero, width, step)
@@ -61,7 +71,8 @@ _INTO_WINDOWS = """
     last_source = Sub(longest, step)
     safe_sources = Clip(sources, zero, last_source)
     padded_ids = Pad(input_ids, one_column)
-    own_ids = Gather<axis = 1>(padded_ids, safe_sources)
+    source_indices = Unsqueeze(safe_sources, rest)
+    own_ids = GatherND<batch_dims = 1>(padded_ids, source_indices)
     before_places = Clip(places, zero, n_before)
     before_ids = Gather(before, before_places)
     after_places = Clip(past_end, zero, n_after)
@@ -77,7 +88,7 @@ _MEAN_OF_WINDOWS = """
     text_shape = Shape(window_sizes)
     shape = Concat<axis = 0>(text_shape, rest)
     by_window = Reshape(vectors, shape)
-    is_first = Equal(window_starts, zero)
+    is_first = Equal(window_numbers, zero)
     least_sizes = Cast<to = 7>(is_first)
     counted = Max(window_sizes, least_sizes)
     shares = Cast<to = 1>(counted)
@@ -163,6 +174,7 @@ def _of_transformer(model: SentenceBERTEmbedder | SentenceBERTClassifier) -> tup
         "n_after": np.int64(len(after)),
         "n_special": np.int64(len(before) + len(after)),
         "room": np.int64(room),
+        "least_room": np.int64(1 if transformer.settings["even_windows"] else room),
         "most_tokens": np.int64(room if is_cut else 2**62),
     }
     output, last = "embeddings", _NORMALISED if model._row_length else _AS_THEY_ARE

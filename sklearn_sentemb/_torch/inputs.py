@@ -21,7 +21,7 @@ from .._utils.arrays import Array
 from .runtime import Windows, chunks, has_fast_bfloat16, inference_batches, lock
 
 Features = dict[str, Any]
-Settings = dict[str, Any]  # The arguments of `Transformer.open`, and the vectors' "width".
+Settings = dict[str, Any]  # The arguments of `Transformer.open`, "width" and "even_windows".
 BATCH_TOKENS = 2**10  # Small enough for the CPU's cache, and for Ctrl-C.
 _NO_LIMIT = 2**31  # A model with relative positions, such as T5, may state a huge limit or none.
 _USUAL_LENGTH = 512
@@ -107,7 +107,7 @@ class Prompted:
         self, model: SentenceTransformer, texts: list[str], settings: Settings, device: Any
     ) -> None:
         self._model, self._max_length, self._device = model, settings["max_length"], device
-        self.whole_texts = texts
+        self.whole_texts, self._has_even_windows = texts, settings["even_windows"]
         self._texts = [without_surrogates(self._enough_of(text)) for text in texts]
         self._prompt = prompt_of(model, settings)
         self.counts = np.empty((len(texts), 3), np.int64)  # All tokens, the text's own, unknown.
@@ -136,7 +136,8 @@ class Prompted:
         return np.where(self.in_windows, self.counts[:, 0] * ratios, self.lengths)
 
     def ids_in_windows(self, row: int) -> list[Array]:
-        return self.frame.windows(without_surrogates(self.whole_texts[row]), self._max_length)
+        text = without_surrogates(self.whole_texts[row])
+        return self.frame.windows(text, self._max_length, self._has_even_windows)
 
     def windows(self, rows: Array) -> Iterator[Windows]:
         found = [list(chain(*self.ids_in_windows(row))) for row in rows]
@@ -209,12 +210,14 @@ class Frame:
         with lock:
             return list(self._tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])
 
-    def windows(self, text: str, max_length: int) -> list[Array]:
+    def windows(self, text: str, max_length: int, are_even: bool) -> list[Array]:
         """A text's ids in full windows, and the rest in a last one: matrices of equal rows."""
         ids = np.array(self._ids(self._prompt + text)[self._prompt_length :])
         room = max_length - len(self.before) - len(self.after)
         if room < 1:
             raise ValueError(f"max_length={max_length} leaves no room for text beside the prompt.")
+        if are_even:
+            room = math.ceil(len(ids) / math.ceil(len(ids) / room))
         full, rest = np.split(ids, [len(ids) // room * room])
         return [part for part in (full.reshape(-1, room), rest[None]) if part.size]
 

@@ -73,6 +73,7 @@ class Transformer:
             "backend": backend,
             "prompt": prompt,
             "long_texts": long_texts,
+            "even_windows": False,
         }
         transformer = cls(checkpoints.locate(address), settings)
         model = transformer.model()

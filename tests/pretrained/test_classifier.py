@@ -72,6 +72,12 @@ def test_training_sees_the_vectors_that_prediction_gives(prompt):
     assert_allclose(found, model.transform(texts), atol=1e-5)
 
 
+def test_a_tuned_model_reads_windows_of_equal_size():
+    model = new(max_length=7, epochs=1).fit(TEXTS[:60], LABELS[:60])
+    *parts, whole = model.transform(["cat dog tax", "rain sun fur", "cat dog tax rain sun fur"])
+    assert_allclose(whole, np.mean(parts, axis=0), atol=1e-5)
+
+
 def test_copies_are_held_out_together_and_a_frequent_text_is_not():
     texts = np.append(np.arange(300).repeat(2), [300] * 400)
     classes, _ = read_classes(texts % 2, 1000, None, None)
