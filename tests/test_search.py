@@ -102,7 +102,7 @@ def test_nested_threads_stay_within_the_cores(backend):
 def test_workers_get_the_table_though_its_file_has_changed(tmp_path, change, limit):
     vectors = np.random.default_rng(0).random((1000, 30), np.float32)
     WordVectors(map(str, range(1000)), vectors).save(tmp_path / "v")
-    model = MeanEmbedder(WordVectors.load(tmp_path / "v", limit)).fit(["1"])
+    model = MeanEmbedder(WordVectors.load(tmp_path / "v", limit), normalize=False).fit(["1"])
     change(tmp_path / "v")
     (rows,) = joblib.Parallel(2)([joblib.delayed(model.transform)(["7"])])
     assert_array_equal(rows, vectors[[7]])
@@ -117,7 +117,7 @@ import sys, joblib
 from sklearn_sentemb import MeanEmbedder
 from sklearn_sentemb._vectors.word_vectors import table_of
 def source(path):
-    model = MeanEmbedder(path).fit(["1"])
+    model = MeanEmbedder(path, normalize=False).fit(["1"])
     return table_of(model.word_vectors_).rows.file.path, float(model.transform(["7"])[0, 0])
 found = {*joblib.Parallel(3)(joblib.delayed(source)(sys.argv[1]) for _ in range(9))}
 (copy, value), = found | {source(sys.argv[1])}
