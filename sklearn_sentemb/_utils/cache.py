@@ -1,11 +1,13 @@
 """What the caches on disk share, and a small one in memory."""
 
 import hashlib
+import importlib.metadata
 import os
 import sys
 import zlib
 from collections.abc import Callable, Hashable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -14,6 +16,20 @@ from .errors import warn
 from .files import locked, replacing
 
 Value = TypeVar("Value")
+
+# The libraries whose releases can change a cached table or vector.
+_COMPUTING = (
+    "jieba",
+    "numpy",
+    "onnxruntime",
+    "opencc",
+    "scikit-learn",
+    "scipy",
+    "sentence-transformers",
+    "tokenizers",
+    "torch",
+    "transformers",
+)
 
 
 def cache_folder(memory: Any) -> Path | None:
@@ -27,10 +43,31 @@ def cache_folder(memory: Any) -> Path | None:
     return Path(location, "joblib", "sklearn_sentemb").expanduser().absolute()
 
 
+def _digest_of_sources(package: Path) -> str:
+    digest = hashlib.sha256()
+    for source in sorted(package.rglob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()
+
+
+# Of the whole package, since any estimator may train a cached table. It is read on import, so that
+# it describes the code that runs, even if the installation is upgraded meanwhile.
+_SOURCES = _digest_of_sources(Path(__file__).parents[1])
+
+
+@cache
+def _installed_version(library: str) -> str | None:
+    try:
+        return importlib.metadata.version(library)
+    except importlib.metadata.PackageNotFoundError:
+        return None
+
+
 def cache_key(*parts: Any) -> str:
-    """A file name for these strings and numbers, or containers of them, under this release."""
-    version = sys.modules["sklearn_sentemb"].__version__
-    return hashlib.sha256(ascii((version, parts)).encode()).hexdigest()[:32]
+    """A file name for these strings and numbers, or containers of them, under the running code."""
+    release = sys.modules["sklearn_sentemb"].__version__
+    code = release, _SOURCES, list(map(_installed_version, _COMPUTING))
+    return hashlib.sha256(ascii((code, parts)).encode()).hexdigest()[:32]
 
 
 def warn_unusable(cache: object, error: BaseException) -> None:

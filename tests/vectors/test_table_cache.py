@@ -14,9 +14,10 @@ from sklearn.frozen import FrozenEstimator
 
 import sklearn_sentemb as sentemb
 from sklearn_sentemb import DANClassifier, MeanEmbedder, Tokenizer, Word2VecVectorizer
+from sklearn_sentemb._utils import cache
 from sklearn_sentemb._vectors import sources
 from sklearn_sentemb.exceptions import CacheWarning
-from tests.samples import table, tiny_bert, topic_texts
+from tests.samples import run_python, table, tiny_bert, topic_texts
 
 TEXTS, LABELS = topic_texts()
 SMALL = Word2VecVectorizer(8, epochs=1)
@@ -110,6 +111,26 @@ def test_an_upgrade(trains, monkeypatch):
     assert trains()
     monkeypatch.setattr(sentemb, "__version__", "99")
     assert trains()
+
+
+def test_an_upgrade_of_a_library_that_cuts_texts(trains, monkeypatch):
+    assert trains()
+    monkeypatch.setattr(cache, "_installed_version", {"jieba": "99"}.get)
+    assert trains()
+
+
+def test_keys_follow_the_sources_and_not_their_place(tmp_path):
+    shutil.copytree(
+        sentemb.__path__[0], tmp_path / "sklearn_sentemb", ignore=shutil.ignore_patterns("__pyc*")
+    )
+    print_key = (
+        "import sys; sys.path.insert(0, sys.argv[1])\n"
+        "from sklearn_sentemb._utils.cache import cache_key; print(cache_key('a'))"
+    )
+    assert run_python(print_key, tmp_path).strip() == cache.cache_key("a")
+    with open(tmp_path / "sklearn_sentemb/_word2vec/word2vec.py", "a") as source:
+        source.write("CHANGED = True\n")
+    assert run_python(print_key, tmp_path).strip() != cache.cache_key("a")
 
 
 def test_a_damaged_entry_is_replaced(trains, tmp_path):
