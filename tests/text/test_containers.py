@@ -1,5 +1,7 @@
 """Records and dicts of columns, as a server passes them."""
 
+import json
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -7,7 +9,7 @@ from numpy.testing import assert_array_equal
 from sklearn_sentemb import DANClassifier
 from sklearn_sentemb._text.containers import indexable, plain_columns, read_texts
 from sklearn_sentemb.exceptions import MissingTextWarning
-from tests.samples import topic_texts
+from tests.samples import tickets, topic_texts
 
 TEXTS, LABELS = topic_texts()
 
@@ -19,6 +21,14 @@ def test_one_field_is_read_as_texts(X):
     model = DANClassifier(random_state=0).fit(TEXTS, LABELS)
     assert_array_equal(model.predict_proba(X), model.predict_proba(TEXTS))
     assert read_texts(indexable(X)) == TEXTS
+
+
+@pytest.mark.parametrize("orient", ["records", "list"])
+def test_a_model_of_a_frame_reads_json(orient):
+    frame, labels = tickets(200)
+    model, new = DANClassifier(random_state=0).fit(frame, labels), frame[:20]
+    request = json.dumps(new[new.columns[::-1]].to_dict(orient), default=str)
+    assert_array_equal(model.predict_proba(json.loads(request)), model.predict_proba(new))
 
 
 def test_records_are_matched_by_key():
