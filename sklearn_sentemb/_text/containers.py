@@ -135,7 +135,7 @@ def _clean(values: list[Any], per_row: int, warns: bool = True) -> list[Text]:
 
 def _list_texts(X: Any, warns: bool = True) -> list[Text]:
     columns = plain_columns(X)
-    rows = list(zip(*columns.values(), strict=True)) if columns else as_rows(X)
+    rows: list[Any] = list(zip(*columns.values(), strict=True)) if columns else as_rows(X)
     kinds = set(map(type, rows))
     if kinds <= {str}:
         return rows

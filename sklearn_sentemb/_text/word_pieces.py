@@ -55,7 +55,7 @@ _JOINING_LETTERS = "\u0e33\u0eb3\uff9e\uff9f"
 # The steps that cut normalised text into words, by the settings that matter.
 _BERT_CUTTERS = [{"type": "BertPreTokenizer"}]
 _XLMR_CUTTERS = [{"type": "WhitespaceSplit"}, {"type": "Metaspace", "prepend_scheme": "always"}]
-_XLMR_CUTTERS_SINCE_1 = [  # As tokenizers 1.0 rewrites them.
+_XLMR_CUTTERS_SINCE_1: list[dict[str, Any]] = [  # As tokenizers 1.0 rewrites them.
     {
         "type": "Metaspace",
         "prepend": "always",
