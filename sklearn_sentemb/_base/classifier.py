@@ -1,12 +1,15 @@
 """What classifiers of labels or tags share, once they have scores."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.special import expit, softmax
 from sklearn.base import ClassifierMixin
 
+from .._text.containers import take
 from .._utils.arrays import Array
 from .estimator import Estimator
 from .held_out import USUAL_THRESHOLD, calibrate, f1_threshold, logistic_loss, softmax_loss
@@ -20,6 +23,7 @@ from .targets import (
     read_labels,
     read_named_tags,
     read_weights,
+    sorted_classes,
 )
 
 
@@ -56,22 +60,72 @@ def read_classes(
     if is_tag_matrix(y):
         tags, names = read_named_tags(y, n_rows, class_weight)
         return Classes(names, tags[rows], weights[rows], has_tags=True), rows
-    labels = read_labels(y, n_rows)
-    names = classes_of(labels := [labels[row] for row in rows])
+    labels = take(read_labels(y, n_rows), rows)
+    return _of_labels(labels, classes_of(labels), weights[rows], class_weight), rows
+
+
+def _of_labels(
+    labels: list[Any], names: Array, weights: Array, class_weight: Any, is_partial: bool = False
+) -> Classes:
     numbers = class_numbers(labels, names)
     matrix = sparse.eye_array(len(names), dtype=np.float32, format="csr")[numbers]
-    weights = class_weighted(class_weight, names, numbers, weights[rows])
-    return Classes(names, matrix, weights, has_tags=False), rows
+    weights = class_weighted(class_weight, names, numbers, weights, is_partial)
+    return Classes(names, matrix, weights, has_tags=False)
+
+
+def _with_labels(known: Array, labels: list[Any]) -> tuple[Array, Array]:
+    """The sorted classes with any new labels, and the places in `known` before which those go."""
+    if not (new := set(labels) - set(label_list(known))):
+        return known, np.empty(0, int)
+    names = sorted_classes([*label_list(known), *new])
+    is_new = np.array([label in new for label in label_list(names)])
+    is_same_type = names.dtype.kind != "O" or known.dtype.kind == "O"
+    if len(known) and not (is_same_type and names[~is_new].tolist() == known.tolist()):
+        raise ValueError(f"y has the label {new.pop()!r}, which is not of the type of {known}.")
+    return names, (~is_new).cumsum()[is_new]
 
 
 class ScoringClassifier(ClassifierMixin, Estimator):
-    """Subclasses call `_set_classes` in `fit`, and give `_log_odds`."""
+    """Subclasses call `_set_classes` in `fit`, and give `_log_odds` or `_decide`."""
 
     _stored = {"has_tags": "_has_tags_"}
+    _takes_tags: ClassVar[bool] = True
+    _has_tags_ = False
+    class_weight: Any
 
     def _log_odds(self, X: Any) -> Array:
         """A calibrated score for each row and each class or tag."""
         raise NotImplementedError
+
+    def _decide(self, X: Any, decide: Callable[[Array], Array]) -> Array:
+        """What `decide` makes of the log-odds. A subclass may spare the memory for all of them."""
+        return decide(self._log_odds(X))
+
+    def _admit_classes(
+        self, y: Any, n_rows: int, weights: Array, named: Any
+    ) -> tuple[Classes, Array, Array]:
+        """Like `read_classes`, for a batch of `partial_fit`. Also give the new classes' places."""
+        rows, is_first = np.flatnonzero(weights), not hasattr(self, "classes_")
+        places = np.empty(0, int)
+        if not is_first and is_tag_matrix(y) != self._has_tags_:
+            kind = "a matrix of tags" if self._has_tags_ else "one label for each row"
+            raise ValueError(f"y must stay {kind} between calls of partial_fit.")
+        if is_tag_matrix(y):
+            tags, names = read_named_tags(y, n_rows, self.class_weight, is_partial=True)
+            named = getattr(y, "columns", named)
+            if is_first:
+                names = names if named is None else np.array(list(named))
+                self._set_classes(Classes(names, tags, weights, has_tags=True))
+            is_renamed = named is not None and list(named) != self.classes_.tolist()
+            if is_renamed or tags.shape[1] != len(self.classes_):
+                raise ValueError(f"y must have one column for each of the tags {self.classes_}.")
+            return Classes(self.classes_, tags[rows], weights[rows], has_tags=True), rows, places
+        labels = take(read_labels(y, n_rows), rows)
+        more = [] if named is None else read_labels(named)
+        known = np.empty(0) if is_first else self.classes_
+        self.classes_, found = _with_labels(known, labels + more)
+        classes = _of_labels(labels, self.classes_, weights[rows], self.class_weight, True)
+        return classes, rows, places if is_first else found
 
     def _set_classes(self, classes: Classes) -> None:
         self.classes_, self._has_tags_ = classes.names, classes.has_tags
@@ -84,10 +138,10 @@ class ScoringClassifier(ClassifierMixin, Estimator):
             return usual, 0.0
         truth, loss = held_out.matrix.toarray(), logistic_loss if self._has_tags_ else softmax_loss
         weights = held_out.weights / (held_out.weights.mean() or 1)
-        factors, offset = calibrate(loss, scores[None], truth, weights, {"only": usual})
+        (factor,), offset = calibrate(loss, scores[None], truth, weights, np.array([usual]))
         if self._has_tags_:
-            self.threshold_ = f1_threshold(expit(factors["only"] * scores + offset), truth, weights)
-        return factors["only"], offset
+            self.threshold_ = f1_threshold(expit(factor * scores + offset), truth, weights)
+        return float(factor), offset
 
     def decision_function(self, X: Any) -> Array:
         """Return the scores from which the probabilities come: log-odds for each class or tag.
@@ -95,23 +149,23 @@ class ScoringClassifier(ClassifierMixin, Estimator):
         As in scikit-learn, two classes have one score, which is positive for the second.
         """
         self._check_fitted()
-        return as_decisions(self._log_odds(X), self._has_tags_)
+        return as_decisions(self._decide(X, np.asarray), self._has_tags_)
 
     def predict_proba(self, X: Any) -> Array:
         """Return each row's probability for each of ``classes_``. Tags' need not sum to 1."""
         self._check_fitted()
-        return probabilities_of(self._log_odds(X), self._has_tags_)
+        return self._decide(X, partial(probabilities_of, has_tags=self._has_tags_))
 
     def predict(self, X: Any) -> Array:
         """Return each row's most probable label, or a matrix of 0 and 1 for tags."""
-        found = self.predict_proba(X)
+        self._check_fitted()
         if self._has_tags_:
-            return np.asarray(found >= self.threshold_, int)
-        return np.asarray(self.classes_[found.argmax(axis=1)])
+            return self._decide(X, lambda scores: (expit(scores) >= self.threshold_).astype(int))
+        return self._decide(X, lambda scores: self.classes_.take(scores.argmax(axis=1)))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_label = True
+        tags.classifier_tags.multi_label = self._takes_tags
         return tags
 
 

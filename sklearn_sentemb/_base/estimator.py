@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar, dataclass_transform
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import joblib
 import numpy as np
@@ -65,6 +65,28 @@ class Estimator(StoredEstimator):
     """
 
     _rules: ClassVar[dict[str, Rule]] = {}
+    # What None stands for in a parameter. With `dict`, the part depends on the data, and so only
+    # its parameters can be kept until `fit`.
+    _default_parts: ClassVar[Mapping[str, type]] = {}
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. Nested ones, such as ``vectors__window``, also reach a default part."""
+        for name, kind in self._default_parts.items():
+            nested = [key for key in params if key.startswith(f"{name}__")]
+            part = params.get(name, getattr(self, name))
+            if nested and part is None:
+                part = params[name] = kind()
+            if kind is dict and isinstance(part, dict):
+                params[name] = part | {
+                    key.removeprefix(f"{name}__"): params.pop(key) for key in nested
+                }
+        super().set_params(**params)
+        return self
+
+    def _part(self, name: str) -> Any:
+        """The estimator in a parameter, or else its default."""
+        part = getattr(self, name)
+        return self._default_parts[name]() if part is None else part
 
     def _check_params(self) -> None:
         rules = dict(_SHARED_RULES)

@@ -65,13 +65,18 @@ def squared_loss(scores: Array, targets: Array) -> tuple[Array, Array]:
 
 
 def calibrate(
-    measure: Loss, scores: Array, truth: Array, weights: Array, factors: dict[str, float]
-) -> tuple[dict[str, float], float]:
+    measure: Loss,
+    scores: Array,
+    truth: Array,
+    weights: Array,
+    usual: Array,
+    limit: Array | None = None,
+) -> tuple[Array, float]:
     """The likeliest factors and offset, for `scores` of shape (models, texts, outputs).
 
-    A prior keeps them near the given ones as long as the texts are few.
+    A prior keeps them near the `usual` factors as long as the texts are few. The logarithms of
+    their changes, weighted by any `limit`, sum to zero at most.
     """
-    usual = np.array(list(factors.values()))
     covariance = np.eye(len(usual) + 1)
     covariance[:-1, :-1] = _COMMON_SPREAD**2 + _OWN_SPREAD**2 * np.eye(len(usual))
     precision = np.linalg.inv(covariance)
@@ -84,13 +89,10 @@ def calibrate(
         loss = (losses * weights).sum() + point @ precision @ point / 2
         return loss / len(weights), (gradient + precision @ point) / len(weights)
 
-    # A table that was distilled or trained on the held-out texts fits them better than new ones.
-    # So against the linear branch it may lose weight, but not gain any.
-    lead = np.array([{"table": 1, "linear": -1}.get(name, 0) for name in [*factors, "offset"]])
-    limits = [LinearConstraint(lead, ub=0)] if "table" in factors else []
+    limits = [] if limit is None else [LinearConstraint(np.append(limit, 0), ub=0)]
     start, bounds = np.zeros(len(precision)), [(-6, 6)] * len(precision)
     best = minimize(objective, start, jac=True, bounds=bounds, constraints=limits, tol=1e-5).x
-    return dict(zip(factors, (usual * np.exp(best[:-1])).tolist(), strict=True)), float(best[-1])
+    return usual * np.exp(best[:-1]), float(best[-1])
 
 
 def f1_threshold(probabilities: Array, tags: Array, weights: Array) -> float:

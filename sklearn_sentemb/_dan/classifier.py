@@ -1,41 +1,24 @@
 """The deep averaging network for labels and for tags."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import KW_ONLY
-from functools import partial
 from typing import Any, Self
 
-import numpy as np
-from scipy import sparse
-from scipy.special import expit, softmax
-from sklearn.base import ClassifierMixin
-
+from .._base.classifier import ScoringClassifier, read_classes
 from .._base.estimator import parameters
 from .._base.heat_map import Explanation
-from .._base.held_out import USUAL_THRESHOLD, f1_threshold
-from .._base.targets import (
-    as_decisions,
-    class_numbers,
-    class_weighted,
-    classes_of,
-    is_tag_matrix,
-    label_list,
-    read_labels,
-    read_named_tags,
-    sorted_classes,
-)
-from .._stored.state import Field
-from .._text.containers import count_texts, take
+from .._base.targets import label_list
+from .._text.containers import take
 from .._utils.arrays import Array, Undo
 from .._utils.errors import NothingToLearn
-from .base import DAN, HeldOut
+from .base import DAN
 from .branch import CLASSES, TAGS, Targets
-from .familiarity import Familiarity, find_prototypes, highest_scores, nearest_cosines
-from .model import Batches
+from .explain import Explained
 
 
 @parameters
-class DANClassifier(ClassifierMixin, DAN):
+class DANClassifier(ScoringClassifier, DAN):
     """Give texts a label, or any number of tags, with a deep averaging network and a linear path.
 
     The features are n-grams of words and of characters. The deep path (Iyyer et al., 2015) pools
@@ -122,9 +105,6 @@ class DANClassifier(ClassifierMixin, DAN):
     ['pos']
     """
 
-    _stored = {"familiarity": Field("_familiarity_", Familiarity.to_state, Familiarity.from_state)}
-    _familiarity_ = Familiarity()
-
     _: KW_ONLY
     class_weight: Any = None
 
@@ -160,78 +140,21 @@ class DANClassifier(ClassifierMixin, DAN):
         self, X: Any, y: Any, sample_weight: Any, classes: Any, is_partial: bool, undo: Undo
     ) -> None:
         texts, weights = self._read_training_rows(X, sample_weight)
-        rows, has_tags = np.flatnonzero(weights), is_tag_matrix(y)
-        if hasattr(self, "classes_") and has_tags != self._has_tags:
-            kind = "a matrix of tags" if self._has_tags else "one label for each row"
-            raise ValueError(f"y must stay {kind} between calls of partial_fit.")
-        if has_tags:
-            y = self._read_tags(y, len(texts), classes, is_partial)[rows]
-            targets = Targets(TAGS, y, weights[rows])
+        if is_partial:
+            found, rows, places = self._admit_classes(y, len(texts), weights, classes)
+            if len(places):
+                self._model_.ensemble = self._model_.ensemble.with_new_classes(places)
         else:
-            labels = read_labels(y, len(texts))
-            y = [labels[row] for row in rows]
-            if is_partial:
-                self._admit_classes(y if classes is None else [*y, *read_labels(classes)])
-            else:
-                self.classes_ = classes_of(y)
-            targets = self._label_targets(y, weights[rows], is_partial)
-        self._learn(take(texts, rows), y, targets, weights[rows], is_partial, undo)
+            found, rows = read_classes(y, len(texts), weights, self.class_weight)
+            self._set_classes(found)
+        targets = Targets(TAGS if found.has_tags else CLASSES, found.matrix, found.weights)
+        y = found.matrix if found.has_tags else label_list(found.y())
+        trainer = self._learn(take(texts, rows), y, targets, weights[rows], is_partial, undo)
+        if trainer.threshold is not None:
+            self.threshold_ = trainer.threshold
 
-    def _admit_classes(self, labels: list[Any]) -> None:
-        known = label_list(self.classes_) if hasattr(self, "classes_") else []
-        if not (new := set(labels) - set(known)):
-            return
-        classes = sorted_classes([*known, *new])
-        is_new = np.array([label in new for label in label_list(classes)])
-        if known:
-            if classes[~is_new].tolist() != self.classes_.tolist() or (
-                classes.dtype.kind == "O" != self.classes_.dtype.kind
-            ):
-                raise ValueError(
-                    f"y has the label {new.pop()!r}, which is not of the type of {self.classes_}."
-                )
-            self._model_ = self._model_.with_new_classes((~is_new).cumsum()[is_new])
-        self.classes_ = classes
-
-    def _label_targets(self, labels: list[Any], weights: Array, is_partial: bool) -> Targets:
-        numbers = class_numbers(labels, self.classes_)
-        matrix = sparse.eye_array(len(self.classes_), dtype=np.float32, format="csr")[numbers]
-        weights = class_weighted(self.class_weight, self.classes_, numbers, weights, is_partial)
-        return Targets(CLASSES, matrix, weights)
-
-    def _read_tags(self, y: Any, n_rows: int, classes: Any, is_partial: bool) -> sparse.csr_array:
-        tags, usual_names = read_named_tags(y, n_rows, self.class_weight, is_partial)
-        names = getattr(y, "columns", classes)
-        if not hasattr(self, "classes_"):
-            self.classes_ = usual_names if names is None else np.array(list(names))
-            self.threshold_ = USUAL_THRESHOLD
-        is_renamed = names is not None and list(names) != self.classes_.tolist()
-        if is_renamed or tags.shape[1] != len(self.classes_):
-            raise ValueError(f"y must have one column for each of the tags {self.classes_}.")
-        return tags
-
-    @property
-    def _has_tags(self) -> bool:
-        return self._model_.task is TAGS
-
-    def _learn_from_held_out(
-        self, held_out: HeldOut, blended: Array, batches: Batches, rng: np.random.Generator
-    ) -> None:
-        if self._has_tags:
-            tags, weights = held_out.targets.matrix.toarray(), held_out.targets.weights
-            self.threshold_ = f1_threshold(expit(blended), tags, weights)
-        table, texts = batches.get("table"), np.arange(next(iter(batches.values())).n_texts)
-        cosines = [
-            nearest_cosines(table, fold, find_prototypes(table, np.setdiff1d(texts, fold), rng))
-            for fold in held_out.folds
-        ]
-        signals = (
-            highest_scores(blended, self._has_tags),
-            held_out.known_shares,
-            np.concatenate(cosines),
-        )
-        prototypes = find_prototypes(table, texts, rng)
-        self._familiarity_ = Familiarity.of(np.column_stack(signals), prototypes)
+    def _decide(self, X: Any, decide: Callable[[Array], Array]) -> Array:
+        return self._model_.predict(X, decide, self.n_jobs)
 
     def score_samples(self, X: Any) -> Array:
         """Return how much each text is like the training texts, from 0 to 1.
@@ -240,46 +163,11 @@ class DANClassifier(ClassifierMixin, DAN):
         texts under 0.05 catches many that belong to no class, and costs about 5% of the others.
         """
         self._check_fitted()
-        model, texts = self._model_, self._read_rows(X)
+        return self._model_.score_samples(X, self.n_jobs)
 
-        def familiarity(batches: Batches) -> Array:
-            first = next(iter(batches.values()))
-            rows = np.arange(first.n_texts)
-            highest = self._decide(batches, partial(highest_scores, has_tags=self._has_tags))
-            highest /= model.confidence
-            cosines = nearest_cosines(batches.get("table"), rows, self._familiarity_.prototypes)
-            known_shares = np.minimum(first.known_shares() / model.kept_share, 1)
-            return self._familiarity_.scores(np.column_stack([highest, known_shares, cosines]))
-
-        self._fill(out := np.empty(count_texts(texts)), texts, model.inputs, familiarity)
-        return out
-
-    def predict_proba(self, X: Any) -> Array:
-        """Return each text's probability for each of ``classes_``. Tags' need not sum to 1."""
-        self._check_fitted()
-        return self._predict(X, expit if self._has_tags else lambda s: softmax(s, axis=1))
-
-    def decision_function(self, X: Any) -> Array:
-        """Return the scores from which the probabilities come: log-odds for each class or tag.
-
-        As in scikit-learn, two classes have one score, which is positive for the second.
-        """
-        self._check_fitted()
-        return as_decisions(self._predict(X, lambda scores: scores), self._has_tags)
-
-    def predict(self, X: Any) -> Array:
-        """Return each text's most probable label, or a matrix of 0 and 1 for tags."""
-        self._check_fitted()
-        if self._has_tags:
-            return self._predict(X, lambda scores: (expit(scores) >= self.threshold_).astype(int))
-        return self._predict(X, lambda scores: self.classes_.take(scores.argmax(1)))
-
-    def _explanation(self, words: list[str], weights: Array, scores: Array) -> Explanation:
-        if not self._has_tags:  # What a word adds to all classes alike changes nothing.
+    def _explanation(self, explained: Explained) -> Explanation:
+        tokens, weights, scores, columns = explained
+        if not self._has_tags_:  # What a word adds to all classes alike changes nothing.
             weights = weights - weights.mean(axis=1, keepdims=True)
-        return Explanation(words, weights.T, label_list(self.classes_), int(scores.argmax()))
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_label = True
-        return tags
+        names = label_list(self.classes_)
+        return Explanation(tokens, weights.T, names, int(scores.argmax()), columns)

@@ -2,43 +2,50 @@
 
 from functools import partial
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from .._features.frames import Frame, join
+from .._features.frames import Frame
 from .._features.terms import FeatureBatch, Featurizer
 from .._text.containers import Text, Texts
 from .._text.lookups.base import Match
 from .._text.tokenizer import Batch, Segmenter
 from .._text.tokens import Corpus, Tokens
 from .._utils.arrays import Array, offsets_of, places_in
-from .model import CELLS, Model
+from .ensemble import Ensemble
+from .reading import column_batches, join_columns
 
-Explained = tuple[list[str], Array, Array]  # Tokens, what each adds to each score, and the scores.
+
+class Explained(NamedTuple):
+    tokens: list[str]
+    weights: Array  # (tokens, outputs): what each adds to each score.
+    scores: Array
+    columns: list[str] | None = None  # For a frame, each token's column.
 
 
-def explain_text(model: Model, text: Text, tokenizer: Segmenter) -> Explained:
+def explain_text(ensemble: Ensemble, text: Text, tokenizer: Segmenter) -> Explained:
     weights, batches = [], {}
-    for name, featurizer in model.inputs.items():
+    for name, featurizer in ensemble.inputs.items():
         batch = batches[name] = featurizer.find_rows(_collect(featurizer, tokenizer, [text]))
-        weights.append(_by_word(_effects(model, name, batch), text, featurizer, tokenizer))
-    return _written(text, tokenizer), np.sum(weights, 0), model.scores(batches, np.arange(1))[0]
+        weights.append(_by_word(_effects(ensemble, name, batch), text, featurizer, tokenizer))
+    scores = ensemble.scores(batches, np.arange(1))[0]
+    return Explained(_written(text, tokenizer), np.sum(weights, 0), scores)
 
 
 def explain_row(
-    model: Model, row: Frame, cells: list[str], tokenizer: Segmenter
-) -> tuple[list[str], Explained]:
-    """For a frame of one row. Its other `cells` are one token each. Also name each one's column."""
+    ensemble: Ensemble, row: Frame, cells: list[str], tokenizer: Segmenter
+) -> Explained:
+    """For a frame of one row. Its other `cells` are one token each."""
     texts, batches = [column[0] for column in row.texts], {}
     tokens = [*(_written(text, tokenizer) for text in texts), *([cell] for cell in cells)]
-    weights = [np.zeros((len(some), model.n_outputs)) for some in tokens]
-    for name, featurizer in model.inputs.items():
-        parts = [] if name == CELLS else row.text_batches(partial(_collect, featurizer, tokenizer))
-        parts += row.cell_batches()
-        batch = batches[name] = featurizer.find_rows(join(parts))
+    weights = [np.zeros((len(some), ensemble.n_outputs)) for some in tokens]
+    for name, featurizer in ensemble.inputs.items():
+        parts = column_batches(name, row, partial(_collect, featurizer, tokenizer))
+        batch = batches[name] = join_columns(featurizer, row, parts)
         ends = np.cumsum([len(part.rows) for part in parts])
-        by_part = np.split(_effects(model, name, batch), ends[:-1])
+        by_part = np.split(_effects(ensemble, name, batch), ends[:-1])
         for column, effects in enumerate(by_part, len(tokens) - len(parts)):
             if column < len(texts):
                 weights[column] += _by_word(effects, texts[column], featurizer, tokenizer)
@@ -46,7 +53,8 @@ def explain_row(
                 weights[column] += effects.sum(axis=0)
     columns = row.layout.text_columns + row.layout.cell_columns
     names = [column.name for column, some in zip(columns, tokens, strict=True) for _ in some]
-    return names, ([*chain(*tokens)], np.vstack(weights), model.scores(batches, np.arange(1))[0])
+    scores = ensemble.scores(batches, np.arange(1))[0]
+    return Explained([*chain(*tokens)], np.vstack(weights), scores, names)
 
 
 def _collect(featurizer: Featurizer, tokenizer: Segmenter, texts: Texts) -> FeatureBatch:
@@ -58,11 +66,11 @@ def _written(text: Text, tokenizer: Segmenter) -> list[str]:
     return words._replace(folded=words.chars).strings()
 
 
-def _effects(model: Model, name: str, batch: FeatureBatch) -> Array:
+def _effects(ensemble: Ensemble, name: str, batch: FeatureBatch) -> Array:
     """What each feature of one input adds to each score."""
-    effects = np.zeros((len(batch.rows), model.n_outputs))
-    for branch in model.branches_on(name) if len(effects) else []:
-        effects += model.confidence * branch.factor * branch.effects(batch)
+    effects = np.zeros((len(batch.rows), ensemble.n_outputs))
+    for branch in ensemble.branches_on(name) if len(effects) else []:
+        effects += ensemble.confidence * branch.factor * branch.effects(batch)
     return effects
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from .._features.terms import FeatureBatch
-from .._utils.arrays import Array, State, unit_rows
+from .._utils.arrays import Array, unit_rows
 
 # Of the signals, once each is standardised: a text's highest score, the share of its words and
 # n-grams that the model knows, and the cosine to its nearest prototype.
@@ -61,10 +61,3 @@ class Familiarity(NamedTuple):
     def scores(self, signals: Array) -> Array:
         """About the share of held-out texts whose signals were lower."""
         return np.asarray(ndtr((signals - self.means) @ self.weights))
-
-    def to_state(self) -> State:
-        return self._asdict()
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(**state)

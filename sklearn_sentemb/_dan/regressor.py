@@ -10,12 +10,12 @@ from sklearn.base import RegressorMixin
 from .._base.estimator import parameters
 from .._base.heat_map import Explanation
 from .._base.targets import read_numbers
-from .._stored.state import Field
 from .._text.containers import take
 from .._utils.arrays import Array, Undo
 from .._utils.errors import NothingToLearn
 from .base import DAN
 from .branch import NUMBERS, Targets
+from .explain import Explained
 
 
 @parameters
@@ -97,11 +97,7 @@ class DANRegressor(RegressorMixin, DAN):
     True
     """
 
-    _stored = {
-        "centres": Field("_centres_"),
-        "scales": Field("_scales_"),
-        "target_names": Field("_names_"),
-    }
+    _stored = {"target_names": "_names_"}
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn from texts and their numbers.
@@ -131,29 +127,32 @@ class DANRegressor(RegressorMixin, DAN):
         texts, weights = self._read_training_rows(X, sample_weight)
         rows = np.flatnonzero(weights)
         numbers, weights = read_numbers(y, len(texts))[rows], weights[rows]
-        if not hasattr(self, "n_outputs_"):
+        if not hasattr(self, "_model_"):
             self.n_outputs_ = numbers.shape[1]
             self._names_ = list(getattr(y, "columns", range(self.n_outputs_)))
-            self._centres_ = numbers[0] + np.average(numbers - numbers[0], 0, weights)
-            self._scales_ = np.zeros(self.n_outputs_)
-        elif numbers.shape[1] != self.n_outputs_:
+            centres = numbers[0] + np.average(numbers - numbers[0], 0, weights)
+            scales = np.zeros(self.n_outputs_)
+        elif numbers.shape[1] == self.n_outputs_:
+            centres, scales = self._model_.centres, self._model_.scales
+        else:
             raise ValueError(f"y must keep {self.n_outputs_} columns between calls of partial_fit.")
-        deviations = numbers - self._centres_
         # A target's scale is 0, and its prediction constant, until it has varied.
-        self._scales_ = np.where(self._scales_, self._scales_, _spreads(deviations, weights))
-        standardised = deviations / np.where(self._scales_, self._scales_, 1)
+        scales = np.where(scales, scales, _spreads(numbers - centres, weights))
+        standardised = (numbers - centres) / np.where(scales, scales, 1)
         targets = Targets(NUMBERS, sparse.csr_array(standardised, dtype=np.float32), weights)
         y = numbers[:, 0] if self.n_outputs_ == 1 else numbers
         self._learn(take(texts, rows), y, targets, weights, is_partial, undo)
+        self._model_.centres, self._model_.scales = centres, scales
 
     def predict(self, X: Any) -> Array:
         """Return a number for each text, or a row of them if there are several targets."""
         self._check_fitted()
-        numbers = self._predict(X, lambda scores: self._centres_ + self._scales_ * scores)
+        numbers = self._model_.predict(X, self._model_.as_numbers, self.n_jobs)
         return numbers[:, 0] if self.n_outputs_ == 1 else numbers
 
-    def _explanation(self, words: list[str], weights: Array, scores: Array) -> Explanation:
-        return Explanation(words, (weights * self._scales_).T, self._names_, 0)
+    def _explanation(self, explained: Explained) -> Explanation:
+        weights = (explained.weights * self._model_.scales).T
+        return Explanation(explained.tokens, weights, self._names_, 0, explained.columns)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -11,7 +11,7 @@ from .._kernels.simd import aligned_zeros
 from .._text.tokens import Corpus, Tokens
 from .._utils.arrays import Array
 from .branch import TAGS, damaged
-from .model import NEVER, Model
+from .ensemble import NEVER, Ensemble
 
 _MOST_OUTPUTS = 1000  # More would take too much memory for a whole batch of texts.
 _CACHED_WORDS, _CACHED_FEATURES = 2**15, 2**19
@@ -20,32 +20,34 @@ _CACHED_WORDS, _CACHED_FEATURES = 2**15, 2**19
 class Scorer:
     """Threads may share it, since each call takes a cache of its own from the idle ones."""
 
-    def __init__(self, model: Model) -> None:
-        words, deep, linear = model.inputs["words"], model.deep, model.branches["linear"]
+    def __init__(self, ensemble: Ensemble) -> None:
+        words, deep, linear = ensemble.inputs["words"], ensemble.deep, ensemble.branches["linear"]
         weights, frequencies = linear.arrays["weights"], linear.arrays["frequencies"]
         self._net = deep.network()
         n_rows = min(len(weights), len(frequencies), len(self._net.embeddings))
-        if n_rows < words.features.size or weights.shape[1] != model.n_outputs:
+        if n_rows < words.features.size or weights.shape[1] != ensemble.n_outputs:
             raise damaged()
         ranges = words.ngram_range, words.char_range or (0, 0)
         n_texts = float(linear.arrays["n_texts"][0])
         self._features = Features(*words.features.arrays, weights, frequencies, n_texts, *ranges)
         self._factors = (
-            float(model.confidence * deep.factor),
-            float(model.confidence * linear.factor),
+            float(ensemble.confidence * deep.factor),
+            float(ensemble.confidence * linear.factor),
         )
-        self._biases = model.offset + self._factors[1] * linear.arrays["biases"][None].astype(float)
-        self._never = np.flatnonzero(~model.is_seen & (model.task is TAGS))
-        self._rates, self._task = model.rates, model.task
+        self._biases = ensemble.offset + self._factors[1] * linear.arrays["biases"][None].astype(
+            float
+        )
+        self._never = np.flatnonzero(~ensemble.is_seen & (ensemble.task is TAGS))
+        self._rates, self._task = ensemble.rates, ensemble.task
         self._layer_rows = deep.layer_rows
         self._idle: list[tuple[WordCache, Scratch]] = []
 
     @classmethod
-    def of(cls, model: Model) -> Self | None:
+    def of(cls, ensemble: Ensemble) -> Self | None:
         """None for a model that it does not suit."""
-        if model.branches.keys() != {"deep", "linear"} or model.n_outputs > _MOST_OUTPUTS:
+        if ensemble.branches.keys() != {"deep", "linear"} or ensemble.n_outputs > _MOST_OUTPUTS:
             return None
-        return cls(model) if isinstance(model.inputs["words"].lookup, HashLookup) else None
+        return cls(ensemble) if isinstance(ensemble.inputs["words"].lookup, HashLookup) else None
 
     def _new_memory(self, n_characters: int = 0) -> tuple[WordCache, Scratch]:
         """An empty cache, with room for a text of so many characters at least."""

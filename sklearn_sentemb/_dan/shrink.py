@@ -15,8 +15,8 @@ from .._vectors.rows import convert
 from .._vectors.word_vectors import wrap
 from .branch import CLASSES, Branch
 from .deep import FIRST_SQUARES, DeepBranch
+from .ensemble import Ensemble
 from .linear import NgramBranch
-from .model import Model
 
 _KEPT_ENERGY = 0.98  # Of the embeddings. With few classes, they lie in few directions.
 _FEWEST_FEATURES = 100
@@ -27,16 +27,16 @@ _CHANCE_TEXTS = 0.75  # New texts have a feature about so many times less often,
 _LINEAR_POWER, _DEEP_POWER = 0.4, 0.25
 
 
-def _linear_branch(model: Model, name: str) -> NgramBranch | None:
-    return next((one for one in model.branches_on(name) if isinstance(one, NgramBranch)), None)
+def _linear_branch(ensemble: Ensemble, name: str) -> NgramBranch | None:
+    return next((one for one in ensemble.branches_on(name) if isinstance(one, NgramBranch)), None)
 
 
-def _counts(model: Model, name: str) -> Array:
+def _counts(ensemble: Ensemble, name: str) -> Array:
     """In how many training texts each feature of an input was, or else a guess by its gradients."""
-    size = model.inputs[name].features.size
-    if linear := _linear_branch(model, name):
+    size = ensemble.inputs[name].features.size
+    if linear := _linear_branch(ensemble, name):
         return linear.arrays["frequencies"][:size]
-    squares = model.deep.arrays["embedding_squares"][:size] - np.float32(FIRST_SQUARES) + 1e-12
+    squares = ensemble.deep.arrays["embedding_squares"][:size] - np.float32(FIRST_SQUARES) + 1e-12
     return np.asarray(squares / np.median(squares) if size else squares)
 
 
@@ -58,24 +58,24 @@ def _narrowed(deep: DeepBranch, counts: Array) -> DeepBranch:
     return replace(deep, arrays=arrays | narrow | {"sizes": np.array(sizes, np.int64)})
 
 
-def compacted(model: Model) -> Model:
+def compacted(ensemble: Ensemble) -> Ensemble:
     """A copy that is stored in bytes, without its words and without what only training needs."""
-    inputs, branches = dict(model.inputs), dict(model.branches)
-    if table := model.inputs[name := model.deep.input].table:
+    inputs, branches = dict(ensemble.inputs), dict(ensemble.branches)
+    if table := ensemble.inputs[name := ensemble.deep.input].table:
         table = replace(table, rows=convert(table.rows, "int8"))
         inputs[name] = replace(inputs[name], vectors=wrap(table))
-    elif len(model.deep.sizes) > 2:  # Otherwise `transform` gives the embeddings' own columns.
-        branches["deep"] = _narrowed(model.deep, _counts(model, name))
+    elif len(ensemble.deep.sizes) > 2:  # Otherwise `transform` gives the embeddings' own columns.
+        branches["deep"] = _narrowed(ensemble.deep, _counts(ensemble, name))
     return replace(
-        model, inputs=inputs, branches=branches, words=VocabularyBuilder(), is_shrunk=True
+        ensemble, inputs=inputs, branches=branches, words=VocabularyBuilder(), is_shrunk=True
     )
 
 
-def _importances(model: Model, name: str) -> Array:
+def _importances(ensemble: Ensemble, name: str) -> Array:
     """For each feature of an input, about how much it added to the training texts' scores."""
-    counts, branch = _counts(model, name), _linear_branch(model, name) or model.deep
-    rows = branch.arrays["embeddings" if branch is model.deep else "weights"][: len(counts)]
-    if model.task is CLASSES and rows.shape[1] > 1 and branch is not model.deep:
+    counts, branch = _counts(ensemble, name), _linear_branch(ensemble, name) or ensemble.deep
+    rows = branch.arrays["embeddings" if branch is ensemble.deep else "weights"][: len(counts)]
+    if ensemble.task is CLASSES and rows.shape[1] > 1 and branch is not ensemble.deep:
         rows = rows - rows.mean(axis=1, keepdims=True)
     found = np.linalg.norm(rows, axis=1) * np.sqrt(counts)
     return np.asarray(found / (found.mean() if found.any() else 1))
@@ -120,45 +120,47 @@ def _share(counts: Array, kept: Array) -> float:
     return float((counts[kept].sum() + 1e-6) / (counts.sum() + 1e-6))
 
 
-def _share_of_words(model: Model, kept: dict[str, Array]) -> float:
+def _share_of_words(ensemble: Ensemble, kept: dict[str, Array]) -> float:
     """How many of a new text's known words and word n-grams are still known."""
-    name = next(iter(model.inputs))
-    expected = _in_new_texts(_counts(model, name))
-    is_word = model.inputs[name].groups[: len(expected)] == WORD_GROUP
+    name = ensemble.main_input
+    expected = _in_new_texts(_counts(ensemble, name))
+    is_word = ensemble.inputs[name].groups[: len(expected)] == WORD_GROUP
     return _share(expected * is_word, kept[name])
 
 
-def with_features(model: Model, kept: dict[str, Array]) -> Model:
+def with_features(ensemble: Ensemble, kept: dict[str, Array]) -> Ensemble:
     """Only these rows of each input. The scores keep their mean and their scale."""
     inputs = {
         name: replace(
             one, features=HashIndex(one.features.hashes[kept[name]]), groups=one.groups[kept[name]]
         )
-        for name, one in model.inputs.items()
+        for name, one in ensemble.inputs.items()
     }
     branches: dict[str, Branch] = {}
-    for name, branch in model.branches.items():
-        rows, counts = kept[branch.input], _counts(model, branch.input)
-        featurizer = model.inputs[branch.input]
+    for name, branch in ensemble.branches.items():
+        rows, counts = kept[branch.input], _counts(ensemble, branch.input)
+        featurizer = ensemble.inputs[branch.input]
         if isinstance(branch, NgramBranch):
             branches[name] = _pruned_linear(branch, rows, featurizer.groups[: len(counts)])
         elif isinstance(branch, DeepBranch) and np.ptp(counts) and not featurizer.table:
-            branches[name] = _pruned_deep(branch, rows, counts, model.n_seen)
+            branches[name] = _pruned_deep(branch, rows, counts, ensemble.n_seen)
         else:
             branches[name] = branch.copy_rows(rows)
     most_texts = sum(map(len, kept.values())) // _FEATURES_FOR_A_RATE
     return replace(
-        model,
+        ensemble,
         inputs=inputs,
         branches=branches,
-        rates=model.rates and model.rates.heaviest(most_texts),
-        kept_share=model.kept_share * _share_of_words(model, kept),
+        rates=ensemble.rates and ensemble.rates.heaviest(most_texts),
+        kept_share=ensemble.kept_share * _share_of_words(ensemble, kept),
     )
 
 
-def fit_into(model: Model, size_with: Callable[[dict[str, Array]], int], megabytes: float) -> None:
+def fit_into(
+    ensemble: Ensemble, size_with: Callable[[dict[str, Array]], int], megabytes: float
+) -> None:
     """Call `size_with` on fewer and fewer of the features, until it gives few enough bytes."""
-    found = {name: _importances(model, name) for name in model.inputs}
+    found = {name: _importances(ensemble, name) for name in ensemble.inputs}
     ranked = np.sort(np.concatenate([*found.values(), [np.inf]]))[::-1]
 
     def size_of_best(count: int) -> int:

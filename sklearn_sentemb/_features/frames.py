@@ -226,8 +226,8 @@ def join(batches: list[FeatureBatch]) -> FeatureBatch:
         starts.append(_Part(*np.add(start, sizes).tolist()))
     features, words, *_ = map(list, zip(*starts[:-1], strict=True))
     bags = Bags(
-        *_interleaved([Corpus(*one.bags[0:2]) for one in batches], features),
-        *_interleaved([Corpus(*one.bags[2:4]) for one in batches], words),
+        *_interleaved([one.ngram_ids for one in batches], features),
+        *_interleaved([one.word_ids for one in batches], words),
         *Corpus.concatenate(spellings),
         np.concatenate(places),
     )

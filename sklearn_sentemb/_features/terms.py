@@ -196,6 +196,21 @@ class FeatureBatch:
     def n_texts(self) -> int:
         return len(self.bags.ngram_offsets) - 1
 
+    @property
+    def ngram_ids(self) -> Corpus:
+        """Each text's features that are word n-grams."""
+        return Corpus(self.bags.ngrams, self.bags.ngram_offsets)
+
+    @property
+    def word_ids(self) -> Corpus:
+        """Each text's words, by their numbers among the distinct ones."""
+        return Corpus(self.bags.words, self.bags.word_offsets)
+
+    @property
+    def char_ngram_ids(self) -> Corpus:
+        """Each distinct word's features that are character n-grams."""
+        return Corpus(self.bags.spellings, self.bags.spelling_offsets)
+
     @cached_property
     def sizes(self) -> Array:
         """Each text's number of features."""
@@ -222,7 +237,8 @@ class FeatureBatch:
         renumber(bags.ngrams, bags.ngram_offsets, numbers)
         renumber(bags.spellings, bags.spelling_offsets, numbers)
         weighting = self.weighting._replace(groups=self.weighting.groups[keep])
-        ngrams, spellings = (ids[: offsets[-1]] for ids, offsets in (bags[0:2], bags[4:6]))
+        ngrams = bags.ngrams[: bags.ngram_offsets[-1]]
+        spellings = bags.spellings[: bags.spelling_offsets[-1]]
         bags = bags._replace(ngrams=ngrams, spellings=spellings, places=bags.places[keep])
         return replace(self, bags=bags, hashes=self.hashes[keep], weighting=weighting)
 
@@ -232,13 +248,13 @@ class FeatureBatch:
             return self
         ngrams, words = (
             Corpus(ids[np.repeat(keep, np.diff(offsets))], offsets_of(np.diff(offsets)[keep]))
-            for ids, offsets in (self.bags[0:2], self.bags[2:4])
+            for ids, offsets in (self.ngram_ids, self.word_ids)
         )
-        return replace(self, bags=Bags(*ngrams, *words, *self.bags[4:]))
+        return replace(self, bags=Bags(*ngrams, *words, *self.char_ngram_ids, self.bags.places))
 
     def text_keys(self) -> Array:
         """A hash for each text, which texts with equal tokens share."""
-        keys: Array = text_hashes(*self.bags[0:2]) + 3 * text_hashes(*self.bags[2:4])
+        keys: Array = text_hashes(*self.ngram_ids) + 3 * text_hashes(*self.word_ids)
         return keys
 
     @cached_property
@@ -247,7 +263,7 @@ class FeatureBatch:
 
         A frame's row also has those of its other columns' spellings, which are all that a cell has.
         """
-        ngrams, words, spellings = (Corpus(*self.bags[at : at + 2]) for at in (0, 2, 4))
+        ngrams, words, spellings = self.ngram_ids, self.word_ids, self.char_ngram_ids
         of_words = hash_sums(Corpus(self.hashes[spellings.ids], spellings.offsets))
         of_words[: len(self.words.spans)] = 0
         of_ngrams = hash_sums(Corpus(self.hashes[ngrams.ids], ngrams.offsets))

@@ -74,6 +74,7 @@ class CascadeClassifier(ScoringClassifier):
     """
 
     _rules = {"fast": CLASSIFIER, "slow": CLASSIFIER, "share": SHARE}
+    _default_parts = {"fast": DANClassifier, "slow": SentenceBERTClassifier}
 
     fast: Any = None
     slow: Any = None
@@ -81,24 +82,13 @@ class CascadeClassifier(ScoringClassifier):
     share: float = 0.3
     random_state: Seed = None
 
-    def set_params(self, **params: Any) -> Self:
-        """Set parameters. ``fast__*`` and ``slow__*`` also reach the default classifiers."""
-        for name, kind in (("fast", DANClassifier), ("slow", SentenceBERTClassifier)):
-            is_nested = any(key.startswith(f"{name}__") for key in params)
-            if is_nested and params.get(name, getattr(self, name)) is None:
-                params[name] = kind()
-        super().set_params(**params)
-        return self
-
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit both classifiers on texts and their labels or tags, and find how sure ``fast`` is."""
         with self._fitting():
             X, rng = indexable(X), generator(self.random_state)
             classes, rows = read_classes(y, len(X), sample_weight)
             X, is_weighted = take(X, rows), sample_weight is not None
-            fast = seeded_copy(DANClassifier() if self.fast is None else self.fast, "fast", rng)
-            slow = SentenceBERTClassifier() if self.slow is None else self.slow
-            slow = seeded_copy(slow, "slow", rng)
+            fast, slow = (seeded_copy(self._part(name), name, rng) for name in ("fast", "slow"))
             self.fast_ = _fitted(fast, X, classes, is_weighted)
             is_frozen = isinstance(fast, FrozenEstimator) and not classes.has_tags
             self._set_classes(classes._replace(names=fast.classes_) if is_frozen else classes)

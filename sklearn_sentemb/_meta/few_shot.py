@@ -33,7 +33,7 @@ from .._utils.arrays import Array, Seed
 from .._utils.errors import TooLarge
 from .._utils.params import NONE, Rule, generator, instance, seeded_copy, sequence
 from .neighbours import neighbour_graph, order_to_label
-from .parts import CLASSIFIER, part_has
+from .parts import CLASSIFIER, DAN_PARAMETERS, part_has
 from .teaching import UNLABELLED, Pool, ask_classifier, ask_transformer, frozen_twin, vectors_of
 
 _MOST_TEXTS, _MOST_CHARACTERS = 20_000, 5_000_000  # Unlabelled ones, for the teacher to read.
@@ -65,9 +65,10 @@ class FewShotClassifier(ClassifierMixin, Estimator):
         None is ``SentenceBERTClassifier()``. Such a teacher's opinions are improved by each text's
         neighbours; any other's are taken as they are. A ``FrozenEstimator`` is not fitted. It
         reads at most 20,000 unlabelled texts, and 5 million of their characters.
-    student : classifier with ``predict_proba``, default=None
+    student : classifier with ``predict_proba`` or dict, default=None
         None is a ``DANClassifier``. For English, a ``SentenceBERTClassifier`` as the teacher also
-        gives it a small table that is distilled from the same transformer.
+        gives it a small table that is distilled from the same transformer. A dict sets parameters
+        of that DAN.
     memory : path or joblib.Memory, default=None
         Keep the transformer's vector of each text here, for later fits.
     random_state : int, generator or None, default=None
@@ -98,8 +99,9 @@ class FewShotClassifier(ClassifierMixin, Estimator):
     _rules = {
         "descriptions": NONE | sequence(instance("a string", str)) | _PHRASES,
         "teacher": CLASSIFIER,
-        "student": CLASSIFIER,
+        "student": CLASSIFIER | DAN_PARAMETERS,
     }
+    _default_parts = {"teacher": SentenceBERTClassifier, "student": dict}
 
     descriptions: Any = None
     _: KW_ONLY
@@ -115,8 +117,7 @@ class FewShotClassifier(ClassifierMixin, Estimator):
             texts, rng = list(read_training_texts(X)), generator(self.random_state)
             labels = [None] * len(texts) if y is None else read_partial_labels(y, len(texts))
             rows, pool = self._pool(texts, labels, rng)
-            teacher = SentenceBERTClassifier() if self.teacher is None else self.teacher
-            teacher = seeded_copy(teacher, "teacher", rng)
+            teacher = seeded_copy(self._part("teacher"), "teacher", rng)
             if isinstance(teacher, SentenceBERTClassifier):
                 memory = teacher.memory or self.memory or scratch  # The table reads the same texts.
                 teacher.set_params(memory=memory, verbose=teacher.verbose or self.verbose)
@@ -186,11 +187,8 @@ class FewShotClassifier(ClassifierMixin, Estimator):
         self, teacher: Any, pool: Pool, probabilities: Array, rng: np.random.Generator
     ) -> None:
         """The descriptions are rows too, so that the student has a class that no text fits."""
-        student = (
-            self._default_student(teacher, pool.texts, rng)
-            if self.student is None
-            else self.student
-        )
+        if isinstance(student := self._part("student"), dict):
+            student = self._default_student(teacher, pool.texts, rng).set_params(**student)
         student = seeded_copy(student, "student", rng)
         texts, labels = pool.examples(probabilities.argmax(axis=1))
         weights = np.ones(len(texts))

@@ -86,6 +86,7 @@ class FrameVectorizer(TransformerMixin, Estimator):
     """
 
     _rules = {"embedder": NONE | offering("a transformer", "transform")}
+    _default_parts = {"embedder": NgramVectorizer}
     _stored = {
         "layout": Field("_layout_", Layout.to_state, Layout.from_state),
         "cells": Field("_cells_", lambda index: index.hashes, HashIndex),
@@ -113,7 +114,7 @@ class FrameVectorizer(TransformerMixin, Estimator):
             self.column_kinds_, frame = self._layout_.kinds, self._layout_.read(X)
             hashes = [batch.hashes for batch in frame.cell_batches()]
             self._cells_ = HashIndex(np.sort(np.concatenate(hashes)) if hashes else None)
-            embedder = NgramVectorizer() if self.embedder is None else self.embedder
+            embedder = self._part("embedder")
             self.embedders_ = [unfitted_copy(embedder, "embedder") for _ in frame.texts]
             columns = zip(self.embedders_, frame.texts, strict=True)
             blocks = self._scaled([_fit_transform(*one, y) for one in columns])

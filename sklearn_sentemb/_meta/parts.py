@@ -9,17 +9,18 @@ from sklearn.pipeline import Pipeline
 
 from .._text.containers import as_rows
 from .._utils.arrays import Array
-from .._utils.params import NONE, offering
+from .._utils.params import NONE, instance, offering
 
 CLASSIFIER = NONE | offering("a classifier with predict_proba", "predict_proba")
+DAN_PARAMETERS = instance("a dict of the default DAN's parameters", dict)
 
 
 def part_has(parameter: str, method: str) -> Callable[[Any], bool]:
-    """Whether the classifier in a parameter has a method. None stands for a DAN, which does."""
+    """Whether the classifier in a parameter has a method. None or a dict stands for a DAN."""
 
     def check(model: Any) -> bool:
         part = getattr(model, f"{parameter}_", getattr(model, parameter))
-        return part is None or hasattr(part, method)
+        return part is None or isinstance(part, dict) or hasattr(part, method)
 
     return check
 

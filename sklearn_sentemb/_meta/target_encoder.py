@@ -21,7 +21,7 @@ from .._text.containers import as_rows, number_distinct, read_texts, read_traini
 from .._utils.arrays import Array, Seed
 from .._utils.errors import NeedsSetting
 from .._utils.params import NONE, generator, integer, offering, seeded_copy
-from .parts import fit_weighted, main_texts
+from .parts import DAN_PARAMETERS, fit_weighted, main_texts
 
 _MOST_DATES = 10
 
@@ -63,7 +63,8 @@ class TextTargetEncoder(TransformerMixin, Estimator):
     estimator : regressor, or classifier with ``predict_proba``, default=None
         A model of texts. None is a ``DANClassifier`` for labels or tags, and a ``DANRegressor`` for
         amounts. More than ten distinct whole numbers are amounts, unless they count up from 0 or 1.
-        Durations, and more than ten distinct dates, are amounts in seconds.
+        Durations, and more than ten distinct dates, are amounts in seconds. A dict sets
+        parameters of that DAN.
     cv : int, default=5
         The number of folds in ``fit_transform``.
     random_state : int, generator or None, default=None
@@ -82,7 +83,11 @@ class TextTargetEncoder(TransformerMixin, Estimator):
     (40, 1)
     """
 
-    _rules = {"estimator": NONE | offering("an estimator", "predict"), "cv": integer(2)}
+    _rules = {
+        "estimator": NONE | offering("an estimator", "predict") | DAN_PARAMETERS,
+        "cv": integer(2),
+    }
+    _default_parts = {"estimator": dict}
     _stored = {"has_tags": "_has_tags_", "suffixes": "_suffixes_"}
 
     estimator: Any = None
@@ -101,11 +106,10 @@ class TextTargetEncoder(TransformerMixin, Estimator):
     ) -> tuple[Any, list[Any], Array | None]:
         """Return the texts, their targets and their weights."""
         texts, values = X if is_frame(X) else list(read_training_texts(X)), target_rows(y)
-        estimator = self.estimator
-        if estimator is None and (seconds := _seconds(y, values)):
-            estimator, values = DANRegressor(), seconds
-        elif estimator is None:
-            estimator = DANRegressor() if _has_amounts(values) else DANClassifier()
+        if isinstance(estimator := self._part("estimator"), dict):
+            seconds = _seconds(y, values)
+            kind = DANRegressor if seconds or _has_amounts(values) else DANClassifier
+            estimator, values = kind().set_params(**estimator), seconds or values
         weights = None if sample_weight is None else read_weights(sample_weight, len(texts))
         self.estimator_ = fit_weighted(
             seeded_copy(estimator, "estimator", rng), texts, values, weights

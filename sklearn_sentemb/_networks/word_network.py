@@ -6,9 +6,8 @@ from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
-from scipy.special import softmax
-from sklearn.base import ClassifierMixin
 
+from .._base.classifier import ScoringClassifier
 from .._base.estimator import parameters
 from .._base.targets import class_numbers, class_weighted, classes_of, read_labels
 from .._stored.state import Field
@@ -24,7 +23,7 @@ from .._utils.params import auto, generator, is_number
 from .._vectors.sources import resolve_vectors
 from .._vectors.table import TokenVectors
 from .._vectors.word_vectors import WordVectors, table_of
-from .._word2vec.word2vec import NestedWord2VecMixin
+from .._word2vec.word2vec import Word2VecVectorizer
 from .base import NeuralEmbedder, warn_if_cut
 
 if TYPE_CHECKING:
@@ -37,10 +36,11 @@ _SIZE_PARAMETERS = "vector_size", "hidden_size", "attention_size", "n_hops", "n_
 
 
 @parameters
-class WordNetwork(NestedWord2VecMixin, NeuralEmbedder):
+class WordNetwork(NeuralEmbedder):
     """Subclasses name their `_architecture`, and call `_learn` in `_fit`."""
 
     _architecture: ClassVar[str]  # A key of `ARCHITECTURES`.
+    _default_parts = {"vectors": Word2VecVectorizer}
     _stored = {
         "table": "_vectors_",
         "words": Field("_words_", Vocabulary.to_plain, Vocabulary.from_plain),
@@ -223,10 +223,10 @@ class WordNetwork(NestedWord2VecMixin, NeuralEmbedder):
         self._encode(texts, 1, out)
 
 
-class NetworkClassifier(ClassifierMixin, WordNetwork):
+class NetworkClassifier(ScoringClassifier, WordNetwork):
     """A network with a "head" for the labels of single texts, or of pairs."""
 
-    class_weight: Any
+    _takes_tags = False
 
     def _learn_classes(self, y: Any, n_rows: int) -> tuple[Array, Array]:
         """Return each row's class number and weight."""
@@ -236,18 +236,8 @@ class NetworkClassifier(ClassifierMixin, WordNetwork):
         weights = class_weighted(self.class_weight, self.classes_, targets, np.ones(n_rows))
         return targets, weights / weights.mean()
 
-    def _logits(self, X: Any) -> Array:
-        self._check_fitted()
+    def _log_odds(self, X: Any) -> Array:
         width = self._config_["width"]
         texts = read_columns(X, 2) if width == 2 else read_texts(X)
         logits = np.empty((count_texts(texts) // width, len(self.classes_)), np.float32)
-        return self._encode(texts, width, logits, "head")
-
-    def predict_proba(self, X: Any) -> Array:
-        """Return each text's probability for each of ``classes_``."""
-        return np.asarray(softmax(self._logits(X).astype(np.float64), axis=1))
-
-    def predict(self, X: Any) -> Array:
-        """Return each text's most probable label."""
-        best = self._logits(X).argmax(axis=1)
-        return np.asarray(self.classes_[best])
+        return self._encode(texts, width, logits, "head").astype(np.float64)

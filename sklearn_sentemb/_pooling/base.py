@@ -16,7 +16,7 @@ from .._utils.params import AUTO, BOOLEAN, options
 from .._vectors.sources import resolve_vectors
 from .._vectors.table import TokenVectors
 from .._vectors.word_vectors import WordVectors
-from .._word2vec.word2vec import NestedWord2VecMixin, Word2VecVectorizer
+from .._word2vec.word2vec import Word2VecVectorizer
 
 Result = TypeVar("Result")
 
@@ -60,10 +60,11 @@ def token_weights(ids: Array, known: Array, hashes: Array, unknown: Array) -> Ar
 
 
 @parameters
-class PoolingEmbedder(NestedWord2VecMixin, AveragingEmbedder):
+class PoolingEmbedder(AveragingEmbedder):
     """Subclasses may give `_pool`, and `_learn` if they take other statistics from the texts."""
 
     _rules = {"unknown": options("skip", "hash"), "normalize": AUTO | BOOLEAN}
+    _default_parts = {"vectors": Word2VecVectorizer}
     _stored = {"hashes_unknown_tokens": "_hashed_"}
 
     vectors: Any = None

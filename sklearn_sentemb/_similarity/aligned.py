@@ -6,9 +6,9 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.special import softmax
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import RegressorMixin
 
+from .._base.classifier import ScoringClassifier
 from .._base.estimator import parameters
 from .._base.held_out import Loss, softmax_loss, squared_loss
 from .._base.targets import (
@@ -195,7 +195,7 @@ class PairRegressor(RegressorMixin, AlignedPairs):
 
 
 @parameters
-class PairClassifier(ClassifierMixin, AlignedPairs):
+class PairClassifier(ScoringClassifier, AlignedPairs):
     """Tell whether two texts are duplicates, paraphrases or otherwise related.
 
     It sees how the texts differ, as ``PairRegressor`` does, and not what they are about or how
@@ -229,6 +229,7 @@ class PairClassifier(ClassifierMixin, AlignedPairs):
 
     # Where the training pairs' lengths give their class away, it would fail on all other pairs.
     _sees_sizes = False
+    _takes_tags = False
 
     _: KW_ONLY
     class_weight: Any = None
@@ -251,12 +252,5 @@ class PairClassifier(ClassifierMixin, AlignedPairs):
             self._of_copies_ = np.log(counts)
         return self
 
-    def predict_proba(self, X: Any) -> Array:
-        """Return each pair's probability of each class, in the order of ``classes_``."""
-        scores = self._scores(X)
-        return np.asarray(softmax(scores, axis=1)) if len(scores) else scores
-
-    def predict(self, X: Any) -> Array:
-        """Return each pair's most probable class."""
-        best = self._scores(X).argmax(axis=1)
-        return np.asarray(self.classes_[best])
+    def _log_odds(self, X: Any) -> Array:
+        return self._scores(X)

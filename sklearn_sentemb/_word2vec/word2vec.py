@@ -5,7 +5,6 @@ from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from .._base.averaging import AveragingEmbedder
 from .._base.estimator import parameters
@@ -297,15 +296,3 @@ class Word2VecVectorizer(AveragingEmbedder):
     def _table(self) -> Table:
         """Unlike `word_vectors_`, it does not make the next update copy the rows."""
         return Table(self._weights_.lookup, self._weights_.rows)
-
-
-class NestedWord2VecMixin(BaseEstimator):
-    """For an estimator with `vectors=`, so that a search can tune word2vec's parameters in it."""
-
-    def set_params(self, **params: Any) -> Self:
-        """Set parameters. With ``vectors=None``, ``vectors__*`` go to a default word2vec."""
-        is_nested = any(name.startswith("vectors__") for name in params)
-        if is_nested and params.get("vectors", self.vectors) is None:
-            params["vectors"] = Word2VecVectorizer()
-        super().set_params(**params)
-        return self

@@ -6,11 +6,13 @@ from sklearn_sentemb._dan.branch import NUMBERS
 
 RNG = np.random.default_rng(0)
 TARGETS, NOISE = RNG.normal(size=(2, 2000, 1))
-USUAL = {"linear": 0.5, "table": 0.5}
+USUAL, TABLE_MAY_NOT_GAIN = np.array([0.5, 0.5]), np.array([-1, 1])
 
 
 def factors(linear, table):
-    return calibrate(NUMBERS.measure, np.stack([linear, table]), TARGETS, np.ones(2000), USUAL)[0]
+    scores, weights = np.stack([linear, table]), np.ones(2000)
+    found = calibrate(NUMBERS.measure, scores, TARGETS, weights, USUAL, TABLE_MAY_NOT_GAIN)[0]
+    return dict(zip(["linear", "table"], found, strict=True))
 
 
 def test_a_useless_table_loses_its_weight():

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_sentemb import DANClassifier
 from sklearn_sentemb._dan import branch as targets
-from sklearn_sentemb._dan import model as training
+from sklearn_sentemb._dan import update as training
 from tests.samples import table, topic_texts
 
 TEXTS, LABELS = topic_texts(150)
@@ -105,7 +105,7 @@ def test_models_of_format_1_go_on_learning(number):
 @pytest.mark.parametrize("name", ["deep", "linear", "table"])
 def test_damaged_arrays_are_refused(name):
     state = DANClassifier(table(), epochs=1).fit(TEXTS, LABELS).__getstate__()
-    arrays = state["_declared"]["model"]["branches"][name]["arrays"]
+    arrays = state["_declared"]["model"]["ensemble"]["branches"][name]["arrays"]
     arrays["weights"] = arrays["weights"][:-1]
     with pytest.raises(ValueError, match="damaged"):
         DANClassifier().__setstate__(state)

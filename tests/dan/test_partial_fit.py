@@ -147,7 +147,7 @@ def test_a_fit_with_many_classes_stays_within_the_memory_that_it_asks_for(monkey
         check(n_floats, *args, **kwargs)
 
     DANClassifier().fit(TEXTS, LABELS)  # Compiling takes memory too.
-    monkeypatch.setattr("sklearn_sentemb._dan.model.check_memory", recording_check)
+    monkeypatch.setattr("sklearn_sentemb._dan.update.check_memory", recording_check)
     tracemalloc.start()
     DANClassifier(random_state=0).fit(texts, np.arange(1200) % 400)
     peak = tracemalloc.get_traced_memory()[1]

@@ -55,7 +55,7 @@ def test_later_batches_add_to_a_rate():
 
 def test_the_weights_scale_makes_no_text_frequent():
     model = DANRegressor().fit(VISITS, np.arange(200), np.full(200, 1000))
-    assert not len(model._model_.rates.keys)
+    assert not len(model._model_.ensemble.rates.keys)
 
 
 def reviews(n_rows, seed):

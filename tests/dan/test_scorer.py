@@ -20,8 +20,8 @@ PROBES = [*topic_texts(20, seed=1)[0], "", "?", "cat cat cats", "Ｃat ca\u200dt
 
 def by_branches(model, X):
     slow = copy.copy(model)
-    slow._scorer_ = None
-    return slow._predict(X, np.asarray)
+    slow._model_.scorer = None
+    return slow._decide(X, np.asarray)
 
 
 @pytest.mark.parametrize(
@@ -36,11 +36,11 @@ def by_branches(model, X):
 @pytest.mark.parametrize("y", [LABELS, np.arange(60) % 11, np.eye(9, dtype=int)[np.arange(60) % 8]])
 def test_it_agrees_with_the_branches(params, y):
     model = DANClassifier(random_state=0, **params).fit(TEXTS, y)
-    assert model._scorer_ is not None
+    assert model._model_.scorer is not None
     for _ in range(2):
-        scores = model._predict(PROBES, np.asarray)
+        scores = model._decide(PROBES, np.asarray)
         assert_allclose(scores, by_branches(model, PROBES), atol=2e-5, rtol=1e-4)
-        assert_array_equal(scores, np.vstack([model._predict([one], np.asarray) for one in PROBES]))
+        assert_array_equal(scores, np.vstack([model._decide([one], np.asarray) for one in PROBES]))
         model.partial_fit([f"{text} cats" for text in TEXTS], y)
 
 

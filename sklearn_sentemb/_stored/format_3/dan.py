@@ -7,6 +7,12 @@ import numpy as np
 from ..._utils.arrays import State
 from .frames import with_layout
 
+_USUAL_FAMILIARITY = {
+    "means": np.array([2.0, 0.75, 0]),
+    "weights": np.array([0.5, 1.5, 0]),
+    "prototypes": np.empty((0, 0), np.float16),
+}
+
 
 def _with_groups(featurizer: State) -> State:
     """The features' groups were not kept, so all count as words. Only shrinking needs them."""
@@ -14,15 +20,23 @@ def _with_groups(featurizer: State) -> State:
 
 
 def _dan(state: State) -> State:
-    """It had no rates of single texts, and once shrunk it ignored the share of known words."""
-    declared = dict(state["_declared"])
-    if model := declared.get("model"):
-        inputs = {name: _with_groups(one) for name, one in model["inputs"].items()}
-        added = {"inputs": inputs, "rates": None, "empty_offsets": {}, "kept_share": 1.0}
-        declared["model"] = model | added
-        if model["is_shrunk"] and (familiarity := declared.get("familiarity")):
-            declared["familiarity"] = familiarity | {"weights": familiarity["weights"] * [1, 0, 1]}
-    return with_layout(state | {"_declared": declared})
+    """The parts of its model were stored one by one, and it had no rates of single texts."""
+    declared = dict(with_layout(state)["_declared"])
+    if not (old := declared.get("model")):
+        return state
+    inputs = {name: _with_groups(one) for name, one in old["inputs"].items()}
+    familiarity = declared.pop("familiarity", _USUAL_FAMILIARITY)
+    if old["is_shrunk"]:  # It ignored the share of known words.
+        familiarity = familiarity | {"weights": familiarity["weights"] * [1, 0, 1]}
+    declared["model"] = {
+        "ensemble": old | {"inputs": inputs, "rates": None, "empty_offsets": {}, "kept_share": 1.0},
+        "tokenizer": state["tokenizer_"],
+        "layout": declared.pop("layout", None),
+        "familiarity": familiarity,
+        "centres": declared.pop("centres", np.zeros(1)),
+        "scales": declared.pop("scales", np.ones(1)),
+    }
+    return state | {"_declared": declared | {"has_tags": old["task"] == "tags"}}
 
 
 MIGRATIONS: dict[str, Callable[[State], State]] = {"DANClassifier": _dan, "DANRegressor": _dan}

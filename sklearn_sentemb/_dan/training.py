@@ -1,0 +1,189 @@
+"""The steps of a DAN's training: features, the branches, and calibration on held-out texts."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import expit
+from tqdm.auto import tqdm
+
+from .._base.folds import FREQUENT, calibration_folds, cross_fit
+from .._base.held_out import calibrate, f1_threshold, hold_out
+from .._features.frames import Frame
+from .._text.containers import take
+from .._utils.arrays import Array, Undo, number_by_first
+from .._utils.errors import NothingToLearn
+from .._utils.params import auto
+from .branch import TAGS, Schedule, Targets
+from .empty_texts import fit_offset
+from .ensemble import Batches
+from .familiarity import Familiarity, find_prototypes, highest_scores, nearest_cosines
+from .model import Model
+from .reading import Rows, read_features
+from .update import PendingUpdate, automatic_min_count, without_rare_features
+
+
+class Settings(NamedTuple):
+    """The estimator's parameters of the same names."""
+
+    epochs: int | str
+    learning_rate: float
+    word_dropout: float
+    min_count: int | str
+    early_stopping: bool
+    validation_fraction: float
+    n_jobs: int | None
+    verbose: bool
+
+
+class Trainer:
+    """Trains a model on one batch of rows, and then tells how that went."""
+
+    epochs: int
+    min_count: int
+    losses: list[float]  # The deep branch's, in each epoch.
+    validation_losses: list[float]
+    threshold: float | None = None  # For tags, if any texts were held out.
+
+    def __init__(self, model: Model, settings: Settings, rng: np.random.Generator) -> None:
+        self._model, self._ensemble = model, model.ensemble
+        self._settings, self._rng = settings, rng
+
+    def train(
+        self, rows: Rows, of_rows: Targets, sample_weight: Array, is_partial: bool, undo: Undo
+    ) -> None:
+        """The targets' weights include the classes'."""
+        batches, targets = self._featurize(rows, of_rows, sample_weight)
+        n_rows, folds = targets.weights.sum(), []
+        self.epochs = auto(self._settings.epochs, 1 if is_partial else self._usual_epochs(n_rows))
+        if not is_partial:
+            distinct, n_outputs = np.arange(len(targets.weights)), self._ensemble.n_outputs
+            folds = calibration_folds(targets.groups(), distinct, self._rng, n_outputs)
+        total, is_quiet = self.epochs * (1 + len(folds)), not self._settings.verbose
+        with tqdm(
+            desc="training the DAN", total=total, unit="epoch", unit_scale=True, disable=is_quiet
+        ) as bar:
+            update, schedule = self._train_branches(batches, targets, bar)
+            if folds:
+                self._learn_from_held_out(batches, targets, folds, schedule)
+        update.commit(undo)
+        if isinstance(rows, Frame):
+            self._fit_empty_offsets(rows, of_rows, n_rows / self._ensemble.n_seen)
+        if not is_partial:
+            self._ensemble.n_fitted = self._ensemble.n_seen
+
+    def _read(self, rows: Rows) -> Batches:
+        inputs, n_jobs = self._ensemble.inputs, self._settings.n_jobs
+        return read_features(inputs, rows, self._model.tokenizer, n_jobs)
+
+    def _featurize(
+        self, texts: Rows, targets: Targets, sample_weight: Array
+    ) -> tuple[Batches, Targets]:
+        """Read the texts that count, merge their copies, and drop the rare features."""
+        ensemble = self._ensemble
+        ensemble.totals = ensemble.totals.plus(sample_weight, targets.weights)
+        targets = targets._replace(weights=ensemble.totals.repeats(targets.weights))
+        if not len(rows := np.flatnonzero(targets.weights)):
+            raise NothingToLearn("There is nothing to learn from: the rows weigh too little.")
+        batches = self._read(take(texts, rows) if len(rows) < len(texts) else texts)
+        copies = number_by_first(batches[ensemble.main_input].text_keys())
+        is_first = np.diff(np.maximum.accumulate(copies), prepend=-1) > 0
+        batches = {name: batch.keep_texts(is_first) for name, batch in batches.items()}
+        targets = targets.select(rows).merge_copies(copies)
+        if ensemble.rates:
+            counts = np.bincount(copies, sample_weight[rows] / np.median(sample_weight[rows]))
+            is_frequent = np.maximum(counts, targets.evidence()) >= FREQUENT
+            keys = batches[ensemble.main_input].stable_keys
+            ensemble.rates = ensemble.rates.with_texts(keys, targets, is_frequent)
+        automatic = automatic_min_count(ensemble, batches, targets.weights)
+        self.min_count = auto(self._settings.min_count, automatic)
+        for name, batch in batches.items():
+            batches[name] = without_rare_features(batch, targets.weights, self.min_count)
+        return batches, targets
+
+    def _usual_epochs(self, n_rows: float) -> int:
+        steps, fewest = (5_000, 3) if "linear" in self._ensemble.branches else (40_000, 5)
+        return int(np.clip(steps // n_rows, fewest, 50))
+
+    def _train_branches(
+        self, batches: Batches, targets: Targets, bar: Any
+    ) -> tuple[PendingUpdate, Schedule]:
+        """Return the trained rows, and a schedule that trains as long without validation."""
+        ensemble, settings = self._ensemble, self._settings
+        update = PendingUpdate(ensemble, batches, targets, self.min_count)
+        if update.is_empty:
+            ngram_range = ensemble.inputs[ensemble.main_input].ngram_range
+            raise NothingToLearn(
+                "There is nothing to learn from: no text has a word or n-gram, with "
+                f"min_count={self.min_count} and ngram_range={ngram_range}."
+            )
+        rates = float(settings.learning_rate), float(settings.word_dropout)
+        validation = no_texts = np.zeros(len(targets.weights), bool)
+        schedule = Schedule(self.epochs, *rates, no_texts, ensemble.n_seen, ensemble.n_fitted, bar)
+        if settings.early_stopping:
+            validation = hold_out(targets.groups(), settings.validation_fraction, self._rng)
+        curves = update.train(schedule._replace(validation=validation), self._rng)
+        self.losses, self.validation_losses = curves
+        if self.validation_losses:
+            schedule = schedule._replace(epochs=int(np.argmin(self.validation_losses)) + 1)
+        return update, schedule
+
+    def _learn_from_held_out(
+        self, batches: Batches, targets: Targets, folds: list[Array], schedule: Schedule
+    ) -> None:
+        """Train again without each fold, and calibrate on the scores of its texts."""
+
+        def fit_and_score(_: Array, fold: Array) -> tuple[Array, Array]:
+            rest = targets._replace(weights=targets.weights.copy())
+            rest.weights[fold] = 0
+            update = PendingUpdate(self._ensemble, batches, rest, self.min_count)
+            update.train(schedule, self._rng)
+            return update.scores(fold), update.known_shares(fold)
+
+        n_texts = len(targets.weights)
+        scores, known_shares = zip(*cross_fit(fit_and_score, folds, n_texts), strict=True)
+        held = targets.select(np.concatenate(folds))
+        truth, weights = held.matrix.toarray(), np.minimum(held.weights, 1)
+        blended = self._calibrate(np.hstack(scores), truth, weights)
+        if targets.task is TAGS:
+            self.threshold = f1_threshold(expit(blended), truth, weights)
+        if not targets.task.is_discrete:
+            return
+        table = batches.get("table")
+
+        def cosines(train: Array, test: Array) -> Array:
+            return nearest_cosines(table, test, find_prototypes(table, train, self._rng))
+
+        signals = (
+            highest_scores(blended, targets.task is TAGS),
+            np.concatenate(known_shares),
+            np.concatenate(cross_fit(cosines, folds, n_texts)),
+        )
+        prototypes = find_prototypes(table, np.arange(n_texts), self._rng)
+        self._model.familiarity = Familiarity.of(np.column_stack(signals), prototypes)
+
+    def _calibrate(self, scores: Array, truth: Array, weights: Array) -> Array:
+        """Set the factors by each branch's `scores`, and return their blend."""
+        ensemble, branches = self._ensemble, self._ensemble.branches
+        usual, limit = np.array([branch.factor for branch in branches.values()]), None
+        # A table that was distilled or trained on the held-out texts fits them better than new
+        # ones. So against the linear branch it may lose weight, but not gain any.
+        if "table" in branches:
+            limit = np.array([{"table": 1, "linear": -1}.get(name, 0) for name in branches])
+        factors, ensemble.offset = calibrate(
+            ensemble.task.measure, scores, truth, weights, usual, limit
+        )
+        for branch, factor in zip(branches.values(), factors.tolist(), strict=True):
+            branch.factor = factor
+        return np.asarray(np.einsum("p,pto->to", factors, scores) + ensemble.offset)
+
+    def _fit_empty_offsets(self, frame: Frame, targets: Targets, share: float) -> None:
+        """A batch moves them by its share of all the rows so far."""
+        ensemble = self._ensemble
+
+        def score(rows: Frame) -> Array:
+            return ensemble.summed_scores(self._read(rows), np.arange(len(rows)))
+
+        for number, column in enumerate(frame.layout.text_columns):
+            step = share * fit_offset(frame, number, targets, score, self._rng)
+            offset = ensemble.empty_offsets.get(column.name, 0) + step
+            ensemble.empty_offsets = ensemble.empty_offsets | {column.name: offset}
