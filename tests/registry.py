@@ -1,11 +1,15 @@
-"""Every text estimator joins the conformance suite here."""
+"""Every public estimator joins the conformance suite here."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import numpy as np
+import pandas as pd
+from scipy import sparse
 from sklearn.base import clone
 
 import sklearn_sentemb as sentemb
-from tests.samples import HAS_TORCH, table, tiny_bert, topic_pairs
+from tests.samples import HAS_TORCH, table, tickets, tiny_bert, topic_pairs, topic_texts
 
 SHARED_CHANGES = {
     "tokenizer": sentemb.Tokenizer(stop_words=["the"]),
@@ -42,9 +46,26 @@ class Case:
     tolerance: float = 0  # Networks round by batch.
     zero_when_empty: bool = True
     refused: tuple = ()  # Parameters whose other value is an error on the shared texts.
+    data: Callable = topic_texts  # It gives X and y for a number of rows and a seed.
+    method: str = "transform"  # What gives its output.
+    variant: str = ""  # For a second case of one estimator.
+    default_parts: dict = field(default_factory=dict)  # A nested parameter of each, with a value.
 
     def new(self, **params):
         return clone(self.estimator).set_params(**params)
+
+    def fitted(self, **params):
+        return self.new(**params).fit(*self.data(60, 0))
+
+    def probes(self):
+        return self.data(12, 1)[0]
+
+    def output(self, model, X=None):
+        """A dense matrix with a row for each of X."""
+        found = getattr(model, self.method)(self.probes() if X is None else X)
+        found = found[0] if isinstance(found, tuple) else found
+        found = found.toarray() if sparse.issparse(found) else np.asarray(found)
+        return found[:, None] if found.ndim == 1 else found
 
     @property
     def name(self):
@@ -90,7 +111,7 @@ def network(kind, changes, needs=None, **params):
     )
 
 
-CASES = [
+EMBEDDERS = [
     Case(
         sentemb.Word2VecVectorizer(9, epochs=8, random_state=0),
         {"architecture": "cbow", "char_ngram_range": (3, 6), "phrases": True, "freeze_known": True},
@@ -190,4 +211,73 @@ def neural_cases():
 
 
 if HAS_TORCH:
-    CASES += neural_cases()
+    EMBEDDERS += neural_cases()
+
+
+def text_lengths(n, seed):
+    texts = topic_texts(n, seed)[0]
+    return texts, [len(text) / 7 for text in texts]
+
+
+def few_labels(n, seed):
+    texts, labels = topic_texts(n, seed)
+    return texts, [*labels[:12], *[None] * (n - 12)]
+
+
+def pair_frame(n, seed):
+    pairs, y = topic_pairs(n, seed)
+    return pd.DataFrame(pairs, columns=["question", "answer"]), y
+
+
+def hashed_texts(n, seed):
+    texts, labels = topic_texts(n, seed)
+    return sentemb.HashingEmbedder(32).fit_transform(texts), labels
+
+
+SMALL_DAN = sentemb.DANClassifier(vector_size=4, hidden_layer_sizes=(), epochs=2)
+MEAN = sentemb.MeanEmbedder(table())
+OF_PAIRS = {"data": pair_frame, "tolerance": 1e-5}
+
+# The embedders of single texts have more promises to keep than the others.
+CASES = [
+    *EMBEDDERS,
+    Case(sentemb.Tokenizer(), method=""),
+    Case(sentemb.HashingEmbedder(16)),
+    Case(sentemb.NgramVectorizer()),
+    Case(sentemb.FrameVectorizer(), data=tickets, default_parts={"embedder__char_min_df": 5}),
+    Case(sentemb.DANRegressor(vector_size=4, random_state=0), data=text_lengths, method="predict"),
+    Case(
+        clone(SMALL_DAN).set_params(random_state=0),
+        data=tickets,
+        method="predict_proba",
+        variant="frame",
+    ),
+    Case(
+        sentemb.CalibratedSVM(random_state=0),
+        data=hashed_texts,
+        method="predict_proba",
+        tolerance=1e-5,
+    ),
+    Case(
+        sentemb.CascadeClassifier(slow=SMALL_DAN, random_state=0),
+        method="predict_proba",
+        default_parts={"fast__vector_size": 4},
+    ),
+    Case(
+        sentemb.FewShotClassifier(teacher=SMALL_DAN, random_state=0),
+        data=few_labels,
+        method="predict_proba",
+        default_parts={"student__vector_size": 4},
+    ),
+    Case(
+        sentemb.TextTargetEncoder(cv=2, random_state=0),
+        data=text_lengths,
+        default_parts={"estimator__vector_size": 4},
+    ),
+    Case(sentemb.NearestTexts(), method="search"),
+    Case(sentemb.NearestTexts(MEAN), method="search", variant="vectors", tolerance=1e-5),
+    Case(sentemb.PairSimilarity(MEAN), method="predict", **OF_PAIRS),
+    Case(sentemb.PairFeatures(MEAN), **OF_PAIRS),
+    Case(sentemb.PairRegressor(MEAN, symmetric=False), method="predict", **OF_PAIRS),
+    Case(sentemb.PairClassifier(MEAN, symmetric=False), method="predict_proba", **OF_PAIRS),
+]

@@ -5,11 +5,11 @@ import pytest
 from tqdm import tqdm
 
 import sklearn_sentemb as sentemb
-from tests.registry import CASES
+from tests.registry import EMBEDDERS
 from tests.samples import topic_texts
 
 ONE_LONG_TEXT = [" ".join(map(str, np.random.default_rng(0).integers(3000, size=300_000))), "1 2"]
-TRAINED = [case.new(epochs=10**4) for case in CASES if hasattr(case.new(), "epochs")]
+TRAINED = [case.new(epochs=10**4) for case in EMBEDDERS if hasattr(case.new(), "epochs")]
 TRAINED.append(sentemb.SIFSentenceEmbedder(sentemb.Word2VecVectorizer(epochs=10**4)))
 
 

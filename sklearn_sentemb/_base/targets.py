@@ -12,7 +12,12 @@ from .task import read_spelled_numbers
 
 
 def _plain(value: Any) -> Any:
-    """A tensor as Python's numbers. Its own items are tensors, equal to no label."""
+    """A tensor as Python's numbers. Its own items are tensors, equal to no label.
+
+    What can only be turned into an array becomes one.
+    """
+    if hasattr(value, "__array__") and not hasattr(value, "shape"):
+        return np.asarray(value)
     return value.tolist() if hasattr(value, "detach") else value
 
 
@@ -159,7 +164,7 @@ def sorted_classes(distinct: list[Any]) -> Array:
 def classes_of(labels: list[Any]) -> Array:
     distinct = list(dict.fromkeys(labels))
     if len(distinct) < 2:
-        raise ValueError(f"y needs at least 2 classes, but has only {distinct}.")
+        raise ValueError(f"y needs at least 2 classes, but has at most one class: {distinct}.")
     return sorted_classes(distinct)
 
 

@@ -116,14 +116,20 @@ class Model:
         """`last` has the result for a very long last text, or no row."""
         assert self.scorer is not None
         scores, n_unknown = self.scorer.scores(tokens := batch.tokens())
-        out[:] = decide(scores)
+        for part in self._parts(len(out)):
+            out[part] = decide(scores[part])
         out[len(out) - len(last) :] = last
         return self.ensemble.unknown_counts(n_unknown, len(tokens.spans))
 
     def _decide(self, decide: Decide, batches: Batches) -> Array:
         rows = np.arange(batches[self.ensemble.deep.input].n_texts)
-        parts = np.array_split(rows, len(rows) * self.ensemble.n_outputs // _SCORES_AT_ONCE + 1)
-        return np.concatenate([decide(self.ensemble.scores(batches, part)) for part in parts])
+        scores = (self.ensemble.scores(batches, rows[part]) for part in self._parts(len(rows)))
+        return np.concatenate(list(map(decide, scores)))
+
+    def _parts(self, n_rows: int) -> list[slice]:
+        """So few rows each that their scores take little memory, however many the outputs are."""
+        size = max(_SCORES_AT_ONCE // self.ensemble.n_outputs, 1)
+        return [slice(start, start + size) for start in range(0, max(n_rows, 1), size)]
 
     def _fill(
         self,

@@ -4,17 +4,30 @@ from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.svm import LinearSVC
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import column_or_1d, validate_data
 
 from .._base.classifier import Classes, ScoringClassifier, read_classes
 from .._base.estimator import parameters
-from .._base.folds import calibration_folds, cross_fit
+from .._base.folds import FREQUENT, calibration_folds, cross_fit
 from .._utils.arrays import Array, Seed
 from .._utils.params import POSITIVE, generator
 
 _USUAL_SLOPE = 3.0  # From margins to log-odds.
 _TAG_WEIGHTS = {0: 1, 1: 3}  # Most tags are rare.
+
+
+def _merge_copies(X: Any, classes: Classes, rng: np.random.Generator) -> tuple[Any, Classes, Array]:
+    """Sum the weights of equal rows, and sort them. So a weight of 2 is just two copies of a row.
+
+    Also return a key for each row, which those with equal features share.
+    """
+    # A sparse product rounds equal rows alike, which BLAS does not.
+    keys = [sparse.csr_array(one) @ rng.random(one.shape[1]) for one in (X, classes.matrix)]
+    _, firsts, copies = np.unique(keys, axis=1, return_index=True, return_inverse=True)
+    merged = classes.select(firsts)._replace(weights=np.bincount(copies.ravel(), classes.weights))
+    return X[firsts], merged, keys[0][firsts]
 
 
 @parameters
@@ -60,11 +73,14 @@ class CalibratedSVM(ScoringClassifier):
         with self._fitting():
             X, rng = validate_data(self, X, accept_sparse="csr"), generator(self.random_state)
             classes, rows = read_classes(y, X.shape[0], sample_weight, self.class_weight)
+            if getattr(y, "shape", ())[1:] == (1,):
+                column_or_1d(y, warn=True)  # As scikit-learn's classifiers do.
             self._set_classes(classes)
-            margins, held_out = self._held_out(X[rows], classes, rng)
+            X, classes, keys = _merge_copies(X[rows], classes, rng)
+            margins, held_out = self._held_out(X, classes, keys, rng)
             slope, offset = self._calibrate(margins, held_out, _USUAL_SLOPE)
             self._highest_ = np.sort(slope * margins.max(axis=1) + offset)
-            coef, intercept = self._train(X[rows], classes, rng)
+            coef, intercept = self._train(X, classes, rng)
             self.coef_, self.intercept_ = slope * coef, slope * intercept + offset
         return self
 
@@ -86,7 +102,7 @@ class CalibratedSVM(ScoringClassifier):
         return coef, intercept
 
     def _held_out(
-        self, X: Any, classes: Classes, rng: np.random.Generator
+        self, X: Any, classes: Classes, keys: Array, rng: np.random.Generator
     ) -> tuple[Array, Classes]:
         """The margins of rows that were held out, and their classes."""
 
@@ -94,10 +110,13 @@ class CalibratedSVM(ScoringClassifier):
             coef, intercept = self._train(X[train], classes.select(train), rng)
             return np.asarray(X[test] @ coef.T + intercept)
 
-        n_classes, copies = len(classes.names), X @ rng.random(X.shape[1])
-        folds = calibration_folds(classes.groups(), copies, rng, n_classes)
-        found = np.vstack([np.empty((0, n_classes)), *cross_fit(margins, folds, len(copies))])
-        return found, classes.select(np.concatenate([np.empty(0, int), *folds]))
+        n_classes = len(classes.names)
+        folds = calibration_folds(classes.groups(), keys, rng, n_classes)
+        found = np.vstack([np.empty((0, n_classes)), *cross_fit(margins, folds, len(keys))])
+        # One frequent text says little about how new ones fare.
+        weights = np.minimum(classes.weights, FREQUENT * np.median(classes.weights))
+        held = np.concatenate([np.empty(0, int), *folds])
+        return found, classes._replace(weights=weights).select(held)
 
     def _log_odds(self, X: Any) -> Array:
         X = validate_data(self, X, accept_sparse="csr", reset=False)

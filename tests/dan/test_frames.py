@@ -16,7 +16,7 @@ import sklearn_sentemb as sentemb
 from sklearn_sentemb import DANClassifier, DANRegressor, FrameVectorizer
 from sklearn_sentemb.evaluation import compare
 from sklearn_sentemb.exceptions import ColumnWarning
-from tests.registry import CASES
+from tests.registry import EMBEDDERS
 from tests.samples import table, tickets, topic_pairs, topic_texts
 
 KINDS = {
@@ -240,7 +240,7 @@ def test_compare_takes_further_columns_as_features_but_two_texts_as_pairs():
 
 @pytest.mark.parametrize(
     "new",
-    [*(case.new for case in CASES), sentemb.HashingEmbedder],
+    [*(case.new for case in EMBEDDERS), sentemb.HashingEmbedder],
     ids=lambda new: repr(new())[:20],
 )
 def test_a_transformer_names_its_output_after_its_column(new):

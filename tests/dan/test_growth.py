@@ -53,7 +53,7 @@ def test_predict_holds_no_matrix_of_all_scores():
     model = DANClassifier(epochs=1).fit(texts, np.arange(200))
     few, many = (peak_bytes(model.predict, texts * times) for times in (15, 150))
     assert many < 1.2 * few
-    assert peak_bytes(model.predict_proba, texts * 150) < 1.5 * 30_000 * 200 * 8
+    assert peak_bytes(model.predict_proba, texts * 150) < 1.3 * 30_000 * 200 * 8
 
 
 def test_partial_fit_copies_nothing_of_the_vocabularys_size():

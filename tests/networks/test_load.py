@@ -12,14 +12,14 @@ from sklearn_sentemb._networks.base import NeuralEmbedder
 from sklearn_sentemb._networks.word_network import WordNetwork
 from sklearn_sentemb._text.tokenizer import Tokenizer
 from sklearn_sentemb.exceptions import TruncatedTextWarning
-from tests.registry import CASES, TUNING
+from tests.registry import EMBEDDERS, TUNING
 from tests.samples import table, topic_texts
 
 TEXTS, LABELS = topic_texts()
 
 
 def each(kind):
-    cases = [case for case in CASES if isinstance(case.estimator, kind)]
+    cases = [case for case in EMBEDDERS if isinstance(case.estimator, kind)]
     return pytest.mark.parametrize("case", cases, ids=lambda case: case.name)
 
 

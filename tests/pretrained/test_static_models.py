@@ -19,7 +19,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn_sentemb import MeanEmbedder, StaticEmbedder, Tokenizer, Word2VecVectorizer, WordVectors
 from sklearn_sentemb._utils.hub import download
 from sklearn_sentemb._vectors.word_vectors import table_of
-from tests.registry import CASES
+from tests.registry import EMBEDDERS
 from tests.samples import table, tiny_bert, topic_texts
 
 TEXTS, LABELS = topic_texts()
@@ -108,7 +108,9 @@ def test_vector_size_keeps_the_main_directions(folder):
 
 
 @pytest.mark.parametrize(
-    "case", [case for case in CASES if "vectors" in case.new().get_params()], ids=lambda c: c.name
+    "case",
+    [case for case in EMBEDDERS if "vectors" in case.new().get_params()],
+    ids=lambda c: c.name,
 )
 def test_the_table_serves_every_estimator(case, tmp_path):
     static = StaticEmbedder(tiny_bert(), random_state=0).fit(TEXTS)

@@ -13,7 +13,7 @@ import skops.io
 from sklearn.pipeline import make_pipeline
 
 import sklearn_sentemb as sentemb
-from tests.registry import CASES, TUNING
+from tests.registry import EMBEDDERS, TUNING
 from tests.samples import table, tickets, topic_pairs, topic_texts
 
 VARIANTS = {
@@ -64,7 +64,7 @@ def outputs(model, texts):
 
 
 def fitted_models():
-    for case in CASES:
+    for case in EMBEDDERS:
         for number, settings in enumerate([{}, *VARIANTS.get(case.name, [])]):
             yield f"{case.name}-{number}", case.new(**settings).fit(*topic_texts())
     for kind in (sentemb.PairFeatures, sentemb.PairSimilarity):

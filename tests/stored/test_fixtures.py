@@ -16,7 +16,7 @@ from sklearn.pipeline import Pipeline
 from sklearn_sentemb import MeanEmbedder, Tokenizer, WordVectors
 from sklearn_sentemb._cli.model_file import TRUSTED
 from sklearn_sentemb._networks.base import NeuralEmbedder
-from tests.registry import CASES
+from tests.registry import EMBEDDERS
 from tests.samples import topic_texts
 from tests.stored.fixtures import outputs
 
@@ -25,7 +25,7 @@ MODELS = [path for folder in FOLDERS for path in sorted(folder.glob("*.xz"))]
 
 
 def test_every_estimator_has_a_fixture():
-    assert {case.name for case in CASES} <= {path.name.split("-")[0] for path in MODELS}
+    assert {case.name for case in EMBEDDERS} <= {path.name.split("-")[0] for path in MODELS}
 
 
 def path_id(path):

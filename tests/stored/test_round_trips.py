@@ -16,7 +16,7 @@ from numpy.testing import assert_array_equal
 
 import sklearn_sentemb as sentemb
 from sklearn_sentemb._cli.model_file import TRUSTED
-from tests.registry import CASES
+from tests.registry import EMBEDDERS
 from tests.samples import run_python, table, tiny_bert, topic_pairs, topic_texts
 
 TEXTS, LABELS = topic_texts()
@@ -37,10 +37,10 @@ for path in list(pathlib.Path(sys.argv[1]).iterdir()):
 """
 FORKED = """
 import multiprocessing, numpy
-from tests.registry import CASES
+from tests.registry import EMBEDDERS
 from tests.samples import topic_texts
 texts, labels = topic_texts()
-for case in CASES:
+for case in EMBEDDERS:
     model = case.new(n_jobs=2).fit(texts, labels)
     expected = model.transform(texts * 200)
     check = lambda: numpy.testing.assert_allclose(model.transform(texts * 200), expected, atol=1e-5)
@@ -59,7 +59,7 @@ def reopened(tmp_path_factory):
     table().save(vectors := sources / "table.sentemb")
     files = {"vectors": vectors, "model": shutil.copytree(tiny_bert(), sources / "bert")}
     models, expected = {}, {}
-    for case in CASES:
+    for case in EMBEDDERS:
         own = {name: str(path) for name, path in files.items() if name in case.new().get_params()}
         models[case.name] = case.new(**own).fit(TEXTS, LABELS)
         expected[case.name] = models[case.name].transform(TEXTS)
@@ -99,7 +99,7 @@ def test_a_newer_format_is_refused(thing):
         thing.__setstate__(thing.__getstate__() | {"_format_version": 99})
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+@pytest.mark.parametrize("case", EMBEDDERS, ids=lambda case: case.name)
 def test_private_state_is_declared(case):
     model = case.new().fit(TEXTS, LABELS)
     model.transform(TEXTS)  # It may fill caches.
@@ -117,7 +117,7 @@ def test_what_others_add_is_kept():
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="This system cannot fork.")
 def test_transform_after_a_fork():
-    assert run_python(FORKED).split() == [case.name for case in CASES]
+    assert run_python(FORKED).split() == [case.name for case in EMBEDDERS]
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="This system cannot fork.")

@@ -12,7 +12,7 @@ from sklearn_sentemb._text.tokens import Corpus
 from sklearn_sentemb._vectors.rows import Rows
 from sklearn_sentemb._vectors.table import Table
 from sklearn_sentemb._vectors.word_vectors import table_of, wrap
-from tests.registry import CASES
+from tests.registry import EMBEDDERS
 from tests.samples import WORDS, table, topic_texts
 
 TEXTS, LABELS = topic_texts()
@@ -45,7 +45,7 @@ def new_table():
 
 @pytest.mark.parametrize(
     "case",
-    [case for case in CASES if "vectors" in case.new().get_params()],
+    [case for case in EMBEDDERS if "vectors" in case.new().get_params()],
     ids=lambda case: case.name,
 )
 def test_every_estimator_reads_them(case):

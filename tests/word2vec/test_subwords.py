@@ -11,7 +11,7 @@ from sklearn_sentemb import MeanEmbedder, Tokenizer, Word2VecVectorizer, WordVec
 from sklearn_sentemb._text.lookups.subwords import CharNgrams
 from sklearn_sentemb._text.tokens import Tokens
 from sklearn_sentemb._vectors.word_vectors import table_of
-from tests.registry import CASES
+from tests.registry import EMBEDDERS
 from tests.samples import same_topic_share, topic_texts
 
 STEMS = [
@@ -77,7 +77,9 @@ def test_a_cased_table_spells_unknown_words_as_written():
 
 
 @pytest.mark.parametrize(
-    "case", [case for case in CASES if "vectors" in case.new().get_params()], ids=lambda c: c.name
+    "case",
+    [case for case in EMBEDDERS if "vectors" in case.new().get_params()],
+    ids=lambda c: c.name,
 )
 def test_every_estimator_tells_unknown_words_apart(case):
     texts, labels = topic_texts()
