@@ -88,10 +88,11 @@ def _with_labels(known: Array, labels: list[Any]) -> tuple[Array, Array]:
 class ScoringClassifier(ClassifierMixin, Estimator):
     """Subclasses call `_set_classes` in `fit`, and give `_log_odds` or `_decide`."""
 
-    _stored = {"has_tags": "_has_tags_"}
+    _stored: ClassVar[Any] = {"has_tags": "_has_tags_"}
     _takes_tags: ClassVar[bool] = True
     _has_tags_ = False
     class_weight: Any
+    classes_: Array
 
     def _log_odds(self, X: Any) -> Array:
         """A calibrated score for each row and each class or tag."""

@@ -77,7 +77,7 @@ def calibration_folds(
     The only row of a class is in none, so every model knows every class. There may be no fold.
     """
     rows = np.flatnonzero(np.bincount(strata)[strata] > 1)
-    texts = None if texts is None else [texts[row] for row in rows]
+    texts = None if texts is None else [texts[row] for row in rows.tolist()]
     turns = _turns(strata[rows], copies[rows], rng, 1, texts)
     step = max(n_folds, len(rows) // max(_MOST_SCORES // n_outputs, _ENOUGH_ROWS))
     folds = [fold for start in range(n_folds) if len(fold := rows[turns % step == start])]

@@ -4,7 +4,7 @@ import pickle
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import KW_ONLY, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -52,7 +52,7 @@ class DAN(TextEmbedder):
         "linear_path": BOOLEAN,
     }
     _default_parts = {"vectors": Word2VecVectorizer}
-    _stored = {"model": Field("_model_", Model.to_state, Model.from_state)}
+    _stored: ClassVar[Any] = {"model": Field("_model_", Model.to_state, Model.from_state)}
 
     vectors: Any = None
     _: KW_ONLY
