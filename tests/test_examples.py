@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[1]
 CHECKS = {
     "demo": lambda found: found["result"].score["dan"] > max(0.8, found["result"].score["sif"]),
     "accuracy_and_speed": lambda found: (
-        {text.get_text() for text in found["axes"].get_legend().texts} > set(METHODS)
+        {text.get_text() for text in found["axes"].get_legend().texts} > set(METHODS) - {"aligned"}
     ),
     "cascade": lambda found: found["results"].accuracy[0.5] > found["results"].accuracy[0] + 0.02,
     "distilling": lambda found: found["accuracy"].mean().idxmax() == "static-dan",

@@ -17,7 +17,8 @@ from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 
 from sklearn_sentemb.evaluation._data import read_data
-from sklearn_sentemb.evaluation._methods import METHODS, as_model, baseline, named_embedder
+from sklearn_sentemb.evaluation._methods import METHODS, named_embedder
+from sklearn_sentemb.evaluation._models import as_model, baseline
 from sklearn_sentemb.exceptions import SentembWarning
 
 RESULTS = Path(__file__).parents[1] / "accuracy_and_speed.csv"
@@ -55,7 +56,7 @@ def measure(name, data, test_texts, test_labels, memory):
 
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("methods", nargs="*", default=["tfidf", *METHODS, "sbert-int8"])
+parser.add_argument("methods", nargs="*", default=["tfidf", *[*METHODS][:-1], "sbert-int8"])
 parser.add_argument("--memory", help="a folder for the teacher's vectors")
 parser.add_argument("--write", action="store_true", help=f"update {RESULTS.name}")
 args = parser.parse_args()

@@ -9,7 +9,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.frozen import FrozenEstimator
 
 import sklearn_sentemb as sentemb
-from sklearn_sentemb.evaluation._methods import METHODS, TUNED
+from sklearn_sentemb.evaluation._methods import METHODS, named_embedder
 from sklearn_sentemb.exceptions import TruncatedTextWarning
 
 SETS = {
@@ -30,7 +30,7 @@ def running_text(corpus):
 def embedder_for(name, corpus):
     if name == "tfidf":
         return tfidf_svm()
-    embedder = METHODS[name](random_state=0)
+    embedder = named_embedder(name, random_state=0)
     if name == "static-dan":
         embedder.set_params(vectors=embedder_for("static", corpus))
     elif corpus == "novels_en" and name != "word2vec" and "vectors" in embedder.get_params():
@@ -60,7 +60,12 @@ def scores(name):
 warnings.simplefilter("ignore", TruncatedTextWarning)
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument(
-    "methods", nargs="*", default=["tfidf", *(one for one in METHODS if one not in TUNED)]
+    "methods",
+    nargs="*",
+    default=[
+        "tfidf",
+        *(name for name, one in METHODS.items() if one.shares in ("table", "encodings")),
+    ],
 )
 parser.add_argument("--corpora", nargs="+", choices=SETS, default=SETS, help="one for a language")
 parser.add_argument("--epochs", type=int, default=4, help="of the networks that learn from labels")

@@ -13,14 +13,13 @@ from .._vectors.word_vectors import WordVectors
 from ..evaluation._methods import (
     BASELINE,
     METHODS,
-    SUPERVISED,
     named_embedder,
     parts_of,
     settings_taken,
 )
 from .model_file import ModelFile, add_trust, embedder_of, load_model
 
-UNSUPERVISED = [name for name in METHODS if name not in SUPERVISED]
+UNSUPERVISED = [name for name, one in METHODS.items() if not (one.is_supervised or one.reads_pairs)]
 _OPTION_OF = {"model": "hub_model", "backend": "backend", "prompt": "prompt", "memory": "cache"}
 
 

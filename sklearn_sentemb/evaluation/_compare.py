@@ -27,15 +27,14 @@ from ._folds import Fold, copy_numbers, make_folds, read_groups, warn_of_copies
 from ._methods import (
     BASELINE,
     MAJORITY,
-    as_model,
-    baseline,
+    METHODS,
     default_names,
     named_embedder,
     settings_taken,
     slower_methods,
-    within_size,
 )
 from ._metrics import choose_metric
+from ._models import as_model, baseline, within_size
 from ._plots import plot_comparison, save_comparison
 from ._trials import Comparison, SharedWork, Trial, is_clear_lead, set_memory
 
@@ -89,18 +88,22 @@ def _trials(embedders: Any, data: Data, settings: dict[str, Any], extra: Any) ->
         if embedders is None
         else embedders
     )
-    trials = {BASELINE: Trial(BASELINE, baseline(data), is_named=False)}
+    trials = {BASELINE: Trial(BASELINE, baseline(data))}
     if data.is_skewed:
-        trials[MAJORITY] = Trial(MAJORITY, DummyClassifier(), is_named=False)
+        trials[MAJORITY] = Trial(MAJORITY, DummyClassifier())
     for name in trials:
         if wanted.pop(name, name) != name:
             wanted[f"your {name}"] = embedders[name]
     unused = set(extra)
     for name, embedder in wanted.items():
-        if is_named := isinstance(embedder, str):
-            embedder = named_embedder(embedder, data.task, **settings | extra)
-            unused -= settings_taken(embedder)
-        trials[name] = Trial(name, embedder, is_named)
+        if isinstance(embedder, str):
+            made = named_embedder(embedder, data.task, **settings | extra)
+            trials[name], unused = (
+                Trial(name, made, METHODS[embedder]),
+                unused - settings_taken(made),
+            )
+        else:
+            trials[name] = Trial(name, embedder)
     if unused:
         raise ValueError(f"None of the methods takes the setting {min(unused)!r}.")
     return trials
@@ -145,11 +148,11 @@ def _tabulate(trials: dict[str, Trial], comparison: Comparison) -> Any:
 
 def _refit(trial: Trial, data: Data, rows: Any, cache: str) -> Any:
     model = clone(as_model(trial.embedder, data))
-    if trial.is_named:
+    if trial.method:
         set_memory(model, getattr(trial.embedder, "memory", None) or cache)
     with trial.warning_once():
         model.fit(*data.to_fit(model, rows))
-    if trial.is_named:
+    if trial.method:
         set_memory(model, None)
     return model
 

@@ -14,14 +14,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import check_scoring
 
-from .._base.classifier import ScoringClassifier
-from .._meta.cascade import CascadeClassifier
 from .._meta.few_shot import FewShotClassifier
 from .._pooling.base import PoolingEmbedder
-from .._pretrained.classifier import SentenceBERTClassifier
 from .._pretrained.sentence_bert import SentenceBERTEmbedder
 from .._pretrained.static import StaticEmbedder
-from .._similarity.aligned import AlignedPairs
 from .._text.containers import take
 from .._utils.arrays import Array
 from .._utils.errors import TooLarge, warn
@@ -29,8 +25,9 @@ from .._word2vec.word2vec import Word2VecVectorizer
 from ._data import Data
 from ._errors import Predictions, predict_rows
 from ._folds import Fold
-from ._methods import as_model, within_size
+from ._methods import Method
 from ._metrics import Metric, checked_score
+from ._models import TEXT_CLASSIFIERS, as_model, within_size
 
 _TIMED_ROWS, _WARM_UP_ROWS = 2000, 30
 _MOST_SUBSETS, _FEWEST_SUBSET_ROWS = 10, 10
@@ -96,21 +93,25 @@ class SharedWork:
         self._train = train
         self._fitted: dict[str, tuple[Any, float]] = {}
 
-    def prepare(self, embedder: Any) -> Prepared:
-        if isinstance(embedder, SentenceBERTEmbedder):
-            return self._encoded(embedder)
-        if isinstance(embedder, AlignedPairs):
-            inner = self.prepare(embedder.embedder)
-            return inner._replace(embedder=clone(embedder).set_params(embedder=inner.embedder))
-        if self._data.frame is not None and isinstance(embedder, ScoringClassifier):
+    def prepare(self, embedder: Any, method: Method) -> Prepared:
+        if self._data.frame is not None and isinstance(embedder, TEXT_CLASSIFIERS):
             return Prepared(embedder)  # It is cross-fitted within the fold.
-        if isinstance(embedder, SentenceBERTClassifier):
-            return Prepared(*self._trained(embedder), is_model=True)
-        if isinstance(embedder, FewShotClassifier):
-            return Prepared(clone(embedder).set_params(memory=embedder.memory or self._cache))
-        if isinstance(embedder, CascadeClassifier):
-            slow, seconds = self._trained(embedder.slow)
-            return Prepared(clone(embedder).set_params(slow=slow), seconds)
+        match method.shares:
+            case "encodings":
+                return self._encoded(embedder)
+            case "memory":
+                return Prepared(clone(embedder).set_params(memory=embedder.memory or self._cache))
+            case "itself":
+                return Prepared(*self._trained(embedder), is_model=True)
+            case "slow part":
+                slow, seconds = self._trained(embedder.slow)
+                return Prepared(clone(embedder).set_params(slow=slow), seconds)
+            case "embedder":
+                inner = self._with_table(embedder.embedder)
+                return inner._replace(embedder=clone(embedder).set_params(embedder=inner.embedder))
+        return self._with_table(embedder)
+
+    def _with_table(self, embedder: Any) -> Prepared:
         if (maker := _table_maker(embedder)) is None:
             return Prepared(embedder)
         frozen, seconds = self._trained(maker)
@@ -147,7 +148,7 @@ class Trial:
 
     name: str
     embedder: Any
-    is_named: bool
+    method: Method | None = None  # If it was given by its name.
     scores: list[float] = field(default_factory=list)  # By fold.
     subset_scores: list[float] = field(default_factory=list)  # Of each fold's subsets.
     fit_seconds: float = np.nan
@@ -177,9 +178,11 @@ class Trial:
     def _run(self, comparison: Comparison, fold: Fold, shared: SharedWork) -> None:
         data, metric = comparison.data, comparison.metric
         train, test = map(np.asarray, fold)
-        if self.is_named and not self.scores:
+        if self.method and not self.scores:
             self._warm_up(data)
-        prepared = shared.prepare(self.embedder) if self.is_named else Prepared(self.embedder)
+        prepared = Prepared(self.embedder)
+        if self.method:
+            prepared = shared.prepare(self.embedder, self.method)
         model = clone(prepared.embedder if prepared.is_model else as_model(prepared.embedder, data))
         start = time.perf_counter()
         model.fit(*data.to_fit(model, train))
@@ -191,9 +194,8 @@ class Trial:
             shared_seconds = prepared.fit_seconds + len(train) * prepared.seconds_per_row
             self.fit_seconds = fit_seconds + shared_seconds
             rows = data.rows([*test, *train][:_TIMED_ROWS])
-            model.predict(
-                data.rows(test[:_WARM_UP_ROWS])
-            )  # A transformer is exported on first use.
+            # A transformer is exported on first use.
+            model.predict(data.rows(test[:_WARM_UP_ROWS]))
             start = time.perf_counter()
             model.predict(rows)
             seconds = time.perf_counter() - start + len(rows) * prepared.seconds_per_row

@@ -11,11 +11,8 @@ from ..._features.frames import Layout
 from ...evaluation import ErrorAnalysis
 from ...evaluation._compare import verdict
 from ...evaluation._methods import (
-    ALIGNED,
     BASELINE,
     METHODS,
-    PRETRAINED,
-    aligned_model,
     default_names,
     named_embedder,
     slower_methods,
@@ -55,9 +52,9 @@ def add_compare(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--method",
         action="append",
-        choices=[BASELINE, *METHODS, ALIGNED],
+        choices=[BASELINE, *METHODS],
         metavar="NAME",
-        help=f"may be repeated: {BASELINE}, {', '.join(METHODS)}, {ALIGNED}",
+        help=f"may be repeated: {BASELINE}, {', '.join(METHODS)}",
     )
     parser.add_argument("--offline", action="store_true", help="leave out methods that download")
     parser.add_argument("--folds", type=int, default=5, help="default: 5")
@@ -79,15 +76,16 @@ def _methods(args: Namespace, task: str, has_unlabelled: bool) -> dict[str, Any]
         raise ValueError(f"--offline rules out {args.vectors}, which is a download.")
     is_local = args.hub_model and Path(args.hub_model).expanduser().is_dir()
     if is_offline := args.offline and not is_local:
-        if args.method and (dropped := [name for name in names if name in PRETRAINED]):
+        dropped = [name for name in names if name != BASELINE and METHODS[name].downloads]
+        if args.method and dropped:
             warnings.warn(f"--offline leaves out {', '.join(dropped)}.", stacklevel=1)
-        names = [name for name in names if name not in PRETRAINED]
+        names = [name for name in names if name not in dropped]
     embedders = {name: named_embedder(name) for name in names if name != BASELINE}
     check_taken(model_settings(args), embedders)
     methods: dict[str, Any] = {name: name for name in names}
-    if is_offline and ALIGNED in names and not args.vectors:
+    if is_offline and "aligned" in names and not args.vectors:
         settings = {"n_jobs": args.jobs, "random_state": args.seed, "min_df": 2}
-        methods[ALIGNED] = aligned_model(task, downloads=False, **settings)
+        methods["aligned"] = named_embedder("aligned", task, offline=True, **settings)
     return methods
 
 
