@@ -12,19 +12,19 @@ if TYPE_CHECKING:
     from ._dan.regressor import DANRegressor as DANRegressor
     from ._dask import embed_dask as embed_dask
     from ._kernels.warming import warm as warm
+    from ._linear.frame_vectorizer import FrameVectorizer as FrameVectorizer
+    from ._linear.ngrams import HashingEmbedder as HashingEmbedder
+    from ._linear.ngrams import NgramVectorizer as NgramVectorizer
+    from ._linear.svm import CalibratedSVM as CalibratedSVM
     from ._meta.cascade import CascadeClassifier as CascadeClassifier
     from ._meta.few_shot import FewShotClassifier as FewShotClassifier
     from ._meta.few_shot import FewShotKFold as FewShotKFold
-    from ._meta.frame_vectorizer import FrameVectorizer as FrameVectorizer
-    from ._meta.svm import CalibratedSVM as CalibratedSVM
     from ._meta.target_encoder import TextTargetEncoder as TextTargetEncoder
     from ._networks.infersent import InferSentEmbedder as InferSentEmbedder
     from ._networks.quick_thoughts import QuickThoughtsEmbedder as QuickThoughtsEmbedder
     from ._networks.self_attentive import SelfAttentiveClassifier as SelfAttentiveClassifier
     from ._networks.skip_thought import SkipThoughtEmbedder as SkipThoughtEmbedder
     from ._networks.universal import UniversalSentenceEmbedder as UniversalSentenceEmbedder
-    from ._ngrams import HashingEmbedder as HashingEmbedder
-    from ._ngrams import NgramVectorizer as NgramVectorizer
     from ._pooling.mean import MeanEmbedder as MeanEmbedder
     from ._pooling.mean import TfidfEmbedder as TfidfEmbedder
     from ._pooling.power_mean import PowerMeanEmbedder as PowerMeanEmbedder
@@ -46,19 +46,19 @@ if TYPE_CHECKING:
 
 __version__ = "0.4.0"
 _HOMES = {
-    "CalibratedSVM": "_meta.svm",
+    "CalibratedSVM": "_linear.svm",
     "CascadeClassifier": "_meta.cascade",
     "DANClassifier": "_dan.classifier",
     "DANRegressor": "_dan.regressor",
     "Doc2VecTransformer": "_word2vec.doc2vec",
     "FewShotClassifier": "_meta.few_shot",
     "FewShotKFold": "_meta.few_shot",
-    "FrameVectorizer": "_meta.frame_vectorizer",
-    "HashingEmbedder": "_ngrams",
+    "FrameVectorizer": "_linear.frame_vectorizer",
+    "HashingEmbedder": "_linear.ngrams",
     "InferSentEmbedder": "_networks.infersent",
     "MeanEmbedder": "_pooling.mean",
     "NearestTexts": "_similarity.nearest",
-    "NgramVectorizer": "_ngrams",
+    "NgramVectorizer": "_linear.ngrams",
     "PairClassifier": "_similarity.aligned",
     "PairFeatures": "_similarity.pairs",
     "PairRegressor": "_similarity.aligned",

@@ -6,7 +6,7 @@ from typing import Any
 from sklearn.frozen import FrozenEstimator
 
 from .._base.estimator import Estimator
-from .._ngrams import NgramVectorizer
+from .._linear.ngrams import NgramVectorizer
 from .._utils.errors import NeedsSetting, needed_setting
 from .._vectors.sources import load_shared
 from .._vectors.word_vectors import WordVectors

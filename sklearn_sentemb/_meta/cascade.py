@@ -20,8 +20,8 @@ from .._base.estimator import parameters
 from .._base.folds import calibration_folds, cross_fit
 from .._base.targets import label_list
 from .._dan.classifier import DANClassifier
+from .._neighbors.copies import number_copies
 from .._pretrained.classifier import SentenceBERTClassifier
-from .._similarity.copies import number_copies
 from .._text.containers import indexable, take
 from .._utils.arrays import Array, Seed
 from .._utils.params import SHARE, generator, seeded_copy

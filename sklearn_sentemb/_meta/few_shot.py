@@ -24,7 +24,8 @@ from .._base.targets import (
     sorted_classes,
 )
 from .._dan.classifier import DANClassifier
-from .._ngrams import HashingEmbedder
+from .._linear.ngrams import HashingEmbedder
+from .._neighbors.graph import neighbour_graph, order_to_label
 from .._pretrained.classifier import SentenceBERTClassifier
 from .._pretrained.static import StaticEmbedder
 from .._text.containers import as_rows, number_distinct, read_training_texts
@@ -32,7 +33,6 @@ from .._text.language import needs_multilingual
 from .._utils.arrays import Array, Seed
 from .._utils.errors import TooLarge
 from .._utils.params import NONE, Rule, generator, instance, seeded_copy, sequence
-from .neighbours import neighbour_graph, order_to_label
 from .parts import CLASSIFIER, DAN_PARAMETERS, part_has
 from .teaching import UNLABELLED, Pool, ask_classifier, ask_transformer, frozen_twin, vectors_of
 

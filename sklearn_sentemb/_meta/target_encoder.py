@@ -16,7 +16,7 @@ from .._dan.base import DAN
 from .._dan.classifier import DANClassifier
 from .._dan.regressor import DANRegressor
 from .._features.frames import Layout, is_frame
-from .._similarity.copies import number_copies
+from .._neighbors.copies import number_copies
 from .._text.containers import as_rows, number_distinct, read_texts, read_training_texts, take
 from .._utils.arrays import Array, Seed
 from .._utils.errors import NeedsSetting

@@ -10,10 +10,10 @@ from sklearn.base import clone
 
 from .._base.classifier import probabilities_by
 from .._base.targets import label_list
+from .._neighbors.graph import centred, neighbour_graph, rebalanced, spread
 from .._pretrained.classifier import FEW_ROWS
 from .._pretrained.sentence_bert import SentenceBERTEmbedder
 from .._utils.arrays import Array, unit_rows
-from .neighbours import centred, neighbour_graph, rebalanced, spread
 
 UNLABELLED = -1
 _SHARPNESS = 1.5  # The standard deviation of the scores that the classes' names give.

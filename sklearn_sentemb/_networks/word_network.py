@@ -68,10 +68,10 @@ class WordNetwork(NeuralEmbedder):
     def _build(self) -> Any:
         from torch import nn
 
-        from .._stored import format_1_networks
+        from .._torch import bagless
         from .._torch.architectures import ARCHITECTURES
 
-        build = (ARCHITECTURES | format_1_networks.ARCHITECTURES)[self._config_["architecture"]]
+        build = (ARCHITECTURES | bagless.ARCHITECTURES)[self._config_["architecture"]]
         return nn.ModuleDict(build(self._config_))
 
     def _learn(

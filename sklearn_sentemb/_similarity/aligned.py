@@ -20,6 +20,7 @@ from .._base.targets import (
     read_weights,
 )
 from .._features.terms import HashIndex, number_words, string_hashes
+from .._neighbors.copies import number_copies
 from .._stored.state import Field
 from .._text.containers import Text, batches, joined, number_distinct, read_columns
 from .._text.tokenizer import Tokenizer
@@ -28,7 +29,6 @@ from .._utils.params import BOOLEAN
 from .._utils.threads import cached_property
 from .._vectors.table import Table
 from .._vectors.word_vectors import WordVectors, table_of
-from .copies import number_copies
 from .differences import PairTerms, row_cosines, term_differences, vector_differences
 from .pair_model import PairModel
 from .pairs import PairEstimator, check_pairs, spearman

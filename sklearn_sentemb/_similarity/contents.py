@@ -5,11 +5,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .._features.terms import string_hashes
+from .._neighbors.copies import Duplicates
+from .._neighbors.cosines import VectorIndex, appended
+from .._neighbors.keywords import KeywordIndex
 from .._text.containers import Text, joined
 from .._utils.arrays import Array, Growing, State
-from .copies import Duplicates
-from .cosines import VectorIndex, appended
-from .keywords import KeywordIndex
 
 
 def exact_hashes(strings: list[str]) -> Array:

@@ -11,6 +11,7 @@ from sklearn import config_context
 from sklearn.preprocessing import normalize
 
 from .._base.estimator import Estimator, parameters
+from .._neighbors.cosines import NEARLY_ONE, automatic_threshold, best_first, cosines_of, highest
 from .._stored.state import Field
 from .._text.containers import Text, as_rows, joined, read_texts, read_training_texts
 from .._utils.arrays import Array, number_by_first
@@ -27,7 +28,6 @@ from .._utils.params import (
     unfitted_copy,
 )
 from .contents import Contents, are_blank, exact_hashes
-from .cosines import NEARLY_ONE, automatic_threshold, best_first, cosines_of, highest
 
 Threshold = float | Literal["auto"] | None
 

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn import model_selection as selection
 
 from .._base.folds import draw_folds, other_rows
-from .._similarity.copies import number_copies
+from .._neighbors.copies import number_copies
 from .._text.containers import as_rows, number_distinct
 from .._utils.arrays import Array
 from .._utils.errors import warn

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 
 from .._dan.classifier import DANClassifier
 from .._dan.regressor import DANRegressor
+from .._linear.ngrams import HashingEmbedder
 from .._meta.cascade import CascadeClassifier
 from .._meta.few_shot import FewShotClassifier
 from .._networks.infersent import InferSentEmbedder
@@ -16,7 +17,6 @@ from .._networks.quick_thoughts import QuickThoughtsEmbedder
 from .._networks.self_attentive import SelfAttentiveClassifier
 from .._networks.skip_thought import SkipThoughtEmbedder
 from .._networks.universal import UniversalSentenceEmbedder
-from .._ngrams import HashingEmbedder
 from .._pooling.mean import MeanEmbedder, TfidfEmbedder
 from .._pooling.power_mean import PowerMeanEmbedder
 from .._pooling.sif import SIFSentenceEmbedder

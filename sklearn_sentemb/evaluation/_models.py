@@ -13,13 +13,13 @@ from sklearn.preprocessing import Normalizer, StandardScaler
 from sklearn.utils import get_tags
 
 from .._base.embedder import TextEmbedder
+from .._linear.frame_vectorizer import FrameVectorizer
+from .._linear.ngrams import HashingEmbedder, NgramVectorizer
+from .._linear.svm import CalibratedSVM
 from .._meta.cascade import CascadeClassifier
 from .._meta.few_shot import FewShotClassifier
-from .._meta.frame_vectorizer import FrameVectorizer
-from .._meta.svm import CalibratedSVM
 from .._meta.target_encoder import TextTargetEncoder
 from .._networks.word_network import NetworkClassifier
-from .._ngrams import HashingEmbedder, NgramVectorizer
 from .._pretrained.classifier import SentenceBERTClassifier
 from .._pretrained.sentence_bert import SentenceBERTEmbedder
 from .._pretrained.static import StaticEmbedder

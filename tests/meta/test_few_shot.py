@@ -22,7 +22,8 @@ from sklearn_sentemb import (
     NgramVectorizer,
     SentenceBERTClassifier,
 )
-from sklearn_sentemb._meta import few_shot, neighbours
+from sklearn_sentemb._meta import few_shot
+from sklearn_sentemb._neighbors import graph as neighbours
 from sklearn_sentemb.evaluation import compare
 from sklearn_sentemb.exceptions import UnusedRowsWarning
 from tests.samples import TOPICS, run_python, table, tiny_bert, topic_texts

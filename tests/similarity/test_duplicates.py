@@ -10,9 +10,9 @@ import pytest
 
 from sklearn_sentemb import DANClassifier, MeanEmbedder, NearestTexts, NgramVectorizer
 from sklearn_sentemb._features.terms import string_hashes
-from sklearn_sentemb._similarity import copies
-from sklearn_sentemb._similarity.copies import number_duplicates
-from sklearn_sentemb._similarity.wording import readings
+from sklearn_sentemb._neighbors import copies
+from sklearn_sentemb._neighbors.copies import number_duplicates
+from sklearn_sentemb._neighbors.wording import readings
 
 NOTICE = "Your order of {} has {}been shipped, and will arrive within three working days from today"
 

@@ -13,7 +13,7 @@ from sklearn.metrics.pairwise import cosine_distances, cosine_similarity
 from sklearn.neighbors import NearestNeighbors
 
 from sklearn_sentemb import DANClassifier, MeanEmbedder, NearestTexts, TextFiles
-from sklearn_sentemb._similarity import cosines
+from sklearn_sentemb._neighbors import cosines
 from sklearn_sentemb.exceptions import RefittedWarning
 from tests.samples import table, topic_texts
 

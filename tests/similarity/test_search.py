@@ -14,9 +14,9 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
 
 from sklearn_sentemb import HashingEmbedder, MeanEmbedder, NearestTexts, NgramVectorizer
-from sklearn_sentemb._similarity import cosines, keywords
-from sklearn_sentemb._similarity.keywords import KeywordIndex
-from sklearn_sentemb._similarity.spelling import dictionary
+from sklearn_sentemb._neighbors import cosines, keywords
+from sklearn_sentemb._neighbors.keywords import KeywordIndex
+from sklearn_sentemb._neighbors.spelling import dictionary
 from tests.samples import table, topic_texts
 
 RNG = np.random.default_rng(0)
@@ -136,7 +136,9 @@ def test_a_search_during_an_addition_sees_all_of_it_or_none(embedder):
     index, seen = NearestTexts(embedder).fit(["w1 w2", "w3"]), set()
 
     def search(frame, event, _):
-        if frame.f_globals["__name__"].startswith("sklearn_sentemb._similarity"):
+        if frame.f_globals["__name__"].startswith(
+            ("sklearn_sentemb._similarity", "sklearn_sentemb._neighbors")
+        ):
             found = index.search(["w3"])[1], index.kneighbors(None, 1)[1], index.duplicates()
             seen.add((*found[0][0], len(found[1]), len(found[2]), *index.duplicates_of(["W3"])))
             return search

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._similarity.copies import number_duplicates
+from ..._neighbors.copies import number_duplicates
 from ..._similarity.nearest import NearestTexts, Threshold
 from ..._utils.arrays import Array
 from ...evaluation._methods import BASELINE

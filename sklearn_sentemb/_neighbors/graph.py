@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from .._similarity.cosines import nearest
 from .._utils.arrays import Array, unit_rows
+from .cosines import nearest
 
 _NEIGHBOURS, _TEXTS_PER_NEIGHBOUR = 15, 20
 _ROUNDS, _KEPT = 20, 0.1  # Of spreading, and the share of its first opinion that a text keeps.

@@ -7,13 +7,13 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import TransformerMixin
 
-from ._base.embedder import TextEmbedder, numbered
-from ._base.estimator import Estimator, parameters
-from ._features.terms import NGRAM_RULES, Range, TermCounts, as_range, count_terms
-from ._text.containers import Texts, batches, read_texts, read_training_texts
-from ._text.tokenizer import AnyTokenizer, resolve_tokenizer
-from ._utils.arrays import Array
-from ._utils.params import AUTO, BOOLEAN, NONE, integer
+from .._base.embedder import TextEmbedder, numbered
+from .._base.estimator import Estimator, parameters
+from .._features.terms import NGRAM_RULES, Range, TermCounts, as_range, count_terms
+from .._text.containers import Texts, batches, read_texts, read_training_texts
+from .._text.tokenizer import AnyTokenizer, resolve_tokenizer
+from .._utils.arrays import Array
+from .._utils.params import AUTO, BOOLEAN, NONE, integer
 
 
 @parameters

@@ -1,13 +1,13 @@
-"""The networks of format 1, which had no bag of words. Their weights still open in these."""
+"""Encoders without a bag of words. No estimator trains them, but stored weights may name them."""
 
 import math
 
 import torch
 from torch import Tensor, nn
 
-from .._torch.architectures import DIRECTIONS, Config, learnt_words, universal_encoder
-from .._torch.encoders import Recurrent, SideBySide
-from .._torch.words import GAIN, NO_TOKEN, PADDING, SPREAD, WordBatch, Words
+from .architectures import DIRECTIONS, Config, learnt_words, universal_encoder
+from .encoders import Recurrent, SideBySide
+from .words import GAIN, NO_TOKEN, PADDING, SPREAD, WordBatch, Words
 
 
 class _ExpandedWords(Words):

@@ -15,11 +15,11 @@ from .._base.estimator import Estimator, parameters
 from .._features.cells import is_empty
 from .._features.frames import Frame, Layout, is_frame, join
 from .._features.terms import HashIndex
-from .._ngrams import NgramVectorizer
 from .._stored.state import Field
 from .._text.containers import Text
 from .._utils.arrays import Array
 from .._utils.params import NONE, offering, unfitted_copy
+from .ngrams import NgramVectorizer
 
 # Where more of a column's texts are empty, a model learns what that means.
 _SELDOM = 0.05

@@ -1,0 +1,1 @@
+"""Sparse features of texts and frames, and the linear SVM that reads them."""

@@ -1,0 +1,1 @@
+"""Texts that are near each other: by cosines, by keywords, and as copies."""
