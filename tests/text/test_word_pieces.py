@@ -1,6 +1,7 @@
 """The cached, compiled path gives exactly the ids of the `tokenizers` library."""
 
 import json
+import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
@@ -28,6 +29,16 @@ ODD = [
 ODD_TEXT = st.lists(st.sampled_from(ODD) | st.characters(codec="utf-8"), max_size=25).map("".join)
 
 
+def published(kind):
+    """`make quick` is offline, so it has only the files that an earlier run downloaded."""
+    try:
+        return download(MODELS[kind], None, "tokenizer.json") / "tokenizer.json"
+    except ConnectionError:
+        if os.environ.get("HF_HUB_OFFLINE"):
+            pytest.skip("This needs a tokenizer from the hub, which `make test` downloads.")
+        raise
+
+
 def encoder(library):
     """What encodes without padding or truncation, before and since tokenizers 1.0."""
     plain = json.loads(library.to_str()) | {"padding": None, "truncation": None}
@@ -37,7 +48,7 @@ def encoder(library):
 
 @cache
 def both(kind, added=None):
-    path = download(MODELS[kind], None, "tokenizer.json") / "tokenizer.json"
+    path = published(kind)
     library = Tokenizer.from_file(str(path))
     if added:
         library.add_tokens([AddedToken(added, single_word=added == "z")])
