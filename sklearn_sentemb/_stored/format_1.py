@@ -1,4 +1,4 @@
-"""Migrations from format 1 (commit 4cf78b3) to format 2, by the name of the class.
+"""Migrations from format 1 (release 0.1) to format 2, by the name of the class.
 
 They work on plain arrays and use no live code, which could change how old files open.
 """

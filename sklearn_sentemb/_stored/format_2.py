@@ -1,4 +1,4 @@
-"""Migrations from format 2 (commit 150e110) to format 3, by the name of the class.
+"""Migrations from format 2 (release 0.2) to format 3, by the name of the class.
 
 Format 2 numbered each class's versions apart, so the classes that were new in it say version 1.
 They have no migration from format 1, and pass on to these.
