@@ -32,9 +32,9 @@ install() {
     uv pip install --exact --reinstall-package sklearn-sentemb -c "$folder/pins.txt" "$@"
 }
 
-# As in the Makefile, pip installs PyTorch, so that its settings and TORCH_INDEX choose the build.
+# pip installs PyTorch and its CUDA libraries, so that its settings and TORCH_INDEX choose them.
 install_torch() {
-    .venv/bin/pip --python "$python" install -q --no-compile --no-deps "$torch" ${TORCH_OPTIONS:-}
+    .venv/bin/pip --python "$python" install -q --no-compile "$torch" ${TORCH_OPTIONS:-}
     .venv/bin/pip --python "$python" freeze | grep -o '^torch==[^+]*' > "$folder/torch.txt"
 }
 
