@@ -115,10 +115,15 @@ def tags_by_row(values: list[Any]) -> list[list[Any]]:
     ]
 
 
+def _is_single(tags: list[Any]) -> bool:
+    """Several annotators may give a row the same label."""
+    return len(tags) < 2 or (all(tag == tags[0] for tag in tags) and as_number(tags[0]) is None)
+
+
 def without_lists(values: list[Any]) -> list[Any]:
     """A list of one label stands for that label, and an empty list for a missing one."""
     lists = {row: split_tags(value) for row, value in enumerate(values) if is_list(value)}
-    singles = {row: next(iter(tags), None) for row, tags in lists.items() if len(tags) < 2}
+    singles = {row: next(iter(tags), None) for row, tags in lists.items() if _is_single(tags)}
     return [singles.get(row, value) for row, value in enumerate(values)]
 
 
@@ -210,6 +215,13 @@ def _check_commas(spellings: set[str]) -> None:
         raise _ambiguous(finding, "regression", "multilabel")
 
 
+def _check_versions(spellings: set[str]) -> None:
+    for text in sorted(spellings):
+        if re.fullmatch(r"\d+\.[1-9]", text) and f"{text}0" in spellings:
+            finding = f"Values such as {text!r} and '{text}0' may be versions or one amount"
+            raise _ambiguous(finding, "classification", "regression")
+
+
 def _metric_module(scoring: Any) -> str:
     return str(getattr(getattr(get_scorer(scoring), "_score_func", None), "__module__", ""))
 
@@ -229,6 +241,8 @@ def infer_task(values: list[Any], has_pairs: bool, scoring: Any = None) -> str:
     if 2 * sum(counts[value] for value in numbers) <= counts.total():
         return "classification" if is_listed else _task_of_labels(spellings)
     _check_commas(spellings)
+    if not metric and len(counts) <= _MOST_CONSECUTIVE_CLASSES:
+        _check_versions(spellings)
     # A few amounts that repeat are names, as "$9.99" is of a plan.
     is_named = written.units and len(counts) <= min(_MOST_NUMBERED_CLASSES, counts.total() / 2)
     if is_named or metric in ("sklearn.metrics._classification", "sklearn.metrics._ranking"):

@@ -142,9 +142,14 @@ class Model:
         """Fill `out` a batch of texts at a time, from what the named inputs make of them."""
         inputs = {name: self.ensemble.inputs[name] for name in names}
         if isinstance(texts, Frame):
+            counts, name = np.zeros(2, int), self.ensemble.deep.input
             for start in range(0, len(out), _FRAME_ROWS_AT_ONCE):
                 rows = np.arange(start, min(start + _FRAME_ROWS_AT_ONCE, len(out)))
-                out[rows] = make(read_features(inputs, texts[rows], self.tokenizer, n_jobs))
+                out[rows] = make(
+                    batches := read_features(inputs, texts[rows], self.tokenizer, n_jobs)
+                )
+                counts += inputs[name].count_unknown_words(batches[name])
+            warn_if_mostly_unknown(*self.ensemble.unknown_counts(*counts.tolist()))
             return out
 
         def fill(tasks: dict[str, Iterable[Callable[[], Match]]], rows: Array) -> Array:

@@ -19,7 +19,7 @@ from .ensemble import Ensemble
 from .linear import NgramBranch
 
 _KEPT_ENERGY = 0.98  # Of the embeddings. With few classes, they lie in few directions.
-_FEWEST_FEATURES = 100
+_FEWEST_FEATURES, _FEWEST_RATES = 100, 10
 _FEATURES_FOR_A_RATE = 50  # So that the frequent texts' rates take a small part of the size.
 _CHANCE_TEXTS = 0.75  # New texts have a feature about so many times less often, as by Good-Turing.
 # What is kept is scaled by these powers of its share. The root would keep each feature's effect.
@@ -146,7 +146,7 @@ def with_features(ensemble: Ensemble, kept: dict[str, Array]) -> Ensemble:
             branches[name] = _pruned_deep(branch, rows, counts, ensemble.n_seen)
         else:
             branches[name] = branch.copy_rows(rows)
-    most_texts = sum(map(len, kept.values())) // _FEATURES_FOR_A_RATE
+    most_texts = sum(map(len, kept.values())) // _FEATURES_FOR_A_RATE + _FEWEST_RATES
     return replace(
         ensemble,
         inputs=inputs,

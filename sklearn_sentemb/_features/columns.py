@@ -36,6 +36,7 @@ _LEVELS = 5
 _CALENDAR = 12, 7, 24  # Months, weekdays and hours.
 _NEAR_FUTURE = 1e8  # In seconds, three years. Dates move on after training.
 _MOST_STRAYS = 1000
+_USUAL_NEW_SHARE = 0.05  # Any category gains some values over time.
 _TRUTH = {"true": "1", "false": "0"}
 _FORMATS: dict[str, type[Format]] = {
     "number": NumberFormat,
@@ -59,6 +60,18 @@ class _Reading(NamedTuple):
     cells: Cells  # Each cell's spelling, if it is filled and does not fit the column's format.
 
 
+def _commonest(counts: Array, names: list[str]) -> Array:
+    """The sorted hashes of the names with the highest counts."""
+    counted = sorted(zip(counts.tolist(), names, strict=True), reverse=True)[:_MOST_STRAYS]
+    return np.unique(string_hashes([name for count, name in counted if count]))
+
+
+def _is_far_more(count: int, n_rows: int, usual_share: float) -> bool:
+    """Whether a count is far above its usual share, and chance would not explain that."""
+    is_many = count > n_rows * (usual_share + (1 - usual_share) / 4)
+    return is_many and bool(bdtrc(count - 1, n_rows, usual_share) < 1e-6)
+
+
 @dataclass(frozen=True)
 class Column:
     """All that `fit` learnt of a column. Nothing else decides how a cell is read."""
@@ -71,7 +84,10 @@ class Column:
     written: Format = field(default_factory=NumberFormat)
     scale: Scale = field(default_factory=Scale)
     # Hashes of the training cells that did not fit, such as "unknown". They are no surprise later.
+    # For a category, those of its commonest values.
     strays: Array = field(default_factory=lambda: np.zeros(0, np.uint64))
+    new_share: float = 1  # Of a category's later cells, about how many will be none of those.
+    code_width: int = 0  # Of codes with leading zeros, which a reader of files may have dropped.
 
     @classmethod
     def of(cls, name: str, series: Any, rows: Rows) -> Self:
@@ -84,14 +100,27 @@ class Column:
         if not is_filled.any():
             return cls(name)
         column, values = cls(name, empty_share=float(1 - is_filled.mean())), values[is_filled]
-        if re.match("(?i)bool", type_name := str(series.dtype)):
-            return column
+        found, type_name = column, str(series.dtype)
         if written := _FORMAT_OF_TYPE.get(values.dtype.kind):
             found = column._of_numbers(values, _FORMATS[written]())
-        else:
+        elif not re.match("(?i)bool", type_name):
             found = column._of_objects(values)
-        is_categorical = re.match("(?i)categor|enum", type_name) is not None
-        return column if is_categorical and found.kind == NUMBER else found
+        if found.kind == NUMBER and re.match("(?i)categor|enum", type_name):
+            found = column
+        return found._of_categories(values_of(series)[rows]) if found.kind == CATEGORY else found
+
+    def _of_categories(self, cells: Array) -> Self:
+        codes, names = self._categories(cells)
+        numerals = list(filter(str.isdecimal, names))
+        widths, counts = set(map(len, numerals)), np.bincount(~codes)
+        is_padded = len(widths) == 1 and any(name[0] == "0" for name in numerals)
+        strays = _commonest(counts, names)
+        # A value that only one row has stands for those that no row had.
+        is_new = (counts == 1) | ~np.isin(string_hashes(names), strays)
+        new_share = float(counts @ is_new / len(cells))
+        return replace(
+            self, strays=strays, new_share=new_share, code_width=is_padded * max(widths, default=0)
+        )
 
     def _of_objects(self, cells: Array) -> Self:
         if any(issubclass(kind, COLLECTIONS) for kind in set(map(type, cells))):
@@ -113,10 +142,24 @@ class Column:
         is_bare = isinstance(written, NumberFormat) and not written.units
         if is_bare and (kind := kind_of_numbers(self.name, numbers)) != NUMBER:
             return replace(self, kind=kind)
-        counted = zip(np.bincount(~codes).tolist(), names, strict=True)
-        commonest = sorted((one for one in counted if one[1]), reverse=True)[:_MOST_STRAYS]
-        strays = np.unique(string_hashes([name for _, name in commonest]))
-        return replace(column, scale=Scale.of(numbers), strays=strays)
+        if isinstance(written, NumberFormat) and len(written.currencies) > 1:
+            warn(
+                f"The column {self.name!r} mixes {' and '.join(written.currencies)}, which count "
+                "alike. Convert its amounts to one currency.",
+                ColumnWarning,
+            )
+        counts = np.bincount(~codes) * np.array(list(map(bool, names)))
+        return replace(column, scale=Scale.of(numbers), strays=_commonest(counts, names))
+
+    def with_values(self, series: Any, rows: Rows) -> Self:
+        """A category that also knows the values of a later batch."""
+        codes, names = self._categories(values_of(series)[rows])
+        more = _commonest(np.bincount(~codes, minlength=len(names)), names)
+        return (
+            self
+            if len(self.strays) > 2 * _MOST_STRAYS
+            else replace(self, strays=np.union1d(self.strays, more))
+        )
 
     def to_state(self) -> State:
         name = next(name for name, kind in _FORMATS.items() if isinstance(self.written, kind))
@@ -145,9 +188,9 @@ class Column:
     def cells(self, series: Any, watched: Rows) -> Cells:
         """Warn if the `watched` rows are unlike those of training."""
         if self.kind == CATEGORY:
-            found, codes = distinct(values_of(series))
-            self._check_empty(np.fromiter(map(is_empty, found), bool)[codes[watched]])
-            return Cells(~codes, [_TRUTH.get(name, name) for name in map(spelling, found)])
+            codes, names = self._categories(values_of(series))
+            self._check_categories(~codes[watched], names)
+            return Cells(codes, names)
         numbers, (codes, names) = self._read(values_of(series))
         self._check_numbers(numbers[watched], codes[watched], names)
         numbers = numbers[is_number := np.isfinite(numbers)]
@@ -158,6 +201,11 @@ class Column:
             marks += len(self.scale.marks) * np.ravel_multi_index(tuple(times), _CALENDAR, "wrap")
         codes[is_number] = marks
         return Cells(codes, names)
+
+    def _categories(self, values: Array) -> Cells:
+        found, codes = distinct(values)
+        names = (_TRUTH.get(name, name) for name in map(spelling, found))
+        return Cells(~codes, [one.zfill(self.code_width * one.isdecimal()) for one in names])
 
     def _read(self, values: Array) -> _Reading:
         if (numbers := typed_numbers(values)) is not None:
@@ -179,15 +227,23 @@ class Column:
         message = f"In the column {self.name!r}, {count:,} of {n_rows:,} cells {finding}."
         warn(message, ColumnWarning)
 
-    def _check_empty(self, is_blank: Array) -> None:
-        """Warn of far more empty cells than in training, unless chance would explain them."""
+    def _check_empty(self, is_blank: Array) -> bool:
+        """Warn of far more empty cells than in training, and return whether it did."""
         n_empty, n_rows, usual = int(is_blank.sum()), len(is_blank), self.empty_share
         if not self.is_settled and n_empty < 0.9 * n_rows:
             finding = "are filled. It was empty in training, so the model makes no use of them"
             self._warn(n_rows - n_empty, n_rows, finding)
-        is_many = n_empty > n_rows * (usual + (1 - usual) / 4)
-        if is_many and bdtrc(n_empty - 1, n_rows, usual) < 1e-6:
+        if is_many := _is_far_more(n_empty, n_rows, usual):
             self._warn(n_empty, n_rows, f"are empty, against {usual:.0%} in training")
+        return is_many
+
+    def _check_categories(self, places: Array, names: list[str]) -> None:
+        if self._check_empty(np.fromiter(map(is_empty, names), bool)[places]):
+            return
+        new = places[~np.isin(string_hashes(names), self.strays)[places]]
+        if _is_far_more(len(new), len(places), max(self.new_share, _USUAL_NEW_SHARE)):
+            finding = f"have values that training did not have, such as {names[new[0]]!r:.50}"
+            self._warn(len(new), len(places), finding)
 
     def _check_numbers(self, numbers: Array, codes: Array, names: list[str]) -> None:
         is_missed = np.isnan(numbers)

@@ -69,7 +69,7 @@ class Layout:
         return layout
 
     def settled(self, X: Any, sample_weight: Array | None = None) -> Self:
-        """Columns that had no filled cell so far get their kind from X. The others stay."""
+        """Columns that had no filled cell so far get their kind from X. The others keep theirs."""
         series, rows = self._series(X), _weighted_rows(sample_weight)
         turn = max((column.turn + 1 for column in self.text_columns), default=0)
         columns = []
@@ -77,6 +77,9 @@ class Layout:
             if not column.is_settled:
                 with _naming(column.name):
                     column = replace(Column.of(column.name, series[column.name], rows), turn=turn)
+            elif column.kind == CATEGORY:
+                with _naming(column.name):
+                    column = column.with_values(series[column.name], rows)
             columns.append(column)
         return replace(self, columns=columns)
 

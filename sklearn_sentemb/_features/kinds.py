@@ -25,6 +25,7 @@ _NAMED_ID = re.compile(
     # After other words, "number" and "index" mostly name an amount.
     r"|(?i:(account|case|invoice|order|phone|serial|ticket|tracking)[\W_]?number$)"
 )
+_NAMED_RANK = re.compile(r"(?i)rank|position|place|priority|排名|名次")
 _HASH = re.compile(r"(?=.*[a-f])(?=.*\d)\{?[\da-f]{8}(-?[\da-f]{4}){2,}\}?")
 _SERIAL = re.compile(r"([a-z]*[-_#]|[a-z]+)(\d{1,15})")
 _PADDED = re.compile(r"0\d+")
@@ -108,6 +109,8 @@ def kind_of_numbers(name: str, values: Array) -> str:
     numbers = Values(*np.unique(values, return_counts=True))
     if _NAMED_ID.search(name):
         return ID if numbers.are_distinct else CATEGORY
+    if _NAMED_RANK.search(name):  # It has the values of a count, but each says something.
+        return NUMBER
     # A split into training and test rows leaves gaps in the count.
     is_counter = 0 <= values.min() <= 5 and values.max() < 2 * len(values)
     return ID if is_counter and len(numbers.cells) == len(values) else NUMBER

@@ -41,6 +41,12 @@ _WITH_DECIMAL_POINT = set("%$£¥₹")
 _SCALES = {"k": 1e3, "thousand": 1e3, "千": 1e3, "万": 1e4, "million": 1e6, "亿": 1e8}
 _SCALES |= {"bn": 1e9, "billion": 1e9}
 _SCALES_OR_UNITS = {"m": 1e6, "b": 1e9}  # On their own, they are metres and bytes.
+_METRIC = [
+    {"mm": 1e-3, "cm": 1e-2, "m": 1, "km": 1e3},
+    {"mg": 1e-3, "g": 1, "kg": 1e3},
+    {"ml": 1e-3, "cl": 1e-2, "l": 1},
+    {"kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12},
+]
 
 
 class _Written(NamedTuple):
@@ -152,7 +158,15 @@ class NumberFormat:
         units = dict.fromkeys(sorted(symbols | shared), 1.0)
         if symbols - {"%"} or any(0 < counts[word] < len(numbers) for word in _SCALES):
             units |= _SCALES | _SCALES_OR_UNITS
+        for family in _METRIC if not symbols else ():
+            if 2 * sum(counts[unit] for unit in family) > len(numbers):
+                usual = family[max(family, key=counts.__getitem__)]
+                units |= {unit: factor / usual for unit, factor in family.items()}
         return cls(_has_decimal_comma(numbers, symbols), units)
+
+    @property
+    def currencies(self) -> list[str]:
+        return [unit for unit in self.units if unit != "%" and _symbol(unit)]
 
     def read(self, cell: Any) -> float:
         """NaN if the cell is no number, or has another decimal mark or unit than the column."""

@@ -67,7 +67,10 @@ class Scale:
         span = max(high - low, least_span) or abs(high) or 1
         # Amounts in too large a unit stay within a span of the range, but come close to zero.
         is_tiny = (numbers > 0) & (numbers < low / 4)
-        n_far = np.count_nonzero((numbers < low - span) | (numbers > high + span) | is_tiny)
+        is_far = (numbers < low - span) | (numbers > high + span) | is_tiny
+        # So does a 0 or a -1 that a program has put in place of missing amounts.
+        is_filler = ((numbers == 0) | (numbers == -1)) & (numbers < self.marks[0] - span / 100)
+        n_far = np.count_nonzero(is_far | is_filler)
         if n_far <= len(numbers) / 10:
             return 0
         first, last = self.marks[0], self.marks[-1]

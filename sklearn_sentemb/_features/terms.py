@@ -415,6 +415,15 @@ class Featurizer:
     def read(self, matches: Iterable[Match]) -> FeatureBatch:
         return self.find_rows(self.collect(matches))
 
+    def count_unknown_words(self, batch: FeatureBatch) -> Array:
+        """As `count_unknown`, for a batch's first column. A table's tokens are not counted."""
+        n_words = len(batch.words.spans)
+        if self.table or self.ngram_range[0] > 1 or not n_words:
+            return np.zeros(2, int)
+        rows = self.features.find(unigram_hashes(self.lookup.vocabulary.find(batch.words)))
+        counts = np.bincount(batch.word_ids.ids, minlength=n_words)[:n_words]
+        return np.array([counts[rows < 0].sum(), counts.sum()])
+
     def add(self, batch: FeatureBatch, features: Array, undo: Undo) -> Array:
         """Give some of a batch's features a learnt row, unless they have one, and return those."""
         undo.append(partial(self.features.truncate, self.features.size))

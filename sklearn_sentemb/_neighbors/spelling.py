@@ -19,6 +19,7 @@ class Dictionary(NamedTuple):
 
     ordinary: frozenset[str]
     names: frozenset[str]
+    rare: frozenset[str]  # They are never corrected, and nothing is corrected to them.
 
     def has(self, word: str) -> bool:
         return word in self.ordinary or word in self.names
@@ -27,10 +28,13 @@ class Dictionary(NamedTuple):
 @cache
 def dictionary() -> Dictionary:
     folder = files(__package__) / "words"
-    words = lzma.decompress((folder / "scowl.txt.xz").read_bytes()).decode().split()
+    words, rare = (
+        lzma.decompress((folder / name).read_bytes()).decode().split()
+        for name in ("scowl.txt.xz", "rare.txt.xz")
+    )
     words += (folder / "recent.txt").read_text("utf-8").split()
     names = (word.lower() for word in words if not word.islower())
-    return Dictionary(frozenset(filter(str.islower, words)), frozenset(names))
+    return Dictionary(frozenset(filter(str.islower, words)), frozenset(names), frozenset(rare))
 
 
 def _trigrams(word: str) -> set[str]:
@@ -57,7 +61,9 @@ def _edits(typo: str) -> set[str]:
 def corrections(spelled: str, is_first: bool) -> list[str]:
     """The words that an unknown one may be a typo of, unless it may well be a word itself."""
     words, typo = dictionary(), spelled.lower()
-    if not (typo.isascii() and _SHORTEST_WORD - 1 <= len(typo) <= _LONGEST_WORD):
+    if typo in words.rare or not (
+        typo.isascii() and _SHORTEST_WORD - 1 <= len(typo) <= _LONGEST_WORD
+    ):
         return []
     could_be_english = _trigrams(typo) <= _english_trigrams()
     is_capitalised = spelled[0].isupper()

@@ -29,7 +29,13 @@ _LETTERS, _SPELLED = re.compile(f"{_LETTER}+"), re.compile(f"{_LETTER}+(?:'t)?")
 _NO_UNIT = "(?i:a[mnst]|b[ey]|do|i[fnst]|m[ey]|no|o[fnr]|pm|so|to|up|we)"
 _NO_NEGATION = r"(?<!\bno)(?<!not)(?<!n't)(?<!never)"
 _OPENING = re.compile(r"([a-z]++)(?:'[a-z]++|\d++)?,(?= )")
-_DENIAL = re.compile(r"(?:no|non|none|nope|nah|nay|not|nothing|never|cannot|cant|wont|\w+n't),")
+_DENIAL = re.compile(
+    r"(?:no|non|none|nope|nah|nay|not|nothing|never|cannot|cant|wont|\w+n't|stop|quit|cancel|wait),"
+)
+# Chinese asks in the word order of a statement, so without such a word only the mark tells.
+_CHINESE_STATEMENT = re.compile(
+    r"(?!.*[吗呢么哪谁几何啥咋否]|.*多[少久]|.*(.)[不没]\1).*[\u3400-\u9fff]\?+"
+)
 
 Rules = list[tuple[re.Pattern[str], str]]
 
@@ -153,7 +159,8 @@ def readings(text: str) -> Iterator[str]:
         yield "\n".join(map(str.rstrip, text.strip().splitlines()))
         return
     text = _replaced(" ".join(text.split()), _SPACING)
-    yield (form := _replaced(_without_first_comma(_without_case(text)), _PUNCTUATION))
+    form = _replaced(_without_first_comma(_without_case(text)), _PUNCTUATION)
+    yield (form := form + "?" * bool(text.endswith("?") and _CHINESE_STATEMENT.fullmatch(text)))
     if typos := _typos(text):
         yield from _corrected(form, typos)
 

@@ -23,6 +23,7 @@ TASKS = [
     (["['a', 'b']", "['a']", "['b']"], False, "multilabel"),
     ([["a"], ["b, c"], []], False, "classification"),
     (["a", {"choices": ["a", "b"]}], False, "multilabel"),
+    ([["a", "a"], ["b"], []], False, "classification"),
     (["a", "b", "a#b"], False, "multilabel"),
     (["C", "C#", "C#.NET", "issue", "issue#7"], False, "classification"),
     (["$9.99", "$19.99"] * 2, False, "classification"),
@@ -72,3 +73,8 @@ def test_a_metric_settles_what_numbers_are():
     assert infer_task(list(range(77)), False, "f1_macro") == "classification"
     assert infer_task(list(range(77)), False, "r2") == "regression"
     assert infer_task(["a", "b", "a, b"], False, "f1_macro") == "multilabel"
+
+
+def test_versions_that_are_one_number_are_ambiguous():
+    with pytest.raises(ValueError, match=r"'1\.1' and '1\.10' may be versions"):
+        infer_task(["1.1", "1.10", "1.2", "2.1"], has_pairs=False)

@@ -56,7 +56,7 @@ KINDS = {
     "payees": ("x", each("TAXI*{}"), "text"),
     "codes of two kinds": ("x", each("A-{}")[:150] + each("B-{}")[150:], "text"),
     "an unknown currency": ("x", each("Q{}"), "text"),
-    "units that differ": ("x", each("{} g")[:150] + each("{} kg")[150:], "text"),
+    "units that differ": ("x", each("{} g")[:150] + each("{} oz")[150:], "text"),
     "notes that start with dates": ("x", DAYS.strftime("%Y-%m-%d call them back"), "text"),
     "mostly no comment": ("x", each("饭菜很凉，第{}次来")[:30] + ["无"] * 340, "text"),
     "two placeholders": ("x", COMMENTS[:30] + ["0", "no comment"] * 200, "text"),

@@ -58,7 +58,8 @@ def test_another_mark_unit_or_currency_does_not_fit():
         NumberFormat.of(["1 kg", "2 kg", "3 kg", "500 g"]),
     )
     assert dollars.read("4250 USD") == 4250
-    assert all(map(math.isnan, [dollars.read("12,5"), dollars.read("€3"), weights.read("500 g")]))
+    assert all(map(math.isnan, [dollars.read("12,5"), dollars.read("€3"), weights.read("5 lb")]))
+    assert weights.read("500 g") == 0.5
 
 
 def test_one_stray_cell_does_not_decide_the_mark():

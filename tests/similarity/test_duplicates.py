@@ -117,6 +117,13 @@ def test_texts_that_say_the_same(texts):
         ("good :D", "good :d", "good :/", "good :*", "good"),
         # Words that are no typos.
         ("we sell iphones", "we sell phones"),
+        ("please unlist my item", "please enlist my item"),
+        ("check the ureteral stent", "check the urethral stent"),
+        ("I need a rebill", "I need a refill"),
+        ("add ethanol", "add ethanal"),
+        ("after an ileostomy", "after an ileotomy"),
+        ("Stop, charging me", "Stop charging me"),
+        ("退款了？", "退款了。"),
         ("the vaping ban is new", "the taping ban is new"),
         ("I watch esports", "I watch sports"),
         ("she is a vlogger", "she is a blogger"),

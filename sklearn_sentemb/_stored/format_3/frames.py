@@ -26,6 +26,8 @@ def _column(old: State) -> State:
         "written": written,
         "scale": {key: old[key] for key in ("marks", "ranks", "amounts")},
         "strays": np.zeros(0, np.uint64),
+        "new_share": 1.0,
+        "code_width": 0,
     }
 
 
