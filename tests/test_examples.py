@@ -11,7 +11,7 @@ import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
 
-from sklearn_sentemb.evaluation._methods import METHODS
+from sklearn_sentemb._methods import METHODS
 
 ROOT = Path(__file__).parents[1]
 CHECKS = {

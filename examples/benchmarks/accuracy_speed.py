@@ -16,8 +16,8 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 
+from sklearn_sentemb._methods import METHODS, named_embedder
 from sklearn_sentemb.evaluation._data import read_data
-from sklearn_sentemb.evaluation._methods import METHODS, named_embedder
 from sklearn_sentemb.evaluation._models import as_model, baseline
 from sklearn_sentemb.exceptions import SentembWarning
 

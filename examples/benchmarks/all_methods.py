@@ -9,7 +9,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.frozen import FrozenEstimator
 
 import sklearn_sentemb as sentemb
-from sklearn_sentemb.evaluation._methods import METHODS, named_embedder
+from sklearn_sentemb._methods import METHODS, named_embedder
 from sklearn_sentemb.exceptions import TruncatedTextWarning
 
 SETS = {

@@ -98,7 +98,8 @@ class TextEmbedder(TransformerMixin, Estimator):
         """Equal to ``fit(X, y).transform(X)``, but reads ``X`` only once."""
         with self._fitting():
             texts = read_texts(X)
-        self.fit(texts, y, **fit_params)._keep_column_names(X)
+        self.fit(texts, y, **fit_params)
+        self._keep_column_names(X)
         return self._transform(texts)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:

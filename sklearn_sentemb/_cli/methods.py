@@ -7,16 +7,16 @@ from sklearn.frozen import FrozenEstimator
 
 from .._base.estimator import Estimator
 from .._linear.ngrams import NgramVectorizer
-from .._utils.errors import NeedsSetting, needed_setting
-from .._vectors.sources import load_shared
-from .._vectors.word_vectors import WordVectors
-from ..evaluation._methods import (
+from .._methods import (
     BASELINE,
     METHODS,
     named_embedder,
     parts_of,
     settings_taken,
 )
+from .._utils.errors import NeedsSetting, needed_setting
+from .._vectors.sources import load_shared
+from .._vectors.word_vectors import WordVectors
 from .model_file import ModelFile, add_trust, embedder_of, load_model
 
 UNSUPERVISED = [name for name, one in METHODS.items() if not (one.is_supervised or one.reads_pairs)]

@@ -94,7 +94,8 @@ class DAN(TextEmbedder):
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Array:
         """Equal to ``fit(X, y).transform(X)``."""
         if is_frame(X):
-            return self._transform(self.fit(X, y, **fit_params)._read_rows(X))
+            self.fit(X, y, **fit_params)
+            return self._transform(self._read_rows(X))
         return super().fit_transform(X, y, **fit_params)
 
     def _learn(

@@ -491,17 +491,24 @@ def _counts(columns: Array, offsets: Array, n_columns: int) -> sparse.csr_array:
 
 
 def count_terms(
-    texts: Texts, tokenizer: Segmenter, ngram_range: Range, char_range: Range | None
+    texts: Texts, tokenizer: Segmenter, ngram_range: Range | None, char_range: Range | None
 ) -> TermCounts:
-    featurizer = Featurizer(ngram_range, char_range)
+    """Without `ngram_range`, words of one character still count, among the characters."""
+    featurizer = Featurizer(ngram_range or (1, 1), char_range)
     tasks = (task for group in batches(texts) for task in featurizer.prepare(group, tokenizer))
     batch = featurizer.collect(task() for task in tasks)
     hashes, columns = np.unique(batch.hashes, return_inverse=True)
     bags = batch.bags
     words_of_texts = _counts(bags.words, bags.word_offsets, batch.n_words)
     spellings = _counts(columns[bags.spellings], bags.spelling_offsets, len(hashes))
-    return TermCounts(
-        _counts(columns[bags.ngrams], bags.ngram_offsets, len(hashes)),
-        (words_of_texts @ spellings).sorted_indices(),
-        hashes,
-    )
+    words = _counts(columns[bags.ngrams], bags.ngram_offsets, len(hashes))
+    characters = words_of_texts @ spellings
+    if ngram_range is None:
+        is_single = np.zeros(len(hashes), bool)
+        is_single[columns[bags.ngrams]] = (batch.char_ngram_ids.lengths == 0)[bags.words]
+        words, characters = (
+            sparse.csr_array(words.shape, dtype=np.float32),
+            characters + words * is_single,
+        )
+        characters.eliminate_zeros()
+    return TermCounts(words, characters.sorted_indices(), hashes)

@@ -26,8 +26,9 @@ class NgramVectorizer(TransformerMixin, Estimator):
 
     Parameters
     ----------
-    ngram_range : (int, int), default=(1, 2)
-        The shortest and the longest run of words that is a feature.
+    ngram_range : (int, int) or None, default=(1, 2)
+        The shortest and the longest run of words that is a feature. None suits similarity: it
+        keeps only the character n-grams, and the words of one character, as in Chinese.
     char_ngram_range : (int, int) or None, default=(3, 5)
         The same for runs of characters within a word. None leaves them out.
     char_min_df : int, default=1
@@ -51,13 +52,18 @@ class NgramVectorizer(TransformerMixin, Estimator):
     """
 
     _: KW_ONLY
-    ngram_range: Range = (1, 2)
+    ngram_range: Range | None = (1, 2)
     char_ngram_range: Range | None = (3, 5)
     char_min_df: int = 1
     max_features: int | None = None
     tokenizer: AnyTokenizer = None
 
-    _rules = {**NGRAM_RULES, "char_min_df": integer(1), "max_features": NONE | integer(1)}
+    _rules = {
+        **NGRAM_RULES,
+        "ngram_range": NONE | NGRAM_RULES["ngram_range"],
+        "char_min_df": integer(1),
+        "max_features": NONE | integer(1),
+    }
     _stored = {"ngram_range": "_ngram_range_", "char_ngram_range": "_char_range_"}
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -87,7 +93,7 @@ class NgramVectorizer(TransformerMixin, Estimator):
     def _fit(self, X: Any) -> TermCounts:
         with self._fitting(X):
             self.tokenizer_ = resolve_tokenizer(self.tokenizer)
-            self._ngram_range_ = as_range(self.ngram_range)
+            self._ngram_range_ = self.ngram_range and as_range(self.ngram_range)
             self._char_range_ = self.char_ngram_range and as_range(self.char_ngram_range)
             words, characters, hashes = counts = self._count(read_training_texts(X))
             char_df = np.bincount(characters.indices, minlength=len(hashes))

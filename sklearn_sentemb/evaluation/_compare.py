@@ -13,6 +13,16 @@ from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from tqdm.auto import tqdm
 
+from .._methods import (
+    BASELINE,
+    MAJORITY,
+    METHODS,
+    default_names,
+    named_embedder,
+    settings_taken,
+    slower_methods,
+    within_size,
+)
 from .._text.containers import as_rows
 from .._utils.arrays import Seed
 from .._utils.errors import TooLarge, require, warn
@@ -24,17 +34,8 @@ from ..exceptions import MethodFailedWarning, UnusedRowsWarning
 from ._data import Data, has_features, is_skewed, read_data, target_values
 from ._errors import analyse_errors
 from ._folds import Fold, copy_numbers, make_folds, read_groups, warn_of_copies
-from ._methods import (
-    BASELINE,
-    MAJORITY,
-    METHODS,
-    default_names,
-    named_embedder,
-    settings_taken,
-    slower_methods,
-)
 from ._metrics import choose_metric
-from ._models import as_model, baseline, within_size
+from ._models import as_model, baseline
 from ._plots import plot_comparison, save_comparison
 from ._trials import Comparison, SharedWork, Trial, is_clear_lead, set_memory
 
@@ -143,6 +144,7 @@ def _tabulate(trials: dict[str, Trial], comparison: Comparison) -> Any:
         scores.attrs["positive"] = metric.positive
     if data.tags:
         scores.attrs["tags"] = data.tags
+    scores.attrs["verdict"] = _verdict(scores)
     return scores
 
 
@@ -170,7 +172,7 @@ def _best_within(
     raise TooLarge(f"No method fits into that size. {' '.join(reasons)}")
 
 
-def verdict(scores: Any) -> str:
+def _verdict(scores: Any) -> str:
     """The task, and whether the winner is a clear one, in words."""
     task = f"The task is {scores.attrs['task']}, scored by {scores.attrs['metric']}."
     if "positive" in scores.attrs:
@@ -280,7 +282,8 @@ def compare(
         predictions' ``texts_per_second``, both on the first fold. A method that fails gives a
         warning, and has its reason in ``error``. The frame's ``attrs`` hold the "task", the
         "metric" and any "positive" class, the methods that trail the winner by less than the noise
-        in "within_noise", and for tags the "tags" that name the columns of the predictions.
+        in "within_noise", all that in words as the "verdict", and for tags the "tags" that name the
+        columns of the predictions.
     """
     require("pandas", "cli")
     (NONE | POSITIVE).check(max_megabytes, "max_megabytes")
@@ -321,7 +324,7 @@ def compare(
         _run(list(trials.values()), comparison, cache, verbose)
         scores = _tabulate(trials, comparison)
         if verbose:
-            print(verdict(scores), file=sys.stderr)
+            print(scores.attrs["verdict"], file=sys.stderr)
             if embedders is None and (line := slower_methods(data.X, data.task, len(folds))):
                 print(line, file=sys.stderr)
         if plot is True:

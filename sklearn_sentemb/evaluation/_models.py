@@ -1,6 +1,5 @@
 """The baseline, and how an embedder becomes a model for a task."""
 
-import pickle
 from typing import Any
 
 import numpy as np
@@ -25,7 +24,6 @@ from .._pretrained.sentence_bert import SentenceBERTEmbedder
 from .._pretrained.static import StaticEmbedder
 from .._similarity.aligned import PairClassifier
 from .._similarity.pairs import PairFeatures, PairSimilarity
-from .._utils.errors import TooLarge
 from ._data import Data
 
 # These read one text, and no frame.
@@ -58,9 +56,9 @@ def _has_two_classes_of_pairs(data: Data) -> bool:
 
 
 def baseline(data: Data) -> Any:
-    """TF-IDF: its cosine for similarity, else words, bigrams and characters in a linear model."""
+    """TF-IDF: the cosine of character n-grams for similarity, else words too in a linear model."""
     if data.is_similarity or _has_two_classes_of_pairs(data):
-        return as_model(NgramVectorizer(ngram_range=(1, 1), char_ngram_range=None), data)
+        return as_model(NgramVectorizer(ngram_range=None), data)
     features = _strong_tfidf(data) if data.width == 1 else PairFeatures(_strong_tfidf(data))
     if data.frame is not None:
         features = FrameVectorizer(features)
@@ -123,12 +121,3 @@ def as_model(embedder: Any, data: Data) -> Any:
         return PairClassifier(embedder, class_weight=data.class_weight)
     features = embedder if data.width == 1 else PairFeatures(embedder)
     return _pipeline(features, *_probe(embedder.estimator if is_frozen else embedder, data))
-
-
-def within_size(model: Any, megabytes: float | None) -> Any:
-    """The model, shrunk if it is larger and can be."""
-    if megabytes is None or (size := len(pickle.dumps(model)) / 10**6) <= megabytes:
-        return model
-    if not hasattr(model, "shrink"):
-        raise TooLarge(f"It takes {size:.3g} MB, and only a DAN can shrink.")
-    return model.shrink(megabytes)

@@ -10,11 +10,11 @@ from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
 from sklearn.preprocessing import normalize
 
+from .._methods import BASELINE
 from .._text.containers import as_rows
 from .._utils.errors import require
 from .._utils.files import PathLike, replacing
 from .._utils.params import options
-from ._methods import BASELINE
 
 _FIGURE = {"figsize": (7, 4.5), "layout": "constrained"}
 _CHINESE_FONTS = ["Noto Sans CJK SC", "PingFang SC", "Microsoft YaHei", "WenQuanYi Zen Hei"]

@@ -15,6 +15,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import check_scoring
 
 from .._meta.few_shot import FewShotClassifier
+from .._methods import Method, within_size
 from .._pooling.base import PoolingEmbedder
 from .._pretrained.sentence_bert import SentenceBERTEmbedder
 from .._pretrained.static import StaticEmbedder
@@ -25,9 +26,8 @@ from .._word2vec.word2vec import Word2VecVectorizer
 from ._data import Data
 from ._errors import Predictions, predict_rows
 from ._folds import Fold
-from ._methods import Method
 from ._metrics import Metric, checked_score
-from ._models import TEXT_CLASSIFIERS, as_model, within_size
+from ._models import TEXT_CLASSIFIERS, as_model
 
 _TIMED_ROWS, _WARM_UP_ROWS = 2000, 30
 _MOST_SUBSETS, _FEWEST_SUBSET_ROWS = 10, 10

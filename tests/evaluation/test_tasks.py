@@ -17,11 +17,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from sklearn_sentemb import DANRegressor, MeanEmbedder, Word2VecVectorizer
+from sklearn_sentemb._methods import named_embedder
 from sklearn_sentemb._torch.transformer import Transformer
 from sklearn_sentemb.evaluation import _compare, compare
 from sklearn_sentemb.evaluation._data import read_data
 from sklearn_sentemb.evaluation._folds import make_folds
-from sklearn_sentemb.evaluation._methods import named_embedder
 from sklearn_sentemb.exceptions import CopiedTextsWarning
 from tests.samples import TOPICS, table, tiny_bert, topic_pairs, topic_texts
 

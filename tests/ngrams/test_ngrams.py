@@ -66,3 +66,10 @@ def test_a_classifier_of_one_files_hashed_vectors_works_on_another():
 def test_hashed_vectors_see_through_inflection():
     rows = HashingEmbedder(normalize=True).fit_transform(["flights", "Flight", "refund"])
     assert rows[0] @ rows[1] > 0.5 > 0.2 > abs(rows[0] @ rows[2])
+
+
+def test_without_words_it_has_the_characters_and_the_words_of_one_character():
+    vectorizer = NgramVectorizer(ngram_range=None, char_ngram_range=(3, 3))
+    rows = vectorizer.fit_transform(["cat 好", "cat", "好", ""]).toarray()
+    assert (rows != 0).sum(axis=1).tolist() == [4, 3, 1, 0]
+    assert np.linalg.norm(rows[:3], axis=1) == pytest.approx(1)

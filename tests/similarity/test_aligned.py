@@ -17,10 +17,10 @@ from sklearn_sentemb import (
 )
 from sklearn_sentemb._kernels.pairs import align
 from sklearn_sentemb._kernels.simd import aligned_zeros, pad
+from sklearn_sentemb._methods import default_names
 from sklearn_sentemb._similarity.differences import PairTerms
 from sklearn_sentemb._utils.arrays import unit_rows
 from sklearn_sentemb.evaluation import compare
-from sklearn_sentemb.evaluation._methods import default_names
 from tests.samples import table, topic_pairs, topic_texts
 
 PAIRS, SAME = topic_pairs()

@@ -8,16 +8,14 @@ from typing import Any
 from ... import evaluation
 from ..._base.task import TASKS
 from ..._features.frames import Layout
-from ...evaluation import ErrorAnalysis
-from ...evaluation._compare import verdict
-from ...evaluation._methods import (
+from ..._methods import (
     BASELINE,
     METHODS,
     default_names,
     named_embedder,
     slower_methods,
 )
-from ...evaluation._plots import save_comparison
+from ...evaluation import ErrorAnalysis
 from ...exceptions import MethodFailedWarning
 from ..inputs import TextColumns, add_data_file, data_file, frame_of, note, read_rows, text_columns
 from ..methods import add_pretrained, add_training, check_taken, load_vectors, model_settings
@@ -164,6 +162,7 @@ def compare(args: Namespace) -> None:
         return_best=bool(args.save),
         max_megabytes=size_for_estimator(args),
         return_errors=True,
+        plot=args.plot or False,
         n_jobs=args.jobs,
         random_state=args.seed,
         verbose=not args.quiet,
@@ -172,14 +171,12 @@ def compare(args: Namespace) -> None:
     if failed := [name for name in args.method or [] if scores.error.get(name)]:
         raise ValueError(" ".join(f"{name} failed: {scores.error[name]}" for name in failed))
     if args.quiet:  # Otherwise it came after the progress bar.
-        note(verdict(scores))
+        note(scores.attrs["verdict"])
     _show_errors(errors, best_name := scores.attrs.get("best", scores.index[0]))
     if not args.method and (line := slower_methods(train.X, task, 1 if held else args.folds)):
         note(line)
     if args.suspects:
         _write_suspects(args.suspects, errors.suspects, sheets[-1])
-    if args.plot:
-        save_comparison(scores, args.plot)
     if best:
         ModelFile(best[0], *spelled, scores.attrs.get("tags")).save(
             args.save, max_megabytes=args.max_megabytes

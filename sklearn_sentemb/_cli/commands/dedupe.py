@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ..._methods import BASELINE
 from ..._neighbors.copies import number_duplicates
 from ..._similarity.nearest import NearestTexts, Threshold
 from ..._utils.arrays import Array
-from ...evaluation._methods import BASELINE
 from ..inputs import (
     InputRows,
     add_data_file,

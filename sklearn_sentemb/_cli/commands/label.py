@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..._base.task import without_lists
+from ..._methods import named_embedder, within_size
 from ..._utils.errors import require
-from ...evaluation._methods import named_embedder
-from ...evaluation._models import within_size
 from ..inputs import add_data_file, add_output, data_file, note, read_rows, text_columns
 from ..methods import add_training, training_settings
 from ..model_file import ModelFile, add_saving, size_for_estimator

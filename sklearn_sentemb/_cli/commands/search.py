@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
+from ..._methods import BASELINE
 from ..._similarity.differences import row_cosines
 from ..._similarity.nearest import NearestTexts, without_own_row
 from ..._utils.arrays import Array
 from ..._utils.errors import require
-from ...evaluation._methods import BASELINE
 from ..inputs import (
     TextColumns,
     add_data_file,

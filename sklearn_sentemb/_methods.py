@@ -1,5 +1,6 @@
 """The methods that have a name: one record for each."""
 
+import pickle
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.util import find_spec
@@ -7,27 +8,27 @@ from typing import Any, Literal, NamedTuple
 
 from sklearn.base import BaseEstimator
 
-from .._dan.classifier import DANClassifier
-from .._dan.regressor import DANRegressor
-from .._linear.ngrams import HashingEmbedder
-from .._meta.cascade import CascadeClassifier
-from .._meta.few_shot import FewShotClassifier
-from .._networks.infersent import InferSentEmbedder
-from .._networks.quick_thoughts import QuickThoughtsEmbedder
-from .._networks.self_attentive import SelfAttentiveClassifier
-from .._networks.skip_thought import SkipThoughtEmbedder
-from .._networks.universal import UniversalSentenceEmbedder
-from .._pooling.mean import MeanEmbedder, TfidfEmbedder
-from .._pooling.power_mean import PowerMeanEmbedder
-from .._pooling.sif import SIFSentenceEmbedder
-from .._pretrained.classifier import SentenceBERTClassifier, expected_seconds
-from .._pretrained.sentence_bert import SentenceBERTEmbedder
-from .._pretrained.static import StaticEmbedder
-from .._similarity.aligned import PairClassifier, PairRegressor
-from .._utils.errors import in_words
-from .._utils.params import options
-from .._word2vec.doc2vec import Doc2VecTransformer
-from .._word2vec.word2vec import Word2VecVectorizer
+from ._dan.classifier import DANClassifier
+from ._dan.regressor import DANRegressor
+from ._linear.ngrams import HashingEmbedder
+from ._meta.cascade import CascadeClassifier
+from ._meta.few_shot import FewShotClassifier
+from ._networks.infersent import InferSentEmbedder
+from ._networks.quick_thoughts import QuickThoughtsEmbedder
+from ._networks.self_attentive import SelfAttentiveClassifier
+from ._networks.skip_thought import SkipThoughtEmbedder
+from ._networks.universal import UniversalSentenceEmbedder
+from ._pooling.mean import MeanEmbedder, TfidfEmbedder
+from ._pooling.power_mean import PowerMeanEmbedder
+from ._pooling.sif import SIFSentenceEmbedder
+from ._pretrained.classifier import SentenceBERTClassifier, expected_seconds
+from ._pretrained.sentence_bert import SentenceBERTEmbedder
+from ._pretrained.static import StaticEmbedder
+from ._similarity.aligned import PairClassifier, PairRegressor
+from ._utils.errors import TooLarge, in_words
+from ._utils.params import options
+from ._word2vec.doc2vec import Doc2VecTransformer
+from ._word2vec.word2vec import Word2VecVectorizer
 
 BASELINE = "tfidf"
 MAJORITY = "majority"
@@ -170,3 +171,12 @@ def slower_methods(X: list[Any], task: str, n_folds: int) -> str:
         f'The methods "tuned-sbert" and "cascade" are often more accurate{extra}. They run only '
         f"when named, and would together take about {duration} on this CPU."
     )
+
+
+def within_size(model: Any, megabytes: float | None) -> Any:
+    """The model, shrunk if it is larger and can be."""
+    if megabytes is None or (size := len(pickle.dumps(model)) / 10**6) <= megabytes:
+        return model
+    if not hasattr(model, "shrink"):
+        raise TooLarge(f"It takes {size:.3g} MB, and only a DAN can shrink.")
+    return model.shrink(megabytes)
