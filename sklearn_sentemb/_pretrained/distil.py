@@ -3,11 +3,12 @@
 import math
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import softmax
 from sklearn.linear_model import Ridge
 from tqdm.auto import tqdm
@@ -23,12 +24,12 @@ from .._vectors.rows import Rows
 from .._vectors.table import Table
 from .._vectors.table_cache import table_at
 
+if TYPE_CHECKING:
+    from .._torch.transformer import Transformer
+
 MOST_CHARACTERS = 10_000_000
 # Up to 400 characters, ending at white space if there is any.
 _WINDOW = re.compile(r"\S.{0,399}(?!\S)|\S.{0,399}", re.DOTALL)
-
-if TYPE_CHECKING:
-    from .._torch.transformer import Transformer
 
 MANY_TOKENS = 60_000  # Of a larger vocabulary, the teacher reads only a part.
 _FEWEST_READ, _INPUT_PENALTY = 3000, 0.3
@@ -47,8 +48,8 @@ _BATCH_SIZE = 512
 _TEMPERATURE = 0.1
 _RANKING_WEIGHT = 3.0
 _RATE = 0.1
-_FIRST_SQUARES = 10.0  # AdaGrad's: it keeps a rare token's first steps short.
-_GROUP_SIZE = 8  # Of alike texts that come together, so that a batch has near misses to rank.
+_FIRST_SQUARES = 10.0  # AdaGrad's initial accumulator. It shortens a rare token's first steps.
+_GROUP_SIZE = 8  # Similar texts are batched in groups of this size, as hard negatives.
 _TEXTS_GROUPED = 2**13
 
 
@@ -63,7 +64,7 @@ def _first_by_fingerprint(windows: Iterable[str]) -> list[str]:
 
 
 def sample_windows(texts: Iterable[Text]) -> list[str]:
-    """Distinct windows. Their content chooses them, so the folds of a search choose alike."""
+    """A sample of distinct windows, chosen by their hashes so that overlapping folds share them."""
     kept: set[str] = set()
     size = 0
     for text in texts:
@@ -156,7 +157,7 @@ def distil(
     teacher = unit_rows(vectors - vectors.sum(axis=0) / (len(vectors) + _PRIOR_TEXTS))
     used, columns = np.unique(corpus.ids, return_inverse=True)
     counts = _scaled_counts(columns, corpus.offsets, rows[used])
-    # What the texts teach about all tokens also reaches those that they lack.
+    # One linear map is learnt for all rows, so it also improves tokens that no text has.
     rows = rows @ shared_map(counts @ rows[used], teacher)
     rows[used] = ridge(counts, teacher, rows[used])
     targets = teacher
@@ -179,23 +180,22 @@ def shared_map(vectors: Array, targets: Array) -> Array:
 
 def ridge(counts: Any, targets: Array, start: Array) -> Array:
     """Minimise |counts @ W - targets|² + penalty |W - start|², by conjugate gradients."""
-    transposed, rows = counts.T.tocsr(), start.copy()
+    transposed, shape = counts.T.tocsr(), start.shape
     # Dividing by the diagonal lets rare and frequent tokens converge together.
     diagonal = (transposed * transposed).sum(axis=1)[:, None] + np.float32(_ROW_PENALTY)
-    residual = transposed @ (targets - counts @ rows)
-    direction = residual / diagonal
-    size = np.vdot(residual, direction)
-    for _ in range(_STEPS):
-        if size < 1e-12:
-            break
-        image = transposed @ (counts @ direction) + _ROW_PENALTY * direction
-        step = size / np.vdot(direction, image)
-        rows += step * direction
-        residual -= step * image
-        scaled = residual / diagonal
-        last_size, size = size, np.vdot(residual, scaled)
-        direction = scaled + (size / last_size) * direction
-    return rows
+
+    def operator(function: Callable[[Array], Array]) -> LinearOperator:
+        """SciPy solves for one vector, so the matrix W is flattened."""
+        return LinearOperator(
+            (start.size, start.size),
+            lambda x: function(x.reshape(shape)).ravel(),
+            dtype=start.dtype,
+        )
+
+    normal = operator(lambda rows: transposed @ (counts @ rows) + _ROW_PENALTY * rows)
+    residual = (transposed @ (targets - counts @ start)).ravel()
+    change, _ = cg(normal, residual, maxiter=_STEPS, M=operator(lambda rows: rows / diagonal))
+    return np.asarray(start + change.reshape(shape))
 
 
 def _batches(teacher: Array, rng: np.random.Generator) -> list[Array]:
@@ -216,7 +216,7 @@ def _ranking(vectors: Array) -> Array:
 
 
 def gradient(sums: Array, targets: Array, teacher: Array) -> Array:
-    """Of the weighted KL divergence between the rankings, less the cosines to the targets."""
+    """The loss is the weighted KL divergence of the rankings, less the cosines to the targets."""
     lengths = np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-6)
     units = sums / lengths
     errors = (_ranking(units) - _ranking(teacher)) * (_RANKING_WEIGHT / _TEMPERATURE)
