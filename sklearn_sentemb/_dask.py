@@ -72,8 +72,8 @@ def embed_dask(model: Any, texts: Any, *, as_frame: bool = False) -> Any:
         return arrays.concatenate(
             [arrays.from_delayed(part, shape, meta=template) for part in parts]
         )
-    index = texts._meta.index if hasattr(texts, "index") else None
+    frames = require("dask.dataframe", "dask")
+    index = frames.utils.make_meta(texts).index if hasattr(texts, "index") else None
     frame = require("pandas", "dask").DataFrame(template, index, model.get_feature_names_out())
     parts = [dask.delayed(_embed_as_frame)(shared, part, frame) for part in texts.to_delayed()]
-    divisions = getattr(texts, "divisions", None)
-    return require("dask.dataframe", "dask").from_delayed(parts, frame, divisions)
+    return frames.from_delayed(parts, frame, getattr(texts, "divisions", None))

@@ -21,15 +21,15 @@ from .._utils.arrays import Array
 from .._utils.params import NONE, offering, unfitted_copy
 from .ngrams import NgramVectorizer
 
-# Where more of a column's texts are empty, a model learns what that means.
+# If more of a column's texts are empty, a model learns what that means, and none is imputed.
 _SELDOM = 0.05
 _STAND_IN_SIZE = 1000
 
 
 def _stand_in(block: sparse.csr_array) -> list[Array]:
-    """The places and values of a row on which a linear model gives about its mean score.
+    """The indices and values of a sparse row that is imputed for an empty text.
 
-    The mean row would be dense, so its small entries are gathered into every so many of them.
+    It approximates the mean row, which would be dense, by systematic sampling of its entries.
     """
     mean = np.ravel(block.sum(axis=0)).astype(float) / block.shape[0]
     if np.count_nonzero(mean) > _STAND_IN_SIZE:
@@ -39,7 +39,7 @@ def _stand_in(block: sparse.csr_array) -> list[Array]:
 
 
 def _filled(block: sparse.csr_array, texts: list[Text], stand_in: list[Array]) -> sparse.csr_array:
-    """Zeros would count as a text that has none of the usual words, and not as an unknown one."""
+    """Impute empty texts. A row of zeros would mean a text that lacks all the usual words."""
     places, values = stand_in
     if not len(places) or not (is_blank := np.fromiter(map(is_empty, texts), bool)).any():
         return block

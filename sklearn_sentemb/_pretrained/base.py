@@ -78,8 +78,9 @@ class TransformerEstimator(NeuralEmbedder):
         self._checkpoint_, self._settings_ = transformer.checkpoint, transformer.settings
         self.revision_, self.max_length_ = address.commit, self._settings_["max_length"]
 
-    @property
-    def _transformer(self) -> "Transformer":
+    def plain_model(self) -> "Transformer":
+        """Return the transformer apart from its estimator, for ``to_onnx``. Its type is private."""
+        self._check_fitted()
         require_runtime(*self._extra)
         from .._torch.transformer import Transformer
 
@@ -89,14 +90,14 @@ class TransformerEstimator(NeuralEmbedder):
     def _tuning(self, texts: list[Text]) -> Iterator[Tuning]:
         """Yield a copy of the model, which becomes this estimator's once it is trained."""
         from .._torch.checkpoints import snapshot
-        from .._torch.inputs import Encoder, Prompted, private_copy
+        from .._torch.inputs import Encoder, TokenizedTexts, private_copy
 
-        model = private_copy(self._transformer.model())
+        model = private_copy(self.plain_model().model())
         distinct, places = number_distinct(texts)
         # A short last window would weigh too little for training to learn from a text's end.
         self._settings_["even_windows"] = True
         with self._running() as device:
-            sentences = Prompted(model, distinct, self._settings_, device)
+            sentences = TokenizedTexts(model, distinct, self._settings_, device)
             self._warn(sentences.counts[places])
             yield Tuning(Encoder(model).to(device), sentences, places, device)
         model.zero_grad()
@@ -107,7 +108,7 @@ class TransformerEstimator(NeuralEmbedder):
         lengths, tokens, unknown = counts.T
         if self._settings_["long_texts"] != "chunk":
             warn_if_cut((lengths > self.max_length_).sum(), len(counts), self.max_length_)
-        # Without counts, so that Python shows a repeated warning once.
+        # The message has no counts, so that Python shows it only once.
         if unknown[2 * unknown > tokens].sum() >= FEWEST_UNKNOWN:
             warn(
                 f"In some texts, most tokens are unknown to {self.model_}, so their vectors mean "
@@ -122,7 +123,7 @@ class TransformerEstimator(NeuralEmbedder):
     def _embed(self, texts: Texts, out: Array) -> None:
         distinct, places = number_distinct(texts)
         with self._running() as device:
-            records = self._transformer.embed(distinct, device, self._cache_folder(), self.verbose)
+            records = self.plain_model().embed(distinct, device, self._cache_folder(), self.verbose)
         np.take(records["vector"], places, axis=0, out=out, mode="clip")
         self._warn(records["counts"][places])
 
@@ -148,6 +149,6 @@ class TransformerEstimator(NeuralEmbedder):
 
         Those are the "torch" back end's vectors, before this estimator's own ``normalize``.
         """
-        self._check_fitted()
+        transformer = self.plain_model()
         with new_folder(folder) as draft:
-            self._transformer.save(draft)
+            transformer.save(draft)

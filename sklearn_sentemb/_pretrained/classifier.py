@@ -177,9 +177,8 @@ def _hold_out(
     count = min(n_rows // 10, max(_FEW_HELD_OUT, n_rows // 30), _MOST_HELD_OUT)
     if not count:
         return np.arange(0), np.arange(n_rows)
-    held = draw_folds(groups, texts, rng, n_rows // count, texts=[sentences[one] for one in texts])[
-        0
-    ]
+    of_rows = [sentences[one] for one in texts]
+    held = draw_folds(groups, texts, rng, n_rows // count, texts=of_rows)[0]
     # The copies of a rare class's text stay too.
     held = held[~np.isin(texts[held], texts[np.bincount(groups)[groups] < 10])]
     return held, other_rows(held, n_rows)

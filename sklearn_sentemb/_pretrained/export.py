@@ -3,12 +3,11 @@
 import json
 import warnings
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from .._text.lookups.pieces import PieceLookup
-from .._torch.extras import require_runtime
+from .._torch.extras import ONNX_OPSET, require_runtime
 from .._utils.arrays import Array
 from .._utils.errors import require
 from .._utils.files import PathLike, new_folder
@@ -17,7 +16,6 @@ from .classifier import SentenceBERTClassifier
 from .sentence_bert import SentenceBERTEmbedder
 from .static import StaticEmbedder
 
-_OPSET = 20
 _INPUTS = "int64[texts, tokens] input_ids, int64[texts, tokens] attention_mask"
 _SHORT = ["Where is my card?", "", "Crème brûlée costs 4.50 €, 我的卡丢了。", "a"]
 _TOLERANCE = 1e-3  # As a share of the largest output.
@@ -83,7 +81,7 @@ _INTO_WINDOWS = """
     ids = Flatten<axis = 2>(framed)
     mask = Flatten<axis = 2>(read)
 """
-# An empty text has one empty window, which alone counts.
+# The mean is weighted by the windows' sizes. The first counts at least 1, for an empty text.
 _MEAN_OF_WINDOWS = """
     text_shape = Shape(window_sizes)
     shape = Concat<axis = 0>(text_shape, rest)
@@ -123,7 +121,7 @@ _CONSTANTS = {
 def _graph(output: str, first: str, last: str, constants: dict[str, Any], encoder: Any) -> Any:
     """The nodes in `first`, then those of any encoder, then those in `last`."""
     onnx = require("onnx", "onnx")
-    header = f'<ir_version: 9, opset_import: ["" : {_OPSET}]>'
+    header = f'<ir_version: 9, opset_import: ["" : {ONNX_OPSET}]>'
     model, rest = (
         onnx.parser.parse_model(
             f"{header} sentemb ({_INPUTS}) => (float[texts, columns] {output}) {{ {nodes} }}"
@@ -148,7 +146,7 @@ def _graph(output: str, first: str, last: str, constants: dict[str, Any], encode
 
 
 def _of_table(model: StaticEmbedder) -> tuple[Any, bytes]:
-    lookup, rows = cast(PieceLookup, model._table.lookup), model._table.rows
+    lookup, rows, normalizes = model.plain_model()
     if (lookup.reading.most_pieces, lookup.reading.most_characters) != (None, None):
         raise ValueError("This table was stored with a limit on a text's length. Fit it again.")
     rows.check()
@@ -158,12 +156,12 @@ def _of_table(model: StaticEmbedder) -> tuple[Any, bytes]:
         "scales": getattr(rows, "scales", np.ones(len(rows.values), np.float32)),
         "unknown_id": np.int64(-1 if skipped is None else skipped),
     }
-    last = _NORMALISED if model._row_length else _AS_THEY_ARE
+    last = _NORMALISED if normalizes else _AS_THEY_ARE
     return _graph("embeddings", _MEAN_OF_PIECES, last, constants, None), lookup.pieces.definition
 
 
 def _of_transformer(model: SentenceBERTEmbedder | SentenceBERTClassifier) -> tuple[Any, bytes]:
-    transformer = model._transformer
+    transformer = model.plain_model()
     encoder, before, after = transformer.to_onnx()
     room = model.max_length_ - len(before) - len(after)
     is_cut = transformer.settings["long_texts"] != "chunk"
@@ -177,17 +175,17 @@ def _of_transformer(model: SentenceBERTEmbedder | SentenceBERTClassifier) -> tup
         "least_room": np.int64(1 if transformer.settings["even_windows"] else room),
         "most_tokens": np.int64(room if is_cut else 2**62),
     }
-    output, last = "embeddings", _NORMALISED if model._row_length else _AS_THEY_ARE
+    output, last = "embeddings", _NORMALISED if model.normalize else _AS_THEY_ARE
+    metadata = {}
     if isinstance(model, SentenceBERTClassifier):
         constants |= {"coef": np.float32(model.coef_), "intercept": np.float32(model.intercept_)}
-        activation = "Sigmoid" if model._has_tags_ else "Softmax"
+        metadata["classes"] = json.dumps(model.classes_.tolist(), default=str)
+        if has_tags := hasattr(model, "threshold_"):
+            metadata["threshold"] = json.dumps(np.asarray(model.threshold_).tolist())
+        activation = "Sigmoid" if has_tags else "Softmax"
         output, last = "probabilities", _NORMALISED + _CLASSIFIED.format(activation=activation)
     graph = _graph(output, _INTO_WINDOWS, _MEAN_OF_WINDOWS + last, constants, encoder)
-    if isinstance(model, SentenceBERTClassifier):
-        described = {"classes": json.dumps(model.classes_.tolist(), default=str)}
-        if model._has_tags_:
-            described["threshold"] = json.dumps(np.asarray(model.threshold_).tolist())
-        require("onnx", "onnx").helper.set_model_props(graph, described)
+    require("onnx", "onnx").helper.set_model_props(graph, metadata)
     return graph, transformer.tokenizer_json()
 
 
@@ -239,7 +237,6 @@ def to_onnx(model: Any, folder: PathLike) -> None:
             "SentenceBERTEmbedder and SentenceBERTClassifier read their texts through a "
             "tokenizer.json, which runs without this library."
         )
-    model._check_fitted()
     if getattr(model, "backend", "") == "onnx-int8":
         raise ValueError(
             'With backend="onnx-int8", a text\'s vector would depend on its batch. Take "onnx".'

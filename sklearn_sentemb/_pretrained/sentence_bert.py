@@ -138,9 +138,9 @@ class SentenceBERTEmbedder(TransformerEstimator):
 
         rng = generator(self.random_state)
         with self._tuning(texts) as (encoder, sentences, places, device):
-            shape = self._n_features, sentences, places.reshape(-1, width)
+            columns = places.reshape(-1, width)
             with seeded(rng, device):
-                objective = make_objective(self, encoder, *shape, y, rng)
+                objective = make_objective(self, encoder, sentences, columns, y, rng)
             if self.objective == "contrastive" and width == 1:
                 self._train([objective], device, rng, auto(self.learning_rate, 1e-4), FEWEST_STEPS)
             else:

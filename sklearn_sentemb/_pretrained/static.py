@@ -50,7 +50,7 @@ _CORPUS = Rule(
     "texts that can be read more than once, such as a list or TextFiles(path)",
     lambda texts: isinstance(texts, Iterable) and not isinstance(texts, str | bytes | Iterator),
 )
-_WORTH_EXPORTING = 200_000  # Characters. For fewer, ONNX would not earn its start.
+_WORTH_EXPORTING = 200_000  # Characters. On fewer, exporting to ONNX costs more than it saves.
 _FEWEST_LETTERS = 20
 _MOST_PIECES_PER_LETTER = 0.75  # Near 1, the model spells words out. English has about 0.25.
 
@@ -207,12 +207,17 @@ class StaticEmbedder(AveragingEmbedder):
     def _row_length(self) -> float:
         return float(self._normalizes_ if self.normalize is None else self.normalize)
 
+    def plain_model(self) -> StaticModel:
+        """Return the table apart from its estimator, for ``to_onnx``. Its type is private."""
+        self._check_fitted()
+        lookup = cast(PieceLookup, self._table.lookup)
+        return StaticModel(lookup, self._table.rows, bool(self._row_length))
+
     def save_pretrained(self, folder: PathLike) -> None:
         """Write a new float32 folder for model2vec, sentence-transformers or ``model=``."""
-        self._check_fitted()
-        lookup, rows = cast(PieceLookup, self._table.lookup), self._table.rows
+        model = self.plain_model()
         with new_folder(folder) as draft:
-            write_static_model(draft, StaticModel(lookup, rows, bool(self._row_length)))
+            write_static_model(draft, model)
 
 
 def _narrowed(values: Array, size: int) -> Rows:

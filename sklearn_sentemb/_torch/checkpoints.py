@@ -1,4 +1,4 @@
-"""Load each model once in a process, and keep one that the hub cannot give back as its files."""
+"""Load each model once in a process. A local or tuned model is stored as its files."""
 
 import hashlib
 import json
@@ -31,7 +31,7 @@ _models = RecentCache[SentenceTransformer](_MOST_MODELS)
 
 
 def _is_worth_showing(record: LogRecord) -> bool:
-    """A report on loading is not, if it lists only spare weights, or BERT's unused pooler."""
+    """Hide a loading report that lists only unused weights, or BERT's missing pooler."""
     message = record.getMessage()
     faults = re.findall(r"^(.*)\|.*(?:MISSING|MISMATCH|CONVERSION)", message, re.MULTILINE)
     return "LOAD REPORT" not in message or any("pooler" not in name for name in faults)

@@ -19,7 +19,7 @@ _ROWS_FOR_A_START, _ROWS_OF_EACH_CLASS = 256, 8
 
 
 class LinearHead(nn.Module):
-    """Each class starts at its texts' mean vector, less the mean of all, so it is right at once."""
+    """Each class starts at its centred mean vector, so the head is useful before training."""
 
     def __init__(self, vectors: Tensor, classes: Classes) -> None:
         super().__init__()

@@ -8,19 +8,16 @@ from torch import Tensor, nn
 
 from .words import GAIN, N_SPECIAL, SPREAD, TableWords, WordBatch, Words
 
-_QUERIES, _TEMPERATURE = 4, 3
-
-_LAYERS = 4
-
+_QUERIES, _TEMPERATURE = 4, 3  # Of `InnerAttention`.
+_LAYERS = 4  # Of `ConvNet`.
 _BUCKETS_PER_WORD, _MOST_BUCKETS = 4, 2**15
 _MULTIPLIER = 1_000_003
 
 _MOST_HEADS, _HEAD_SIZE = 8, 32
-_POSITION_SCALE = 0.1  # Against the words' own: word order should start as a nuance.
+_POSITION_SCALE = 0.1  # Relative to the word vectors, so that word order counts little at first.
 
 _WEIGHT_RANGE = 0.6  # A wider one suits cosines better, and hides words from a classifier.
-_UNKNOWN_WEIGHT = 0.5  # A hashed vector matches itself, and is otherwise noise.
-_WEIGHT_GAIN = 5.0  # A word is in few steps, so its moves count more.
+_UNKNOWN_WEIGHT = 0.5  # A hashed vector helps only to match the same word, and is otherwise noise.
 _ENCODER_LENGTH = 0.33  # Against the bag's 1, so the encoder has a tenth of each cosine.
 
 
@@ -214,7 +211,7 @@ class Bag(nn.Module):
         self.project = nn.Identity() if size == words.size else nn.Linear(words.size, size, False)
 
     def forward(self, batch: WordBatch) -> Tensor:
-        weights = 1 + _WEIGHT_RANGE * (_WEIGHT_GAIN * self.logits[batch.ids]).tanh()
+        weights = 1 + _WEIGHT_RANGE * (GAIN * self.logits[batch.ids]).tanh()
         weights = weights * torch.where(batch.keys < 0, _UNKNOWN_WEIGHT, 1) * batch.mask
         summed: Tensor = self.project((weights[:, None] @ self.words(batch))[:, 0])
         return summed

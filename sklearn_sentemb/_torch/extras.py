@@ -5,8 +5,9 @@ from typing import Any
 
 from .._utils.errors import require
 
-# An OpenMP thread that waits for the others spins for milliseconds by default. On a busy machine
-# it so takes the core of the thread that it waits for, at each of a step's many operations.
+ONNX_OPSET = 20
+# By default, an OpenMP thread spins for milliseconds while it waits for the others. On a busy
+# machine, that takes the core away from the very thread that it is waiting for.
 _SHORT_SPINS = {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "2000"}
 
 

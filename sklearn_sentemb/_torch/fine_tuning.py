@@ -52,13 +52,7 @@ def _unit_scores(y: Any, n_rows: int, y_range: Any) -> Array:
 
 
 def make_objective(
-    estimator: Any,
-    encoder: Any,
-    size: int,
-    sentences: Any,
-    columns: Array,
-    y: Any,
-    rng: np.random.Generator,
+    estimator: Any, encoder: Any, sentences: Any, columns: Array, y: Any, rng: np.random.Generator
 ) -> Objective:
     """`columns` numbers the distinct texts of each row."""
     name, (n_rows, width) = estimator.objective, columns.shape
@@ -72,7 +66,8 @@ def make_objective(
         labels = read_labels(y, n_rows)
         targets = class_numbers(labels, classes := classes_of(labels))
         if name == "classification":
-            head = Head(size, len(classes), list(estimator.pair_features) if width == 2 else [])
+            features = list(estimator.pair_features) if width == 2 else []
+            head = Head(encoder.model.get_embedding_dimension(), len(classes), features)
             return Classification(encoder, sentences, columns, head, targets)
         if name == "contrastive":
             return Centroids(encoder, sentences, columns, targets)

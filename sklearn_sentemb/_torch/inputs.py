@@ -82,7 +82,7 @@ class Encoder(nn.Module):
 
 
 def private_copy(model: SentenceTransformer) -> SentenceTransformer:
-    """It shares the word pieces' rows, frozen: most of the weights, and few are in any step."""
+    """A copy that shares the embedding matrix, frozen: it is large, and a step uses few rows."""
     rows = model[0].auto_model.get_input_embeddings().weight
     with lock:
         return deepcopy(model, {id(rows): nn.Parameter(rows.data, requires_grad=False)})
@@ -100,7 +100,7 @@ def _preprocess(model: SentenceTransformer, texts: list[str], prompt: str, most:
         return dict(model.preprocess(texts, prompt or None, processing_kwargs=settings))
 
 
-class Prompted:
+class TokenizedTexts:
     """Texts as the model reads them: after its prompt, in windows of `max_length`."""
 
     def __init__(
@@ -108,18 +108,18 @@ class Prompted:
     ) -> None:
         self._model, self._max_length, self._device = model, settings["max_length"], device
         self.whole_texts, self._has_even_windows = texts, settings["even_windows"]
-        self._texts = [without_surrogates(self._enough_of(text)) for text in texts]
+        self._texts = [without_surrogates(self._start_of(text)) for text in texts]
         self._prompt = prompt_of(model, settings)
         self.counts = np.empty((len(texts), 3), np.int64)  # All tokens, the text's own, unknown.
         tokenizer = model.tokenizer
         n_special = tokenizer.num_special_tokens_to_add()
-        self.frame = Frame(model, self._prompt, device)
-        n_template = self.frame.n_template
+        self.template = Template(model, self._prompt, device)
+        n_added = self.template.n_added
         for rows in chunks(np.arange(len(texts)), 1024):
             with lock:
                 found = tokenizer([self._prompt + self._texts[i] for i in rows], verbose=False)
             self.counts[rows] = [
-                (len(ids) + n_template, len(ids) - n_special, ids.count(tokenizer.unk_token_id))
+                (len(ids) + n_added, len(ids) - n_special, ids.count(tokenizer.unk_token_id))
                 for ids in found["input_ids"]
             ]
         self.lengths: Array = np.minimum(self.counts[:, 0], self._max_length)
@@ -130,24 +130,24 @@ class Prompted:
         return np.arange(len(self._texts))  # Callers give each text once.
 
     def tokens_read(self) -> Array:
-        """Of each text. A very long one's are estimated from its start."""
+        """How many tokens of each text are read. For a very long text it is an estimate."""
         pairs = zip(self.whole_texts, self._texts, strict=True)
         ratios = [len(whole) / max(len(start), 1) for whole, start in pairs]
         return np.where(self.in_windows, self.counts[:, 0] * ratios, self.lengths)
 
     def ids_in_windows(self, row: int) -> list[Array]:
         text = without_surrogates(self.whole_texts[row])
-        return self.frame.windows(text, self._max_length, self._has_even_windows)
+        return self.template.windows(text, self._max_length, self._has_even_windows)
 
     def windows(self, rows: Array) -> Iterator[Windows]:
         found = [list(chain(*self.ids_in_windows(row))) for row in rows]
         owners = np.repeat(np.arange(len(rows)), list(map(len, found)))
         bodies = list(chain(*found))
         for some in inference_batches(sizes := np.array(list(map(len, bodies))), BATCH_TOKENS):
-            build = partial(self.frame.around, [bodies[window] for window in some])
+            build = partial(self.template.around, [bodies[window] for window in some])
             yield Windows(owners[some], sizes[some], build)
 
-    def _enough_of(self, text: str) -> str:
+    def _start_of(self, text: str) -> str:
         tokenizer = self._model.tokenizer
 
         def count(start: str) -> int:
@@ -186,8 +186,8 @@ def _shared_start(ids: list[int], others: list[int]) -> list[int]:
     return [one for one, _ in pairs]
 
 
-class Frame:
-    """What stands around a text's own tokens: special tokens, the prompt, and a chat template."""
+class Template:
+    """The tokens before and after a text's own: special tokens, the prompt, a chat template."""
 
     def __init__(self, model: SentenceTransformer, prompt: str, device: Any) -> None:
         self._tokenizer, self._prompt, self._device = model.tokenizer, prompt, device
@@ -198,20 +198,20 @@ class Frame:
         # A prompt's last space may belong to the text's first token.
         self._prompt_length = len(self._ids(prompt.rstrip()))
         self.before, self.after = ids[: own[0] + self._prompt_length], ids[own[-1] + 1 :]
-        self.n_template = 0  # The tokens that the model adds, beyond those of its tokenizer.
+        self.n_added = 0  # The tokens that the model adds, beyond those of its tokenizer.
         if self._example.get("modality") == "message":
             whole = self._example["input_ids"][0].tolist()
             other = _preprocess(model, ["the"], prompt, _NO_LIMIT)["input_ids"][0].tolist()
             self.before = _shared_start(whole, other)
             self.after = _shared_start(whole[::-1], other[::-1])[::-1]
-            self.n_template = len(whole) - len(ids)
+            self.n_added = len(whole) - len(ids)
 
     def _ids(self, text: str) -> list[int]:
         with lock:
             return list(self._tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])
 
     def windows(self, text: str, max_length: int, are_even: bool) -> list[Array]:
-        """A text's ids in full windows, and the rest in a last one: matrices of equal rows."""
+        """A text's ids as a matrix of its full windows, and another for a shorter last window."""
         ids = np.array(self._ids(self._prompt + text)[self._prompt_length :])
         room = max_length - len(self.before) - len(self.after)
         if room < 1:
@@ -222,7 +222,7 @@ class Frame:
         return [part for part in (full.reshape(-1, room), rest[None]) if part.size]
 
     def around(self, bodies: Iterable[Array]) -> Features:
-        """Put each row of ids in the frame. Padding is masked, so any id serves."""
+        """Put each row of ids into the template. Padding is masked, so any id serves."""
         rows = [torch.tensor([*self.before, *body.tolist(), *self.after]) for body in bodies]
         ids = pad_sequence(rows, batch_first=True).to(self._device)
         mask = pad_sequence(list(map(torch.ones_like, rows)), batch_first=True).to(self._device)

@@ -16,16 +16,14 @@ from .runtime import Sentences, bucketed, chunks, encode, encode_all
 _MANY_CLASSES = 10
 _WEIGHT_BESIDE_PAIRS = 0.2  # Of the centres' loss.
 _GROUP_ROWS = 4  # Padding costs a transformer more than small groups do.
-
-SCALE = 20.0
-
-MARGIN = 1.0
+SCALE = 20.0  # From cosines to logits.
+MARGIN = 1.0  # Of the triplet loss.
 
 
 class Objective(nn.Module):
     """Examples are rows of `columns`, which number sentences. `forward(rows)` is their loss."""
 
-    head_rate = 1.0  # The learning rate of what is not the encoder's, as a multiple of that one's.
+    head_rate = 1.0  # The head's learning rate, as a multiple of the encoder's.
 
     def __init__(self, encoder: nn.Module, sentences: Sentences, columns: Array) -> None:
         super().__init__()
@@ -121,7 +119,7 @@ class AttentiveClassification(Classification):
 
 
 class CosineHead(nn.Module):
-    """Its classes start at their mean vectors, less the overall mean, so it is right at once."""
+    """Each class starts at its centred mean vector, so the head is useful before training."""
 
     def __init__(self, vectors: Tensor, targets: Array) -> None:
         super().__init__()

@@ -21,12 +21,12 @@ from .._utils.arrays import Array
 from .._utils.cache import cache_key, kept_bytes
 from .._utils.errors import NeedsSetting
 from .._utils.hub import assets_folder
-from .inputs import Encoder, Features, Prompted, Settings, private_copy, torch_runner
+from .extras import ONNX_OPSET
+from .inputs import Encoder, Features, Settings, TokenizedTexts, private_copy, torch_runner
 
 _MOST_BYTES = 2**31  # Of an ONNX file.
 _CHECKED_LENGTH = 512
 _EXPORTING = "torch", "transformers", "sentence-transformers", "onnxscript"
-_OPSET = 20  # That of the nodes which `to_onnx` puts around it.
 
 
 class ExportError(NeedsSetting):
@@ -59,10 +59,10 @@ class _Exported(nn.Module):
         self.encoder.model[0].auto_model.set_attn_implementation("eager")
         for module in self.encoder.model:  # Its own version branches on the mask's values.
             vars(module)["_exclude_prompt_from_mask"] = lambda mask, n: mask * (mask.cumsum(1) > n)
-        self._constants = {k: v for k, v in example.items() if not torch.is_tensor(v)}
+        self.constants = {k: v for k, v in example.items() if not torch.is_tensor(v)}
 
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
-        vectors: Tensor = self.encoder(self._constants | {"input_ids": ids, "attention_mask": mask})
+        vectors: Tensor = self.encoder(self.constants | {"input_ids": ids, "attention_mask": mask})
         return vectors
 
 
@@ -94,7 +94,7 @@ def _example(
     """With the estimator's prompt, whose length some models' pooling depends on."""
     texts = [" ".join(map(str, range(n_words)))] * n_texts
     settings = settings | {"max_length": min(settings["max_length"], _CHECKED_LENGTH)}
-    return Prompted(model, texts, settings, "cpu").take(np.arange(n_texts))
+    return TokenizedTexts(model, texts, settings, "cpu").take(np.arange(n_texts))
 
 
 def _export(module: _Exported, example: Features) -> bytes:
@@ -111,7 +111,7 @@ def _export(module: _Exported, example: Features) -> bytes:
                 input_names=["ids", "mask"],
                 output_names=["vectors"],
                 dynamic_shapes=(sizes, sizes),
-                opset_version=_OPSET,
+                opset_version=ONNX_OPSET,
                 optimize=False,  # That would fold the weights into the graph.
                 verbose=False,
             )
@@ -142,7 +142,7 @@ def exported(model: SentenceTransformer, settings: Settings) -> Any:
     key = cache_key(
         [importlib.metadata.version(name) for name in _EXPORTING],
         sorted((name, str(value)) for name, value in config.items() if not name.startswith("_")),
-        [_OPSET, repr(module), repr(module._constants), model.truncate_dim],
+        [ONNX_OPSET, repr(module), repr(module.constants), model.truncate_dim],
     )
     try:
         graph = onnx.load_from_string(

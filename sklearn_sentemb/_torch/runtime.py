@@ -24,13 +24,12 @@ lock = ForkSafeLock()
 
 _BATCHES_SORTED = 30
 _FEWEST_ROWS = 64
-_BATCHES_KEPT = 4  # Of windows. The activations of further ones are computed again, not kept.
+_BATCHES_KEPT = 4  # Further batches of windows use gradient checkpointing.
 
 
-@cache
-def log_once(message: str) -> None:
-    """Logged, so that it shows by default but fails no program that makes warnings errors."""
-    logging.getLogger("sklearn_sentemb").warning(message)
+# Logged notes show by default, but fail no program that turns warnings into errors.
+log = logging.getLogger("sklearn_sentemb").warning
+log_once = cache(log)
 
 
 def _fault_of(device: str | torch.device) -> str | None:
@@ -87,7 +86,7 @@ def running(device: str, n_jobs: int | None) -> Iterator[torch.device]:
 
 @contextmanager
 def seeded(rng: np.random.Generator, device: torch.device) -> Iterator[None]:
-    """Borrow PyTorch's generator. There is one in a process, so other threads wait meanwhile."""
+    """Seed PyTorch's generator for a block. A process has only one, so other threads wait."""
     seed, accelerated = int(rng.integers(2**63)), device.type != "cpu"
     devices = []
     if accelerated:
@@ -103,7 +102,7 @@ def seeded(rng: np.random.Generator, device: torch.device) -> Iterator[None]:
 
 
 def count_weights(build: Callable[[], nn.Module]) -> int:
-    """Without allocating them."""
+    """The number of a module's weights, without allocating them."""
     with torch.device("meta"):
         return sum(weights.numel() for weights in build().parameters())
 
@@ -149,7 +148,7 @@ class Sentences(Protocol):
 
 
 def chunks(rows: Array, size: int) -> list[Array]:
-    """Split evenly, so that the last chunk is no stub."""
+    """Split into chunks of about equal size, and at most `size`."""
     return np.array_split(rows, math.ceil(len(rows) / size)) if len(rows) else []
 
 
@@ -166,8 +165,12 @@ def by_length(
     """Apply a function of positions to a few groups of similar length; restore the order."""
     order = np.argsort(lengths, kind="stable")
     n_groups = min(max(len(order) // fewest, 1), 4)
-    result = torch.cat([function(group) for group in np.array_split(order, n_groups)])
-    return result[torch.as_tensor(np.argsort(order), device=result.device)]
+    return _unsorted([function(group) for group in np.array_split(order, n_groups)], order)
+
+
+def _unsorted(parts: list[Tensor], order: Array) -> Tensor:
+    """Concatenate results that were computed in `order`, and undo that permutation."""
+    return torch.cat(parts)[torch.as_tensor(np.argsort(order), device=parts[0].device)]
 
 
 def encode(
@@ -176,17 +179,12 @@ def encode(
     """Some texts' vectors. A long text has the mean of its windows', weighted by their sizes."""
     is_long = sentences.in_windows[rows]
     short, parts = rows[~is_long], []
-
-    def at_once(group: Array) -> Tensor:
-        vectors: Tensor = encoder(sentences.take(short[group]))
-        return vectors
-
     if len(short):
-        parts.append(by_length(at_once, sentences.lengths[short], fewest))
+        lengths = sentences.lengths[short]
+        parts.append(by_length(lambda some: encoder(sentences.take(short[some])), lengths, fewest))
     if is_long.any():
         parts.append(_mean_of_windows(encoder, list(sentences.windows(rows[is_long]))))
-    order = np.argsort(is_long, kind="stable")
-    return torch.cat(parts)[torch.as_tensor(np.argsort(order), device=parts[0].device)]
+    return _unsorted(parts, np.argsort(is_long, kind="stable"))
 
 
 def _mean_of_windows(encoder: nn.Module, batches: list[Windows]) -> Tensor:
@@ -227,5 +225,5 @@ def encode_all(encoder: nn.Module, sentences: Sentences, rows: Array) -> Tensor:
     batches = list(inference_batches(sentences.lengths[rows], most_tokens=2**10))
     if not batches:
         return torch.empty(0)
-    vectors = torch.cat([encode(encoder, sentences, rows[batch], len(batch)) for batch in batches])
-    return vectors[torch.as_tensor(np.argsort(np.concatenate(batches)), device=vectors.device)]
+    parts = [encode(encoder, sentences, rows[batch], len(batch)) for batch in batches]
+    return _unsorted(parts, np.concatenate(batches))

@@ -1,6 +1,5 @@
 """The one training loop: AdamW with warm-up and linear decay, clipping and early stopping."""
 
-import logging
 import math
 import time
 from collections import defaultdict
@@ -17,7 +16,7 @@ from .._base.held_out import should_stop
 from .._utils.arrays import Array
 from .._utils.errors import LARGEST_WEIGHT, diverged, in_words
 from .objectives import Objective
-from .runtime import seeded
+from .runtime import log, seeded
 
 _WARM_UP = 0.1
 _WEIGHT_DECAY = 0.01
@@ -60,13 +59,6 @@ def _rate_share(step: int, n_steps: int) -> float:
     rise = (step + 1) / (_WARM_UP * n_steps)
     fall = (1 - step / n_steps) / (1 - _WARM_UP)
     return min(rise, fall, 1)
-
-
-def _announce(seconds: float) -> None:
-    """Logged, so that it shows by default but fails no program that makes warnings errors."""
-    if seconds > _SILENT_SECONDS:
-        message = "sklearn_sentemb expects to train for about %s."
-        logging.getLogger("sklearn_sentemb").warning(message, in_words(seconds))
 
 
 @torch.no_grad()
@@ -122,7 +114,9 @@ def train(
                 step += 1
                 bar.update()
                 if step == _STEPS_TIMED and not schedule.verbose:
-                    _announce((time.perf_counter() - start) / step * n_steps)
+                    seconds = (time.perf_counter() - start) / step * n_steps
+                    if seconds > _SILENT_SECONDS:
+                        log(f"sklearn_sentemb expects to train for about {in_words(seconds)}.")
             history.losses.append(float(np.mean(losses)))
             bar.set_postfix(loss=history.losses[-1])
             model.eval()

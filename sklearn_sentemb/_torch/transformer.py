@@ -21,9 +21,9 @@ from .._utils.threads import thread_map
 from . import checkpoints
 from .inputs import (
     Features,
-    Frame,
-    Prompted,
     Settings,
+    Template,
+    TokenizedTexts,
     choose_max_length,
     private_copy,
     prompt_of,
@@ -112,7 +112,7 @@ class Transformer:
     def embed(
         self, texts: list[str], device: torch.device, cache: Path | None, verbose: bool
     ) -> Array:
-        """For each distinct text, a record of its "vector" and of `Prompted`'s token "counts"."""
+        """For each distinct text, a record of its "vector" and its token "counts"."""
         record = np.dtype([("vector", "<f4", (self.settings["width"],)), ("counts", "<i8", (3,))])
         with tqdm(total=len(texts), desc="encoding", unit="text", disable=not verbose) as bar:
             embed = partial(self._embed, record=record, device=device, bar=bar)
@@ -125,18 +125,18 @@ class Transformer:
 
     def _embed(self, texts: list[str], record: np.dtype, device: torch.device, bar: Any) -> Array:
         runner, model = self._runner(device), checkpoints.load(self.checkpoint)
-        prompted = Prompted(model, texts, self.settings, runner.device)
+        tokenized = TokenizedTexts(model, texts, self.settings, runner.device)
         records = np.zeros(len(texts), record)
-        records["counts"] = prompted.counts
+        records["counts"] = tokenized.counts
         scale = 1 if runner.device.type == "cpu" else _GPU_BATCH_SCALE
         # Without special tokens, as in GPT-2, an empty text has no state to pool: it gets zeros.
-        at_once = ~prompted.in_windows & (prompted.lengths > 0)
-        for rows, vectors in runner.map(prompted.equal_batches(at_once, scale)):
+        at_once = ~tokenized.in_windows & (tokenized.lengths > 0)
+        for rows, vectors in runner.map(tokenized.equal_batches(at_once, scale)):
             records["vector"][rows] = vectors
             bar.update(len(rows))
-        for row in np.flatnonzero(prompted.in_windows).tolist():
-            frame, windows = prompted.frame, prompted.ids_in_windows(row)
-            batches = ((ids.shape[1], batch) for ids in windows for batch in frame.batches(ids))
+        for row in np.flatnonzero(tokenized.in_windows).tolist():
+            template, windows = tokenized.template, tokenized.ids_in_windows(row)
+            batches = ((ids.shape[1], batch) for ids in windows for batch in template.batches(ids))
             total = sum(
                 n_tokens * vectors.sum(axis=0, dtype=float)
                 for n_tokens, vectors in runner.map(batches)
@@ -149,7 +149,7 @@ class Transformer:
         """The vector of each id alone between the special tokens."""
         runner = self._runner(device)
         rows = np.empty((len(ids), self.settings["width"]), np.float32)
-        batches = Frame(self.model(), "", runner.device).batches(ids[:, None])
+        batches = Template(self.model(), "", runner.device).batches(ids[:, None])
         with tqdm(
             total=len(ids), desc="encoding the vocabulary", unit="token", disable=not verbose
         ) as bar:
@@ -174,8 +174,8 @@ class Transformer:
         from .onnx import exported
 
         with lock:
-            frame = Frame(model := self.model(), prompt_of(model, self.settings), "cpu")
-            return exported(model, self.settings), frame.before, frame.after
+            template = Template(model := self.model(), prompt_of(model, self.settings), "cpu")
+            return exported(model, self.settings), template.before, template.after
 
     def input_rows(self) -> Array:
         """Each token's row in the model's first layer."""

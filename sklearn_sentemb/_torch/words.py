@@ -20,7 +20,7 @@ PADDING, UNKNOWN, BOUNDARY = range(3)
 N_SPECIAL = 3
 NO_TOKEN = -1  # The key of padding.
 SPREAD = 0.5  # The standard deviation of the values that encoders read.
-# Adam moves every weight equally far in a step. A word is in few steps, so its moves count more.
+# A word occurs in few steps, so its weights are scaled up, which acts as a higher learning rate.
 GAIN = 5.0
 _SAMPLE = 2**14
 

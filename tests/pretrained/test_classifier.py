@@ -66,8 +66,8 @@ def test_training_reads_the_end_of_a_long_text(n_rows):
 def test_training_sees_the_vectors_that_prediction_gives(prompt):
     texts = [" ".join(TEXTS[:count]) for count in (0, 1, 500, 2, 7, 1)]
     model = SentenceBERTEmbedder(tiny_bert(), backend="torch", max_length=12, prompt=prompt)
-    transformer = model.fit(texts)._transformer
-    sentences = inputs.Prompted(transformer.model(), texts, transformer.settings, "cpu")
+    transformer = model.fit(texts).plain_model()
+    sentences = inputs.TokenizedTexts(transformer.model(), texts, transformer.settings, "cpu")
     found = runtime.encode_all(inputs.Encoder(transformer.model()), sentences, np.arange(6))
     assert_allclose(found, model.transform(texts), atol=1e-5)
 
