@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from .._features.terms import FeatureBatch, Featurizer, unigram_hashes
+from .._features.hashes import unigram_hashes
+from .._features.terms import FeatureBatch, Featurizer
 from .._text.lookups.words import WordLookup
 from .._text.tokenizer import Segmenter
 from .._text.vocabulary import Vocabulary, VocabularyBuilder
@@ -139,7 +140,7 @@ class Ensemble:
             raise AttributeError("word_vectors_ has only words that two texts share: here, none.")
         match = featurizer.lookup.prepare([[word] for word in words.words()], tokenizer)()
         of_features = deep.vectors(batch := featurizer.read([match]))
-        vectors = batch.spellings() @ of_features
+        vectors = batch.char_ngram_counts() @ of_features
         if len(batch.bags.ngrams):  # Unless `ngram_range` leaves single words out.
             vectors += of_features[batch.bags.ngrams]
         return wrap(Table(WordLookup(words, "none"), Rows(vectors), None, tokenizer))

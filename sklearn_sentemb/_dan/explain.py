@@ -94,7 +94,7 @@ def _shares(batch: FeatureBatch, match: Match, featurizer: Featurizer) -> sparse
     features, shape = np.repeat(batch.bags.ngrams, lengths), (n_tokens, len(batch.rows))
     parts = sparse.csr_array((np.ones(len(tokens)), (tokens, features)), shape)
     if len(batch.bags.words):
-        parts = parts + batch.spellings()[batch.bags.words]
+        parts = parts + batch.char_ngram_counts()[batch.bags.words]
     return parts @ sparse.diags_array(1 / parts.sum(axis=0))
 
 

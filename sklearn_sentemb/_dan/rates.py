@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import logit
 
-from .._features.terms import HashIndex
+from .._features.hashes import HashIndex
 from .._utils.arrays import Array, State
 from .._utils.threads import cached_property
 from .branch import CLASSES, Targets, Task, damaged

@@ -4,7 +4,8 @@ from typing import Self
 
 import numpy as np
 
-from .._features.terms import HashLookup, hash_sums, ngram_hashes
+from .._features.hashes import hash_sums, ngram_hashes
+from .._features.terms import HashLookup
 from .._kernels.ngrams import ABSENT
 from .._kernels.scoring import N_UNKNOWN, Features, Scratch, WordCache, score_tokens
 from .._kernels.simd import aligned_zeros

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._features.terms import WORD_GROUP, HashIndex
+from .._features.hashes import HashIndex
+from .._features.terms import WORD_GROUP
 from .._kernels.ngrams import AMOUNTS
 from .._kernels.simd import pad
 from .._text.vocabulary import VocabularyBuilder

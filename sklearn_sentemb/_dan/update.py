@@ -4,7 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from .._features.terms import FeatureBatch, text_hashes
+from .._features.hashes import text_hashes
+from .._features.terms import FeatureBatch
 from .._kernels.ngrams import ABSENT
 from .._utils.arrays import Array, Undo
 from .._utils.errors import check_memory

@@ -14,6 +14,7 @@ from .._utils.errors import warn
 from ..exceptions import ColumnWarning
 from .cells import COLLECTIONS, as_objects, distinct, is_empty, spelling, typed_numbers, values_of
 from .dates import DateFormat, DurationFormat
+from .hashes import string_hashes
 from .kinds import (
     CATEGORY,
     DATE,
@@ -28,7 +29,6 @@ from .kinds import (
 )
 from .numbers import NumberFormat
 from .scales import Scale
-from .terms import string_hashes
 
 AMOUNT = "amount"  # The feature whose value is a number itself.
 
@@ -194,12 +194,13 @@ class Column:
         numbers, (codes, names) = self._read(values_of(series))
         self._check_numbers(numbers[watched], codes[watched], names)
         numbers = numbers[is_number := np.isfinite(numbers)]
-        marks = self.scale.places(numbers)
+        bins = self.scale.bins(numbers)
         if self.kind == DATE:
             months = numbers.astype("datetime64[s]").astype("datetime64[M]").astype(int)
             times = np.array([months, numbers // 86_400, numbers // 3600], int)
-            marks += len(self.scale.marks) * np.ravel_multi_index(tuple(times), _CALENDAR, "wrap")
-        codes[is_number] = marks
+            calendar = np.ravel_multi_index(tuple(times), _CALENDAR, "wrap")
+            bins += len(self.scale.bin_centres) * calendar
+        codes[is_number] = bins
         return Cells(codes, names)
 
     def _categories(self, values: Array) -> Cells:
@@ -272,11 +273,11 @@ class Column:
         if code < 0:
             words = (name := names[~code]).split()
             return [f"={name}", *(f"word {word}" for word in words if len(words) > 1)], 0
-        time, mark = divmod(code, len(self.scale.marks))
-        rank = float(self.scale.ranks[mark])
+        time, place = divmod(code, len(self.scale.bin_centres))
+        rank = float(self.scale.ranks[place])
         bins = [f"{int(rank * 2**n)} of {2**n}" for n in range(1, _LEVELS + 1)]
-        features = [AMOUNT, f"mark {mark}", *bins]
+        features = [AMOUNT, f"mark {place}", *bins]  # Stored models hold these names' hashes.
         if self.kind == DATE:
             month, weekday, hour = np.unravel_index(time, _CALENDAR)
             features += [f"month {month}", f"weekday {weekday}", f"hour {hour}"]
-        return features, float(self.scale.amounts[mark])
+        return features, float(self.scale.amounts[place])

@@ -1,7 +1,7 @@
 """A frame of several columns as one bag of features for each row.
 
-Each column has features of its own. A cell that is no text counts as one word, which is spelled
-with its features.
+Each column has features of its own. A cell that is no text counts as one word, and its features
+take the place of that word's character n-grams.
 """
 
 from collections import Counter
@@ -18,8 +18,9 @@ from .._text.tokens import Corpus, Tokens
 from .._utils.arrays import Array, State, offsets_of, read_only
 from .cells import as_objects, spelling
 from .columns import AMOUNT, Cells, Column, Rows
+from .hashes import HashIndex, string_hashes, text_hashes
 from .kinds import CATEGORY, DATE, ID, NUMBER, TEXT
-from .terms import NO_ROWS, FeatureBatch, HashIndex, string_hashes, text_hashes
+from .terms import NO_ROWS, FeatureBatch
 
 # Of a row's squared length, in which its longest text has 1.
 _SHARES = {CATEGORY: 0.3, NUMBER: 0.04, DATE: 0.15}
@@ -183,7 +184,7 @@ def _cell_batch(column: Column, cells: Cells, no_ngrams: Corpus, offsets: Array)
     codes, words = np.unique(cells.codes, return_inverse=True)
     found = [column.features(code, cells.names) for code in codes.tolist()]
     hashes, features = string_hashes([name for names, _ in found for name in names]), HashIndex()
-    spellings = features.add(hashes), offsets_of(len(names) for names, _ in found)
+    char_ngrams = features.add(hashes), offsets_of(len(names) for names, _ in found)
     places = np.full((features.size, 2), ABSENT, np.int32)
     weighting = Weighting(
         np.where(features.hashes == string_hashes([AMOUNT]), AMOUNTS, 1).astype(np.int32),
@@ -191,8 +192,8 @@ def _cell_batch(column: Column, cells: Cells, no_ngrams: Corpus, offsets: Array)
         np.array([amount * _AMOUNT_SHARE**0.5 for _, amount in found], np.float32),
     )
     # Cells of one name, such as "Red" and "red", must be one word for their rows to be copies.
-    _, firsts, alike = np.unique(text_hashes(*spellings), return_index=True, return_inverse=True)
-    bags = Bags(*no_ngrams, firsts[alike].astype(np.int32)[words], offsets, *spellings, places)
+    _, firsts, alike = np.unique(text_hashes(*char_ngrams), return_index=True, return_inverse=True)
+    bags = Bags(*no_ngrams, firsts[alike].astype(np.int32)[words], offsets, *char_ngrams, places)
     return FeatureBatch(bags, features.hashes, Tokens.listed([[]]), NO_ROWS, weighting)
 
 
@@ -216,10 +217,10 @@ def _interleaved(corpora: list[Corpus], firsts: list[int]) -> Corpus:
 
 def join(batches: list[FeatureBatch]) -> FeatureBatch:
     """The features of the same rows' columns, numbered on from one column to the next."""
-    starts, spellings, places, groups = [_Part()], [], [], []
+    starts, char_ngrams, places, groups = [_Part()], [], [], []
     for batch in batches:
         start, bags, weighting = starts[-1], batch.bags, batch.weighting
-        spellings.append(Corpus(bags.spellings + start.feature, bags.spelling_offsets))
+        char_ngrams.append(Corpus(bags.char_ngrams + start.feature, bags.char_offsets))
         places.append(bags.places.copy())
         places[-1][batch.table_rows != ABSENT, PRETRAINED] += start.vector
         groups.append(
@@ -231,7 +232,7 @@ def join(batches: list[FeatureBatch]) -> FeatureBatch:
     bags = Bags(
         *_interleaved([one.ngram_ids for one in batches], features),
         *_interleaved([one.word_ids for one in batches], words),
-        *Corpus.concatenate(spellings),
+        *Corpus.concatenate(char_ngrams),
         np.concatenate(places),
     )
     weighting = Weighting(

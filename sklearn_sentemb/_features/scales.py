@@ -1,4 +1,4 @@
-"""The distribution of a column's numbers, without any single one of them."""
+"""The distribution of a column's numbers, as bins that reveal no single value."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,12 +9,12 @@ import numpy as np
 from .._utils.arrays import Array
 
 _QUANTILES, _EVEN_STEPS = 64, 128
-_POOLED = 5  # A mark is a value of so many rows, a mean of so many, or a point of a grid.
+_POOLED = 5  # A bin's centre is a value or a mean of at least so many rows, or a grid point.
 _LARGEST = 1e150  # Its square is still a float.
 
 
-def _nearest(marks: Array, numbers: Array) -> Array:
-    return np.searchsorted((marks[1:] + marks[:-1]) / 2, numbers)
+def _nearest(bin_centres: Array, numbers: Array) -> Array:
+    return np.searchsorted((bin_centres[1:] + bin_centres[:-1]) / 2, numbers)
 
 
 def _grid(values: Array) -> Array:
@@ -29,11 +29,11 @@ def _grid(values: Array) -> Array:
 
 @dataclass(frozen=True)
 class Scale:
-    """A number counts as the nearest of `marks`, which span the training values."""
+    """A number falls into the bin with the nearest centre. The bins span the training values."""
 
-    marks: Array = field(default_factory=lambda: np.zeros(1))
+    bin_centres: Array = field(default_factory=lambda: np.zeros(1))
     ranks: Array = field(default_factory=lambda: np.zeros(1))  # The share of the values below each.
-    amounts: Array = field(default_factory=lambda: np.zeros(1))  # The marks, standardised.
+    amounts: Array = field(default_factory=lambda: np.zeros(1))  # The centres, standardised.
 
     @classmethod
     def of(cls, numbers: Array) -> Self:
@@ -42,38 +42,38 @@ class Scale:
         frequent = values[counts >= max(_POOLED, len(numbers) / 1000)]
         n_pools = min(_QUANTILES, len(numbers) // _POOLED)
         means = [pool.mean() for pool in np.array_split(numbers, n_pools)] if n_pools else []
-        marks = np.union1d(frequent, np.setdiff1d(np.r_[means, _grid(values)], values))
-        if not len(marks):  # The values differ only in a float's last digits.
-            marks = np.nextafter(values[-1:], np.inf)
-        used, sizes = np.unique(_nearest(marks, numbers), return_counts=True)
+        bin_centres = np.union1d(frequent, np.setdiff1d(np.r_[means, _grid(values)], values))
+        if not len(bin_centres):  # The values differ only in a float's last digits.
+            bin_centres = np.nextafter(values[-1:], np.inf)
+        used, sizes = np.unique(_nearest(bin_centres, numbers), return_counts=True)
         ranks = (2 * sizes.cumsum() - sizes) / (2 * len(numbers) + 1)
-        marks = marks[used]
+        bin_centres = bin_centres[used]
         # The mean of the numbers themselves would give away a value that is alone.
-        amounts = marks - marks @ (sizes / len(numbers))
-        return cls(marks, ranks, amounts / (amounts.repeat(sizes).std() or 1))
+        amounts = bin_centres - bin_centres @ (sizes / len(numbers))
+        return cls(bin_centres, ranks, amounts / (amounts.repeat(sizes).std() or 1))
 
-    def places(self, numbers: Array) -> Array:
-        return _nearest(self.marks, numbers)
+    def bins(self, numbers: Array) -> Array:
+        return _nearest(self.bin_centres, numbers)
 
     @cached_property
     def _usual_range(self) -> tuple[float, float]:
         """That of all but the lowest and the highest hundredth."""
-        low, high = self.marks.take(self.ranks.searchsorted([0.01, 0.99]), mode="clip")
+        low, high = self.bin_centres.take(self.ranks.searchsorted([0.01, 0.99]), mode="clip")
         return low, high
 
     def count_far(self, numbers: Array, least_span: float = 0) -> int:
         """How many are far from the usual range. It is 0 if a long tail would explain them."""
         low, high = self._usual_range
+        first, last = self.bin_centres[0], self.bin_centres[-1]
         span = max(high - low, least_span) or abs(high) or 1
         # Amounts in too large a unit stay within a span of the range, but come close to zero.
         is_tiny = (numbers > 0) & (numbers < low / 4)
         is_far = (numbers < low - span) | (numbers > high + span) | is_tiny
         # So does a 0 or a -1 that a program has put in place of missing amounts.
-        is_filler = ((numbers == 0) | (numbers == -1)) & (numbers < self.marks[0] - span / 100)
+        is_filler = ((numbers == 0) | (numbers == -1)) & (numbers < first - span / 100)
         n_far = np.count_nonzero(is_far | is_filler)
         if n_far <= len(numbers) / 10:
             return 0
-        first, last = self.marks[0], self.marks[-1]
         reach = 10 * max(last - first, span)
         is_extreme = numbers.min() < first - reach or numbers.max() > last + reach
         return int(n_far) if n_far >= 5 or is_extreme else 0

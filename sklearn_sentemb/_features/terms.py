@@ -1,9 +1,9 @@
 """From texts to terms: n-grams of words and of characters, known only by their hashes.
 
-So a stored model spells out no text.
+A stored model therefore contains no text.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple, Self
@@ -20,10 +20,7 @@ from .._kernels.ngrams import (
     Weighting,
     add_counts,
     add_pretrained,
-    hash_ngrams,
-    hash_texts,
     measure,
-    number_hashes,
     renumber,
     weigh,
 )
@@ -31,16 +28,25 @@ from .._text.containers import Text, Texts, batches
 from .._text.lookups.base import Lookup, Match
 from .._text.lookups.words import WordLookup
 from .._text.tokenizer import Batch, Segmenter, tokenize
-from .._text.tokens import Corpus, CorpusBuilder, Tokens, pack
+from .._text.tokens import Corpus, CorpusBuilder, Tokens
 from .._text.vocabulary import Vocabulary, VocabularyBuilder
-from .._utils.arrays import Array, State, Undo, offsets_of, places_in, read_only, with_room
+from .._utils.arrays import Array, State, Undo, offsets_of, read_only, with_room
 from .._utils.params import NONE, Rule, integer, sequence
 from .._utils.threads import cached_property
 from .._vectors.rows import Rows
 from .._vectors.table import Table, TokenVectors
 from .._vectors.word_vectors import WordVectors, table_of
-
-Range = tuple[int, int]  # The shortest and the longest n-gram.
+from .hashes import (
+    WORDS_AT_ONCE,
+    HashIndex,
+    Range,
+    char_ngram_hashes,
+    continued_ngram_hashes,
+    hash_sums,
+    ngram_hashes,
+    text_hashes,
+    unigram_hashes,
+)
 
 _RANGE = Rule(
     "a pair (shortest, longest) with 1 <= shortest <= longest <= 10",
@@ -49,72 +55,8 @@ _RANGE = Rule(
 NGRAM_RULES = {"ngram_range": _RANGE, "char_ngram_range": NONE | _RANGE}
 
 NO_ROWS = read_only(np.empty((0, 0)), np.float32)
-_WORDS_AT_ONCE = 2**14
 WORD_GROUP, _CHARACTER_GROUP = 1, 2  # In a `Weighting`.
 _SHARES = 0, 0.5, 0.5  # Of amounts, word n-grams and character n-grams, in a row's squared length.
-
-
-def ngram_hashes(corpus: Corpus, ngram_range: Range) -> Corpus:
-    """The hashes of each text's n-grams of ids, by their start and then their length."""
-    shortest, longest = ngram_range
-    hashes = np.empty(len(corpus.ids) * (longest - shortest + 1), np.uint64)
-    offsets, ids = np.zeros(corpus.n_texts + 1, np.int64), corpus.ids.view(np.uint32)
-    hash_ngrams(read_only(ids, np.uint32), corpus.offsets, shortest, longest, hashes, offsets)
-    return Corpus(hashes[: offsets[-1]], offsets)
-
-
-def continued_ngram_hashes(
-    carried: Array, corpus: Corpus, ngram_range: Range
-) -> tuple[Corpus, int, Array]:
-    """The same for a stretch of one long text, after the ids that the last stretch carried over.
-
-    Also return how many of the hashes are final, and the ids to carry on. The n-grams that start
-    in those come again with the next stretch.
-    """
-    ids, is_open = np.append(carried, corpus.ids), corpus.n_texts == 0
-    carried = ids[max(len(ids) - ngram_range[1] + 1, 0) :] if is_open else ids[:0]
-    hashes, again = (
-        ngram_hashes(Corpus(one, np.array([0, len(one)])), ngram_range) for one in (ids, carried)
-    )
-    n_final = len(hashes.ids) - len(again.ids)
-    return Corpus(hashes.ids, hashes.offsets[: len(corpus.offsets)]), n_final, carried
-
-
-def unigram_hashes(ids: Array) -> Array:
-    return ngram_hashes(Corpus(ids, np.array([0, len(ids)])), (1, 1)).ids
-
-
-def char_ngram_hashes(words: Tokens, ngram_range: Range) -> Corpus:
-    """The hashes of each word's n-grams of characters, with a space at either end of the word.
-
-    A word of one character has none: they would only repeat it.
-    """
-    starts, ends = words.spans.T
-    widths = np.where(ends - starts > 1, ends - starts + 2, 0)
-    bounds = offsets_of(widths)
-    chars = words.folded.take(places_in(starts - 1, bounds), mode="clip")
-    chars[bounds[:-1][widths > 0]] = chars[bounds[1:][widths > 0] - 1] = ord(" ")
-    return ngram_hashes(Corpus(chars, bounds), ngram_range)
-
-
-def text_hashes(ids: Array, offsets: Array) -> Array:
-    """One hash for all the ids of each text."""
-    hashes = np.empty(len(offsets) - 1, np.uint64)
-    hash_texts(read_only(ids, np.int32), offsets, hashes)
-    return hashes
-
-
-def hash_sums(hashes: Corpus) -> Array:
-    """One hash for all the hashes of each text, in any order."""
-    return np.diff(np.append(np.uint64(0), hashes.ids.cumsum())[hashes.offsets])
-
-
-def string_hashes(strings: Sequence[str]) -> Array:
-    hashes = np.empty(len(strings), np.uint64)
-    for start in range(0, len(strings), _WORDS_AT_ONCE):
-        chars, bounds = pack(strings[start : start + _WORDS_AT_ONCE])
-        hashes[start : start + _WORDS_AT_ONCE] = text_hashes(chars.view(np.int32), bounds)
-    return hashes
 
 
 def number_words(texts: Texts, tokenizer: Segmenter) -> tuple[Corpus, Tokens]:
@@ -128,52 +70,6 @@ def number_words(texts: Texts, tokenizer: Segmenter) -> tuple[Corpus, Tokens]:
 def are_words(tokens: list[str]) -> Array:
     """Whether each is more than a punctuation mark."""
     return np.array([len(one) > 1 or not (one and category(one)[0] == "P") for one in tokens], bool)
-
-
-class HashIndex:
-    """Numbers hashes in the order of their first appearance."""
-
-    def __init__(self, hashes: Array | None = None) -> None:
-        self.size = 0
-        self._keys, self._slots = np.empty(0, np.uint64), np.full(1, ABSENT, np.int32)
-        if hashes is not None:
-            self.add(hashes)
-
-    @property
-    def hashes(self) -> Array:
-        return self._keys[: self.size]
-
-    @property
-    def arrays(self) -> tuple[Array, Array]:
-        """The slots and the keys, for a kernel."""
-        return self._slots, self._keys
-
-    def find(self, hashes: Array) -> Array:
-        """Each hash's number, or ABSENT."""
-        return self._number(hashes, admits_new=False)
-
-    def add(self, hashes: Array) -> Array:
-        """Return the hashes' numbers."""
-        if self.size + len(hashes) > len(self._keys):
-            self._rebuild(self.size, room=self.size + len(hashes))
-        return self._number(hashes, admits_new=True)
-
-    def truncate(self, size: int) -> None:
-        """Forget all but the first hashes."""
-        self._rebuild(size, room=size)
-
-    def _number(self, hashes: Array, admits_new: bool) -> Array:
-        numbers, hashes = np.empty(len(hashes), np.int32), read_only(hashes, np.uint64)
-        self.size = number_hashes(self._slots, self._keys, self.size, hashes, admits_new, numbers)
-        return numbers
-
-    def _rebuild(self, size: int, room: int) -> None:
-        """The arrays are replaced only once they are whole, so Ctrl-C cannot lose a key."""
-        fresh, n_slots = HashIndex(), 1 << (2 * room).bit_length()
-        fresh._keys = np.empty(n_slots // 2, np.uint64)
-        fresh._slots = np.full(n_slots, ABSENT, np.int32)
-        fresh._number(self._keys[:size], admits_new=True)
-        self.__dict__ = vars(fresh)
 
 
 @dataclass(frozen=True)
@@ -190,7 +86,7 @@ class FeatureBatch:
 
     @property
     def n_words(self) -> int:
-        return len(self.bags.spelling_offsets) - 1
+        return len(self.bags.char_offsets) - 1
 
     @property
     def n_texts(self) -> int:
@@ -209,7 +105,7 @@ class FeatureBatch:
     @property
     def char_ngram_ids(self) -> Corpus:
         """Each distinct word's features that are character n-grams."""
-        return Corpus(self.bags.spellings, self.bags.spelling_offsets)
+        return Corpus(self.bags.char_ngrams, self.bags.char_offsets)
 
     @cached_property
     def sizes(self) -> Array:
@@ -235,11 +131,11 @@ class FeatureBatch:
         """The batch with only the marked features. It takes over the arrays of this one."""
         bags, numbers = self.bags, np.where(keep, keep.cumsum(dtype=np.int32) - 1, ABSENT)
         renumber(bags.ngrams, bags.ngram_offsets, numbers)
-        renumber(bags.spellings, bags.spelling_offsets, numbers)
+        renumber(bags.char_ngrams, bags.char_offsets, numbers)
         weighting = self.weighting._replace(groups=self.weighting.groups[keep])
         ngrams = bags.ngrams[: bags.ngram_offsets[-1]]
-        spellings = bags.spellings[: bags.spelling_offsets[-1]]
-        bags = bags._replace(ngrams=ngrams, spellings=spellings, places=bags.places[keep])
+        char_ngrams = bags.char_ngrams[: bags.char_offsets[-1]]
+        bags = bags._replace(ngrams=ngrams, char_ngrams=char_ngrams, places=bags.places[keep])
         return replace(self, bags=bags, hashes=self.hashes[keep], weighting=weighting)
 
     def keep_texts(self, keep: Array) -> Self:
@@ -261,10 +157,10 @@ class FeatureBatch:
     def stable_keys(self) -> Array:
         """Like `text_keys`, but equal in every batch: the sum of the hashes of a text's n-grams.
 
-        A frame's row also has those of its other columns' spellings, which are all that a cell has.
+        A frame's row adds the character n-grams of its other columns, since a cell has no others.
         """
-        ngrams, words, spellings = self.ngram_ids, self.word_ids, self.char_ngram_ids
-        of_words = hash_sums(Corpus(self.hashes[spellings.ids], spellings.offsets))
+        ngrams, words, char_ngrams = self.ngram_ids, self.word_ids, self.char_ngram_ids
+        of_words = hash_sums(Corpus(self.hashes[char_ngrams.ids], char_ngrams.offsets))
         of_words[: len(self.words.spans)] = 0
         of_ngrams = hash_sums(Corpus(self.hashes[ngrams.ids], ngrams.offsets))
         return np.asarray(of_ngrams + hash_sums(Corpus(of_words[words.ids], words.offsets)))
@@ -275,7 +171,7 @@ class FeatureBatch:
         of_features, of_words = np.zeros(len(self.rows)), np.zeros(self.n_words)
         add_counts(bags.words, bags.word_offsets, weights, of_words)
         add_counts(bags.ngrams, bags.ngram_offsets, weights, of_features)
-        add_counts(bags.spellings, bags.spelling_offsets, of_words, of_features)
+        add_counts(bags.char_ngrams, bags.char_offsets, of_words, of_features)
         return of_features
 
     def weighted(self, texts: Array, idf: Array, n_rows: int) -> sparse.csr_array:
@@ -300,9 +196,9 @@ class FeatureBatch:
         add_pretrained(self.bags, texts, self.vectors, summed)
         return summed
 
-    def spellings(self) -> sparse.csr_array:
+    def char_ngram_counts(self) -> sparse.csr_array:
         """How often each word has each feature among its character n-grams."""
-        features, offsets = self.bags.spellings, self.bags.spelling_offsets
+        features, offsets = self.bags.char_ngrams, self.bags.char_offsets
         shape = self.n_words, len(self.rows)
         return sparse.csr_array((np.ones(len(features), np.float32), features, offsets), shape)
 
@@ -310,7 +206,7 @@ class FeatureBatch:
 def collect(
     matches: Iterable[Match], ngram_range: Range, char_range: Range | None, table: Rows | None
 ) -> FeatureBatch:
-    """Join some matches into one batch. Their tokens have rows in `table`, or else are spelled."""
+    """Join some matches into one batch. With a `table`, tokens get its rows and no char n-grams."""
     features, words = HashIndex(), VocabularyBuilder()
     grams, tokens, pretrained = CorpusBuilder(), CorpusBuilder(), []
     carried = np.empty(0, np.int32)  # The last ids of a text that goes on in the next match.
@@ -327,16 +223,17 @@ def collect(
         else:
             tokens.add(ids[:0], np.zeros_like(offsets))
             pretrained.append(_new_vectors(match, table, features, n_known))
-    n_ngrams, spelled = features.size, _spell(words.words(), char_range, features)
+    n_ngrams = features.size
+    char_ngrams = _number_char_ngrams(words.words(), char_range, features)
     groups = np.full(features.size, _CHARACTER_GROUP, np.int32)
     groups[:n_ngrams] = WORD_GROUP
-    weighting = Weighting(groups, np.array(_SHARES), np.zeros(spelled.n_texts, np.float32))
+    weighting = Weighting(groups, np.array(_SHARES), np.zeros(char_ngrams.n_texts, np.float32))
     places = np.full((features.size, 2), ABSENT, np.int32)
     vectors = NO_ROWS
     if pretrained:
         owners, vectors = map(np.concatenate, zip(*pretrained, strict=True))
         places[owners, PRETRAINED] = np.arange(len(owners))
-    bags = Bags(*grams.build(), *tokens.build(), *spelled, places)
+    bags = Bags(*grams.build(), *tokens.build(), *char_ngrams, places)
     return FeatureBatch(
         bags, features.hashes, words.words(), read_only(vectors, np.float32), weighting
     )
@@ -352,16 +249,15 @@ def _new_vectors(
     return owners, tokens.take(places[firsts])
 
 
-def _spell(words: Tokens, char_range: Range | None, features: HashIndex) -> Corpus:
-    """Number each word's character n-grams."""
+def _number_char_ngrams(words: Tokens, char_range: Range | None, features: HashIndex) -> Corpus:
     if char_range is None:
         return Corpus(np.empty(0, np.int32), np.zeros(len(words.spans) + 1, np.int64))
-    spellings = CorpusBuilder()
-    for start in range(0, len(words.spans), _WORDS_AT_ONCE):
-        some = words._replace(spans=words.spans[start : start + _WORDS_AT_ONCE])
+    char_ngrams = CorpusBuilder()
+    for start in range(0, len(words.spans), WORDS_AT_ONCE):
+        some = words._replace(spans=words.spans[start : start + WORDS_AT_ONCE])
         hashes = char_ngram_hashes(some, char_range)
-        spellings.add(features.add(hashes.ids), hashes.offsets)
-    return spellings.build()
+        char_ngrams.add(features.add(hashes.ids), hashes.offsets)
+    return char_ngrams.build()
 
 
 class HashLookup(Lookup):
@@ -495,14 +391,14 @@ def count_terms(
 ) -> TermCounts:
     """Without `ngram_range`, words of one character still count, among the characters."""
     featurizer = Featurizer(ngram_range or (1, 1), char_range)
-    tasks = (task for group in batches(texts) for task in featurizer.prepare(group, tokenizer))
-    batch = featurizer.collect(task() for task in tasks)
+    jobs = (job for group in batches(texts) for job in featurizer.prepare(group, tokenizer))
+    batch = featurizer.collect(job() for job in jobs)
     hashes, columns = np.unique(batch.hashes, return_inverse=True)
     bags = batch.bags
     words_of_texts = _counts(bags.words, bags.word_offsets, batch.n_words)
-    spellings = _counts(columns[bags.spellings], bags.spelling_offsets, len(hashes))
+    char_ngrams = _counts(columns[bags.char_ngrams], bags.char_offsets, len(hashes))
     words = _counts(columns[bags.ngrams], bags.ngram_offsets, len(hashes))
-    characters = words_of_texts @ spellings
+    characters = words_of_texts @ char_ngrams
     if ngram_range is None:
         is_single = np.zeros(len(hashes), bool)
         is_single[columns[bags.ngrams]] = (batch.char_ngram_ids.lengths == 0)[bags.words]

@@ -1,1 +1,1 @@
-"""Numba kernels: arrays in, arrays out. Callers allocate, and answer for every index."""
+"""Numba kernels: arrays in, arrays out. Callers allocate all memory and check all indices."""

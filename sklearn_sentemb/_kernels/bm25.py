@@ -76,7 +76,7 @@ def best_scores(
     scores: Array,
     best: tuple[Array, Array],
 ) -> None:
-    """Let the texts into each query's heap of scores and rows. `scores` is zeros, and stays so.
+    """Push the matching texts onto each query's heap. `scores` is scratch, and must be zeros.
 
     Only the texts that have a query's terms are visited. An empty `is_allowed` allows all.
     """

@@ -1,7 +1,7 @@
 """Train words that are the mean of several rows, or that must not move.
 
 For a short run of examples, each distinct word gets one row of a small matrix, on which the
-plain kernels run. What the row has gained then goes to each of the word's parts. So a word's
+plain kernels run. The row's update then goes to each of the word's parts. So a word's
 parts are read and written once, and not once for each of its neighbours.
 """
 
@@ -16,9 +16,9 @@ from .simd import LANES, add_row, clear_row, load, multiply, prefetch_row, store
 from .word2vec import Scratch, train_bag, train_skip_gram
 
 _PARTS_AHEAD = 6
-# A part that many words of a run share takes only so many gains' worth. Each word has made
-# up for their common error on its own, so the whole sum would overshoot.
-_MOST_GAINS = 2
+# A row that many words of a run share gets at most this many times their mean update. Each word
+# has corrected their common error on its own, so the sum of the updates would overshoot.
+_MOST_UPDATES = 2
 SHARER_SLOTS = 2**14
 _ROWS_COMPARED = 64  # A sample, which keeps very long words linear.
 
@@ -66,16 +66,16 @@ def _compose(inputs: Array, composed: Composed, n_words: int, n_parts: int) -> N
 
 @inline
 def _distribute(parts: Parts, inputs: Array, composed: Composed, n_words: int) -> None:
-    """Each part takes the whole gain, as in fastText, so that their mean moves by as much."""
+    """Each part takes the whole update, as in fastText, so that their mean moves by as much."""
     means, at = composed.means, 0
     for place in range(n_words):
         word, size = composed.words[place], composed.sizes[place]
         for column in range(0, means.shape[1], LANES):
-            gain = subtract(load(means, place, column), load(composed.before, place, column))
-            store(means, place, column, gain)
+            update = subtract(load(means, place, column), load(composed.before, place, column))
+            store(means, place, column, update)
         for part in range(at, at + size * parts.moves[word]):
             n_sharers = composed.sharers[composed.rows[part] & SHARER_SLOTS - 1]
-            share = _MOST_GAINS / max(n_sharers, _MOST_GAINS)
+            share = _MOST_UPDATES / max(n_sharers, _MOST_UPDATES)
             add_row(inputs, composed.rows[part], means, place, share)
         at += size
         composed.places[word] = -1

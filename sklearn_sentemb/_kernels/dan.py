@@ -249,9 +249,9 @@ def predict(
         count = _add_rows(net, bags.places, ngrams, word_sums, 0)
         for word in bags.words[bags.word_offsets[text] : bags.word_offsets[text + 1]]:
             if word_counts[word] < 0:
-                start, stop = bags.spelling_offsets[word], bags.spelling_offsets[word + 1]
-                spelling = bags.spellings[start:stop]
-                word_counts[word] = _add_rows(net, bags.places, spelling, word_sums, word + 1)
+                start, stop = bags.char_offsets[word], bags.char_offsets[word + 1]
+                features = bags.char_ngrams[start:stop]
+                word_counts[word] = _add_rows(net, bags.places, features, word_sums, word + 1)
             add_row(word_sums, 0, word_sums, word + 1, 1.0)
             count += word_counts[word]
         clear_row(values, 0)

@@ -27,8 +27,8 @@ class Bags(NamedTuple):
     ngram_offsets: Array
     words: Array  # Each token's distinct word, text after text.
     word_offsets: Array
-    spellings: Array  # The features that are character n-grams, word after word.
-    spelling_offsets: Array
+    char_ngrams: Array  # The features that are character n-grams, word after word.
+    char_offsets: Array
     places: Array  # (features, 2): a learnt row and a pretrained one; either may be ABSENT.
 
 
@@ -56,8 +56,8 @@ def list_features(bags: Bags, text: int, chosen: Array) -> int:
     count = _append(bags, bags.ngrams, start, stop, chosen, 0)
     for token in range(bags.word_offsets[text], bags.word_offsets[text + 1]):
         word = bags.words[token]
-        start, stop = bags.spelling_offsets[word], bags.spelling_offsets[word + 1]
-        count = _append(bags, bags.spellings, start, stop, chosen, count)
+        start, stop = bags.char_offsets[word], bags.char_offsets[word + 1]
+        count = _append(bags, bags.char_ngrams, start, stop, chosen, count)
     return count
 
 
@@ -75,7 +75,7 @@ def measure(bags: Bags, sizes: Array) -> None:
     for text in range(len(sizes)):
         sizes[text] = bags.ngram_offsets[text + 1] - bags.ngram_offsets[text]
         for word in bags.words[bags.word_offsets[text] : bags.word_offsets[text + 1]]:
-            sizes[text] += bags.spelling_offsets[word + 1] - bags.spelling_offsets[word]
+            sizes[text] += bags.char_offsets[word + 1] - bags.char_offsets[word]
 
 
 @kernel
@@ -138,10 +138,9 @@ def weigh(
         ngrams = bags.ngrams[bags.ngram_offsets[text] : bags.ngram_offsets[text + 1]]
         _add_unseen(bags, ngrams, np.float32(0), seen, row, matrix)
         for word in bags.words[bags.word_offsets[text] : bags.word_offsets[text + 1]]:
-            start, stop = bags.spelling_offsets[word], bags.spelling_offsets[word + 1]
-            _add_unseen(
-                bags, bags.spellings[start:stop], weighting.amounts[word], seen, row, matrix
-            )
+            start, stop = bags.char_offsets[word], bags.char_offsets[word + 1]
+            features = bags.char_ngrams[start:stop]
+            _add_unseen(bags, features, weighting.amounts[word], seen, row, matrix)
         for group in range(len(scales)):
             scales[group] = 0
         for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):

@@ -119,6 +119,6 @@ def build_aliases(odds: Array, aliases: Array) -> None:
 
 @kernel
 def measure_depths(links: Array, node_depths: Array, depths: Array) -> None:
-    """One more than each link's node has. For the nodes themselves, the two arrays are one."""
+    """Each child's depth is its parent's plus one. For inner nodes, pass one array as both."""
     for child, link in enumerate(links):
         depths[child] = node_depths[link >> 1] + 1 if link >= 0 else 0

@@ -158,10 +158,8 @@ def power_mean(
         for word in words:
             _add_powers(table if word >= 0 else extra, max(word, -1 - word), power, work)
         for column in range(table.shape[1]):
-            mean, sign = (
-                sums[column] / len(words),
-                sums[column] if power > 0 else plain_sums[column],
-            )
+            mean = sums[column] / len(words)
+            sign = sums[column] if power > 0 else plain_sums[column]
             root = math.sqrt(mean) if power == 2 else abs(mean) ** (1 / power)
             size = scales[column] * (root if power else math.exp(mean)) if scales[column] else 0.0
             out[text, first + column] = size if is_even or not size else math.copysign(size, sign)

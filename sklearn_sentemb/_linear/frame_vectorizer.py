@@ -14,7 +14,7 @@ from .._base.embedder import numbered
 from .._base.estimator import Estimator, parameters
 from .._features.cells import is_empty
 from .._features.frames import Frame, Layout, is_frame, join
-from .._features.terms import HashIndex
+from .._features.hashes import HashIndex
 from .._stored.state import Field
 from .._text.containers import Text
 from .._utils.arrays import Array

@@ -9,7 +9,8 @@ from sklearn.base import TransformerMixin
 
 from .._base.embedder import TextEmbedder, numbered
 from .._base.estimator import Estimator, parameters
-from .._features.terms import NGRAM_RULES, Range, TermCounts, as_range, count_terms
+from .._features.hashes import Range
+from .._features.terms import NGRAM_RULES, TermCounts, as_range, count_terms
 from .._text.containers import Texts, batches, read_texts, read_training_texts
 from .._text.tokenizer import AnyTokenizer, resolve_tokenizer
 from .._utils.arrays import Array

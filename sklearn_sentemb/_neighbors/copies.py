@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._features.terms import string_hashes
+from .._features.hashes import string_hashes
 from .._text.containers import Text, joined, number_distinct
 from .._utils.arrays import Array, State, number_by_first
 from .._utils.threads import ForkSafeLock

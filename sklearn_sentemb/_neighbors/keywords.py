@@ -10,7 +10,8 @@ from scipy import sparse
 from sklearn.feature_extraction.text import strip_accents_unicode
 from Stemmer import Stemmer
 
-from .._features.terms import are_words, number_words, string_hashes
+from .._features.hashes import string_hashes
+from .._features.terms import are_words, number_words
 from .._kernels.bm25 import Postings, Queries, all_scores, best_scores
 from .._kernels.tokens import IDEOGRAPH
 from .._text.characters import without_surrogates

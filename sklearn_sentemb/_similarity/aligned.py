@@ -19,7 +19,8 @@ from .._base.targets import (
     read_scores,
     read_weights,
 )
-from .._features.terms import HashIndex, number_words, string_hashes
+from .._features.hashes import HashIndex, string_hashes
+from .._features.terms import number_words
 from .._neighbors.copies import number_copies
 from .._stored.state import Field
 from .._text.containers import Text, batches, joined, number_distinct, read_columns

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._features.terms import string_hashes
+from .._features.hashes import string_hashes
 from .._neighbors.copies import Duplicates
 from .._neighbors.cosines import VectorIndex, appended
 from .._neighbors.keywords import KeywordIndex

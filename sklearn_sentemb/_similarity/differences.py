@@ -7,14 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .._features.terms import (
-    HashIndex,
-    are_words,
-    char_ngram_hashes,
-    ngram_hashes,
-    number_words,
-    text_hashes,
-)
+from .._features.hashes import HashIndex, char_ngram_hashes, ngram_hashes, text_hashes
+from .._features.terms import are_words, number_words
 from .._kernels.pairs import align, overlap
 from .._kernels.simd import LANES, aligned_zeros, pad
 from .._text.containers import Text

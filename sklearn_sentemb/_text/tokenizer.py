@@ -348,8 +348,8 @@ def tokenize(
 ) -> Iterator[Tokens]:
     """Each batch's tokens. Any after its last offset begin the next batch's first text."""
 
-    def cut(task: tuple[Batch, bool]) -> Tokens:
-        batch, goes_on = task
+    def cut(job: tuple[Batch, bool]) -> Tokens:
+        batch, goes_on = job
         tokens = batch.tokens()
         is_open = goes_on and keeps_texts_whole
         return tokens._replace(offsets=tokens.offsets[:-1]) if is_open else tokens

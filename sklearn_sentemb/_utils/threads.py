@@ -18,7 +18,7 @@ import joblib
 import numba
 from threadpoolctl import ThreadpoolController
 
-Task = TypeVar("Task")
+Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 
@@ -51,20 +51,20 @@ def thread_count(n_jobs: int | None) -> int:
 
 
 def thread_map(
-    function: Callable[[Task], Result], tasks: Iterable[Task], n_jobs: int | None
+    function: Callable[[Job], Result], jobs: Iterable[Job], n_jobs: int | None
 ) -> Iterator[Result]:
-    """Map in order. Tasks are drawn in the calling thread, only a few ahead of the results."""
-    tasks = iter(tasks)
-    first = list(islice(tasks, 2))
+    """Map in order. Jobs are drawn in the calling thread, only a few ahead of the results."""
+    jobs = iter(jobs)
+    first = list(islice(jobs, 2))
     n_threads = thread_count(n_jobs) if len(first) > 1 else 1
     if n_threads == 1:
-        yield from map(function, chain(first, tasks))
+        yield from map(function, chain(first, jobs))
         return
     pool = ThreadPoolExecutor(n_threads)
     pending: deque[Future[Result]] = deque()
     try:
-        for task in chain(first, tasks):
-            pending.append(pool.submit(function, task))
+        for job in chain(first, jobs):
+            pending.append(pool.submit(function, job))
             if len(pending) > 2 * n_threads:
                 yield pending.popleft().result()
         while pending:

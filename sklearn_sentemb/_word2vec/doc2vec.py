@@ -287,7 +287,7 @@ class Doc2VecTransformer(TextEmbedder):
 
     def _infer(self, model: Trainer, corpus: Corpus) -> Array:
         ids = read_only(corpus.ids, np.int32)
-        size, n_threads = model.task_tokens, thread_count(self.n_jobs)
+        size, n_threads = model.job_tokens, thread_count(self.n_jobs)
         seeds = np.empty(corpus.n_texts, np.uint64)
         hash_texts(ids, corpus.offsets, seeds)
         # All of a text's epochs come in a row, while its words' rows are in the CPU's cache.
@@ -305,6 +305,6 @@ class Doc2VecTransformer(TextEmbedder):
         )
         shares = deal(slices, n_threads, whole_documents=True)
         with thread_team(n_threads) as run:
-            for tasks in zip_longest(*(deal(one, count_tokens(one) // size + 1) for one in shares)):
-                run([partial(step, task) for task in tasks if task is not None])
+            for jobs in zip_longest(*(deal(one, count_tokens(one) // size + 1) for one in shares)):
+                run([partial(step, job) for job in jobs if job is not None])
         return model.documents

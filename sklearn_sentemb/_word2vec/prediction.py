@@ -157,9 +157,9 @@ class SumTree:
 
     def draw(self, n_draws: int, rng: np.random.Generator) -> Array:
         """In order, so that the tree is read from one end to the other."""
-        marks, nodes = np.sort(rng.random(n_draws)) * self.total, np.ones(n_draws, np.int64)
+        draws, nodes = np.sort(rng.random(n_draws)) * self.total, np.ones(n_draws, np.int64)
         while nodes[0] < self._room:
             left = self._sums[2 * nodes]
-            goes_right = (marks >= left) & (self._sums[2 * nodes + 1] > 0)  # Despite rounding.
-            marks, nodes = marks - left * goes_right, 2 * nodes + goes_right
+            goes_right = (draws >= left) & (self._sums[2 * nodes + 1] > 0)  # Despite rounding.
+            draws, nodes = draws - left * goes_right, 2 * nodes + goes_right
         return nodes - self._room

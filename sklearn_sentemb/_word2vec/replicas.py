@@ -23,7 +23,7 @@ class Demand(NamedTuple):
     """How training uses a matrix."""
 
     n_busiest: int  # The rows that are always copied, and merge after every round.
-    n_touched: int  # The most rows in one task.
+    n_touched: int  # The most rows in one job.
 
 
 class Copies:

@@ -1,4 +1,4 @@
-"""Deal a corpus out as short tasks, shuffled, with a falling learning rate."""
+"""Deal a corpus out as short jobs, shuffled, with a falling learning rate."""
 
 from collections.abc import Iterator
 from itertools import pairwise

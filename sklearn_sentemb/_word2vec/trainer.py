@@ -1,4 +1,4 @@
-"""A word2vec or doc2vec model in training: padded matrices, and the loop over its tasks."""
+"""A word2vec or doc2vec model in training: padded matrices, and the loop over its jobs."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -19,9 +19,9 @@ from .prediction import Prediction
 from .replicas import BUSIEST_ROWS, Demand, Replicas
 from .schedule import count_tokens, deal, training_rounds
 
-# A task is a few hundredths of a second of work, so that Ctrl-C and the progress bar respond.
-_TASK_WORK = 2**25
-_TASK_TOKENS = (32, 2**15)
+# A job is a few hundredths of a second of work, so that Ctrl-C and the progress bar respond.
+_JOB_WORK = 2**25
+_JOB_TOKENS = (32, 2**15)
 # So many positions share a noise word. In PV-DBOW and in inference they would all move the same
 # row by it, so there each draws its own.
 _NOISE_REUSE = 4
@@ -55,10 +55,10 @@ class Trainer:
     parts: Parts | None = None  # None if word i is simply input row i.
 
     @property
-    def task_tokens(self) -> int:
+    def job_tokens(self) -> int:
         context = self.window if self.skip_gram else 2
         work = self.objective.most_blocks * self.outputs.shape[1] * context
-        return int(np.clip(_TASK_WORK // work, *_TASK_TOKENS))
+        return int(np.clip(_JOB_WORK // work, *_JOB_TOKENS))
 
     def step(
         self,
@@ -124,7 +124,7 @@ class Trainer:
         return train_composed(plan, count, parts, *matrices, scratch, composed, *settings)
 
     def _demands(self, n_tokens: int) -> tuple[Demand, Demand]:
-        """What a task of so many tokens asks of the inputs, and of the outputs."""
+        """What a job of so many tokens asks of the inputs, and of the outputs."""
         sizes = np.diff(self.parts.offsets) if self.parts else np.ones(len(self.inputs), int)
         inputs = Demand(BUSIEST_ROWS * int(sizes.mean()), int(np.sort(sizes)[-n_tokens:].sum()))
         if self.objective.loss == "softmax":  # Each step moves every row.
@@ -141,19 +141,19 @@ class Trainer:
         verbose: bool,
     ) -> list[float]:
         """Return each epoch's mean loss for one prediction."""
-        n_workers, size = count_workers(n_jobs), self.task_tokens
-        # More workers take smaller tasks, so that they miss no more of each other's updates.
+        n_workers, size = count_workers(n_jobs), self.job_tokens
+        # More workers take smaller jobs, so that they miss no more of each other's updates.
         size = size * 2 // max(n_workers, 2)
         has_documents = len(self.documents) > 0
-        # A task may be longer by two slices, or take a whole round to keep a document together.
+        # A job may be longer by two slices, or take a whole round to keep a document together.
         most_tokens = size * (n_workers + 1 if has_documents else 3)
         replicas = Replicas.of(self.inputs, self.outputs, n_workers, self._demands(most_tokens))
         del self.inputs, self.outputs  # Their copies take their place.
 
-        def work(worker: int, task: Slices | None) -> tuple[float, int]:
+        def work(worker: int, job: Slices | None) -> tuple[float, int]:
             for copies in replicas:
                 copies.begin(worker)
-            result = (0.0, 0) if task is None else self.step(corpus.ids, task, replicas, worker)
+            result = (0.0, 0) if job is None else self.step(corpus.ids, job, replicas, worker)
             for copies in replicas:
                 copies.finish(worker)
             return result
@@ -170,8 +170,8 @@ class Trainer:
         )
         with bar, thread_team(n_threads) as run:
             for n_rounds, (epoch, slices) in enumerate(rounds, 1):
-                tasks = zip_longest(range(n_workers), deal(slices, n_workers, has_documents))
-                totals[epoch] += np.sum(run([partial(work, *task) for task in tasks]), axis=0)
+                jobs = zip_longest(range(n_workers), deal(slices, n_workers, has_documents))
+                totals[epoch] += np.sum(run([partial(work, *job) for job in jobs]), axis=0)
                 if not np.isfinite(totals[epoch]).all():
                     raise diverged(rate)
                 if n_workers > 1:

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from sklearn_sentemb import DANClassifier, MeanEmbedder, NearestTexts, NgramVectorizer
-from sklearn_sentemb._features.terms import string_hashes
+from sklearn_sentemb._features.hashes import string_hashes
 from sklearn_sentemb._neighbors import copies
 from sklearn_sentemb._neighbors.copies import number_duplicates
 from sklearn_sentemb._neighbors.wording import readings

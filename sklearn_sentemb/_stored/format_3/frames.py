@@ -24,7 +24,7 @@ def _column(old: State) -> State:
         "turn": 0,
         "format": name,
         "written": written,
-        "scale": {key: old[key] for key in ("marks", "ranks", "amounts")},
+        "scale": {"bin_centres": old["marks"], "ranks": old["ranks"], "amounts": old["amounts"]},
         "strays": np.zeros(0, np.uint64),
         "new_share": 1.0,
         "code_width": 0,

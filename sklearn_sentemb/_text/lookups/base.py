@@ -70,13 +70,13 @@ def fill_batches(
     That returns the number of unknown tokens, and of all tokens.
     """
 
-    def tasks() -> Iterator[Callable[[], Array]]:
+    def jobs() -> Iterator[Callable[[], Array]]:
         start = 0
         for group in batches(texts):
             yield partial(prepare(group), out[start : start + len(group)])
             start += len(group)
 
-    warn_if_mostly_unknown(*sum(thread_map(call, tasks(), n_jobs), np.zeros(2, int)).tolist())
+    warn_if_mostly_unknown(*sum(thread_map(call, jobs(), n_jobs), np.zeros(2, int)).tolist())
 
 
 class Lookup:
@@ -132,8 +132,8 @@ class Lookup:
         return chain(others, (partial(match, part) for part in parts), [prepare([""], tokenizer)])
 
     def _prepare_whole(self, texts: list[Text], tokenizer: Segmenter) -> Callable[[], Match]:
-        tasks = self.prepare_stretches(texts, tokenizer)
-        return tasks[0] if isinstance(tasks, list) else lambda: Match.concatenate(map(call, tasks))
+        jobs = self.prepare_stretches(texts, tokenizer)
+        return jobs[0] if isinstance(jobs, list) else lambda: Match.concatenate(map(call, jobs))
 
     def head(self, n_words: int) -> tuple["Lookup", Any]:
         """The look-up of only the first words, and an index of the rows that it needs."""
@@ -157,8 +157,8 @@ class Lookup:
     ) -> Iterator[Result]:
         """Look texts up a batch at a time, and apply a function to each match in its thread."""
         prepare = self.prepare if keeps_spelling else self._prepare_whole
-        tasks = (prepare(group, tokenizer) for group in batches(texts))
-        return thread_map(lambda task: function(task()), tasks, n_jobs)
+        jobs = (prepare(group, tokenizer) for group in batches(texts))
+        return thread_map(lambda job: function(job()), jobs, n_jobs)
 
     def fill(
         self,
@@ -170,8 +170,8 @@ class Lookup:
     ) -> None:
         """Let `embed` fill each batch's rows of `out` from its match."""
 
-        def fill(task: Callable[[], Match], rows: Array) -> Array:
-            embed(match := task(), rows)
+        def fill(job: Callable[[], Match], rows: Array) -> Array:
+            embed(match := job(), rows)
             return match.count_unknown()
 
         fill_batches(

@@ -1,4 +1,4 @@
-"""fastText's .bin files, in the old layout and the new. Errors follow "Cannot read FILE: "."""
+"""fastText's .bin files, in the old format and the new. Errors follow "Cannot read FILE: "."""
 
 import io
 import re
@@ -18,7 +18,7 @@ from .source import ByteSource, WordDecoder
 from .word2vec import LONGEST_WORD
 
 _MAGIC = struct.pack("<i", 793712314)
-# The old layout has no magic number: six small settings, then the loss and the model.
+# The old format has no magic number: six small settings, then the loss and the model.
 _OLD_START = re.compile(rb"(..\0\0){6}([\x01-\x04]\0\0\0){2}", re.DOTALL)
 _ENTRY_TAIL = struct.Struct("<qb")  # After a word's NUL: its count, and whether it is a label.
 _SUPERVISED = 3

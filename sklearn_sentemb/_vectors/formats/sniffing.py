@@ -20,7 +20,7 @@ _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _LINES_JUDGED = 25
 
 
-class Layout(NamedTuple):
+class FileFormat(NamedTuple):
     size: int  # Of each vector.
     binary: bool
     promised_rows: int | None
@@ -86,7 +86,7 @@ def _is_binary(body: bytes, lines: list[bytes]) -> bool:
     return bool(_CONTROL.search(body)) or (len(body) < 256 and not body.isascii())
 
 
-def find_layout(head: bytes) -> Layout:
+def find_format(head: bytes) -> FileFormat:
     header = _HEADER.match(head)
     body = head[header.end() :] if header else head
     lines = [line.rstrip() for line in body.split(b"\n", _LINES_JUDGED)[:_LINES_JUDGED]]
@@ -95,7 +95,9 @@ def find_layout(head: bytes) -> Layout:
         raise ValueError("it holds no vectors.")
     # An indented pair of integers may also be the row of the word " ".
     if header and (header[0][:1] != b" " or int(header[2]) == count_values(lines[0])):
-        layout = Layout(int(header[2]), _is_binary(body[:4096], lines), int(header[1]), header[0])
+        found = FileFormat(
+            int(header[2]), _is_binary(body[:4096], lines), int(header[1]), header[0]
+        )
     else:
         sizes = Counter(count for count in map(count_values, lines) if count)
         if not sizes:
@@ -104,10 +106,10 @@ def find_layout(head: bytes) -> Layout:
                 f"then numbers with decimal points, and it starts with {lines[0][:40]!r}. "
                 f"{_USE_ARRAYS}."
             )
-        layout = Layout(sizes.most_common(1)[0][0], False, None, b"")
+        found = FileFormat(sizes.most_common(1)[0][0], False, None, b"")
         starts = [line.split(None, 1)[0] for line in lines]
         if len(starts) > 1 and all(is_number(start) and not start.isdigit() for start in starts):
             raise ValueError(f"it has numbers but no words. {_USE_ARRAYS}.")
-    if not 1 <= layout.size <= MOST_DIMENSIONS:
+    if not 1 <= found.size <= MOST_DIMENSIONS:
         raise ValueError(f"its vectors must have 1 to {MOST_DIMENSIONS:,} dimensions.")
-    return layout
+    return found

@@ -40,8 +40,8 @@ class ByteSource:
             raise ValueError(f"it is cut short or damaged in {what}.")
         return data
 
-    def unpack(self, layout: str, what: str) -> tuple[Any, ...]:
-        return struct.unpack(layout, self.read(struct.calcsize(layout), what))
+    def unpack(self, fields: str, what: str) -> tuple[Any, ...]:
+        return struct.unpack(fields, self.read(struct.calcsize(fields), what))
 
     def skip(self, n_bytes: int, what: str) -> None:
         self.expect(n_bytes, what)

@@ -21,7 +21,7 @@ from .sniffing import (
     MOST_DIMENSIONS,
     count_values,
     fields,
-    find_layout,
+    find_format,
     is_number,
     refuse_foreign,
     seems_cut,
@@ -51,7 +51,7 @@ def _bounded(blocks: Iterable[bytes], stored_bytes: int) -> Iterator[bytes]:
 
 
 def _peek(blocks: Iterator[bytes]) -> bytes:
-    """Enough to judge the layout by: some whole lines, if there are lines."""
+    """Enough to judge the format by: some whole lines, if there are lines."""
     head = b""
     for block in blocks:
         head += block
@@ -176,7 +176,7 @@ def read_word2vec(source: ByteSource, limit: int | None, encoding: str | None) -
     if b"\n" not in head and b"\r" in head:
         blocks = (block.replace(b"\r", b"\n") for block in chain([head], blocks))
         head = _peek(blocks)
-    size, binary, promised, header = find_layout(head)
+    size, binary, promised, header = find_format(head)
     blocks = chain([head[len(header) :]], blocks)
     rows = (
         _binary_rows(blocks, size, limit)
