@@ -26,7 +26,6 @@ from .._kernels.ngrams import (
 )
 from .._text.containers import Text, Texts, batches
 from .._text.lookups.base import Lookup, Match
-from .._text.lookups.words import WordLookup
 from .._text.tokenizer import Batch, Segmenter, tokenize
 from .._text.tokens import Corpus, CorpusBuilder, Tokens
 from .._text.vocabulary import Vocabulary, VocabularyBuilder
@@ -275,16 +274,23 @@ class HashLookup(Lookup):
         tokens = batch.tokens()
         return Match(Corpus(self.vocabulary.find(tokens), tokens.offsets), tokens=tokens)
 
+    def to_state(self) -> State:
+        return {}
+
+    @classmethod
+    def from_state(cls, state: State) -> Lookup:
+        return cls()
+
 
 @dataclass
 class Featurizer:
-    """Cuts texts as a table does, or else into words of its own."""
+    """Turns texts into features, and numbers those that have a learnt row."""
 
     ngram_range: Range
     char_range: Range | None = None
     vectors: WordVectors | None = None
     is_frozen: bool = False  # Whether tokens that have a vector go without a learnt row.
-    own_lookup: Lookup = field(default_factory=HashLookup)
+    words: Lookup = field(default_factory=HashLookup)  # It numbers the tokens, if no table does.
     features: HashIndex = field(default_factory=HashIndex)  # One for each learnt row.
     # Each row's group in a `Weighting`, for shrinking. It may have rows to spare.
     groups: Array = field(default_factory=lambda: np.empty(0, np.uint8))
@@ -295,7 +301,7 @@ class Featurizer:
 
     @property
     def lookup(self) -> Lookup:
-        return self.table.lookup if self.table else self.own_lookup
+        return self.table.lookup if self.table else self.words
 
     def prepare(self, texts: list[Text], tokenizer: Segmenter) -> Iterable[Callable[[], Match]]:
         """Do the steps that need Python, and return the rest, which any thread may call."""
@@ -345,20 +351,20 @@ class Featurizer:
             "char_ngram_range": list(self.char_range) if self.char_range else None,
             "table": self.vectors,
             "is_frozen": self.is_frozen,
-            "numbering": words.to_plain() if len(words := self.own_lookup.vocabulary) else None,
+            "lookup": {"kind": self.words.kind, **self.words.to_state()},
             "hashes": self.features.hashes[order],
             "groups": self.groups[order],
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        char_range, numbering = state["char_ngram_range"], state["numbering"]
+        char_range, lookup = state["char_ngram_range"], state["lookup"]
         return cls(
             as_range(state["ngram_range"]),
             char_range and as_range(char_range),
             state["table"],
             state["is_frozen"],
-            WordLookup(Vocabulary.from_plain(numbering)) if numbering else HashLookup(),
+            Lookup.kinds[lookup["kind"]].from_state(lookup),
             HashIndex(state["hashes"]),
             np.array(state["groups"], np.uint8),
         )

@@ -14,12 +14,11 @@ from .._features.hashes import string_hashes
 from .._features.terms import are_words, number_words
 from .._kernels.bm25 import Postings, Queries, all_scores, best_scores
 from .._kernels.tokens import IDEOGRAPH
-from .._text.characters import without_surrogates
+from .._text.characters import END_OF_LATIN, kinds, without_surrogates
 from .._text.containers import Texts
 from .._text.tokenizer import Tokenizer
 from .._utils.arrays import Array, State, read_only, within
 
-_END_OF_LATIN = "\u0370"
 _TYPES = np.uint64, np.int64, np.int32, np.float32, np.float32  # Of the postings' arrays.
 _NO_MASK = read_only(np.zeros(0), bool)
 # A query goes without these, unless it has nothing else. The index keeps them.
@@ -40,7 +39,7 @@ _STEMMED_ANEW = re.compile(
 def _stems(words: list[str], algorithm: str = "english") -> list[str]:
     """Stored indexes rely on them, so the package admits only releases that give the same."""
     plain = [
-        word if word.isascii() or word >= _END_OF_LATIN else strip_accents_unicode(word)
+        word if word.isascii() or word >= END_OF_LATIN else strip_accents_unicode(word)
         for word in map(without_surrogates, words)
     ]
     return list(Stemmer(algorithm, 0).stemWords(plain))
@@ -62,8 +61,8 @@ def _count(
         has_telling = np.bincount(rows[is_telling], minlength=corpus.n_texts) > 0
         is_word &= is_telling | ~has_telling[rows]
     hashes = string_hashes(stem(words))
-    kinds = tokenizer._spelling.kinds[tokens.folded.take(tokens.spans[:, 0], mode="clip")]
-    is_character = (kinds == IDEOGRAPH)[ids]
+    first_kinds = kinds()[tokens.folded.take(tokens.spans[:, 0], mode="clip")]
+    is_character = (first_kinds == IDEOGRAPH)[ids]
     firsts = np.flatnonzero(is_character[:-1] & is_character[1:] & (rows[:-1] == rows[1:]))
     of_pairs = 3 * hashes[ids[firsts]] + hashes[ids[firsts + 1]]
     terms, columns = np.unique(np.append(hashes, of_pairs), return_inverse=True)

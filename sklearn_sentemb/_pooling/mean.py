@@ -94,15 +94,9 @@ class TfidfEmbedder(PoolingEmbedder):
     _stored = {"unknown_hashes": "_hashes_", "unknown_idf": "_unknown_idf_"}
 
     def _learn(self, texts: Texts) -> None:
-        def once_per_text(match: Match) -> tuple[Array, int]:
-            corpus = match.corpus
-            # A text's number and a token's id, as one 64-bit number.
-            owners = np.repeat(np.arange(corpus.n_texts, dtype=np.int64) << 32, corpus.lengths)
-            pairs = np.sort(owners | corpus.ids.view(np.uint32))
-            return pairs[np.diff(pairs, prepend=-1) != 0].astype(np.int32), corpus.n_texts
-
         frequencies, n_texts = self._new_counts(), 0
-        for ids, more_texts in self._map(once_per_text, texts):
+        found = self._map(lambda match: (match.corpus.once_per_text(), match.corpus.n_texts), texts)
+        for ids, more_texts in found:
             frequencies.add(ids)
             n_texts += more_texts
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._text.lookups.pieces import PieceLookup
 from .._torch.extras import ONNX_OPSET, require_runtime
 from .._utils.arrays import Array
 from .._utils.errors import require
@@ -147,14 +148,13 @@ def _graph(output: str, first: str, last: str, constants: dict[str, Any], encode
 
 def _of_table(model: StaticEmbedder) -> tuple[Any, bytes]:
     lookup, rows, normalizes = model.plain_model()
-    if (lookup.reading.most_pieces, lookup.reading.most_characters) != (None, None):
+    if type(lookup) is not PieceLookup:
         raise ValueError("This table was stored with a limit on a text's length. Fit it again.")
     rows.check()
-    skipped = lookup.pieces.unknown_id if lookup.reading.skips_unknown else None
     constants = {
         "table": rows.values,
         "scales": getattr(rows, "scales", np.ones(len(rows.values), np.float32)),
-        "unknown_id": np.int64(-1 if skipped is None else skipped),
+        "unknown_id": np.int64(-1 if lookup.skipped_id is None else lookup.skipped_id),
     }
     last = _NORMALISED if normalizes else _AS_THEY_ARE
     return _graph("embeddings", _MEAN_OF_PIECES, last, constants, None), lookup.pieces.definition

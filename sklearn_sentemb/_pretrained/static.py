@@ -14,7 +14,7 @@ from .._base.averaging import AveragingEmbedder
 from .._base.estimator import parameters
 from .._text.containers import Texts, read_texts
 from .._text.language import MULTILINGUAL, choose_model
-from .._text.lookups.pieces import PieceLookup, Reading
+from .._text.lookups.pieces import PieceLookup
 from .._text.tokenizer import Tokenizer
 from .._torch.extras import require_runtime
 from .._utils.arrays import Array, Seed
@@ -186,7 +186,7 @@ class StaticEmbedder(AveragingEmbedder):
             backend = "auto" if sum(map(len, windows)) > _WORTH_EXPORTING else "torch"
             teacher, verbose = Transformer.open(address, backend=backend), bool(self.verbose)
             size = self._size(teacher.settings["width"])
-            lookup = PieceLookup(teacher.tokenizer_json(), Reading())
+            lookup = PieceLookup(teacher.tokenizer_json())
             _warn_if_foreign(lookup, windows, self.model_)
             corpus = lookup.match(windows, self.tokenizer_, self.n_jobs).corpus.known()
             if not len(corpus.ids):

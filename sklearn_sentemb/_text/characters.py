@@ -1,12 +1,9 @@
-"""What each character is to the tokenizer. Stored models rely on it.
-
-Without `folds_variants`, texts get plain NFKC, and only Chinese and Japanese count as unspaced.
-"""
+"""What each character is to the tokenizer. Stored models rely on it."""
 
 import re
 import sys
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 
 import numpy as np
@@ -28,6 +25,7 @@ _EXCEPTIONS = {
     FLAG_HALF: [(0x1F1E6, 0x1F1FF)],
 }
 
+END_OF_LATIN = "\u0370"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -72,7 +70,8 @@ def _codes(characters: Iterable[str]) -> list[int]:
 
 
 @cache
-def kinds(folds_variants: bool) -> Array:
+def plain_kinds() -> Array:
+    """By Unicode's categories. Only Chinese and Japanese count as written without spaces."""
     categories = list(
         map(unicodedata.category, from_code_points(np.arange(_LISTED, dtype=np.uint32)))
     )
@@ -84,11 +83,16 @@ def kinds(folds_variants: bool) -> Array:
     for exception, ranges in _EXCEPTIONS.items():
         for first, last in ranges:
             table[first : last + 1] = exception
-    if folds_variants:
-        table[_codes(filter(str.isalpha, _UNSPACED))] = IDEOGRAPH
-        table[_codes(_TRAILING_VOWELS)] = MARK
-        table[_codes(_QUOTES)] = QUOTE
-        table[_codes(_SIGNS + _NUMERALS)] = SYMBOL
+    return read_only(table, np.uint8)
+
+
+@cache
+def kinds() -> Array:
+    table = plain_kinds().copy()
+    table[_codes(filter(str.isalpha, _UNSPACED))] = IDEOGRAPH
+    table[_codes(_TRAILING_VOWELS)] = MARK
+    table[_codes(_QUOTES)] = QUOTE
+    table[_codes(_SIGNS + _NUMERALS)] = SYMBOL
     return read_only(table, np.uint8)
 
 
@@ -102,16 +106,23 @@ def lower_cases() -> Array:
 
 
 @cache
-def folded_forms(folds_variants: bool, lowercase: bool) -> Array:
+def case_forms(lowercase: bool) -> Array:
+    """Each character as it is, or in lower case. A capital sigma's form depends on its place."""
+    if not lowercase:
+        return read_only(np.arange(sys.maxunicode + 1, dtype=np.uint32), np.uint32)
+    table = lower_cases().copy()
+    table[ord("Σ")] = fold.SIGMA
+    return read_only(table, np.uint32)
+
+
+@cache
+def folded_forms(lowercase: bool) -> Array:
     """Each character as it counts in a token, or its role where that depends on the token."""
-    table = lower_cases().copy() if lowercase else np.arange(sys.maxunicode + 1, dtype=np.uint32)
-    if lowercase:
-        table[ord("Σ")] = fold.SIGMA
-    if folds_variants:
-        table[_codes(_QUOTES + "ʼ")] = fold.QUOTE_LIKE
-        table[0x0307] = fold.DOT_ABOVE  # Python lower-cases İ to i and this.
-        table[_codes(_JOINERS)] = fold.JOINER
-        table[_codes(_IGNORABLE)] = fold.IGNORABLE
+    table = case_forms(lowercase).copy()
+    table[_codes(_QUOTES + "ʼ")] = fold.QUOTE_LIKE
+    table[0x0307] = fold.DOT_ABOVE  # Python lower-cases İ to i and this.
+    table[_codes(_JOINERS)] = fold.JOINER
+    table[_codes(_IGNORABLE)] = fold.IGNORABLE
     return read_only(table, np.uint32)
 
 
@@ -136,37 +147,33 @@ def loose_forms(lowercase: bool) -> Array:
     return read_only(table, np.uint16)
 
 
-def _nfkc(text: str) -> str:
-    return unicodedata.normalize("NFKC", text)
+def plain_nfkc(text: str) -> str:
+    """With straight apostrophes and without soft hyphens."""
+    return unicodedata.normalize("NFKC", text.replace("’", "'").replace("\xad", ""))
 
 
-def normalise(text: str, folds_variants: bool = True) -> str:
-    """NFKC, but for what it would garble, with straight apostrophes and without soft hyphens."""
-    if text.isascii():
-        return text
-    # In passages, so that one rare character does not send all of a long text the slow way.
-    return "".join([_normalise_passage(one, folds_variants) for one in _PASSAGE.findall(text)])
-
-
-def _normalise_passage(text: str, folds_variants: bool) -> str:
-    if text.isascii():
-        return text
-    text = text.replace("’", "'").replace("\xad", "")
-    if not folds_variants:
-        return _nfkc(text)
-    # The word joiner, and a Greek twin of the acute accent.
-    text = text.replace("\u2060", "").replace("\u1ffd", "´")
+def careful_nfkc(text: str) -> str:
+    """The same, but it keeps the signs and numerals that NFKC would garble."""
+    # The soft hyphen, the word joiner, and a Greek twin of the acute accent.
+    text = text.replace("\xad", "").replace("\u2060", "").replace("\u1ffd", "´")
     if not _KEPT.search(text):
-        return _nfkc(text)
+        return plain_nfkc(text)
     # Composed first, so that accents cannot change what counts as a letter.
-    text = _INDEX.sub(lambda index: _nfkc(index[0]), unicodedata.normalize("NFC", text))
+    text = _INDEX.sub(lambda index: plain_nfkc(index[0]), unicodedata.normalize("NFC", text))
     parts = _KEPT.split(text)
-    parts[::2] = map(_nfkc, parts[::2])
+    parts[::2] = map(plain_nfkc, parts[::2])
     return "".join(parts)
 
 
+def normalise(text: str, nfkc: Callable[[str], str] = careful_nfkc) -> str:
+    """It works in passages, so that one rare character does not slow all of a long text down."""
+    if text.isascii():
+        return text
+    return "".join([one if one.isascii() else nfkc(one) for one in _PASSAGE.findall(text)])
+
+
 @cache
-def simple_forms(folds_variants: bool) -> Array:
+def simple_forms() -> Array:
     """What `normalise` makes of each character, or 0 where that depends on its neighbours."""
     characters = list(map(chr, range(_LISTED)))
     parts = {one: unicodedata.normalize("NFD", one) for one in characters}
@@ -174,11 +181,10 @@ def simple_forms(folds_variants: bool) -> Array:
     joiners.update(filter(unicodedata.combining, characters))
     forms = [
         ord(form) if form in parts and parts[form][0] not in joiners else 0
-        for form in (normalise(one, folds_variants=False) for one in characters)
+        for form in map(plain_nfkc, characters)
     ]
     table = np.array([*forms, 0], np.uint32)
-    if folds_variants:
-        table[_codes("´\u1ffd\u2060" + _SIGNS + _NUMERALS)] = 0
+    table[_codes("´\u1ffd\u2060" + _SIGNS + _NUMERALS)] = 0
     return read_only(table, np.uint32)
 
 

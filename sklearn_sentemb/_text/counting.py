@@ -16,18 +16,12 @@ from .vocabulary import Vocabulary, VocabularyBuilder, distinct, token_hashes
 
 MEMORY_BYTES = 2**26  # A longer array of ids or offsets moves to a temporary file.
 MOST_WORDS = 2**22  # Beyond this many distinct tokens, the rarer half is forgotten.
-_TEXTS_AT_ONCE = 2**12
 
 
 def spool(parts: Iterable[Corpus]) -> Corpus:
     """Concatenate in bounded memory."""
     ids, offsets = Corpus.concatenate(parts, MEMORY_BYTES)
     return Corpus(read_only(ids, np.int32), read_only(offsets, np.int64))
-
-
-def _renumbered(corpus: Corpus, numbers: Array, start: int) -> Corpus:
-    offsets = corpus.offsets[start : start + _TEXTS_AT_ONCE + 1]
-    return Corpus(numbers.take(corpus.ids[offsets[0] : offsets[-1]]), offsets - offsets[0]).known()
 
 
 class Counted(NamedTuple):
@@ -60,25 +54,21 @@ class TokenCounter:
         np.add.at(self._counts, ids, 1)
         return Corpus(ids, tokens.offsets)
 
-    def _words(self, numbers: Array) -> Tokens:
-        words = self._builder.words()
-        return words._replace(spans=words.spans[numbers])
-
     def _by_frequency(self) -> Array:
-        """Ties go by hash. In the order of their appearance, rare words would spell the texts."""
+        """Ties are broken by hash. In order of appearance, rare words would reveal the texts."""
         hashes = token_hashes(self._builder.words())
         return np.lexsort((hashes, -self._counts[: self._builder.size]))
 
     def _forget_rare_words(self) -> None:
         kept = self._by_frequency()[: MOST_WORDS // 2]
-        words, self._builder = self._words(kept), VocabularyBuilder()
+        words, self._builder = self._builder.words().take(kept), VocabularyBuilder()
         self._builder.add(words)
         self._counts, self._has_forgotten = self._counts[kept], True
 
     def ranked(self) -> tuple[Tokens, Array]:
         """The distinct tokens, the most frequent first, and their counts."""
         order = self._by_frequency()
-        return self._words(order), self._counts[order]
+        return self._builder.words().take(order), self._counts[order]
 
     def select(self, min_count: int, min_df: int = 1) -> Counted:
         """Keep the words that occur `min_count` times, and in `min_df` texts."""
@@ -106,8 +96,11 @@ class TokenCounter:
             return Counted(vocabulary, counts, spool(self._read_again(vocabulary, counts)))
         numbers = vocabulary.find(self._builder.words())
         counts[numbers[numbers >= 0]] = self._counts[: len(numbers)][numbers >= 0]
-        starts = range(0, self._corpus.n_texts, _TEXTS_AT_ONCE)
-        parts = thread_map(partial(_renumbered, self._corpus, numbers), starts, self._n_jobs)
+
+        def renumbered(part: Corpus) -> Corpus:
+            return Corpus(numbers.take(part.ids), part.offsets).known()
+
+        parts = thread_map(renumbered, self._corpus.parts(), self._n_jobs)
         return Counted(vocabulary, counts, spool(parts))
 
     def _read_again(self, vocabulary: Vocabulary, counts: Array) -> Iterator[Corpus]:

@@ -9,8 +9,8 @@ import numpy as np
 from spellchecker import SpellChecker
 
 from .._utils.files import PathLike
-from .characters import normalise
-from .containers import Text, Texts, count_texts
+from .characters import END_OF_LATIN, normalise
+from .containers import Text, Texts, count_texts, joined
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -20,7 +20,6 @@ _TEXTS_READ, _CHARACTERS_READ = 500, 400
 _UNSPACED = r"\u0e00-\u0eff\u3040-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]{{1,2}}|[^\W\d_{_UNSPACED}]{{2,}}(?:'[a-z]+)?")
 _ADDRESS = re.compile(r"\S*(?:://|www\.|[@#]\w)\S*")
-_END_OF_LATIN = "\u0370"
 # The dictionary lacks up to a fifth of the words of text messages and product lists, and over
 # half of those of other languages.
 _MOST_UNKNOWN = 0.3
@@ -54,9 +53,9 @@ def _count_words(text: Text) -> tuple[float, int, int]:
     Among words in lower case, a capitalised one may be a name, which says nothing
     of the language. In a title or a subject line, every word counts.
     """
-    text = normalise((text if isinstance(text, str) else " ".join(text))[:_CHARACTERS_READ])
+    text = normalise(joined(text)[:_CHARACTERS_READ])
     words = _WORD.findall(_ADDRESS.sub("", text))
-    latin = [word for word in words if word[0] < _END_OF_LATIN]
+    latin = [word for word in words if word[0] < END_OF_LATIN]
     n_other_script = len(words) - len(latin)
     if any(word.islower() for word in latin):
         latin = list(filter(str.islower, latin))

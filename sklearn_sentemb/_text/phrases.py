@@ -48,7 +48,7 @@ def join_pairs(tokens: Tokens, is_phrase: Array) -> Tokens:
 def may_join(words: Tokens, counts: Array) -> Array:
     """Whether each word is frequent enough for a phrase, and is no punctuation."""
     firsts = np.append(words.folded, np.uint32(0))[words.spans[:, 0]]
-    is_word = np.isin(kinds(True)[firsts], [LETTER, IDEOGRAPH]) & (words.lengths > 0)
+    is_word = np.isin(kinds()[firsts], [LETTER, IDEOGRAPH]) & (words.lengths > 0)
     allowed: Array = is_word & (counts > _DISCOUNT)
     return allowed
 

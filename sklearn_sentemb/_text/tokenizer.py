@@ -5,21 +5,22 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache, lru_cache
 from itertools import chain, islice
-from typing import Any, NamedTuple, Self
+from typing import Any, Self, TypeGuard
 
 import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from .._kernels.tokens import CHARACTERS, RUNS, WHITESPACE, split
-from .._stored.state import Field, StoredEstimator
+from .._stored.state import StoredEstimator
 from .._utils.arrays import Array
 from .._utils.errors import require
 from .._utils.params import BOOLEAN, CALLABLE, NONE, Rule, check_params, options
 from .._utils.threads import thread_map
 from .characters import to_code_points
 from .containers import BATCH_CHARACTERS, Text, Texts, batches
-from .tokens import HAN_RUN, Spelling, Tokens, pack, pack_normalised, simplifier
-from .vocabulary import Vocabulary, normalised
+from .spelling import PlainSpelling, Spelling, simplifier
+from .tokens import HAN_RUN, Tokens, pack
+from .vocabulary import Vocabulary
 
 Segmenter = Callable[[str], Iterable[str]]
 AnyTokenizer = str | Segmenter | None
@@ -55,15 +56,6 @@ _SPARE_TOKENS = 16  # The tokens at a cut may differ from the whole text's.
 Cutter = Callable[[str], list[Any]]  # From a text to its tokens, or their ids.
 
 
-class RuleSet(NamedTuple):
-    """How texts are cut and matched. A stored tokenizer keeps the rules that it was made with."""
-
-    folds_variants: bool = True  # Typed apostrophes, loose spellings, compounds, Thai and its like.
-    drops_stop_words_last: bool = True  # After a table has joined tokens into its words.
-    compiles_subclasses: bool = True  # Those that leave `__call__` alone.
-    lowers_titles: bool = True
-
-
 class Tokenizer(StoredEstimator):
     """Cut a text into words, punctuation marks, emoji, and characters of unspaced scripts.
 
@@ -91,8 +83,7 @@ class Tokenizer(StoredEstimator):
     ['i', "don't", 'like', '下', '雨', '!']
     """
 
-    _stored = {"rules": Field("_rule_set", RuleSet._asdict, lambda flags: RuleSet(**flags))}
-    _rule_set = RuleSet()
+    rule_set = "usual"  # A key of `_RULE_SETS`. Stored and cloned tokenizers keep theirs.
 
     def __init__(
         self,
@@ -106,11 +97,11 @@ class Tokenizer(StoredEstimator):
         self.stop_words = stop_words
         self.segmenter = segmenter
         self.simplify_chinese = simplify_chinese
-        self._rule_set = RuleSet()
+        self.rule_set = Tokenizer.rule_set
 
     def __sklearn_clone__(self) -> Self:
         cloned: Self = super().__sklearn_clone__()
-        cloned._rule_set = self._rule_set
+        cloned.rule_set = self.rule_set
         return cloned
 
     def __call__(self, text: str) -> list[str]:
@@ -118,108 +109,130 @@ class Tokenizer(StoredEstimator):
         if not isinstance(text, str):
             raise ValueError(f"A Tokenizer takes one string, got {type(text).__name__}.")
         check_params(self, _PARAMETER_RULES)
-        return self._words(*self._pack([text])).strings()
+        compiled = _RULE_SETS[self.rule_set](self)
+        return compiled.words(*compiled.pack([text])).strings()
 
-    @property
-    def _spelling(self) -> Spelling:
-        folds_variants = self._rule_set.folds_variants
-        return Spelling(folds_variants, bool(self.lowercase), bool(self.simplify_chinese))
 
-    @property
-    def _lowers_titles(self) -> bool:
-        """Whether the words of a text in title case are looked up in lower case first."""
-        return bool(self.lowercase) and self._rule_set.lowers_titles
+class CompiledTokenizer:
+    """The steps of a `Tokenizer`. All but `pack` are kernels, which any thread may run."""
 
-    @property
-    def _has_own_cuts(self) -> bool:
-        return self.segmenter in (None, "jieba")
+    spelling_type = Spelling
+    may_lower_titles = True
+    serves_subclasses = True  # Of `Tokenizer`, if they leave `__call__` alone.
 
-    def _pack(self, texts: list[str]) -> tuple[Array, Array]:
-        """The steps that need Python."""
-        if self.segmenter in (None, "whitespace") and not self.simplify_chinese:
-            return pack_normalised(texts, self._rule_set.folds_variants)
-        normal = map(self._spelling.normalise, texts)
-        if self.segmenter == "jieba":
-            return pack([HAN_RUN.sub(lambda run: _jieba_words(run[0]), text) for text in normal])
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self.segmenter, self.stop_words = tokenizer.segmenter, tokenizer.stop_words
+        lowercase = bool(tokenizer.lowercase)
+        self.spelling = self.spelling_type(lowercase, bool(tokenizer.simplify_chinese))
+        # Whether the words of a text in title case are looked up in lower case first.
+        self.lowers_titles = lowercase and self.may_lower_titles
+        # Whether a look-up may cut its tokens further, as it may not cut a user's.
+        self.is_divisible = self.segmenter in (None, "jieba")
+
+    def pack(self, texts: list[str]) -> tuple[Array, Array]:
+        if self.segmenter in (None, "whitespace"):
+            return self.spelling.pack(texts)
+        normal = map(self.spelling.normalise, texts)
         if callable(self.segmenter):
             return pack([" ".join(call_tokenizer(self.segmenter, text)) for text in normal])
-        return pack(list(normal))
+        return pack([HAN_RUN.sub(lambda run: _jieba_words(run[0]), text) for text in normal])
 
-    def _mode(self, keep_runs: bool) -> int:
-        if not self._has_own_cuts:
+    def mode(self, keep_runs: bool) -> int:
+        if not self.is_divisible:
             return WHITESPACE
         return RUNS if keep_runs or self.segmenter == "jieba" else CHARACTERS
 
     def _split(self, chars: Array, bounds: Array, keep_runs: bool) -> Tokens:
-        spelling = self._spelling
-        return spelling.fold(Tokens.split(chars, bounds, spelling.kinds, self._mode(keep_runs)))
+        spans, offsets = np.empty((len(chars), 2), np.int64), np.zeros(len(bounds), np.int64)
+        split(chars, bounds, self.spelling.kinds, self.mode(keep_runs), spans, offsets)
+        return self.spelling.fold(Tokens(chars, chars, spans[: offsets[-1]], offsets))
 
-    def _words(self, chars: Array, bounds: Array) -> Tokens:
-        """The compiled steps, where there is no table."""
+    def _without_stop_words(self, tokens: Tokens) -> Tokens:
+        return tokens if self.stop_words is None else tokens.select(self.is_wanted(tokens))
+
+    def words(self, chars: Array, bounds: Array) -> Tokens:
+        """The final tokens of packed texts, where there is no table."""
         tokens = self._split(chars, bounds, keep_runs=False)
-        if self.stop_words is not None:
-            tokens = tokens.select(self._is_wanted(tokens))
-        return tokens.without_dropped()
+        return self._without_stop_words(tokens).without_dropped()
 
-    def _to_match(self, chars: Array, bounds: Array) -> Tokens:
-        """The steps before a look-up, which cuts runs of ideographs and drops stop words."""
-        tokens = self._split(chars, bounds, keep_runs=True)
-        if self.stop_words is not None and not self._rule_set.drops_stop_words_last:
-            return tokens.select(self._is_wanted(tokens))
-        return tokens
+    def to_match(self, chars: Array, bounds: Array) -> Tokens:
+        """The tokens for a look-up, which cuts runs of ideographs and drops stop words itself."""
+        return self._split(chars, bounds, keep_runs=True)
 
-    def _is_wanted(self, tokens: Tokens) -> Array:
+    def is_wanted(self, tokens: Tokens) -> Array:
         """Whether each token is no stop word, nor a part of one."""
         assert self.stop_words is not None
-        words = _ENGLISH if isinstance(self.stop_words, str) else tuple(self.stop_words)
-        stops = _stop_vocabulary(words, self._spelling)
+        stops = _stop_vocabulary(_listed(self.stop_words), self.spelling)
         spare = tokens._replace(spans=tokens.spans.copy(), offsets=tokens.offsets.copy())
-        joined, ids = stops.join(spare, stops.find(tokens.keys()), self._spelling)
+        joined, ids = stops.join(spare, stops.find(tokens.keys()), self.spelling)
         if len(ids) < len(tokens.spans):
             ids = ids[np.searchsorted(joined.spans[:, 0], tokens.spans[:, 0], "right") - 1]
         return ids < 0
 
 
-def as_compiled(tokenizer: Segmenter | None) -> Tokenizer | None:
-    """The tokenizer, if kernels can do its work; None if it has to be called on each text."""
-    if not isinstance(tokenizer, Tokenizer) or type(tokenizer).__call__ is not Tokenizer.__call__:
+class _TitlesAsWritten(CompiledTokenizer):
+    may_lower_titles = False
+
+
+class _Plain(_TitlesAsWritten):
+    """It also drops stop words before a look-up can join them into a table's words."""
+
+    spelling_type = PlainSpelling
+    serves_subclasses = False
+
+    def to_match(self, chars: Array, bounds: Array) -> Tokens:
+        return self._without_stop_words(super().to_match(chars, bounds))
+
+
+_RULE_SETS = {"usual": CompiledTokenizer, "titles as written": _TitlesAsWritten, "plain": _Plain}
+
+
+def _has_usual_call(tokenizer: Segmenter | None) -> TypeGuard[Tokenizer]:
+    return isinstance(tokenizer, Tokenizer) and type(tokenizer).__call__ is Tokenizer.__call__
+
+
+def as_compiled(tokenizer: Segmenter | None) -> CompiledTokenizer | None:
+    """The tokenizer's steps, if kernels can do its work; None if it must be called on each text."""
+    if not _has_usual_call(tokenizer):
         return None
-    is_compiled = type(tokenizer) is Tokenizer or tokenizer._rule_set.compiles_subclasses
-    return tokenizer if is_compiled else None
+    rules = _RULE_SETS[tokenizer.rule_set]
+    return rules(tokenizer) if rules.serves_subclasses or type(tokenizer) is Tokenizer else None
 
 
-def runs_no_code(tokenizer: Segmenter | None) -> bool:
+def runs_no_code(tokenizer: Segmenter | None) -> TypeGuard[Tokenizer]:
     """Whether it is settings alone, with no function of the user's."""
     compiled = as_compiled(tokenizer)
     return compiled is not None and not callable(compiled.segmenter)
 
 
+def _listed(stop_words: str | Collection[str]) -> tuple[str, ...]:
+    return _ENGLISH if isinstance(stop_words, str) else tuple(stop_words)
+
+
 def resolve_tokenizer(tokenizer: AnyTokenizer) -> Segmenter:
     """A checked copy for a fitted model to keep; a plain callable stays as it is."""
-    if tokenizer is None:
-        return Tokenizer()
-    if isinstance(tokenizer, str):
+    if tokenizer is None or isinstance(tokenizer, str):
         tokenizer = Tokenizer(segmenter=tokenizer)
-    if (compiled := as_compiled(tokenizer)) is None:
+    if not _has_usual_call(tokenizer):
         return tokenizer
-    check_params(compiled, _PARAMETER_RULES)
-    if compiled.segmenter == "jieba":
+    check_params(tokenizer, _PARAMETER_RULES)
+    if tokenizer.segmenter == "jieba":
         _jieba()
-    if compiled.simplify_chinese:
+    if tokenizer.simplify_chinese:
         simplifier()
-    compiled = copy.copy(compiled)
-    if (words := compiled.stop_words) is not None:
+    kept = copy.copy(tokenizer)
+    if kept.stop_words is not None:
         # Spelled out, so that a change to scikit-learn's list cannot alter a stored model.
-        compiled.stop_words = sorted(map(str, _ENGLISH if isinstance(words, str) else words))
-    return compiled
+        kept.stop_words = sorted(map(str, _listed(kept.stop_words)))
+    return kept
 
 
 def without_code(tokenizer: Segmenter | None) -> Tokenizer | None:
     """The same settings and rules for a table to keep, or None if they involve a user's code."""
-    if (compiled := as_compiled(tokenizer)) is None or callable(compiled.segmenter):
+    if not runs_no_code(tokenizer):
         return None
-    plain = Tokenizer(**{name: getattr(compiled, name) for name in _PARAMETER_RULES})
-    plain._rule_set = compiled._rule_set
+    plain = Tokenizer(**{name: getattr(tokenizer, name) for name in _PARAMETER_RULES})
+    plain.rule_set = tokenizer.rule_set
     return plain
 
 
@@ -234,7 +247,7 @@ def call_tokenizer(tokenizer: Segmenter, text: str) -> list[str]:
 
 @lru_cache(maxsize=16)
 def _stop_vocabulary(words: tuple[str, ...], spelling: Spelling) -> Vocabulary:
-    return Vocabulary.of(normalised(Tokens.listed([words]), spelling).keys().strings())
+    return Vocabulary.of(spelling.as_in_texts(Tokens.listed([words])).keys().strings())
 
 
 @cache
@@ -259,12 +272,13 @@ def is_long(text: Text) -> bool:
 
 
 def _is_clean(text: str, place: int, cut: Cutter) -> bool:
+    """Whether a cut at this place changes no token."""
     before, after = text[place - _CONTEXT : place], text[place : place + _CONTEXT]
     return cut(before) + cut(after) == cut(before + after)
 
 
 def stretches(text: str, cut: Cutter) -> Iterator[str]:
-    """Only a token of thousands of characters may be cut in two."""
+    """Cut a very long text between its tokens, unless one has thousands of characters."""
     start = 0
     while (limit := start + BATCH_CHARACTERS) < len(text):
         spaces = (space.start() for space in _SPACE.finditer(text, limit - _SEARCHED, limit))
@@ -295,25 +309,27 @@ class Batch:
         is_raw = isinstance(texts[0], str)
         self.compiled = as_compiled(tokenizer) if is_raw else None
         if self.compiled:
-            self._packed = self.compiled._pack(texts)
+            self._packed = self.compiled.pack(texts)
             return
         if is_raw:
             texts = [call_tokenizer(tokenizer, text) if text else [] for text in texts]
         self._given = Tokens.listed(texts)
 
     def tokens(self) -> Tokens:
-        return self.compiled._words(*self._packed) if self.compiled else self._given
+        return self.compiled.words(*self._packed) if self.compiled else self._given
 
     def tokens_to_match(self) -> Tokens:
         """Runs of ideographs and stop words are left to a look-up."""
-        return self.compiled._to_match(*self._packed) if self.compiled else self._given
+        return self.compiled.to_match(*self._packed) if self.compiled else self._given
 
 
 def one_text_cutter(tokenizer: Segmenter) -> Callable[[str], Tokens]:
     """It gives a `Batch`'s tokens, but with less overhead where the text is plain."""
     compiled = as_compiled(tokenizer)
     is_plain = compiled and compiled.segmenter is None and compiled.stop_words is None
-    kinds = compiled._spelling.kinds if compiled and is_plain and compiled.lowercase else None
+    kinds = (
+        compiled.spelling.kinds if compiled and is_plain and compiled.spelling.lowercase else None
+    )
 
     def cut(text: str) -> Tokens:
         if kinds is None or not text.isascii() or "`" in text:  # That may be an apostrophe.

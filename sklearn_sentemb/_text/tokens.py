@@ -2,29 +2,15 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from .._kernels.tokens import DROPPED, LONGEST_FORM, fold, split, squeeze, substitute, write_keys
+from .._kernels.tokens import DROPPED, LONGEST_FORM, fold, squeeze, write_keys
 from .._utils.arrays import Array, Spool, offsets_of, places_in, read_only
-from .._utils.errors import require
-from .characters import (
-    HAN,
-    NO_LOOSE_FORMS,
-    folded_forms,
-    from_code_points,
-    kinds,
-    loose_forms,
-    normalise,
-    simple_forms,
-    to_code_points,
-)
-
-_FEW_TEXTS = 100  # For fewer, a table is not worth building.
+from .characters import HAN, NO_LOOSE_FORMS, case_forms, from_code_points, kinds, to_code_points
 
 _TEXTS_AT_ONCE = 2**12
 
@@ -38,20 +24,6 @@ def pack(strings: Sequence[str]) -> tuple[Array, Array]:
     if offsets[-1] != len(chars):  # A subclass of str has a `__len__` of its own.
         offsets = offsets_of(map(str.__len__, strings))
     return chars, offsets
-
-
-def pack_normalised(texts: Sequence[str], folds_variants: bool) -> tuple[Array, Array]:
-    """Equal to packing `normalise` of each text. Only texts with combining characters need it."""
-    if len(texts) < _FEW_TEXTS or all(map(str.isascii, texts)):
-        return pack([text if text.isascii() else normalise(text, folds_variants) for text in texts])
-    chars, bounds = pack(texts)
-    out, failed = np.empty(len(chars), np.uint32), np.empty(len(texts), bool)
-    substitute(chars, bounds, simple_forms(folds_variants), out, failed)
-    parts, lengths, done = [], np.diff(bounds), 0
-    for i in np.flatnonzero(failed).tolist():
-        parts += [out[done : bounds[i]], to_code_points(normalise(texts[i], folds_variants))]
-        lengths[i], done = len(parts[-1]), bounds[i + 1]
-    return read_only(np.concatenate([*parts, out[done:]]), np.uint32), offsets_of(lengths)
 
 
 def kept_offsets(offsets: Array, keep: Array) -> Array:
@@ -77,12 +49,6 @@ class Tokens(NamedTuple):
         tokens = cls.packed(*pack(list(chain.from_iterable(lists))))
         return tokens._replace(offsets=offsets_of(map(len, lists)))
 
-    @classmethod
-    def split(cls, chars: Array, bounds: Array, kinds: Array, mode: int) -> "Tokens":
-        spans, offsets = np.empty((len(chars), 2), np.int64), np.zeros(len(bounds), np.int64)
-        split(chars, bounds, kinds, mode, spans, offsets)
-        return cls(chars, chars, spans[: offsets[-1]], offsets)
-
     @property
     def lengths(self) -> Array:
         lengths: Array = self.spans[:, 1] - self.spans[:, 0]
@@ -91,7 +57,7 @@ class Tokens(NamedTuple):
     def lowered(self) -> "Tokens":
         """Packed words in lower case, and changed in no other way."""
         folded = np.empty(len(self.chars), np.uint32)
-        fold(self.chars, self.spans, folded_forms(False, lowercase=True), kinds(True), folded)
+        fold(self.chars, self.spans, case_forms(lowercase=True), kinds(), folded)
         return self._replace(folded=read_only(folded, np.uint32))
 
     def keys(self, loose: Array = NO_LOOSE_FORMS) -> "Tokens":
@@ -119,6 +85,10 @@ class Tokens(NamedTuple):
         chars = read_only(np.concatenate([self.folded, other.folded]), np.uint32)
         spans = np.concatenate([self.spans, other.spans + len(self.folded)])
         return Tokens(chars, chars, spans, np.array([0, len(spans)]))
+
+    def take(self, index: Array | slice) -> "Tokens":
+        """Some tokens of a list of words. The texts' offsets do not follow."""
+        return self._replace(spans=self.spans[index])
 
     def select(self, keep: Array) -> "Tokens":
         return self._replace(spans=self.spans[keep], offsets=kept_offsets(self.offsets, keep))
@@ -150,14 +120,24 @@ class Corpus(NamedTuple):
         offsets = offsets_of(lengths)
         return Corpus(self.ids[places_in(starts, offsets)], offsets)
 
+    def parts(self, n_texts: int = _TEXTS_AT_ONCE) -> Iterator["Corpus"]:
+        """Views of so many texts at a time."""
+        for start in range(0, self.n_texts, n_texts):
+            offsets = self.offsets[start : start + n_texts + 1]
+            yield Corpus(self.ids[offsets[0] : offsets[-1]], offsets - offsets[0])
+
+    def once_per_text(self) -> Array:
+        """The distinct ids of each text, one text after the other."""
+        # A text's number and a token's id, as one 64-bit number.
+        texts = np.repeat(np.arange(self.n_texts, dtype=np.int64) << 32, self.lengths)
+        pairs = np.sort(texts | self.ids.view(np.uint32))
+        return pairs[np.diff(pairs, prepend=-1) != 0].astype(np.int32)
+
     def text_counts(self, n_ids: int) -> Array:
         """In how many texts each id occurs. All ids must be known."""
         counts = np.zeros(n_ids, np.int64)
-        for start in range(0, self.n_texts, _TEXTS_AT_ONCE):
-            offsets = self.offsets[start : start + _TEXTS_AT_ONCE + 1]
-            texts = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-            pairs = np.sort(texts * n_ids + self.ids[offsets[0] : offsets[-1]])
-            np.add.at(counts, pairs[np.diff(pairs, prepend=-1) > 0] % max(n_ids, 1), 1)
+        for part in self.parts():
+            np.add.at(counts, part.once_per_text(), 1)
         return counts
 
     def known(self) -> "Corpus":
@@ -186,40 +166,3 @@ class CorpusBuilder:
 
     def build(self) -> Corpus:
         return Corpus(self._ids.finish(), self._offsets.finish())
-
-
-class Spelling(NamedTuple):
-    folds_variants: bool = True
-    lowercase: bool = True
-    simplify_chinese: bool = False
-
-    @property
-    def kinds(self) -> Array:
-        return kinds(self.folds_variants)
-
-    @property
-    def forms(self) -> Array:
-        return folded_forms(self.folds_variants, self.lowercase)
-
-    @property
-    def loose_forms(self) -> Array:
-        return loose_forms(self.lowercase) if self.folds_variants else NO_LOOSE_FORMS
-
-    def normalise(self, text: str) -> str:
-        text = normalise(text, self.folds_variants)
-        if self.simplify_chinese and not text.isascii():
-            return HAN_RUN.sub(lambda run: simplifier()(run[0]), text)
-        return text
-
-    def fold(self, tokens: Tokens) -> Tokens:
-        """Fill in `folded`, for tokens that cover all their characters but white space."""
-        folded = np.empty_like(tokens.chars)
-        fold(tokens.chars, tokens.spans, self.forms, self.kinds, folded)
-        folded.setflags(write=False)
-        return Tokens(tokens.chars, folded, tokens.spans, tokens.offsets)
-
-
-@cache
-def simplifier() -> Callable[[str], str]:
-    convert: Callable[[str], str] = require("opencc", "zh").OpenCC("t2s").convert
-    return convert

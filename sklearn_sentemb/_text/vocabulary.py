@@ -7,79 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._kernels.compounds import GAP, LONGEST_COMPOUND, join, mark_joints
+from .._kernels.compounds import LONGEST_COMPOUND, join
 from .._kernels.lookup import EMPTY, Index, Lexicon, find, intern, new_memo
-from .._kernels.tokens import DROPPED, IDEOGRAPH, LONGEST_FORM
-from .._utils.arrays import Array, State, offsets_of, read_only, within
+from .._kernels.tokens import LONGEST_FORM
+from .._utils.arrays import Array, State, read_only, within
 from .characters import from_code_points
-from .tokens import Spelling, Tokens, pack
-
-NO_JOINTS = read_only(np.zeros(0), np.uint8)
-_BYTES_PER_JOINT = 4
+from .spelling import SPELLINGS, Spelling
+from .tokens import Tokens, pack
 
 _LONGEST_RUN = 32
-
-
-class Keys(NamedTuple):
-    """Spellings, and the row that each leads to. Of equal ones, the first counts."""
-
-    tokens: Tokens
-    rows: Array
-
-
-def _words_with(is_marked: Array, words: Tokens) -> Array:
-    """The numbers of the words that have a marked character."""
-    return np.unique(np.searchsorted(words.spans[:, 1], np.flatnonzero(is_marked), "right"))
-
-
-def normalised(words: Tokens, spelling: Spelling) -> Tokens:
-    """Normalise and fold packed words. Only those that are not ASCII pass through Python."""
-    odd, lengths = _words_with(words.chars > 127, words), words.lengths
-    text = from_code_points(words.chars)
-    chars, bounds = pack([spelling.normalise(text[i:j]) for i, j in words.spans[odd].tolist()])
-    is_odd = np.zeros(len(lengths), bool)
-    is_odd[odd] = True
-    plain = words.chars[np.repeat(~is_odd, lengths)]
-    lengths[odd] = np.diff(bounds)
-    merged, is_new = np.empty(lengths.sum(), np.uint32), np.repeat(is_odd, lengths)
-    merged[is_new], merged[~is_new] = chars, plain
-    return spelling.fold(Tokens.packed(read_only(merged, np.uint32), offsets_of(lengths)))
-
-
-def spellings(words: Tokens, spelling: Spelling) -> Keys:
-    """Each word as a tokenizer would give it, and then the loose forms of those that have one."""
-    close, rows = normalised(words, spelling), np.arange(len(words.spans))
-    if not spelling.folds_variants:
-        return Keys(close, rows)
-    folded, forms = close.folded.copy(), spelling.loose_forms
-    # Texts have no gap in the phrase 北_京.
-    gaps = np.flatnonzero(folded[1:-1] == GAP) + 1
-    gaps = gaps[~np.isin(gaps, close.spans[:, 0]) & ~np.isin(gaps + 1, close.spans[:, 1])]
-    neighbours = spelling.kinds[folded[[gaps - 1, gaps + 1]]]
-    folded[gaps[(neighbours == IDEOGRAPH).any(axis=0)]] = DROPPED
-    changes = np.append(forms[:, 0] != np.arange(len(forms)), False)
-    odd = _words_with(changes.take(folded, mode="clip"), close)
-    loose = close._replace(folded=read_only(folded, np.uint32), spans=close.spans[odd]).keys(forms)
-    keys = close.keys().followed_by(loose)
-    return Keys(keys.select(keys.lengths > 0), np.append(rows, odd)[keys.lengths > 0])
-
-
-def joints_of(keys: Tokens, spelling: Spelling) -> Array:
-    """The filter that tells which neighbouring tokens may be one of these words."""
-    arguments = keys.folded, keys.spans, spelling.kinds
-    count = mark_joints(*arguments, np.zeros(1, np.uint8)) if spelling.folds_variants else 0
-    if not count:
-        return NO_JOINTS
-    joints = np.zeros(1 << (_BYTES_PER_JOINT * count - 1).bit_length(), np.uint8)
-    mark_joints(*arguments, joints)
-    return read_only(joints, np.uint8)
-
-
-def longest_run(words: Tokens, spelling: Spelling) -> int:
-    """The length of the longest word that starts with an ideograph."""
-    lengths = words.lengths
-    is_run = spelling.kinds[words.folded[words.spans[lengths > 0, 0]]] == IDEOGRAPH
-    return int(lengths[lengths > 0][is_run].max(initial=1))
 
 
 def _sealed(chars: Array, offsets: Array, slots: Array) -> Index:
@@ -155,9 +91,9 @@ def distinct(tokens: Tokens) -> tuple["Vocabulary", Array]:
 
 
 class _Variants(NamedTuple):
-    """What a vocabulary knows of its words under one `Spelling`."""
+    """The `Variants` that are no words themselves, with a hash index."""
 
-    spellings: Index
+    keys: Index
     rows: Array
     longest_run: int
     joints: Array
@@ -204,16 +140,10 @@ class Vocabulary:
 
     def _variants_in(self, spelling: Spelling) -> _Variants:
         if spelling not in self._variants:
-            keys, rows = spellings(self.tokens(), spelling)
+            keys, rows, longest, joints = spelling.variants(self.tokens())
             is_new = self.find(keys) < 0
-            variants, first = distinct(keys.select(is_new))
-            longest = longest_run(self.tokens(), spelling)
-            if spelling.folds_variants:
-                longest = max(longest, longest_run(keys, spelling))
-            joints = joints_of(keys, spelling)
-            self._variants[spelling] = _Variants(
-                variants.index, rows[is_new][first], longest, joints
-            )
+            new, first = distinct(keys.select(is_new))
+            self._variants[spelling] = _Variants(new.index, rows[is_new][first], longest, joints)
         return self._variants[spelling]
 
     def lexicon(self, spelling: Spelling) -> Lexicon:
@@ -236,7 +166,7 @@ class Vocabulary:
     def join(
         self, tokens: Tokens, ids: Array, spelling: Spelling, across_gaps: bool = True
     ) -> tuple[Tokens, Array]:
-        """Join the tokens that spell a word together. It uses up their arrays, and `ids`."""
+        """Join the tokens that spell a word together. It overwrites their arrays and `ids`."""
         lexicon = self.lexicon(spelling)
         if len(lexicon.joints):
             scratch = np.empty((3, LONGEST_FORM * (LONGEST_COMPOUND + 1)), np.uint32)
@@ -258,9 +188,9 @@ class Vocabulary:
         variants = self._variants_in(self._stored_spelling)
         return {
             **self.index._asdict(),
-            **{f"variant_{name}": array for name, array in variants.spellings._asdict().items()},
+            **{f"variant_{name}": array for name, array in variants.keys._asdict().items()},
             "variant_rows": variants.rows.astype(np.int32, copy=False),
-            "folds_variants": self._stored_spelling.folds_variants,
+            "spelling": self._stored_spelling.kind,
             "longest_run": np.array([variants.longest_run], np.int32),
             "joints": variants.joints,
         }
@@ -279,7 +209,7 @@ class Vocabulary:
             and joints.ndim == 1
         ):
             raise ValueError("The stored vocabulary is damaged.")
-        spelling = vocabulary._stored_spelling = Spelling(bool(arrays["folds_variants"]))
+        spelling = vocabulary._stored_spelling = SPELLINGS[arrays["spelling"]]()
         vocabulary._variants[spelling] = _Variants(variants, rows, int(longest[0]), joints)
         return vocabulary
 

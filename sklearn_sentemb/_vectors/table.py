@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from .._kernels.random import fill_uniform
 from .._stored.state import stamp, upgrade
 from .._text.lookups.base import Lookup, Match
-from .._text.tokenizer import Segmenter, Tokenizer, without_code
+from .._text.tokenizer import Tokenizer, without_code
 from .._text.tokens import Corpus, Tokens
 from .._text.vocabulary import VocabularyBuilder
 from .._utils.arrays import Array, State, read_only
@@ -26,7 +26,7 @@ class Table:
     lookup: Lookup
     rows: Rows
     counts: Array | None = None  # How often each word occurs.
-    tokenizer: Segmenter | None = None  # What cut the training text, if it is settings alone.
+    tokenizer: Any = None  # The `Tokenizer` that cut the training text, if it is settings alone.
 
     def __post_init__(self) -> None:
         shape = self.rows.values.shape

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from .._text.lookups.subwords import SubwordLookup
 from .._text.lookups.words import WordLookup
-from .._text.tokenizer import Tokenizer, as_compiled
+from .._text.tokenizer import Tokenizer
 from .._text.tokens import Tokens
 from .._text.vocabulary import Vocabulary
 from .._utils.arrays import Array, State, read_only, unit_rows
@@ -160,7 +160,7 @@ class WordVectors:
         if not isinstance(word, str):
             raise ValueError(f"Expected a word, got {type(word).__name__}.")
         if word not in self:
-            tokenizer = copy.copy(as_compiled(self._table.tokenizer) or Tokenizer())
+            tokenizer = copy.copy(self._table.tokenizer or Tokenizer())
             tokenizer.set_params(stop_words=None)
             match = self._table.lookup.match([word], tokenizer)
             tokens = TokenVectors(match, self._table.rows)

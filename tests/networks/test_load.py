@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn_sentemb import InferSentEmbedder, QuickThoughtsEmbedder, SelfAttentiveClassifier
 from sklearn_sentemb._networks.base import NeuralEmbedder
 from sklearn_sentemb._networks.word_network import WordNetwork
-from sklearn_sentemb._text.tokenizer import Tokenizer
+from sklearn_sentemb._text.tokenizer import CompiledTokenizer
 from sklearn_sentemb.exceptions import TruncatedTextWarning
 from tests.registry import EMBEDDERS, TUNING
 from tests.samples import table, topic_texts
@@ -40,9 +40,11 @@ def test_fits_in_threads_equal_a_fit_alone(case):
 @each(WordNetwork)
 @pytest.mark.parametrize("vectors", [None, table()], ids=["own words", "table"])
 def test_only_the_start_of_a_huge_text_is_tokenised(case, vectors, monkeypatch):
-    lengths, pack = [], Tokenizer._pack
+    lengths, pack = [], CompiledTokenizer.pack
     monkeypatch.setattr(
-        Tokenizer, "_pack", lambda self, texts: lengths.extend(map(len, texts)) or pack(self, texts)
+        CompiledTokenizer,
+        "pack",
+        lambda self, texts: lengths.extend(map(len, texts)) or pack(self, texts),
     )
     huge = " " * 500 + "cat dog " * 50_000
     model = case.new(vectors=vectors, max_length=10, long_texts="cut")

@@ -199,7 +199,7 @@ def test_the_first_rules_stay_as_they_were():
 
 def test_a_native_file_opens_with_its_spellings_ready(tmp_path, monkeypatch):
     WordVectors(["New_York", "straße"], [[1], [3]]).save(tmp_path / "table")
-    monkeypatch.delattr("sklearn_sentemb._text.vocabulary.spellings")
+    monkeypatch.delattr("sklearn_sentemb._text.spelling.Spelling.variants")
     assert (
         MeanEmbedder(tmp_path / "table", normalize=False).fit_transform(["new york STRASSE"]) == 2
     )

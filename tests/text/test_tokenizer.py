@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 
 from sklearn_sentemb import MeanEmbedder, Tokenizer, Word2VecVectorizer, WordVectors
-from sklearn_sentemb._text.characters import normalise, simple_forms
+from sklearn_sentemb._text.characters import simple_forms
 from sklearn_sentemb._text.lookups.words import WordLookup
-from sklearn_sentemb._text.tokenizer import Batch, RuleSet
-from sklearn_sentemb._text.tokens import Tokens, pack, pack_normalised
+from sklearn_sentemb._text.spelling import PlainSpelling, Spelling
+from sklearn_sentemb._text.tokenizer import Batch
+from sklearn_sentemb._text.tokens import Tokens, pack
 from sklearn_sentemb._text.vocabulary import Vocabulary, VocabularyBuilder
 
 IDEOGRAPH = re.compile(
@@ -40,7 +41,7 @@ def kind(char):
 
 def first_rules(**settings):
     tokenizer = Tokenizer(**settings)
-    tokenizer._rule_set = RuleSet(False, False, False, False)
+    tokenizer.rule_set = "plain"
     return tokenizer
 
 
@@ -197,25 +198,27 @@ TRICKY = (
 @given(st.lists(st.text(st.sampled_from(TRICKY) | st.characters(), max_size=5), max_size=20))
 def test_normalising_by_table_equals_unicodedata(texts):
     texts += ["plain"] * 100
-    for folds in (False, True):
-        expected = pack([normalise(text, folds) for text in texts])
-        for ours, theirs in zip(pack_normalised(texts, folds), expected, strict=True):
+    for spelling in (PlainSpelling(), Spelling()):
+        expected = pack([spelling.normalise(text) for text in texts])
+        for ours, theirs in zip(spelling.pack(texts), expected, strict=True):
             assert ours.tolist() == theirs.tolist()
 
 
 @given(st.text(st.sampled_from(TRICKY + "\u1ffd km\n\u3000。"), max_size=12), st.integers(188, 200))
 def test_a_long_text_is_normalised_as_a_short_one_is(text, n_spaces):
-    for folds in (False, True):
-        assert normalise(" " * n_spaces + text, folds) == " " * n_spaces + normalise(text, folds)
+    for spelling in (PlainSpelling(), Spelling()):
+        assert spelling.normalise(" " * n_spaces + text) == " " * n_spaces + spelling.normalise(
+            text
+        )
 
 
-@pytest.mark.parametrize("folds", [False, True])
-def test_every_simple_form_is_final_beside_its_neighbours(folds):
-    forms = simple_forms(folds)
+@pytest.mark.parametrize("spelling", [PlainSpelling(), Spelling()])
+def test_every_simple_form_is_final_beside_its_neighbours(spelling):
+    forms = simple_forms()
     simple = np.flatnonzero(forms)
     for before in ("a", "\u1100", "가", "\u0b47", "\u09c7", "か"):
         text = "".join(before + chr(code) for code in simple)
-        assert normalise(text, folds) == "".join(before + chr(form) for form in forms[simple])
+        assert spelling.normalise(text) == "".join(before + chr(form) for form in forms[simple])
 
 
 @given(st.lists(st.text("ab\x00\x01\x7f\x80áA", min_size=1, max_size=11), max_size=40))

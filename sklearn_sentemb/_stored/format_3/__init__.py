@@ -1,6 +1,6 @@
 """Migrations from format 3 (release 0.3) to format 4, by the name of the class."""
 
-from . import command, dan, embedders, frames, similarity
+from . import command, dan, embedders, frames, similarity, tables
 
 MIGRATIONS = {
     "FrameVectorizer": frames.with_stand_ins,
@@ -8,4 +8,5 @@ MIGRATIONS = {
     **dan.MIGRATIONS,
     **embedders.MIGRATIONS,
     **similarity.MIGRATIONS,
+    **tables.MIGRATIONS,
 }

@@ -14,9 +14,13 @@ _USUAL_FAMILIARITY = {
 }
 
 
-def _with_groups(featurizer: State) -> State:
+def _featurizer(old: State) -> State:
     """The features' groups were not kept, so all count as words. Only shrinking needs them."""
-    return featurizer | {"groups": np.ones(len(featurizer["hashes"]), np.uint8)}
+    words = old["numbering"]  # Format 1 numbered its words, where later ones hash them.
+    return old | {
+        "lookup": {"kind": "word list", **words} if words else {"kind": "hashes"},
+        "groups": np.ones(len(old["hashes"]), np.uint8),
+    }
 
 
 def _dan(state: State) -> State:
@@ -24,7 +28,7 @@ def _dan(state: State) -> State:
     declared = dict(with_layout(state)["_declared"])
     if not (old := declared.get("model")):
         return state
-    inputs = {name: _with_groups(one) for name, one in old["inputs"].items()}
+    inputs = {name: _featurizer(one) for name, one in old["inputs"].items()}
     familiarity = declared.pop("familiarity", _USUAL_FAMILIARITY)
     if old["is_shrunk"]:  # It ignored the share of known words.
         familiarity = familiarity | {"weights": familiarity["weights"] * [1, 0, 1]}

@@ -1,6 +1,7 @@
 """The look-up of fastText: words, and for any other token its hashed character n-grams."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,7 +79,7 @@ class SubwordLookup(WordLookup):
         assert match.tokens is not None
         unknown = match.tokens.select(match.corpus.ids < 0)
         if batch.compiled is not None and self.is_cased:
-            as_written = batch.compiled._spelling._replace(lowercase=False)
+            as_written = replace(batch.compiled.spelling, lowercase=False)
             unknown = as_written.fold(unknown._replace(folded=unknown.chars).keys())
         parts = self.ngrams.of(unknown.keys() if batch.compiled else unknown)
         return match._replace(parts=parts._replace(ids=parts.ids + len(self.vocabulary)))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._text.lookups.pieces import PieceLookup, Reading
+from ..._text.lookups.pieces import PieceLookup
 from ..._utils.arrays import Array, within
 from ..._utils.errors import check_memory, require
 from ..._utils.files import unchanged
@@ -74,7 +74,7 @@ def _read(folder: Path) -> StaticModel:
     tensors = _tensors(_existing(folder / inner / "model.safetensors"))
     # Each library has its own rules for unknown tokens and for normalising.
     is_model2vec = "embeddings" in tensors
-    lookup = PieceLookup(definition, Reading(skips_unknown=is_model2vec))
+    lookup = PieceLookup(definition, skips_unknown=is_model2vec)
     if not lookup.n_rows:
         raise ValueError("its tokenizer.json has no tokens.")
     if is_model2vec:
@@ -137,28 +137,21 @@ def _rows(tensors: dict[str, Array], n_tokens: int) -> Rows:
 
 def write_static_model(folder: Path, model: StaticModel) -> None:
     """As float32, which both libraries read and sum alike."""
-    pieces, reading = model.lookup.pieces, model.lookup.reading
-    values = model.rows.take(slice(None)).copy()
-    if reading.skips_unknown and pieces.unknown_id is not None:
-        values[pieces.unknown_id] = 0  # sentence-transformers would add it.
+    lookup, values = model.lookup, model.rows.take(slice(None)).copy()
+    if lookup.skipped_id is not None:
+        values[lookup.skipped_id] = 0  # sentence-transformers would add it.
     # `save_file` would ignore the umask, and hide the file from other users.
     content = require("safetensors.numpy", "static").save({"embeddings": values})
     (folder / "model.safetensors").write_bytes(content)
-    truncation = reading.most_pieces and {
-        "direction": "Left" if reading.keeps_end else "Right",
-        "max_length": reading.most_pieces,
-        "strategy": "LongestFirst",
-        "stride": 0,
-    }
     paths = {"StaticEmbedding": ".", **({"Normalize": "1_Normalize"} if model.normalizes else {})}
     files = {
-        "tokenizer.json": json.loads(pieces.definition)
-        | {"padding": None, "truncation": truncation},
+        "tokenizer.json": json.loads(lookup.pieces.definition)
+        | {"padding": None, "truncation": lookup.truncation},
         "config.json": {
             "model_type": "model2vec",
             "hidden_dim": model.rows.width,
             "normalize": model.normalizes,
-            "max_length": reading.most_pieces,
+            "max_length": lookup.truncation and lookup.truncation["max_length"],
         },
         "modules.json": [
             {"idx": i, "name": str(i), "path": path, "type": f"sentence_transformers.models.{name}"}
