@@ -114,7 +114,7 @@ class PairSimilarity(RegressorMixin, PairEstimator):
     Examples
     --------
     >>> from sklearn_sentemb import MeanEmbedder
-    >>> embedder = MeanEmbedder({"cat": [1, 0], "kitten": [4, 3], "tax": [0, 1]})
+    >>> embedder = MeanEmbedder({"cat": [1, 0], "kitten": [4, 3], "tax": [0, 1]}, normalize=False)
     >>> pairs = [("cat", "kitten"), ("cat", "tax")]
     >>> PairSimilarity(embedder).fit(pairs).similarity(pairs)
     array([0.8, 0. ])
@@ -187,7 +187,8 @@ class PairFeatures(TransformerMixin, PairEstimator):
     Examples
     --------
     >>> from sklearn_sentemb import MeanEmbedder
-    >>> PairFeatures(MeanEmbedder({"cat": [2], "dog": [5]})).fit_transform([("cat", "dog")])
+    >>> embedder = MeanEmbedder({"cat": [2], "dog": [5]}, normalize=False)
+    >>> PairFeatures(embedder).fit_transform([("cat", "dog")])
     array([[ 2.,  5.,  3., 10.]], dtype=float32)
     """
 
