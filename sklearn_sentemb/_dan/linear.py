@@ -16,8 +16,8 @@ from .branch import Branch, Schedule, Targets, checked, damaged, zeros
 
 _PASSES = 6
 _SLOWING = 0.4  # A weight's rate is this power of the batch's share of its feature's texts.
-# In a stream the IDFs change, so the earlier texts' mean input is inexact. To undo all of a drift
-# would then overshoot, and grow from batch to batch.
+# `partial_fit` undoes a batch's shift of the earlier texts' mean score, but in a stream only this
+# share of it. That mean is inexact, since the IDFs change, and to undo all would overshoot.
 _SETTLED_IN_A_STREAM = 0.7
 _BIAS_RATE = 0.1  # As if every row had a constant feature of this square.
 _BAYES_SHARE = 0.7  # Of a weight's rate. The rest is the same for all.
@@ -90,7 +90,8 @@ class NgramBranch(Branch):
         share = targets.weights.sum() / (targets.weights.sum() + schedule.n_seen)
         self._solve(batch, targets, blocks, rates, _BIAS_RATE * float(share), rng)
 
-        # Texts of one class would raise it for all texts, through the features that all share.
+        # A batch of one class would raise that class's score for every text, through the features
+        # that all texts share. The biases take most of that shift back.
         drift = earlier @ self.arrays["weights"] + self.arrays["biases"] - mean_score
         n_settled = max(schedule.n_fitted, _SETTLED_IN_A_STREAM * schedule.n_seen)
         self.arrays["biases"] -= (1 - schedule.share(targets, n_settled)) * drift
