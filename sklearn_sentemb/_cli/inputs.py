@@ -1,8 +1,8 @@
-"""The options that name a data file and its columns, and the texts that they give."""
+"""The texts and the other columns that a command's options name in a data file."""
 
 import sys
 import warnings
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -17,43 +17,13 @@ def note(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def add_data_file(
-    parser: ArgumentParser, text_help: str, required: bool = False, nargs: str | None = None
-) -> None:
-    parser.add_argument(
-        "file", nargs=nargs, help="a CSV, TSV, JSON Lines, Parquet, xlsx or fastText file"
-    )
-    parser.add_argument("--text", action="append", metavar="COL", required=required, help=text_help)
-    parser.add_argument(
-        "--join", action="append", metavar="COL", help="add a column to the text; may be repeated"
-    )
-    parser.add_argument("--no-header", action="store_true", help="the columns are named 1, 2, ...")
-    parser.add_argument("--encoding", help="the file's encoding, if it is not recognised")
-    parser.add_argument("--sheet", help="the sheet of an xlsx file")
-
-
-def add_output(parser: ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", help=".csv, .jsonl, .parquet or .xlsx (default: print)")
-
-
-def add_keeping(parser: ArgumentParser, keeps_all: bool = False) -> None:
-    """`keeps_all` is for commands whose output stands in for their input."""
-    parser.add_argument(
-        "--keep",
-        action="append",
-        metavar="COL",
-        help=f"copy {'only ' * keeps_all}this column beside the text; may be repeated",
-    )
-    parser.add_argument(
-        "--keep-all", action="store_true", help="copy every column" + " (default)" * keeps_all
-    )
-    parser.set_defaults(keeps_all_by_default=keeps_all)
+# It may replace the index that it extends.
 
 
 class TextColumns(NamedTuple):
     names: list[str]  # One, or two for pairs.
-    joined: list[str]  # These follow the one in its text.
-    features: Sequence[str] = ()  # With any, the rows are a frame of all these columns.
+    joined: list[str]  # These are appended to the text.
+    features: Sequence[str] = ()  # If there are any, a model reads a frame instead of texts.
 
     @property
     def all_names(self) -> list[str]:
@@ -63,12 +33,12 @@ class TextColumns(NamedTuple):
 def text_columns(
     args: Namespace, model: ModelFile | None = None, pairs: bool = False
 ) -> TextColumns:
-    """Those that the user names, else those that the model was fitted on."""
+    """The columns that the user names, or else those that the model was fitted on."""
     names, joined = args.text, args.join or []
     features = model.feature_columns if model else getattr(args, "feature", None) or []
     if model and not names:
         names, joined = model.text_columns, joined or model.joined_columns
-    if model and features and not model.joined_into:  # Its frame has a column for each.
+    if model and len(model.frame_texts) > 1:  # Its frame has a column for each --join.
         joined = joined or model.joined_columns
         if len(joined) != len(model.joined_columns):
             raise ValueError(f"The model was fitted with {len(model.joined_columns)} --join.")
@@ -114,10 +84,21 @@ def read_rows(
         warnings.warn(f"{n_empty} rows have no text in {where}; they are kept.", stacklevel=1)
 
 
-def frame_of(sheet: Sheet, columns: Sequence[str], names: Sequence[str]) -> Any:
-    """Some columns as a model reads them, under the `names` that it knows them by."""
-    cells = dict(zip(names, map(sheet.texts, columns), strict=True))
-    return require("pandas", "cli").DataFrame(cells, dtype=object)
+def read_other_texts(args: Namespace, path: str, columns: TextColumns) -> list[str]:
+    """The texts of a second file, to which --sheet does not apply."""
+    file = data_file(args, path)._replace(sheet=None)
+    return [text for batch in read_rows(file, columns) for text in batch.X]
+
+
+def model_input(rows: InputRows, columns: TextColumns, model: ModelFile) -> Any:
+    """The texts or, for a model with features, a frame under the names that the model knows."""
+    if not columns.features:
+        return rows.X
+    is_joined = len(model.frame_texts) == 1
+    texts = [rows.X] if is_joined else map(rows.sheet.texts, [*columns.names, *columns.joined])
+    cells = [*texts, *map(rows.sheet.texts, columns.features)]
+    names = [*model.frame_texts, *model.feature_columns]
+    return require("pandas", "cli").DataFrame(dict(zip(names, cells, strict=True)), dtype=object)
 
 
 def read_kept(
@@ -126,7 +107,7 @@ def read_kept(
     """The texts, with the columns that --keep and --keep-all ask for."""
     of_texts = set(map(fold_name, columns.all_names))
     kept = {fold_name(name): name for name in args.keep or [] if fold_name(name) not in of_texts}
-    keeps_all = args.keep_all or (args.keeps_all_by_default and not args.keep)
+    keeps_all = getattr(args, "keep_all", not args.keep)
     return read_rows(data_file(args), columns, list(kept.values()), keeps_all, in_batches)
 
 

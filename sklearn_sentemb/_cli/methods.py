@@ -1,76 +1,33 @@
-"""The options that choose and set up a method, and the embedder that they give."""
+"""The embedder or the saved model that a command's options ask for."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from typing import Any
 
 from sklearn.frozen import FrozenEstimator
 
 from .._base.estimator import Estimator
 from .._linear.ngrams import NgramVectorizer
-from .._methods import (
-    BASELINE,
-    METHODS,
-    named_embedder,
-    parts_of,
-    settings_taken,
-)
+from .._methods import BASELINE, METHODS, named_embedder, parts_of, settings_taken
 from .._utils.errors import NeedsSetting, needed_setting
 from .._vectors.sources import load_shared
 from .._vectors.word_vectors import WordVectors
-from .model_file import ModelFile, add_trust, embedder_of, load_model
+from .model_file import ModelFile, embedder_of, load_model
 
 UNSUPERVISED = [name for name, one in METHODS.items() if not (one.is_supervised or one.reads_pairs)]
 _OPTION_OF = {"model": "hub_model", "backend": "backend", "prompt": "prompt", "memory": "cache"}
 
 
-def add_jobs(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--jobs", type=int, default=2, help="the most threads (default: 2); -1 is one for each core"
-    )
-
-
-def set_jobs(estimator: Any, n_jobs: int) -> None:
-    """A stored model has the threads that it was trained with."""
-    for part in parts_of(estimator):
+def open_model(path: str, args: Namespace) -> ModelFile:
+    """Load a model, and replace the number of threads that it was trained with by --jobs."""
+    model = load_model(path, args.trust_pickle)
+    for part in parts_of(model.estimator):
         if isinstance(part, Estimator) and hasattr(part, "n_jobs"):
-            part.n_jobs = n_jobs
-
-
-def add_training(parser: ArgumentParser) -> None:
-    parser.add_argument("--seed", type=int, default=0, help="default: 0")
-    add_jobs(parser)
-    parser.add_argument("--quiet", action="store_true", help="show no progress")
+            part.n_jobs = args.jobs
+    return model
 
 
 def training_settings(args: Namespace) -> dict[str, Any]:
     return {"n_jobs": args.jobs, "random_state": args.seed, "verbose": not args.quiet}
-
-
-def add_pretrained(parser: ArgumentParser) -> None:
-    group = parser.add_argument_group("pretrained vectors and models")
-    group.add_argument("--vectors", help="a file of word vectors")
-    group.add_argument("--vectors-encoding", metavar="NAME", help="its encoding (default: UTF-8)")
-    group.add_argument("--vectors-member", metavar="NAME", help="the file to read, if it is a zip")
-    group.add_argument(
-        "--hub-model", metavar="NAME", help="a transformer or static model; or a folder"
-    )
-    group.add_argument("--backend", choices=["torch", "onnx", "onnx-int8"], help="for sbert")
-    group.add_argument("--prompt", help="what sbert puts before each text")
-    group.add_argument("--cache", metavar="FOLDER", help="keep a transformer's work for later runs")
-
-
-def add_embedder(parser: ArgumentParser, methods: list[str], default: str | None) -> None:
-    parser.add_argument(
-        "--method",
-        choices=methods,
-        metavar="NAME",
-        help=f"default: {default or 'none'}, or with --vectors mean. One of {', '.join(methods)}",
-    )
-    parser.add_argument("--model", help="use a saved model instead of fitting one")
-    parser.set_defaults(default_method=default)
-    add_trust(parser)
-    add_training(parser)
-    add_pretrained(parser)
 
 
 def model_settings(args: Namespace) -> dict[str, Any]:
@@ -104,20 +61,23 @@ def load_vectors(args: Namespace) -> Any:
     return args.vectors
 
 
+def check_no_method(args: Namespace, option: str) -> None:
+    if args.method or args.vectors or model_settings(args):
+        raise ValueError(f"{option} is already fitted, so the options of a method do not apply.")
+
+
 def saved_model(args: Namespace) -> ModelFile | None:
     if not args.model:
         return None
-    if args.method or args.vectors or model_settings(args):
-        raise ValueError("--model is already fitted, so options that set up a method do not apply.")
-    model = load_model(args.model, args.trust_pickle)
+    check_no_method(args, "--model")
+    model = open_model(args.model, args)
     if model.feature_columns:
         raise ValueError(f"{args.model} reads several columns together, and embeds no text alone.")
-    set_jobs(model.estimator, args.jobs)
     return model
 
 
 def method_name(args: Namespace) -> str | None:
-    """With word vectors, the default is their mean, which does not depend on the file either."""
+    """With --vectors, the default is their mean, which learns nothing from the file."""
     name: str | None = args.method or ("mean" if args.vectors else args.default_method)
     return name
 

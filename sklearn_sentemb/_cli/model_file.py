@@ -2,25 +2,21 @@
 
 import io
 import json
-import math
 import zipfile
-from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import joblib
 
 import sklearn_sentemb
 
-from .._stored.format_2 import manifest_of
-from .._stored.state import stamp, upgrade
+from .._stored.state import UNSTAMPED, stamp, upgrade
 from .._utils.errors import TooLarge, require
 from .._utils.files import replacing
 from .sheets.cells import Columns, arrow_table
 
 _MANIFEST, _ROWS = "sentemb.json", "rows.parquet"
-_DESCRIPTION_MEGABYTES = 0.02
 # Beyond what skops trusts by itself. None of these runs anything when it is restored.
 TRUSTED = {
     *(f"sklearn_sentemb.{name}" for name in sklearn_sentemb.__all__ if name[0].isupper()),
@@ -35,10 +31,10 @@ TRUSTED = {
 class ModelFile:
     estimator: Any
     text_columns: list[str]
-    joined_columns: list[str] = field(default_factory=list)
+    joined_columns: Sequence[str] = ()
     feature_columns: Sequence[str] = ()
     tags: list[str] | None = None  # The names of a multi-label model's outputs.
-    joined_into: str | None = None  # If a model of a frame reads all texts as one column, its name.
+    frame_texts: Sequence[str] = ()  # If the estimator reads a frame, its names for the texts.
 
     def save(
         self, path: str, rows: Columns | None = None, max_megabytes: float | None = None
@@ -46,7 +42,7 @@ class ModelFile:
         """An index comes with its `rows`, which a search shows."""
         manifest = {name: value for name, value in vars(self).items() if name != "estimator"}
         with replacing(path) as draft:
-            # Compressed, the file is about as small as a pickle, although it describes its parts.
+            # Compression makes the file about as small as a pickle.
             compression = zipfile.ZIP_DEFLATED if max_megabytes else zipfile.ZIP_STORED
             require("skops.io", "cli").dump(self.estimator, draft, compression=compression)
             with zipfile.ZipFile(draft, "a") as archive:
@@ -58,33 +54,11 @@ class ModelFile:
                 raise TooLarge(f"The model takes {size:.3g} MB, which is over --max-megabytes.")
 
 
-def add_saving(parser: ArgumentParser, save_help: str) -> None:
-    parser.add_argument("--save", metavar="MODEL", help=save_help)
-    parser.add_argument(
-        "--max-megabytes", type=float, metavar="MB", help="the most that it may take; a DAN shrinks"
-    )
-
-
-def size_for_estimator(args: Namespace) -> float | None:
-    """What --max-megabytes leaves beside the file's own description of its parts."""
-    if args.max_megabytes is None:
-        return None
-    if not (args.save and _DESCRIPTION_MEGABYTES < args.max_megabytes < math.inf):
-        raise ValueError(f"--max-megabytes needs --save, and a size over {_DESCRIPTION_MEGABYTES}.")
-    return float(args.max_megabytes - _DESCRIPTION_MEGABYTES)
-
-
 def load_rows(path: str) -> Columns:
     if not (zipfile.is_zipfile(path) and (member := zipfile.Path(path, _ROWS)).exists()):
         raise ValueError(f"{path} is no index. Save one with sentemb search --save.")
     table = require("pyarrow.parquet", "cli").read_table(io.BytesIO(member.read_bytes()))
     return list(zip(table.column_names, table.columns, strict=True))
-
-
-def add_trust(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--trust-pickle", action="store_true", help="open a model that could run any code"
-    )
 
 
 def _load_skops(path: str, trusts_all: bool) -> Any:
@@ -111,9 +85,10 @@ def load_model(path: str, trust_pickle: bool) -> ModelFile:
             "--trust-pickle if you trust its source."
         )
     estimator = _load_skops(path, trust_pickle) if is_skops else joblib.load(path)
-    if is_skops and (manifest := zipfile.Path(path, _MANIFEST)).exists():
-        return ModelFile(estimator, **upgrade("ModelFile", json.loads(manifest.read_bytes())))
-    return ModelFile(estimator, **manifest_of(estimator))
+    manifest = UNSTAMPED
+    if is_skops and (member := zipfile.Path(path, _MANIFEST)).exists():
+        manifest = json.loads(member.read_bytes())
+    return ModelFile(**upgrade("ModelFile", manifest | {"estimator": estimator}))
 
 
 def embedder_of(model: Any) -> Any:

@@ -35,7 +35,7 @@ from .pair_model import PairModel
 from .pairs import PairEstimator, check_pairs, spearman
 
 _FEWEST_TEXTS = 3  # A rarer word may be in one pair alone. It counts as an unknown one.
-_PRIOR_COPIES = 5  # As if so many pairs of copies had the class whose pairs are the most alike.
+_PRIOR_COPIES = 5  # Pseudo-counts of copies, for the class whose pairs are the most alike.
 
 
 class Differences(NamedTuple):
@@ -52,7 +52,8 @@ def _pair_batches(texts: list[Text]) -> Iterator[list[Text]]:
     for batch in batches(texts):
         whole = rest + batch
         whole, rest = whole[: len(whole) // 2 * 2], whole[len(whole) // 2 * 2 :]
-        yield from [whole] if whole else []
+        if whole:
+            yield whole
 
 
 def _weighted(texts: list[Text], y: Any, sample_weight: Any) -> tuple[list[Text], list[Any], Array]:
@@ -228,7 +229,7 @@ class PairClassifier(ScoringClassifier, AlignedPairs):
     ['same']
     """
 
-    # Where the training pairs' lengths give their class away, it would fail on all other pairs.
+    # Length can give the class away in the training pairs, and would not carry over to others.
     _sees_sizes = False
     _takes_tags = False
 

@@ -6,10 +6,13 @@ import numpy as np
 
 from .._features.hashes import string_hashes
 from .._neighbors.copies import Duplicates
-from .._neighbors.cosines import VectorIndex, appended
+from .._neighbors.cosines import VectorIndex, appended, best_first, cosines_of, highest
 from .._neighbors.keywords import KeywordIndex
 from .._text.containers import Text, joined
 from .._utils.arrays import Array, Growing, State
+from .differences import row_cosines
+
+_MATCHES_AT_ONCE = 2**14
 
 
 def exact_hashes(strings: list[str]) -> Array:
@@ -21,10 +24,15 @@ def are_blank(hashes: Array) -> Array:
     return np.asarray(hashes == exact_hashes([""]))
 
 
-class Contents(NamedTuple):
-    """More texts make new contents, so a search that has begun never sees half an addition.
+def _standardised(scores: Array) -> Array:
+    spreads = np.maximum(scores.std(axis=1, keepdims=True), 1e-6)
+    return np.asarray((scores - scores.mean(axis=1, keepdims=True)) / spreads)
 
-    An index has no vectors without an embedder, and it may have nothing else.
+
+class Contents(NamedTuple):
+    """Adding texts makes new contents, so a search that has begun never sees half an addition.
+
+    An index knows its texts by their vectors, by their words (keywords and duplicates), or both.
     """
 
     text_hashes: Growing
@@ -58,6 +66,35 @@ class Contents(NamedTuple):
             self.duplicates.add(strings, first_row=self.n_texts)
         hashes = appended(self.text_hashes, exact_hashes(strings))
         return self._replace(text_hashes=hashes, vectors=vectors, keywords=keywords)
+
+    def keyword_share(self, wanted: float) -> float:
+        """BM25's share of a score. There is a choice only if the index has words and vectors."""
+        return wanted if self.keywords and self.vectors else float(self.vectors is None)
+
+    def best(
+        self, texts: list[Text], vectors: Any, share: float, count: int, mask: Array | None
+    ) -> tuple[Array, Array]:
+        """Each query's highest scores, and their rows or -1. `share` is from `keyword_share`."""
+        if self.keywords and share == 1:
+            return best_first(*self.keywords.best(texts, count, mask), count)
+        scores = cosines_of(vectors, self.vector_index().rows)
+        is_match = scores > 0
+        if self.keywords and share:
+            of_keywords = self.keywords.scores(texts)
+            is_match |= of_keywords > 0
+            scores = (1 - share) * _standardised(scores) + share * _standardised(of_keywords)
+        scores[~is_match if mask is None else ~(is_match & mask)] = -np.inf
+        scores = np.take_along_axis(scores, rows := highest(scores, count), axis=1)
+        return best_first(scores, np.where(scores > -np.inf, rows, -1), count)
+
+    def cosines(self, vectors: Any, rows: Array) -> Array:
+        """Each query's cosines with the rows that were found for it, and NaN for the row -1."""
+        known, cosines = self.vector_index().rows, np.full(rows.shape, np.nan)
+        matches = np.argwhere(rows >= 0)
+        for start in range(0, len(matches), _MATCHES_AT_ONCE):
+            queries, ranks = matches[start : start + _MATCHES_AT_ONCE].T
+            cosines[queries, ranks] = row_cosines(vectors[queries], known[rows[queries, ranks]])
+        return cosines
 
     def to_state(self) -> State:
         return {

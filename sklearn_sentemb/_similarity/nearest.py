@@ -1,7 +1,6 @@
 """An index of texts: search by keywords and by meaning, and find duplicates."""
 
 from dataclasses import KW_ONLY
-from functools import partial
 from importlib.util import find_spec
 from typing import Any, Literal, Self
 
@@ -11,7 +10,7 @@ from sklearn import config_context
 from sklearn.preprocessing import normalize
 
 from .._base.estimator import Estimator, parameters
-from .._neighbors.cosines import NEARLY_ONE, automatic_threshold, best_first, cosines_of, highest
+from .._neighbors.cosines import NEARLY_ONE, automatic_threshold
 from .._stored.state import Field
 from .._text.containers import Text, as_rows, joined, read_texts, read_training_texts
 from .._utils.arrays import Array, number_by_first
@@ -42,11 +41,6 @@ def _unit_vectors(embedder: Any, texts: list[Text]) -> Any:
     if sparse.issparse(rows):
         return normalize(sparse.csr_array(rows, dtype=np.float32))
     return normalize(np.require(rows, np.float32, ["C", "W", "O"]), copy=False)
-
-
-def _standardised(scores: Array) -> Array:
-    spreads = np.maximum(scores.std(axis=1, keepdims=True), 1e-6)
-    return np.asarray((scores - scores.mean(axis=1, keepdims=True)) / spreads)
 
 
 @parameters
@@ -145,7 +139,7 @@ class NearestTexts(Estimator):
         self._contents_: Contents = contents.with_texts(texts, vectors)
 
     def _contents(self) -> Contents:
-        """Each call reads them once, since another thread may replace them."""
+        """A method must call this only once, since another thread may replace the contents."""
         self._check_fitted()
         return self._contents_
 
@@ -178,14 +172,18 @@ class NearestTexts(Estimator):
         return vectors
 
     def _count(self, n_neighbors: int | None) -> int:
-        integer(1).check(
-            count := self.n_neighbors if n_neighbors is None else n_neighbors, "n_neighbors"
-        )
+        count = self.n_neighbors if n_neighbors is None else n_neighbors
+        integer(1).check(count, "n_neighbors")
         return int(count)
 
     def search(
-        self, queries: Any, n_neighbors: int | None = None, *, where: Any = None
-    ) -> tuple[Array, Array]:
+        self,
+        queries: Any,
+        n_neighbors: int | None = None,
+        *,
+        where: Any = None,
+        return_cosines: bool = False,
+    ) -> tuple[Array, ...]:
         """Find each query's best texts by BM25 and cosines together, the best first.
 
         Parameters
@@ -195,6 +193,8 @@ class NearestTexts(Estimator):
             How many to find. None takes the constructor's.
         where : array-like of bool, default=None
             For each fitted text, whether it may be found.
+        return_cosines : bool, default=False
+            Also return each match's cosine. It needs an embedder.
 
         Returns
         -------
@@ -204,39 +204,27 @@ class NearestTexts(Estimator):
         rows : array of shape (n_queries, n_neighbors)
             Positions among the fitted texts. Where no further text shares a keyword or has a
             positive cosine, the row is -1 and the score is minus infinity.
+        cosines : array of shape (n_queries, n_neighbors)
+            Only with ``return_cosines``. It is NaN where the row is -1.
         """
         contents = self._contents()
         SHARE.check(self.keyword_weight, "keyword_weight")
         texts, count = list(read_texts(queries)), self._count(n_neighbors)
         mask = None if where is None else _read_mask(where, contents.n_texts)
         _check_size(len(texts), count)
-        scores, rows = (
-            np.full((len(texts), count), -np.inf, np.float32),
-            np.full((len(texts), count), -1),
-        )
-        count = min(count, contents.n_texts)
-        find, n_scores = partial(self._best_by_both, contents), contents.n_texts
-        if contents.keywords and (self.embedder_ is None or self.keyword_weight == 1):
-            find, n_scores = partial(contents.keywords.best), count
-        step = _SCORES_AT_ONCE // n_scores + 1
+        shape, count = (len(texts), count), min(count, contents.n_texts)
+        scores, rows = np.full(shape, -np.inf, np.float32), np.full(shape, -1)
+        cosines = np.full(shape if return_cosines else 0, np.nan, np.float32)
+        weight = contents.keyword_share(float(self.keyword_weight))
+        step = _SCORES_AT_ONCE // (count if weight == 1 else contents.n_texts) + 1
         for start in range(0, len(texts), step):
-            found = find(texts[start : start + step], count, mask)
-            block = slice(start, start + step), slice(count)
-            scores[block], rows[block] = best_first(*found, count)
-        return np.where(rows < 0, np.float32(-np.inf), scores), rows
-
-    def _best_by_both(
-        self, contents: Contents, texts: list[Text], count: int, mask: Array | None
-    ) -> tuple[Array, Array]:
-        scores = cosines_of(self._embed(texts), contents.vector_index().rows)
-        is_match = scores > 0
-        if contents.keywords and (weight := float(self.keyword_weight)):
-            of_keywords = contents.keywords.scores(texts)
-            is_match |= of_keywords > 0
-            scores = (1 - weight) * _standardised(scores) + weight * _standardised(of_keywords)
-        scores[~is_match if mask is None else ~(is_match & mask)] = -np.inf
-        scores = np.take_along_axis(scores, rows := highest(scores, count), axis=1)
-        return scores, np.where(scores > -np.inf, rows, -1)
+            some, block = texts[start : start + step], (slice(start, start + step), slice(count))
+            vectors = self._embed(some) if weight < 1 or return_cosines else None
+            scores[block], rows[block] = contents.best(some, vectors, weight, count, mask)
+            if return_cosines:
+                cosines[block] = contents.cosines(vectors, rows[block])
+        scores[rows < 0] = -np.inf
+        return (scores, rows, cosines) if return_cosines else (scores, rows)
 
     def kneighbors(
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
@@ -345,11 +333,11 @@ def _least_cosine(contents: Contents, threshold: Threshold) -> float:
     return min(threshold, NEARLY_ONE)
 
 
-def without_own_row(scores: Array, rows: Array) -> tuple[Array, Array]:
-    """From the results of a search for each fitted text."""
+def without_own_row(scores: Array, rows: Array, *more: Array) -> list[Array]:
+    """Drop each fitted text from the results of the search for it."""
     is_other = rows != np.arange(len(rows))[:, None]
-    is_other[is_other.all(axis=1), -1] = False  # Its copies crowded the text itself out.
-    return scores[is_other].reshape(len(rows), -1), rows[is_other].reshape(len(rows), -1)
+    is_other[is_other.all(axis=1), -1] = False  # The text was not found, as copies came first.
+    return [one[is_other].reshape(len(rows), -1) for one in (scores, rows, *more)]
 
 
 def _first_places(known: Array, values: Array) -> Array:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
 from operator import eq
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -21,7 +21,7 @@ from .differences import row_cosines
 
 
 def _ranks(values: Array, weights: Array) -> Array:
-    """The weight below each value, and half of that of its equals."""
+    """Weighted ranks: the weight of all smaller values, plus half that of the equal ones."""
     places = np.unique(values, return_inverse=True)[1]
     totals = np.bincount(places, weights)
     ranks: Array = (totals.cumsum() - totals / 2)[places]
@@ -52,15 +52,10 @@ class PairEstimator(Estimator):
     """Fits an embedder on pairs, and embeds their two sides."""
 
     _rules = {"embedder": offering("a transformer", "transform")}
-    _stored: ClassVar[dict[str, Any]] = {
-        "angular": "_angular_",
-        "features": "_features_",
-        "width": "_width_",
-    }
     embedder: Any
 
     def _read_pairs(self, X: Any) -> list[Text]:
-        """A frame's column that has a name from `fit` takes the place that it had there."""
+        """A frame's columns are matched by the names from `fit`, where they have those."""
         self._check_fitted()
         fitted, given = list(getattr(self, "feature_names_in_", ())), column_names(X)
         if len(set(fitted)) == 2 and all(given.count(name) == 1 for name in fitted):
@@ -121,6 +116,7 @@ class PairSimilarity(RegressorMixin, PairEstimator):
     """
 
     _rules = {"metric": options("cosine", "angular")}
+    _stored = {"angular": "_angular_"}
 
     _: KW_ONLY
     metric: str = "cosine"
@@ -193,6 +189,7 @@ class PairFeatures(TransformerMixin, PairEstimator):
     """
 
     _rules = {"features": FEATURE_NAMES}
+    _stored = {"features": "_features_", "width": "_width_"}
 
     _: KW_ONLY
     features: Sequence[str] = tuple(PAIR_FEATURES)

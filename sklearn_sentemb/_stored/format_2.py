@@ -134,15 +134,15 @@ def _from_margins(model: Any, line: list[float], has_tags: bool, X: Any) -> Arra
     )
 
 
-def manifest_of(estimator: Any) -> State:
+def _model_file(state: State) -> State:
     """The command's model files had no manifest, but attributes added to the estimator.
 
     For an SVM, one of them was the line from its margins to log-odds.
     """
-    added = vars(estimator)
+    added = vars(estimator := state["estimator"])
     if (line := added.pop("margin_line_", None)) is not None:
         added["predict_proba"] = partial(_from_margins, estimator, line, bool(added.get("tags_")))
-    return {
+    return state | {
         "text_columns": added.pop("text_columns_", []),
         "joined_columns": added.pop("joined_columns_", []),
         "tags": added.pop("tags_", None),
@@ -164,4 +164,5 @@ MIGRATIONS: dict[str, Callable[[State], State]] = {
     "SentenceBERTEmbedder": _sentence_bert,
     "StaticEmbedder": _with_model_name,
     "NearestTexts": _nearest_texts,
+    "ModelFile": _model_file,
 }

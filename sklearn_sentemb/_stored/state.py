@@ -16,6 +16,7 @@ from . import format_1, format_2, format_3
 # Each leads to the next format.
 _MIGRATIONS = format_1.MIGRATIONS, format_2.MIGRATIONS, format_3.MIGRATIONS
 VERSION = len(_MIGRATIONS) + 1
+UNSTAMPED: State = {"_format_version": 1}  # An empty state, which every migration may add to.
 
 
 def stamp(state: State) -> State:

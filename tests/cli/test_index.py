@@ -1,9 +1,12 @@
 import io
 import json
 from pathlib import Path
+from unittest import mock
 
 import pandas as pd
 import pytest
+
+from sklearn_sentemb import HashingEmbedder
 
 
 @pytest.fixture(autouse=True)
@@ -25,6 +28,14 @@ def test_the_default_is_bm25(sentemb):
     assert "1 of 2 queries" in printed.err
 
 
+def test_a_query_is_embedded_once(sentemb):
+    with mock.patch.object(
+        HashingEmbedder, "transform", autospec=True, side_effect=HashingEmbedder.transform
+    ) as spy:
+        sentemb("search faq.csv --text question --method hashing --query cards")
+    assert [call.args[1] for call in spy.mock_calls].count(["cards"]) == 1
+
+
 @pytest.mark.parametrize("method", ["", "--method hashing"])
 def test_an_index_is_saved_reused_and_added_to(sentemb, method):
     new = f"search faq.csv --text question --keep id {method}"
@@ -40,6 +51,9 @@ def test_an_index_is_saved_reused_and_added_to(sentemb, method):
     ("line", "message"),
     [
         ("search --query a", "Name a data file"),
+        ("search faq.csv --text question -n 0", "-n must be an integer from 1"),
+        ("search faq.csv --text question --keyword-weight 2", "--keyword-weight must be"),
+        ("predict model faq.csv --threshold nan", "--threshold must be a number from 0 to 1"),
         ("search --index faq.csv --query a", "is no index"),
         ("search --index faq.csv --method sif", "already fitted"),
         ("search faq.csv --text question --keyword-weight 0.3", "needs a --method"),

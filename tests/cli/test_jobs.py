@@ -52,7 +52,7 @@ def test_keeping_columns(sentemb, classifier):
     header, first, _ = sentemb("predict model new.csv --keep ID").out.splitlines()
     assert header == '"id","text","prediction","confidence"'
     assert first.startswith('"007","the cat and kitten","pets",0.9')
-    found = frame(sentemb("predict model new.csv --keep-all"))
+    found = frame(sentemb("predict model new.csv"))
     assert list(found) == ["id", "text", "input_prediction", "prediction", "confidence"]
 
 
@@ -66,12 +66,12 @@ def test_kept_columns_keep_their_parquet_types_and_stay_text_in_csv(sentemb, cla
         }
     )
     given.to_parquet("new.parquet")
-    sentemb("predict model new.parquet --keep-all -o out.parquet")
+    sentemb("predict model new.parquet -o out.parquet")
     found = pd.read_parquet("out.parquet", dtype_backend="pyarrow").iloc[:, :-2]
     assert found.drop(columns="text").equals(
         pd.read_parquet("new.parquet", dtype_backend="pyarrow").drop(columns="text")
     )
-    assert list(frame(sentemb("predict model new.parquet --keep-all"))["'=note"]) == ["'=1+1", ""]
+    assert list(frame(sentemb("predict model new.parquet"))["'=note"]) == ["'=1+1", ""]
 
 
 def test_tags(sentemb):
@@ -238,7 +238,7 @@ def test_dedupe(sentemb):
         [3, "Dog cat", 0, 2],
     ]
     assert "1 of 3 rows duplicate" in result.err
-    assert list(frame(sentemb(f"{command} --drop --keep-all")).id) == [1, 2]
+    assert list(frame(sentemb(f"{command} --drop")).id) == [1, 2]
 
 
 def test_the_tuned_methods_run_when_named_and_share_one_tuning(sentemb, monkeypatch):

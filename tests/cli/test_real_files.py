@@ -138,6 +138,15 @@ def test_a_folder_of_parquet_parts_is_read_in_order(tmp_path):
         read_path(tmp_path / "t.parquet", ["text"])
 
 
+def test_the_names_of_parquet_folders_stay_texts(tmp_path):
+    (folder := tmp_path / "zip=007/town=St%20Ives/tag=__HIVE_DEFAULT_PARTITION__").mkdir(
+        parents=True
+    )
+    pd.DataFrame({"text": ["hi"]}).to_parquet(folder / "0.parquet")
+    sheet = read_path(tmp_path, ["text", "zip", "town", "tag"])
+    assert list(map(sheet.texts, ["zip", "town", "tag"])) == [["007"], ["St Ives"], [""]]
+
+
 def test_kept_parquet_columns_lose_nothing(sentemb):
     given = pd.DataFrame(
         {"text": ["cat", "tax"], "month": pd.period_range("2020-01", "2020-02", freq="M")}

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import zscore
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
+from sklearn.metrics.pairwise import cosine_similarity
 
 from sklearn_sentemb import HashingEmbedder, MeanEmbedder, NearestTexts, NgramVectorizer
 from sklearn_sentemb._neighbors import cosines, keywords
@@ -81,6 +82,17 @@ def test_with_an_embedder_standardised_scores_are_averaged(weight):
 def test_words_match_by_their_stems_and_chinese_by_neighbours(query, row):
     texts = ["What is the running?", "Café", "bills", "To be, or not to be", "海上日出", "上海日出"]
     assert NearestTexts().fit([*texts, "🎉", ""]).search([query], 1)[1].tolist() == [[row]]
+
+
+@pytest.mark.parametrize("weight", [0, 0.5, 1])
+@pytest.mark.parametrize("embedder", [HashingEmbedder(), NgramVectorizer()])
+def test_a_search_gives_the_cosines_of_its_matches(embedder, weight):
+    index = NearestTexts(embedder, keyword_weight=weight).fit(["a lost card", "a refund", "cards"])
+    *found, cosines = index.search(queries := ["my card", ""], 4, return_cosines=True)
+    assert np.array_equal(found, index.search(queries, 4))
+    expected = cosine_similarity(index.embedder_.transform(queries), index.vectors_)
+    expected = np.where(found[1] < 0, np.nan, np.take_along_axis(expected, found[1], axis=1))
+    assert cosines == pytest.approx(expected, abs=1e-6, nan_ok=True)
 
 
 def test_a_query_that_matches_nothing_has_no_row_with_an_embedder_either():

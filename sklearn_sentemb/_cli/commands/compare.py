@@ -8,29 +8,24 @@ from typing import Any
 from ... import evaluation
 from ..._base.task import TASKS
 from ..._features.frames import Layout
-from ..._methods import (
-    BASELINE,
-    METHODS,
-    default_names,
-    named_embedder,
-    slower_methods,
-)
+from ..._methods import BASELINE, METHODS, default_names, named_embedder, slower_methods
 from ...evaluation import ErrorAnalysis
 from ...exceptions import MethodFailedWarning
-from ..inputs import TextColumns, add_data_file, data_file, frame_of, note, read_rows, text_columns
-from ..methods import add_pretrained, add_training, check_taken, load_vectors, model_settings
-from ..model_file import ModelFile, add_saving, size_for_estimator
+from .. import options
+from ..inputs import TextColumns, data_file, model_input, note, read_rows, text_columns
+from ..methods import check_taken, load_vectors, model_settings
+from ..model_file import ModelFile
 from ..sheets.cells import take
 from ..sheets.names import fold_name
 from ..sheets.reader import Sheet
-from ..sheets.writer import SUFFIXES, check_target, sheet_writer
+from ..sheets.writer import SUFFIXES, sheet_writer
 from ..targets import filled, read_label_columns, read_targets, task_of
 
 _MANY_CLASSES, _CONFUSIONS_SHOWN = 20, 5
 
 
 def add_compare(parser: ArgumentParser) -> None:
-    add_data_file(parser, "the column of texts; give it twice for pairs", required=True)
+    options.add_data_file(parser, "the column of texts; give it twice for pairs", required=True)
     parser.add_argument(
         "--label",
         action="append",
@@ -63,9 +58,9 @@ def add_compare(parser: ArgumentParser) -> None:
     parser.add_argument("--positive", metavar="LABEL", help="the class that f1 and its like score")
     parser.add_argument("--suspects", metavar="FILE", help="write the rows whose labels look wrong")
     parser.add_argument("--plot", metavar="PNG", help="draw score against speed")
-    add_saving(parser, "save the winner, fitted on all rows")
-    add_training(parser)
-    add_pretrained(parser)
+    options.add_saving(parser, "save the winner, fitted on all rows")
+    options.add_training(parser)
+    options.add_pretrained(parser)
 
 
 def _methods(args: Namespace, task: str, has_unlabelled: bool) -> dict[str, Any]:
@@ -113,10 +108,7 @@ def _write_suspects(path: str, suspects: Any, sheet: Sheet) -> None:
 
 
 def compare(args: Namespace) -> None:
-    sources = [args.file, args.test, args.vectors]
-    check_target(args.plot, [*sources, args.save], (".png", ".svg", ".pdf"))
-    check_target(args.suspects, [*sources, args.save], SUFFIXES)
-    check_target(args.save, sources)
+    options.check_outputs(args, plot=(".png", ".svg", ".pdf"), suspects=SUFFIXES)
     columns = text_columns(args, pairs=True)
     taken = set(map(fold_name, [*args.label, *columns.names, *columns.joined]))
     if twice := [name for name in columns.features if fold_name(name) in taken]:
@@ -129,7 +121,7 @@ def compare(args: Namespace) -> None:
     if task == "auto":
         task = task_of(train.sheet, args.label, len(args.text) == 2, args.scoring)
     y, *held_y = read_label_columns(sheets, args.label, task)
-    # Only single texts of the first file may lack their class. Other gaps are named by their rows.
+    # A class may be missing only in the training file, and only for single texts.
     for sheet in sheets[len(args.text) == 1 :] if task == "classification" else []:
         filled(sheet, args.label[0])
     if args.group:
@@ -137,14 +129,13 @@ def compare(args: Namespace) -> None:
     groups = read_targets([train.sheet], args.group, "classification")[0] if args.group else None
     # The model names its columns as the file does, so that it takes a frame of that file.
     spelled = TextColumns(*([train.sheet.spellings[name] for name in some] for some in columns))
-    X, *held_X = (
-        frame_of(one.sheet, columns.all_names, spelled.all_names) if columns.features else one.X
-        for one in (train, *held)
-    )
+    frame_texts = [*spelled.names, *spelled.joined] if columns.features else []
+    model = ModelFile(None, *spelled, frame_texts=frame_texts)
+    X, *held_X = (model_input(one, columns, model) for one in (train, *held))
     if columns.features:
         kinds = Layout.of(X).kinds
         note("Features: " + ", ".join(f"{name} ({kinds[name]})" for name in spelled.features) + ".")
-    if args.method:  # The error below names them.
+    if args.method:  # A named method that fails is an error below.
         warnings.simplefilter("ignore", MethodFailedWarning)
     scores, *best, errors = evaluation.compare(
         X,
@@ -160,7 +151,7 @@ def compare(args: Namespace) -> None:
         scoring=args.scoring,
         positive=args.positive,
         return_best=bool(args.save),
-        max_megabytes=size_for_estimator(args),
+        max_megabytes=options.size_for_estimator(args),
         return_errors=True,
         plot=args.plot or False,
         n_jobs=args.jobs,
@@ -170,7 +161,7 @@ def compare(args: Namespace) -> None:
     _show(scores)
     if failed := [name for name in args.method or [] if scores.error.get(name)]:
         raise ValueError(" ".join(f"{name} failed: {scores.error[name]}" for name in failed))
-    if args.quiet:  # Otherwise it came after the progress bar.
+    if args.quiet:  # Otherwise compare has printed it.
         note(scores.attrs["verdict"])
     _show_errors(errors, best_name := scores.attrs.get("best", scores.index[0]))
     if not args.method and (line := slower_methods(train.X, task, 1 if held else args.folds)):
@@ -178,9 +169,8 @@ def compare(args: Namespace) -> None:
     if args.suspects:
         _write_suspects(args.suspects, errors.suspects, sheets[-1])
     if best:
-        ModelFile(best[0], *spelled, scores.attrs.get("tags")).save(
-            args.save, max_megabytes=args.max_megabytes
-        )
+        model.estimator, model.tags = best[0], scores.attrs.get("tags")
+        model.save(args.save, max_megabytes=args.max_megabytes)
         if best_name != scores.index[0]:
             note(f"The methods above {best_name} do not fit into --max-megabytes.")
         score = f"{scores.attrs['metric']} {scores.score[best_name]:.4f}"

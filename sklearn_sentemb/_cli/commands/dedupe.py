@@ -9,27 +9,18 @@ from ..._methods import BASELINE
 from ..._neighbors.copies import number_duplicates
 from ..._similarity.nearest import NearestTexts, Threshold
 from ..._utils.arrays import Array
-from ..inputs import (
-    InputRows,
-    add_data_file,
-    add_keeping,
-    add_output,
-    data_file,
-    note,
-    read_rows,
-    read_whole,
-    text_columns,
-)
-from ..methods import UNSUPERVISED, add_embedder, chosen_embedder, saved_model
+from .. import options
+from ..inputs import InputRows, note, read_other_texts, read_whole, text_columns
+from ..methods import UNSUPERVISED, chosen_embedder, saved_model
 from ..sheets.cells import take
-from ..sheets.writer import SUFFIXES, check_target, sheet_writer
+from ..sheets.writer import SUFFIXES, sheet_writer
 
 
 def add_dedupe(parser: ArgumentParser) -> None:
-    add_data_file(parser, "the column of texts")
-    add_output(parser)
-    add_keeping(parser, keeps_all=True)
-    add_embedder(parser, [BASELINE, *UNSUPERVISED], default=BASELINE)
+    options.add_data_file(parser, "the column of texts")
+    options.add_output(parser)
+    options.add_keeping(parser, keeps_all=True)
+    options.add_embedder(parser, [BASELINE, *UNSUPERVISED], default=BASELINE)
     parser.add_argument(
         "--threshold",
         type=float,
@@ -62,20 +53,16 @@ def _write(args: Namespace, rows: InputRows, is_kept: Array, results: dict[str, 
 
 
 def dedupe(args: Namespace) -> None:
-    check_target(args.output, [args.file, args.against, args.model, args.vectors], SUFFIXES)
+    options.check_outputs(args, output=SUFFIXES)
     if args.approximate and not (args.method or args.model or args.vectors):
         raise ValueError("--approximate needs a --method, such as static. The default is fast.")
     threshold, model = _threshold(args), saved_model(args)
     rows = read_whole(args, columns := text_columns(args, model))
-    embedder, algorithm = (
-        chosen_embedder(args, model),
-        "approximate" if args.approximate else "exact",
-    )
-    index = NearestTexts(embedder if threshold is not None else None, algorithm=algorithm)
-    index.set_params(verbose=not args.quiet)
+    embedder = chosen_embedder(args, model)
+    index = NearestTexts(None if threshold is None else embedder, verbose=not args.quiet)
+    index.set_params(algorithm="approximate" if args.approximate else "exact")
     if args.against:
-        other = read_rows(data_file(args, args.against)._replace(sheet=None), columns)
-        index.fit([text for batch in other for text in batch.X])
+        index.fit(read_other_texts(args, args.against, columns))
         is_new = (found := index.duplicates_of(rows.X, threshold)) < 0
         _write(args, rows, is_new, {"duplicate_of": np.ma.masked_array(found + 1, is_new)})
         return

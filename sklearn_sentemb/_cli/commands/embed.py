@@ -6,20 +6,21 @@ from collections.abc import Iterable
 import numpy as np
 from scipy import sparse
 
-from ..inputs import InputRows, add_data_file, add_keeping, note, read_kept, text_columns
-from ..methods import UNSUPERVISED, add_embedder, method_name, new_embedder, saved_model
-from ..model_file import ModelFile, add_saving, embedder_of, size_for_estimator
-from ..sheets.writer import SUFFIXES, check_target, sheet_writer
+from .. import options
+from ..inputs import InputRows, note, read_kept, text_columns
+from ..methods import UNSUPERVISED, method_name, new_embedder, saved_model
+from ..model_file import ModelFile, embedder_of
+from ..sheets.writer import SUFFIXES, sheet_writer
 
 
 def add_embed(parser: ArgumentParser) -> None:
-    add_data_file(parser, "the column of texts")
+    options.add_data_file(parser, "the column of texts")
     parser.add_argument(
         "-o", "--output", required=True, help=".npy, .parquet, .csv, .jsonl or .xlsx"
     )
-    add_keeping(parser)
-    add_saving(parser, "save the embedder, for other files")
-    add_embedder(parser, UNSUPERVISED, default="hashing")
+    options.add_keeping(parser)
+    options.add_saving(parser, "save the embedder, for other files")
+    options.add_embedder(parser, UNSUPERVISED, default="hashing")
 
 
 def _depends_on_file(args: Namespace) -> bool:
@@ -28,10 +29,8 @@ def _depends_on_file(args: Namespace) -> bool:
 
 
 def embed(args: Namespace) -> None:
-    sources = [args.file, args.model, args.vectors]
-    check_target(args.output, [*sources, args.save], (".npy", *SUFFIXES))
-    check_target(args.save, sources)
-    size_for_estimator(args)
+    options.check_outputs(args, output=(".npy", *SUFFIXES))
+    options.size_for_estimator(args)  # It checks the option.
     is_npy = args.output.lower().endswith(".npy")
     if is_npy and (args.keep or args.keep_all):
         raise ValueError("A .npy file holds the vectors alone. To keep columns, write .parquet.")

@@ -9,20 +9,21 @@ import numpy as np
 from ..._base.task import without_lists
 from ..._methods import named_embedder, within_size
 from ..._utils.errors import require
-from ..inputs import add_data_file, add_output, data_file, note, read_rows, text_columns
-from ..methods import add_training, training_settings
-from ..model_file import ModelFile, add_saving, size_for_estimator
+from .. import options
+from ..inputs import data_file, note, read_rows, text_columns
+from ..methods import training_settings
+from ..model_file import ModelFile
 from ..sheets.cells import by_name, is_blank
 from ..sheets.names import fold_name
 from ..sheets.reader import Sheet
-from ..sheets.writer import SUFFIXES, Results, check_target, sheet_writer
+from ..sheets.writer import SUFFIXES, Results, sheet_writer
 from ..targets import read_targets
 
 _NEW_COLUMN = "label"
 
 
 def add_label(parser: ArgumentParser) -> None:
-    add_data_file(parser, "the column of texts", required=True)
+    options.add_data_file(parser, "the column of texts", required=True)
     parser.add_argument(
         "--label", metavar="COL", help='a column in which some rows have a label (default: "label")'
     )
@@ -33,17 +34,17 @@ def add_label(parser: ArgumentParser) -> None:
         metavar="NAME",
         help='the classes\' names, each perhaps with a description: "card=a lost bank card"',
     )
-    add_output(parser)
-    add_saving(parser, "save the model, for sentemb predict")
+    options.add_output(parser)
+    options.add_saving(parser, "save the model, for sentemb predict")
     parser.add_argument(
         "--hub-model", metavar="NAME", help="the teacher's transformer; or a folder"
     )
     parser.add_argument("--cache", metavar="FOLDER", help="keep its work for the next round")
-    add_training(parser)
+    options.add_training(parser)
 
 
 def _descriptions(classes: list[str] | None, labels: list[Any]) -> dict[str, str] | None:
-    """A class that the file has too goes by the file's spelling."""
+    """Each class's description. A class that the file also has keeps the file's spelling."""
     if not classes:
         return None
     if len(classes) == 1 and "=" not in classes[0]:
@@ -54,7 +55,7 @@ def _descriptions(classes: list[str] | None, labels: list[Any]) -> dict[str, str
 
 
 def _given_labels(args: Namespace, sheet: Sheet) -> list[Any]:
-    """Without --label, those in the column that the first round adds, if it is such a column."""
+    """The labels in --label or, without it, in a partly filled column named "label"."""
     if args.label:
         return read_targets([sheet], args.label, "classification")[0]
     columns, nothing = by_name(sheet.kept), [None] * len(sheet.numbers)
@@ -77,7 +78,7 @@ def _given_labels(args: Namespace, sheet: Sheet) -> list[Any]:
 
 
 def _suggestions(model: Any, texts: list[str], labels: list[Any]) -> Results:
-    """A row without a text has nothing to go by, for the model or for a person."""
+    """The new columns. They stay empty for a row that has neither a text nor a label."""
     is_empty = np.array(
         [is_blank(text) and one is None for text, one in zip(texts, labels, strict=True)]
     )
@@ -91,9 +92,8 @@ def _suggestions(model: Any, texts: list[str], labels: list[Any]) -> Results:
 
 
 def label(args: Namespace) -> None:
-    check_target(args.output, [args.file, args.save], SUFFIXES)
-    check_target(args.save, [args.file])
-    megabytes = size_for_estimator(args)
+    options.check_outputs(args, output=SUFFIXES)
+    megabytes = options.size_for_estimator(args)
     columns, others = text_columns(args), [args.label] if args.label else []
     (rows,) = read_rows(data_file(args), columns, others, keeps_all=True, in_batches=False)
     labels = _given_labels(args, rows.sheet)

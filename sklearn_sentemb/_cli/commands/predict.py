@@ -8,28 +8,21 @@ import numpy as np
 
 from ..._base.classifier import confidence_of
 from ..._utils.arrays import Array
+from ..._utils.params import SHARE, integer
 from ...exceptions import SentembWarning
-from ..inputs import (
-    InputRows,
-    TextColumns,
-    add_data_file,
-    add_keeping,
-    add_output,
-    frame_of,
-    read_kept,
-    text_columns,
-)
-from ..methods import add_jobs, set_jobs
-from ..model_file import ModelFile, add_trust, load_model
+from .. import options
+from ..inputs import model_input, read_kept, text_columns
+from ..methods import open_model
+from ..model_file import ModelFile
 from ..reasons import strongest_words
-from ..sheets.writer import SUFFIXES, check_target, sheet_writer
+from ..sheets.writer import SUFFIXES, sheet_writer
 
 
 def add_predict(parser: ArgumentParser) -> None:
     parser.add_argument("model", help="a file from compare --save")
-    add_data_file(parser, "default: the columns that the model was fitted on")
-    add_output(parser)
-    add_keeping(parser, keeps_all=True)
+    options.add_data_file(parser, "default: the columns that the model was fitted on")
+    options.add_output(parser)
+    options.add_keeping(parser, keeps_all=True)
     parser.add_argument(
         "--probabilities", action="store_true", help="add a column for each class or tag"
     )
@@ -48,8 +41,8 @@ def add_predict(parser: ArgumentParser) -> None:
         "training texts, such as 0.05",
     )
     parser.add_argument("--explain", action="store_true", help="name the words that counted most")
-    add_trust(parser)
-    add_jobs(parser)
+    options.add_trust(parser)
+    options.add_jobs(parser)
 
 
 def _names(names: Array, chosen: Array) -> list[str]:
@@ -99,47 +92,28 @@ def _amounts(predicted: Array) -> dict[str, Any]:
     return {f"prediction_{number}": column for number, column in enumerate(predicted.T, 1)}
 
 
-def _model_input(model: ModelFile, rows: InputRows, columns: TextColumns) -> Any:
-    if not columns.features:
-        return rows.X
-    if model.joined_into:
-        features = frame_of(rows.sheet, columns.features, columns.features)
-        return features.assign(**{model.joined_into: rows.X})
-    names = [*model.text_columns, *model.joined_columns, *model.feature_columns]
-    return frame_of(rows.sheet, columns.all_names, names)
-
-
 def _results(model: ModelFile, X: Any, args: Namespace) -> dict[str, Any]:
     if hasattr(model.estimator, "classes_"):
         columns, chosen = _classify(model, X, args)
     else:
         columns, chosen = _amounts(np.asarray(model.estimator.predict(X))), None
     if args.explain:
-        names = [*model.text_columns, *model.joined_columns]
-        names = [model.joined_into] if model.joined_into else names
         # The prediction has warned of these rows already.
         with warnings.catch_warnings(action="ignore", category=SentembWarning):
-            columns["words"] = strongest_words(model.estimator, X, names, chosen)
+            columns["words"] = strongest_words(model.estimator, X, list(model.frame_texts), chosen)
     return columns
 
 
 def predict(args: Namespace) -> None:
-    check_target(args.output, [args.file, args.model], SUFFIXES)
-    for name in ("threshold", "familiarity"):
-        if (value := getattr(args, name)) is not None and not 0 <= value <= 1:
-            raise ValueError(f"--{name} is a probability, from 0 to 1, not {value}.")
-    if args.top is not None and args.top < 1:
-        raise ValueError(f"--top must be 1 or more, not {args.top}.")
-    model = load_model(args.model, args.trust_pickle)
-    set_jobs(model.estimator, args.jobs)
+    options.check_outputs(args, output=SUFFIXES)
+    options.check_values(args, threshold=SHARE, familiarity=SHARE, top=integer(1))
+    model = open_model(args.model, args)
     if not hasattr(model.estimator, "predict"):
         raise ValueError(f"{args.model} holds no model that predicts. Try sentemb embed --model.")
     wants_probabilities = args.probabilities or args.top or args.threshold is not None
     if wants_probabilities and not hasattr(model.estimator, "predict_proba"):
-        what = (
-            "classes without" if hasattr(model.estimator, "classes_") else "numbers, which have no"
-        )
-        raise ValueError(f"{args.model} predicts {what} probabilities.")
+        what = "classes" if hasattr(model.estimator, "classes_") else "numbers"
+        raise ValueError(f"{args.model} predicts {what}, and gives no probabilities.")
     if args.familiarity is not None and not hasattr(model.estimator, "score_samples"):
         raise ValueError(
             f"{args.model} cannot tell unfamiliar texts. The methods tfidf, dan, static-dan, "
@@ -150,4 +124,4 @@ def predict(args: Namespace) -> None:
         raise ValueError("--explain takes single texts, not pairs.")
     with sheet_writer(args.output, progress=True) as write:
         for batch in read_kept(args, columns):
-            write(batch.sheet.kept, _results(model, _model_input(model, batch, columns), args))
+            write(batch.sheet.kept, _results(model, model_input(batch, columns, model), args))

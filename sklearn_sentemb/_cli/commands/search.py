@@ -2,48 +2,38 @@
 
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.base import clone
 
 from ..._methods import BASELINE
-from ..._similarity.differences import row_cosines
 from ..._similarity.nearest import NearestTexts, without_own_row
-from ..._utils.arrays import Array
 from ..._utils.errors import require
+from ..._utils.params import SHARE, integer
+from .. import options
 from ..inputs import (
     TextColumns,
-    add_data_file,
-    add_keeping,
-    add_output,
     data_file,
     note,
+    read_other_texts,
     read_rows,
     read_whole,
     text_columns,
 )
-from ..methods import (
-    UNSUPERVISED,
-    add_embedder,
-    chosen_embedder,
-    model_settings,
-    saved_model,
-    set_jobs,
-)
-from ..model_file import ModelFile, load_model, load_rows
+from ..methods import UNSUPERVISED, check_no_method, chosen_embedder, open_model, saved_model
+from ..model_file import ModelFile, load_rows
 from ..sheets.cells import Column, Columns, cells_of, concatenate, holds_text, is_blank, take
 from ..sheets.names import fold_name
-from ..sheets.writer import SUFFIXES, Results, check_target, sheet_writer
-
-_MATCHES_AT_ONCE = 2**14
+from ..sheets.writer import SUFFIXES, Results, sheet_writer
 
 
 def add_search(parser: ArgumentParser) -> None:
-    add_data_file(parser, "the column of texts", nargs="?")
-    add_output(parser)
-    add_keeping(parser)
-    add_embedder(parser, [BASELINE, *UNSUPERVISED], default=None)
+    options.add_data_file(parser, "the column of texts", nargs="?")
+    options.add_output(parser)
+    options.add_keeping(parser)
+    options.add_embedder(parser, [BASELINE, *UNSUPERVISED], default=None)
     parser.add_argument(
         "--keyword-weight",
         type=float,
@@ -82,7 +72,7 @@ def _new_collection(args: Namespace) -> Collection:
 
 
 def _extended(column: Column, more: Column) -> Column:
-    """Cells that a file has as texts take the index's type, if all of them can."""
+    """Append to an index's column. New cells that are texts take its type, if all of them can."""
     if holds_text(more) and not holds_text(column):
         texts = [None if is_blank(cell) else cell for cell in cells_of(more)]
         with suppress(ValueError, NotImplementedError):
@@ -91,11 +81,11 @@ def _extended(column: Column, more: Column) -> Column:
 
 
 def _saved_collection(args: Namespace) -> Collection:
-    if args.method or args.model or args.vectors or args.query_prompt or model_settings(args):
-        raise ValueError("--index is already fitted, so options that set up a method do not apply.")
-    rows, saved = load_rows(args.index), load_model(args.index, args.trust_pickle)
-    columns = text_columns(Namespace(text=None, join=None), saved)
-    set_jobs(saved.estimator, args.jobs)
+    check_no_method(args, "--index")
+    if args.model or args.query_prompt:
+        raise ValueError("--index is already fitted, so it takes no --model or --query-prompt.")
+    rows, saved = load_rows(args.index), open_model(args.index, args)
+    columns = TextColumns(saved.text_columns, list(saved.joined_columns))
     if args.file:
         of_texts = {fold_name(name): name for name in columns.all_names}
         names = {name: of_texts.get(fold_name(name), name) for name, _ in rows}
@@ -110,27 +100,20 @@ def _queries(args: Namespace, columns: TextColumns) -> list[str] | None:
     if not args.queries:
         return list(args.query) if args.query else None
     columns = TextColumns([args.query_text], []) if args.query_text else columns
-    file = data_file(args, args.queries)._replace(sheet=None)
-    return [text for batch in read_rows(file, columns) for text in batch.X]
-
-
-def _cosines(index: NearestTexts, queries: list[str] | None, asked: Array, found: Array) -> Array:
-    embedder: Any = index.embedder_ if index.query_embedder_ is None else index.query_embedder_
-    vectors = index.vectors_ if queries is None else embedder.transform(queries)
-    parts = np.array_split(np.arange(len(asked)), len(asked) // _MATCHES_AT_ONCE + 1)
-    return np.concatenate([row_cosines(vectors[asked[p]], index.vectors_[found[p]]) for p in parts])
+    return read_other_texts(args, args.queries, columns)
 
 
 def _write_matches(args: Namespace, collection: Collection, queries: list[str] | None) -> None:
     index, _, rows, texts = collection
+    search = partial(index.search, return_cosines=index.embedder_ is not None)
     if queries is not None:
-        scores, found = index.search(texts := queries, min(args.n, index.n_texts_))
+        scores, found, *cosines = search(texts := queries, min(args.n, index.n_texts_))
     elif texts is None:
         raise ValueError("Give --query or --queries, to search a saved index.")
     elif len(texts) == 1:
         raise ValueError(f"{args.file} has one row, so there is nothing to find without --query.")
     else:
-        scores, found = without_own_row(*index.search(texts, min(args.n + 1, len(texts))))
+        scores, found, *cosines = without_own_row(*search(texts, min(args.n + 1, len(texts))))
     is_written = found >= 0
     if n_lost := np.count_nonzero(~is_written[:, 0]):
         note(f"{n_lost} of {len(found)} queries share nothing with any text.")
@@ -139,8 +122,8 @@ def _write_matches(args: Namespace, collection: Collection, queries: list[str] |
     asked, ranks = np.nonzero(is_written)
     matches = found[is_written]
     numbers = {"rank": ranks + 1, "score": scores[is_written].astype(float).round(4)}
-    if index.embedder_ is not None:
-        numbers["cosine"] = _cosines(index, queries, asked, matches).round(4)
+    if cosines:
+        numbers["cosine"] = cosines[0][is_written].astype(float).round(4)
     numbers["row"] = matches + 1
     results: Results = {} if args.query else {"query_row": asked + 1}
     results["query"] = [texts[number] for number in asked]
@@ -150,15 +133,10 @@ def _write_matches(args: Namespace, collection: Collection, queries: list[str] |
 
 
 def search(args: Namespace) -> None:
-    sources = [args.file, args.queries, args.model, args.vectors]
-    check_target(args.output, [*sources, args.index, args.save], SUFFIXES)
-    check_target(args.save, sources)
-    if args.n < 1:
-        raise ValueError(f"-n must be 1 or more, not {args.n}.")
+    options.check_outputs(args, output=SUFFIXES)
+    options.check_values(args, n=integer(1), keyword_weight=SHARE)
     if args.query_text and not args.queries:
         raise ValueError("--query-text names a column of --queries, which is not given.")
-    if args.keyword_weight is not None and not 0 <= args.keyword_weight <= 1:
-        raise ValueError(f"--keyword-weight is a share, from 0 to 1, not {args.keyword_weight}.")
     collection = _saved_collection(args) if args.index else _new_collection(args)
     index, columns, rows, _ = collection
     if args.keyword_weight is not None:

@@ -8,8 +8,9 @@ from difflib import get_close_matches
 from ..._text.files import TextFiles
 from ..._vectors.word_vectors import WordVectors
 from ..._word2vec.word2vec import Word2VecVectorizer
+from .. import options
 from ..inputs import note
-from ..methods import add_training, training_settings
+from ..methods import training_settings
 from ..sheets.text_formats import FASTTEXT_LABEL
 from ..sheets.writer import check_target
 
@@ -43,7 +44,7 @@ def add_train(parser: ArgumentParser) -> None:
         "--subwords", action="store_true", help="give any word a vector, as fastText"
     )
     group.add_argument("--phrases", action="store_true", help="learn words such as new_york")
-    add_training(parser)
+    options.add_training(parser)
 
 
 def add_neighbors(parser: ArgumentParser) -> None:

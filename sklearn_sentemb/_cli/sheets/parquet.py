@@ -33,7 +33,10 @@ def _check_has_no_log(folder: Path) -> None:
 
 
 def _parts_in(folder: Path) -> Iterator[tuple[str, dict[str, str | None]]]:
-    """Each file, and the columns that its folders' names give it. Markers are left out."""
+    """Each data file, and the columns that its folders' names give it.
+
+    `pyarrow.dataset` would read `zip=007` as 7, and fail on a key that is missing in every part.
+    """
     _check_has_no_log(folder)
     for path in sorted(filter(Path.is_file, folder.rglob("*")), key=_in_natural_order):
         names = path.relative_to(folder).parts

@@ -15,9 +15,11 @@ from .json_rows import json_document_rows, json_lines_rows
 from .names import fold_name
 
 _FIRST_LINES, _LATER_LINES, _BYTES_OF_A_LINE = 4, 2000, 2**14  # What chardet sees.
+_LINES_CHECKED = 20  # A later line that is not UTF-8 is an error, not a sign of another encoding.
 _ESC = b"\x1b"  # ISO-2022-JP has only seven-bit bytes, and switches to Japanese by this one.
 _DOS_END_MARK = "\x1a"
 _UNDECODED = re.compile("[\udc80-\udcff]")  # Where "surrogateescape" has met a bad byte.
+_NOT_UTF_8 = re.compile("[\0\x1b\udc80-\udcff]")  # UTF-16 and ISO-2022 can pass for UTF-8.
 
 # A label ends at white space, or at a comma before that or before the next label.
 FASTTEXT_LABEL = re.compile(r"(?<![^\s,])__label__(\S+?)(?:\s?,)?(?:\s+|$|(?<=,)(?=__label__))")
@@ -26,26 +28,21 @@ _JSON_START = re.compile(r'\{\s*["}]|\[\s*[{\]]')
 
 
 def detect_encoding(path: str) -> str:
-    chardet = require("chardet", "cli")
+    """UTF-8 if the first lines that are not plain ASCII are valid as such. Else chardet's guess."""
     with open_decompressed(path) as file:
         lines = iter(partial(file.readline, _BYTES_OF_A_LINE), b"")
-        # Plain ASCII hints at the language, but much of it drowns the bytes that tell.
+        # chardet reads only the start of its input, so most lines of plain ASCII are left out.
         sample = list(islice(lines, _FIRST_LINES))
-        sample += islice(
-            (line for line in lines if not line.isascii() or _ESC in line), _LATER_LINES
-        )
-    texts = [line.decode(errors="surrogateescape") for line in sample if not line.isascii()]
-    if 2 * sum(not _UNDECODED.search(text) for text in texts) > len(texts):
-        return "utf-8"  # The other lines are faults, which reading them will name.
+        sample += islice((one for one in lines if not one.isascii() or _ESC in one), _LATER_LINES)
+    if not _NOT_UTF_8.search(b"".join(sample[:_LINES_CHECKED]).decode(errors="surrogateescape")):
+        return "utf-8"
+    chardet = require("chardet", "cli")
+    era = chardet.EncodingEra.MODERN_WEB
     found = chardet.detect(
-        b"".join(sample),
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
-        exclude_encodings=["cp1257", "cp1258"],  # Rare, and short French passes for them.
-        prefer_superset=True,
-        compat_names=False,
+        b"".join(sample), encoding_era=era, prefer_superset=True, compat_names=False
     )
     encoding: str = found["encoding"] or "utf-8"
-    if encoding.startswith("iso2022") or (texts and not encoding.startswith("utf")):
+    if not encoding.startswith("utf"):
         warnings.warn(f"The file was read as {encoding}; --encoding names another.", stacklevel=1)
     return encoding
 

@@ -7,7 +7,7 @@ from ..._utils.arrays import State
 
 def _manifest(state: State) -> State:
     """A model of a frame had the texts in one column, which was named after the option."""
-    return state | {"joined_into": "--text" if state.get("feature_columns") else None}
+    return state | {"frame_texts": ["--text"] if state.get("feature_columns") else []}
 
 
 MIGRATIONS: dict[str, Callable[[State], State]] = {"ModelFile": _manifest}
