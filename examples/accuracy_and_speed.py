@@ -25,4 +25,36 @@ scores.attrs["metric"] = "accuracy"
 print(scores.to_string())
 
 axes = plot_comparison(scores)
+
+# %%
+# The main methods, as the README shows them. To renew that picture, save this figure as
+# ``docs/accuracy_and_speed.png``.
+groups = {
+    "baseline": {"tfidf": "TF-IDF"},
+    "needs no download": {
+        "dan": "DAN",
+        "word2vec": "word2vec",
+        "sif": "SIF",
+        "power-mean": "power mean",
+        "doc2vec": "doc2vec",
+    },
+    "starts from a transformer": {
+        "tuned-sbert": "fine-tuned\ntransformer",
+        "cascade": "cascade",
+        "static": "static embeddings",
+        "static-dan": "DAN with static embeddings",
+    },
+}
+figure, main = plt.subplots(figsize=(7.5, 4), layout="constrained")
+for (group, names), style in zip(groups.items(), ["ks", "C0o", "C1^"], strict=True):
+    rows = scores.loc[list(names)].rename(names)
+    main.plot(rows.texts_per_second, rows.score, style, label=group)
+    for name, row in rows.iterrows():
+        point = row.texts_per_second, row.score
+        main.annotate(name, point, (0, 7), textcoords="offset points", ha="center", size=9)
+main.set(xscale="log", xlabel="texts predicted per second, on one core", ylabel="accuracy (%)")
+main.set_title("Banking77: 77 classes, 3,000 training texts", size=10)
+main.margins(0.12, 0.16)
+main.spines[["top", "right"]].set_visible(False)
+main.legend(loc="lower left", fontsize=9)
 plt.show()

@@ -30,5 +30,5 @@ model = DANClassifier(random_state=0).fit(good + bad, ["好评"] * 5 + ["差评"
 predicted = model.predict(["新鲜好吃，很满意", "太慢了，菜也凉了"]).tolist()
 print(predicted)
 
-# Against a table of words, unsegmented text is cut into the table's longest words.
+# With word vectors, unsegmented text is cut into the longest words that have one.
 print(MeanEmbedder({"送餐": [1, 0], "太慢": [0, 1]}, normalize=False).fit_transform(["送餐太慢"]))

@@ -11,12 +11,12 @@ import sys
 from sklearn_sentemb.datasets import load_docstrings
 from sklearn_sentemb.evaluation import compare
 
-table = load_docstrings(as_frame=True).frame
-print(f"{len(table):,} docstrings in {table.subpackage.nunique()} subpackages; held-out macro-F1:")
+frame = load_docstrings(as_frame=True).frame
+print(f"{len(frame):,} docstrings in {frame.subpackage.nunique()} subpackages; held-out macro-F1:")
 methods = ["dan", "mean", "sif", "doc2vec"]
 settings = {"cv": 3, "n_jobs": 2, "verbose": sys.stderr.isatty()}
 result, best = compare(
-    table.text, table.subpackage, methods, plot=True, return_best=True, **settings
+    frame.text, frame.subpackage, methods, plot=True, return_best=True, **settings
 )
 print(result.drop(columns="error").round(3).astype({"texts_per_second": int}).to_string())
 print("Within the noise of the winner:", ", ".join(result.attrs["within_noise"]) or "none")
@@ -27,6 +27,6 @@ text = "Desing a lowpas filter for the sampled sound"
 print(f"\n{result.index[0]} puts {text!r} in {best.predict([text])[0]}.")
 print("""
 What to pick:
-  labels, tags or numbers        DANClassifier() or DANRegressor()
+  classification or regression   DANClassifier() or DANRegressor()
   few labels                     FewShotClassifier()   (the sbert extra)
   search, duplicates, clusters   StaticEmbedder()      (the sbert extra)""")

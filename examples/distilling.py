@@ -2,8 +2,9 @@
 Few labels
 ==========
 
-What if I have a few labels, but many texts? ``StaticEmbedder`` distils a transformer into a table
-on those texts, without labels. This needs the ``sbert`` extra, and downloads all-MiniLM-L6-v2.
+What if I have a few labels, but many texts? ``StaticEmbedder`` distils a transformer into static
+embeddings on those texts, without labels. This needs the ``sbert`` extra, and downloads
+all-MiniLM-L6-v2.
 """
 
 import matplotlib.pyplot as plt
@@ -14,12 +15,12 @@ from sklearn_sentemb import DANClassifier, StaticEmbedder
 from sklearn_sentemb.datasets import load_docstrings
 from sklearn_sentemb.evaluation import compare
 
-table = load_docstrings(as_frame=True).frame
-table["text"] = table.text.str.split(". ", regex=False).str[0]  # First sentences.
-table = table.drop_duplicates("text")
-train, test = table[:800], table[800:]
+frame = load_docstrings(as_frame=True).frame
+frame["text"] = frame.text.str.split(". ", regex=False).str[0]  # First sentences.
+frame = frame.drop_duplicates("text")
+train, test = frame[:800], frame[800:]
 
-# Only this step runs the transformer. Frozen, the table then serves every fit.
+# Only this step runs the transformer. Frozen, the embedder then serves every fit.
 fast = FrozenEstimator(StaticEmbedder(random_state=0).fit(train.text))
 methods = {"dan": "dan", "static-dan": DANClassifier(vectors=fast, random_state=0)}
 

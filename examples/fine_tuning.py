@@ -15,8 +15,8 @@ from sklearn_sentemb import SentenceBERTEmbedder
 from sklearn_sentemb.datasets import load_docstrings
 from sklearn_sentemb.evaluation import plot_loss_curve
 
-table = load_docstrings(as_frame=True).frame
-train, test = train_test_split(table[table.text.str.len() < 150], random_state=0)
+frame = load_docstrings(as_frame=True).frame
+train, test = train_test_split(frame[frame.text.str.len() < 150], random_state=0)
 
 accuracy = {}
 for objective in (None, "contrastive"):  # Frozen, then with texts of one label drawn together.

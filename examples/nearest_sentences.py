@@ -12,16 +12,16 @@ import numpy as np
 from sklearn_sentemb import NearestTexts, SIFSentenceEmbedder
 from sklearn_sentemb.datasets import load_docstrings
 
-table = load_docstrings(as_frame=True).frame
-index = NearestTexts(SIFSentenceEmbedder(random_state=0)).fit(table.text)
+frame = load_docstrings(as_frame=True).frame
+index = NearestTexts(SIFSentenceEmbedder(random_state=0)).fit(frame.text)
 
 distances, rows = index.kneighbors(["design a digital lowpass filter"])
-found = table.iloc[rows[0]].assign(cosine=1 - distances[0])
+found = frame.iloc[rows[0]].assign(cosine=1 - distances[0])
 print(found[["cosine", "name", "text"]].to_string(index=False, max_colwidth=60))
 
 # %%
 # Texts whose cosine reaches the threshold share a group.
-groups = table.groupby(index.duplicates(0.98)).name.agg(list)
+groups = frame.groupby(index.duplicates(0.98)).name.agg(list)
 for names in groups[groups.str.len() > 1][:8]:
     print(", ".join(names))
 

@@ -1,5 +1,5 @@
 """
-A whole table of wine reviews
+A data frame of wine reviews
 =============================
 
 How do I learn from a title, a description, categories and numbers together? This predicts the

@@ -1,20 +1,24 @@
-"""The manual's examples that need Dask or a hub model run as they are written."""
+"""The manual's examples run as they are written. Those with a prompt are doctests."""
 
+import doctest
 import re
 import shlex
+import shutil
 import warnings
 from pathlib import Path
 
 import pandas as pd
+import pytest
+import skops.io
 
-from sklearn_sentemb import StaticEmbedder
+import sklearn_sentemb
+from sklearn_sentemb import DANClassifier, StaticEmbedder
 from sklearn_sentemb._cli.main import main
 from sklearn_sentemb._text import language
 from tests.mock_hub import mock_hub
 from tests.samples import run_python, tiny_bert, topic_texts
 
 ROOT = Path(__file__).parents[1]
-NEEDS_MORE = re.compile("dask|StaticEmbedder|SentenceBERT|Cascade|FewShot|hf://")
 NOT_RUN_HERE = re.compile("fetch_|glove|FastAPI|mlflow")  # `test_deploying` runs the last two.
 # What the pages take for granted.
 PRELUDE = """
@@ -36,12 +40,18 @@ given = dict(globals())
 """
 
 
-def examples(pattern):
-    """The blocks of each page that has a matching one, which may build on those before it."""
+@pytest.fixture
+def _tiny_default_models(monkeypatch):
+    monkeypatch.setattr(language, "ENGLISH", tiny_bert())
+    monkeypatch.setattr(language, "MULTILINGUAL", tiny_bert())
+
+
+def examples():
+    """The blocks of each page, which may build on those before them."""
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
         blocks = re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
         blocks = [block for block in blocks if not NOT_RUN_HERE.search(block)]
-        if any(map(pattern.search, blocks)):
+        if blocks:
             yield page.name, "\n".join(blocks)
 
 
@@ -54,8 +64,9 @@ def test_the_examples_run(tmp_path):
     reviews = pd.DataFrame({"text": texts, "label": labels})
     for part in range(4):
         reviews[30 * part : 30 * part + 30].to_parquet(tmp_path / f"reviews/{part}.parquet")
-    pages = dict(examples(NEEDS_MORE))
-    assert {"README.md", "scale.md", "sbert.md", "static.md", "tutorial.md"} <= set(pages)
+    skops.io.dump(DANClassifier().fit(texts, labels), tmp_path / "model.skops")
+    pages = dict(examples())
+    assert {"deploying.md", "pretrained.md", "tutorial.md", "word_vectors.md"} <= set(pages)
     runs = (
         f"exec(compile({code!r}, {name!r}, 'exec'), dict(given))" for name, code in pages.items()
     )
@@ -66,18 +77,18 @@ def test_the_examples_run(tmp_path):
     assert len(pd.read_parquet(tmp_path / "vectors")) == 120
     predicted = pd.read_parquet(tmp_path / "predictions")
     assert (predicted.prediction == predicted.label).mean() > 0.9
+    assert (tmp_path / "converted.joblib").is_file()
     assert (tmp_path / "portable/model.onnx").is_file()
     assert (tmp_path / "tuned/model.safetensors").is_file()
 
 
+@pytest.mark.usefixtures("_tiny_default_models")
 def test_three_rounds_of_labelling(tmp_path, monkeypatch):
     """Between the commands, this labels the rows that the page says to."""
     page = (ROOT / "docs/few_labels.md").read_text(encoding="utf-8")
     script = "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).replace("\\\n", "")
     texts, labels = topic_texts(300)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(language, "ENGLISH", tiny_bert())
-    monkeypatch.setattr(language, "MULTILINGUAL", tiny_bert())
     pd.DataFrame({"body": texts}).to_csv("tickets.csv", index=False)
     for line in script.splitlines():
         command = shlex.split(line)[1:]
@@ -89,3 +100,42 @@ def test_three_rounds_of_labelling(tmp_path, monkeypatch):
             sheet.to_excel(path, index=False)
     assert sheet.label.count() == 48
     assert (pd.read_excel("labelled.xlsx").best_guess == labels).mean() > 0.9
+
+
+@pytest.mark.usefixtures("_tiny_default_models")
+@pytest.mark.filterwarnings("ignore:.*does not seem to know")  # The tiny model has few words.
+def test_the_commands_print_what_their_page_shows(tmp_path, monkeypatch, capsys):
+    """Fractions and speeds depend on the machine, and the suggestions on the transformer."""
+    page = (ROOT / "docs/cli.md").read_text(encoding="utf-8")
+    shutil.copy(ROOT / "examples/tickets.csv", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    (_, new), *commands = re.findall(r"^\$ (.*)\n((?:[^$`].*\n|\n)*)", page, re.MULTILINE)
+    Path("new.csv").write_text(new, encoding="utf-8")
+    for line, shown in commands:
+        command = shlex.split(line)[1:]
+        assert main(command) == 0
+        printed = capsys.readouterr()
+        notes = [one for one in shown.splitlines() if one and one in printed.err]
+        results = "".join(f"{one}\n" for one in shown.splitlines() if one not in notes)
+        if command[0] == "label":
+            results = results.splitlines()[0] + "\n..."
+        expected = re.sub(r"\d+\.\d+|\d+,\d{3}$", "...", results, flags=re.MULTILINE)
+        flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+        assert doctest.OutputChecker().check_output(expected, printed.out, flags), printed
+
+
+def test_every_public_name_is_in_the_reference():
+    page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    listed = re.findall(r"\.\. auto\w+:: (?:sklearn_sentemb\.)?(\w+)", page)
+    assert set(sklearn_sentemb.__all__) <= set(listed)
+
+
+def test_the_commands_of_the_readme(tmp_path, monkeypatch):
+    page = (ROOT / "README.md").read_text(encoding="utf-8")
+    (tmp_path / "examples").mkdir()
+    shutil.copy(ROOT / "examples/tickets.csv", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    for line in re.findall("^sentemb (.*)", page, re.MULTILINE):
+        assert main(shlex.split(line)) == 0
+    rows = pd.read_csv("predictions.csv")
+    assert (rows.prediction == rows.team).mean() > 0.9

@@ -1,4 +1,4 @@
-"""Distil a transformer into a table, by the steps that docs/static.md lists."""
+"""Distil a transformer into a table, by the steps that docs/methods.md lists."""
 
 import math
 import re

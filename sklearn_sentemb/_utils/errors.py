@@ -1,4 +1,4 @@
-"""Errors and warnings that name their cause, and the limits that docs/limits.md states."""
+"""Errors and warnings that name their cause, and the limits that docs/input.md states."""
 
 import importlib
 import inspect

@@ -1,4 +1,4 @@
-"""What docs/gensim.md says of gensim."""
+"""What docs/word_vectors.md says of gensim."""
 
 import inspect
 import re
@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_sentemb import MeanEmbedder, Word2VecVectorizer, WordVectors
 
-PAGE = (Path(__file__).parents[2] / "docs/gensim.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/word_vectors.md").read_text(encoding="utf-8")
 TEXTS = [text.split() for text in ["the cat sat on a mat", "a dog ran to the cat"] * 20]
 SMALL = {"vector_size": 8, "min_count": 1, "workers": 1, "sample": 0}
 
