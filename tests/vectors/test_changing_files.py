@@ -17,7 +17,6 @@ from numpy.testing import assert_array_equal
 import sklearn_sentemb as sentemb
 from sklearn_sentemb import MeanEmbedder, WordVectors
 from sklearn_sentemb._vectors.formats import native, word2vec
-from sklearn_sentemb.exceptions import VectorFileWarning
 from tests.samples import table, topic_texts
 
 TEXTS, LABELS = topic_texts()
@@ -194,23 +193,6 @@ def test_compressed_native_files(path, pack):
             archive.write(path)
     assert_array_equal(WordVectors.load(packed).vectors, table(16).vectors)
     assert WordVectors.load(packed, limit=2).words == table().words[:2]
-
-
-@pytest.mark.parametrize(
-    ("start", "rest"),
-    [
-        ("2 2\na 1.000 2.000\nb 3.000 4.2", "50"),
-        ("2 2\na 1.000 2.000\nb 3.000 4", ".250"),
-        ("a 1.5e-01 2.5e-01\nb 3.5e-01 4.5e-0", "1"),
-        ("a 0.41834 -0.012345\nb 1.2345 0.41", "234"),
-    ],
-)
-def test_a_text_file_cut_inside_its_last_value(tmp_path, start, rest):
-    (tmp_path / "cut").write_text(start)
-    with pytest.warns(VectorFileWarning, match="cut short"):
-        WordVectors.load(tmp_path / "cut")
-    (tmp_path / "whole").write_text(start + rest)
-    assert WordVectors.load(tmp_path / "whole")["b"][1] == np.float32((start + rest).split()[-1])
 
 
 def test_a_file_that_is_only_touched_or_open_for_writing_still_serves(tmp_path):

@@ -2,7 +2,6 @@
 
 import codecs
 import re
-import statistics
 from collections import Counter
 from typing import NamedTuple
 
@@ -39,13 +38,9 @@ def refuse_foreign(head: bytes) -> None:
 
 def wide_encoding(head: bytes, encoding: str | None) -> str | None:
     """The codec of a file whose spaces and digits are not ASCII bytes."""
-    if encoding is not None:
-        return encoding if codecs.lookup(encoding).name.startswith(("utf-16", "utf-32")) else None
-    if marked := unicode_codec(head):
-        return marked
-    if not _HEADER.match(head) and re.search(rb"(\d\x00+){2}|\d\x00+[ .]\x00", head[:4096]):
-        raise NeedsSetting('it seems to be UTF-16. Pass encoding="utf-16-le" or -be.', "encoding")
-    return None
+    if encoding is None:
+        return unicode_codec(head)
+    return encoding if codecs.lookup(encoding).name.startswith(("utf-16", "utf-32")) else None
 
 
 def fields(line: bytes) -> list[bytes]:
@@ -64,19 +59,6 @@ def count_values(line: bytes) -> int:
     candidates = candidates[-MOST_DIMENSIONS - 1 :]
     numbers = (i for i, field in enumerate(reversed(candidates)) if not is_number(field))
     return next(numbers, len(candidates))
-
-
-def seems_cut(last_line: bytes, lines_before: bytes, size: int) -> bool:
-    """Whether a line without a break ends in a value that is shorter than the file's others."""
-    if last_line[-1:].isspace() or count_values(last_line) != size:
-        return False
-    lines = [*lines_before.split(b"\n")[-_LINES_JUDGED:], last_line]
-    *others, last = (value for line in lines for value in fields(line)[-size:])
-    decimals = {len(value.partition(b".")[2]) for value in others}
-    if len(decimals) == 1 and decimals != {0}:
-        return len(last.partition(b".")[2]) < min(decimals)
-    *usual, digits = (len(value.replace(b".", b"").lstrip(b"-+0")) for value in [*others, last])
-    return bool(usual) and max(digits, 1) < statistics.median_low(usual)
 
 
 def _is_binary(body: bytes, lines: list[bytes]) -> bool:
@@ -101,10 +83,11 @@ def find_format(head: bytes) -> FileFormat:
     else:
         sizes = Counter(count for count in map(count_values, lines) if count)
         if not sizes:
-            raise ValueError(
+            raise NeedsSetting(
                 "it is in no format of word2vec, GloVe or fastText, whose lines have a word and "
                 f"then numbers with decimal points, and it starts with {lines[0][:40]!r}. "
-                f"{_USE_ARRAYS}."
+                f'{_USE_ARRAYS}. If it is UTF-16, pass encoding="utf-16-le" or "utf-16-be".',
+                "encoding",
             )
         found = FileFormat(sizes.most_common(1)[0][0], False, None, b"")
         starts = [line.split(None, 1)[0] for line in lines]

@@ -24,7 +24,6 @@ from .sniffing import (
     find_format,
     is_number,
     refuse_foreign,
-    seems_cut,
     wide_encoding,
 )
 from .source import ByteSource, WordDecoder
@@ -100,19 +99,13 @@ def _parse_lines(data: bytes, first_line: int, size: int, limit: int | None) -> 
 def _text_rows(
     blocks: Iterable[bytes], line: int, size: int, limit: int | None
 ) -> Iterator[_Block]:
-    rest = before = b""
-    for block in chain(blocks, [None]):
-        if block is None and line > 1 and seems_cut(rest, before, size):
-            warn(
-                f"The file may be cut short: line {line} has no line break, and its last value, "
-                f"{fields(rest)[-1].decode()}, is shorter than those before it.",
-                VectorFileWarning,
-            )
-        data = rest + (b"\n" if block is None else block)
+    rest = b""
+    for block in chain(blocks, [b"\n"]):  # The last line may lack its break.
+        data = rest + block
         whole = data.rfind(b"\n") + 1
         data, rest = data[:whole], data[whole:]
         if data and not data.isspace():
-            rows, before = _parse_lines(data, line, size, limit), data
+            rows = _parse_lines(data, line, size, limit)
             yield rows
             if limit is not None and not (limit := limit - len(rows[0])):
                 return
@@ -153,7 +146,7 @@ def _first_of_each(chars: Array, lengths: Array, vectors: Array) -> Table:
     vocabulary, first = distinct(words)
     if len(first) < len(vectors):
         repeats = np.setdiff1d(np.arange(len(vectors)), first)
-        example = words._replace(spans=words.spans[repeats[:1]]).strings()[0]
+        example = words.take(repeats[:1]).strings()[0]
         warn(
             f"{len(repeats)} rows repeat an earlier word, such as {example!r}; the first wins.",
             VectorFileWarning,
