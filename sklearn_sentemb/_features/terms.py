@@ -30,7 +30,7 @@ from .._text.tokenizer import Batch, Segmenter, tokenize
 from .._text.tokens import Corpus, CorpusBuilder, Tokens
 from .._text.vocabulary import Vocabulary, VocabularyBuilder
 from .._utils.arrays import Array, State, Undo, offsets_of, read_only, with_room
-from .._utils.params import NONE, Rule, integer, sequence
+from .._utils.params import NONE, length_range
 from .._utils.threads import cached_property
 from .._vectors.rows import Rows
 from .._vectors.table import Table, TokenVectors
@@ -47,11 +47,7 @@ from .hashes import (
     unigram_hashes,
 )
 
-_RANGE = Rule(
-    "a pair (shortest, longest) with 1 <= shortest <= longest <= 10",
-    lambda pair: sequence(integer(1, 10)).accepts(pair) and len(pair) == 2 and pair[0] <= pair[1],
-)
-NGRAM_RULES = {"ngram_range": _RANGE, "char_ngram_range": NONE | _RANGE}
+NGRAM_RULES = {"ngram_range": length_range(10), "char_ngram_range": NONE | length_range(10)}
 
 NO_ROWS = read_only(np.empty((0, 0)), np.float32)
 WORD_GROUP, _CHARACTER_GROUP = 1, 2  # In a `Weighting`.
@@ -253,7 +249,7 @@ def _number_char_ngrams(words: Tokens, char_range: Range | None, features: HashI
         return Corpus(np.empty(0, np.int32), np.zeros(len(words.spans) + 1, np.int64))
     char_ngrams = CorpusBuilder()
     for start in range(0, len(words.spans), WORDS_AT_ONCE):
-        some = words._replace(spans=words.spans[start : start + WORDS_AT_ONCE])
+        some = words.take(slice(start, start + WORDS_AT_ONCE))
         hashes = char_ngram_hashes(some, char_range)
         char_ngrams.add(features.add(hashes.ids), hashes.offsets)
     return char_ngrams.build()
@@ -322,7 +318,7 @@ class Featurizer:
         n_words = len(batch.words.spans)
         if self.table or self.ngram_range[0] > 1 or not n_words:
             return np.zeros(2, int)
-        rows = self.features.find(unigram_hashes(self.lookup.vocabulary.find(batch.words)))
+        rows = self.features.find(unigram_hashes(self.words.vocabulary.find(batch.words)))
         counts = np.bincount(batch.word_ids.ids, minlength=n_words)[:n_words]
         return np.array([counts[rows < 0].sum(), counts.sum()])
 
@@ -408,9 +404,7 @@ def count_terms(
     if ngram_range is None:
         is_single = np.zeros(len(hashes), bool)
         is_single[columns[bags.ngrams]] = (batch.char_ngram_ids.lengths == 0)[bags.words]
-        words, characters = (
-            sparse.csr_array(words.shape, dtype=np.float32),
-            characters + words * is_single,
-        )
+        characters = characters + words * is_single
         characters.eliminate_zeros()
+        words = sparse.csr_array(words.shape, dtype=np.float32)
     return TermCounts(words, characters.sorted_indices(), hashes)

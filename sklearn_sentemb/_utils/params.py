@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from ..exceptions import RefittedWarning
 from .arrays import Seed
@@ -76,6 +76,14 @@ def sequence(item: Rule, shortest: int = 1) -> Rule:
     )
 
 
+def length_range(most: int) -> Rule:
+    lengths = sequence(integer(1, most))
+    return Rule(
+        f"a pair (shortest, longest) with 1 <= shortest <= longest <= {most}",
+        lambda pair: lengths.accepts(pair) and len(pair) == 2 and pair[0] <= pair[1],
+    )
+
+
 NONE = Rule("None", lambda value: value is None)
 AUTO = options("auto")
 BOOLEAN = instance("a boolean", bool, np.bool_)
@@ -120,10 +128,8 @@ def check_params(estimator: Any, rules: Mapping[str, Rule]) -> None:
 
 def generator(random_state: Seed) -> np.random.Generator:
     """None follows NumPy's global seed, as in scikit-learn."""
-    if random_state is None:
-        random_state = np.random.mtrand._rand
-    if isinstance(random_state, np.random.RandomState):
-        random_state = int(random_state.randint(2**31))
+    if random_state is None or isinstance(random_state, np.random.RandomState):
+        random_state = int(check_random_state(random_state).randint(2**31))
     return np.random.default_rng(random_state)
 
 

@@ -7,6 +7,7 @@ from itertools import zip_longest
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 from scipy import sparse
 
 from .._base.embedder import TextEmbedder
@@ -28,16 +29,10 @@ from .._vectors.rows import Rows
 from .._vectors.table import Table
 from .._vectors.word_vectors import table_of, wrap
 from .huffman import build_tree, checked_tree
-from .prediction import (
-    PREDICTION_RULES,
-    SMALL_CORPUS,
-    USUAL_SIZE,
-    WIDE_SIZE,
-    Prediction,
-    auto_min_count,
-)
+from .prediction import Prediction
 from .replicas import Replicas
 from .schedule import LONGEST_SLICE, count_tokens, cut, deal, decayed
+from .settings import SHARED_RULES, Settings, auto_min_count, resolve_settings
 from .trainer import Trainer, random_rows
 
 _VISITS_AT_ONCE = 2**18  # Texts times epochs. Each takes some hundred bytes to plan.
@@ -45,7 +40,7 @@ _FEWEST_TO_WHITEN = 1000
 
 
 def _whitening(rows: Array) -> dict[str, Array]:
-    """Take the root of each direction's spread, so that a classifier sees the short ones too."""
+    """Partial whitening: along each principal axis, a standard deviation s becomes about √s."""
     variances, directions = np.linalg.eigh(np.cov(rows, rowvar=False))
     scales = (variances.clip(0) / (variances.mean() or 1) + 0.1) ** -0.25
     matrix = directions * scales @ directions.T
@@ -124,12 +119,12 @@ class Doc2VecTransformer(TextEmbedder):
     (3, 8)
     """
 
-    _auto_length = 8.0  # Its telling directions are shorter than those of a mean of words.
+    _auto_length = 8.0  # Its informative axes vary less than those of a mean of words.
     _rules = {
         "normalize": AUTO | BOOLEAN,
-        **PREDICTION_RULES,
+        **SHARED_RULES,
         "architecture": options("dbow", "dm", "dm-concat", "dm+dbow"),
-        "subsample": AUTO | PREDICTION_RULES["subsample"],
+        "subsample": AUTO | SHARED_RULES["subsample"],
         "train_words": BOOLEAN,
         "infer_epochs": AUTO | integer(1, 10_000),
     }
@@ -157,22 +152,17 @@ class Doc2VecTransformer(TextEmbedder):
 
     @property
     def _row_length(self) -> float:
-        """Whitened rows have no short directions that would need more length."""
+        """Whitened rows have no axes of low variance, so they need less length."""
         return 3.0 if self.normalize == "auto" and self._whitening_ else super()._row_length
 
     def _fit(self, texts: Texts, y: Any) -> None:
         self.tokenizer_ = resolve_tokenizer(self.tokenizer)
         counter = WordCounter(texts, self.tokenizer_, self.n_jobs)
         self.min_count_ = auto(self.min_count, auto_min_count(counter.n_tokens))
-        is_plain = (self.architecture, self.loss, self.train_words) == ("dbow", "negative", False)
-        is_wide = self.vector_size == "auto" and is_plain and counter.n_tokens < SMALL_CORPUS
-        size = auto(self.vector_size, WIDE_SIZE if is_wide else USUAL_SIZE)
-        subsample = auto(self.subsample, 1e-2 if is_wide else 1e-3)
-        self.epochs_ = auto(
-            self.epochs, int(np.clip(1e7 // counter.n_tokens, 10, 40 if is_wide else 50))
-        )
+        settings = resolve_settings(self, counter.n_tokens)
+        size, subsample = settings.vector_size, settings.subsample
+        self.epochs_, self.learning_rate_ = settings.epochs, settings.learning_rate
         self.infer_epochs_ = auto(self.infer_epochs, self.epochs_)
-        self.learning_rate_ = auto(self.learning_rate, 0.025)
         vocabulary, counts, corpus = counter.select(self.min_count_, self.min_df)
         self._objective_: dict[str, Any] = {
             "loss": self.loss,
@@ -183,7 +173,7 @@ class Doc2VecTransformer(TextEmbedder):
         }
         objective, rng = Prediction(counts=counts, **self._objective_), generator(self.random_state)
         models = [
-            self._new_model(name, size, objective, corpus, rng)
+            self._new_model(name, settings, objective, corpus, rng)
             for name in self.architecture.split("+")
         ]
         schedule = self.epochs_, self.learning_rate_, rng, self.n_jobs, self.verbose
@@ -192,7 +182,7 @@ class Doc2VecTransformer(TextEmbedder):
         first = models[0]
         self.document_vectors_ = np.hstack([model.documents[:, :size] for model in models])
         self.document_vectors_[corpus.lengths == 0] = 0
-        if is_wide and corpus.n_texts >= _FEWEST_TO_WHITEN:
+        if settings.is_wide and corpus.n_texts >= _FEWEST_TO_WHITEN:
             self._whitening_ = _whitening(self.document_vectors_)
             self._whiten(self.document_vectors_, np.matmul)
         words = first.inputs[:, :size].copy()
@@ -213,9 +203,9 @@ class Doc2VecTransformer(TextEmbedder):
         ]
 
     def _new_model(
-        self, name: str, size: int, objective: Prediction, corpus: Corpus, rng: np.random.Generator
+        self, name: str, settings: Settings, objective: Prediction, corpus: Corpus, rng: Generator
     ) -> Trainer:
-        window, n_words = auto(self.window, 5), objective.n_words
+        size, window, n_words = settings.vector_size, settings.window, objective.n_words
         n_places = 2 * window + 1 if name == "dm-concat" else 1
         check_memory(
             (n_words * (1 + n_places) + corpus.n_texts) * padded(size),
@@ -256,12 +246,11 @@ class Doc2VecTransformer(TextEmbedder):
     def _embed(self, texts: Texts, out: Array) -> None:
         def infer(match: Match, rows: Array) -> None:
             corpus, size = match.corpus.known(), table_of(self.word_vectors_).rows.width
-            at_once = max(_VISITS_AT_ONCE // self.infer_epochs_, 1)
-            for start in range(0, len(rows), at_once):
-                offsets = corpus.offsets[start : start + at_once + 1]
-                some = Corpus(corpus.ids[offsets[0] : offsets[-1]], offsets - offsets[0])
-                inferred = [self._infer_all(model, some) for model in self._frozen_models_]
+            at_once, start = max(_VISITS_AT_ONCE // self.infer_epochs_, 1), 0
+            for part in corpus.parts(at_once):
+                inferred = [self._infer_all(model, part) for model in self._frozen_models_]
                 rows[start : start + at_once] = np.hstack([one[:, :size] for one in inferred])
+                start += at_once
 
             # Unlike BLAS, einsum rounds a row alike in any batch.
             self._whiten(rows, partial(np.einsum, "ij,jk->ik"))

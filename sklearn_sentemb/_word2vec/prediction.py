@@ -7,26 +7,10 @@ import numpy as np
 from .._kernels.plan import BLOCK, Plan, Slices, build_aliases, draw_noise, sample_windows
 from .._kernels.simd import LANES
 from .._utils.arrays import Array, offsets_of, places_in
-from .._utils.params import AUTO, NOT_NEGATIVE, SIZE, integer, options
 from .huffman import Tree, trace_paths
 from .schedule import count_tokens
 
 MOST_SOFTMAX_WORDS = 10_000
-# Wider vectors make better features, and a corpus of so few tokens can afford them.
-SMALL_CORPUS, USUAL_SIZE, WIDE_SIZE = 10**6, 200, 512
-
-PREDICTION_RULES = {
-    "loss": options("negative", "hierarchical", "softmax"),
-    "vector_size": AUTO | SIZE,
-    "window": AUTO | integer(1, 10_000),
-    "negative": integer(1, 1000),
-    "min_df": integer(1),
-    "subsample": NOT_NEGATIVE,
-}
-
-
-def auto_min_count(n_tokens: int) -> int:
-    return 1 if n_tokens < 20_000 else 2 if n_tokens < 2_000_000 else 5
 
 
 def keep_probabilities(counts: Array, subsample: float, n_tokens: int | None = None) -> Array:
@@ -85,7 +69,7 @@ class Prediction:
         self.most_blocks = max(-(-int(n_targets) // BLOCK), 1)
 
     def without_subsampling(self) -> "Prediction":
-        whole = copy.copy(self)
+        whole: Prediction = copy.copy(self)
         whole._keep = np.ones_like(self._keep)
         return whole
 

@@ -57,10 +57,9 @@ def learn_phrases(read: TokenSource, counter: TokenCounter, min_count: int) -> V
     first, second = (pairs.chars[pairs.spans[:, 0] + place] for place in (0, 1))
     found = is_phrase(together, counts[first], counts[second], counter.n_tokens)
     found &= together >= min_count
-    halves = words.spans[np.column_stack([first[found], second[found]]).ravel()]
-    phrases = pairs_of(spaced(words._replace(spans=halves)))
-    phrases = phrases._replace(spans=phrases.spans[::2])
-    return distinct(phrases.followed_by(words._replace(spans=words.spans[counts >= min_count])))[0]
+    halves = np.column_stack([first[found], second[found]]).ravel()
+    phrases = pairs_of(spaced(words.take(halves))).take(slice(None, None, 2))
+    return distinct(phrases.followed_by(words.take(counts >= min_count)))[0]
 
 
 def phrase_reader(read: TokenSource, phrases: Vocabulary, weights: Weights) -> TokenSource:

@@ -25,7 +25,7 @@ _LOW_LEARNING_RATE = 1e-3  # Below it, this step shrinks with the learning rate.
 
 def _blocks(words: Tokens) -> list[tuple[slice, Tokens]]:
     places = (slice(i, i + _WORDS_AT_ONCE) for i in range(0, len(words.spans), _WORDS_AT_ONCE))
-    return [(place, words._replace(spans=words.spans[place])) for place in places]
+    return [(place, words.take(place)) for place in places]
 
 
 def buckets_needed(words: Tokens, shortest: int, longest: int, width: int) -> int:
@@ -52,7 +52,7 @@ def add_ngrams(weights: Weights, shortest: int, longest: int, rng: np.random.Gen
     buckets = random_rows(ngrams.n_buckets, weights.width, rng) * Rows(vectors).spread
     gap = np.empty((1, weights.width), np.float32)
     for rate in _FITTING_RATES:
-        for place, block in reversed(_blocks(words)):  # Frequent words have the last say.
+        for place, block in reversed(_blocks(words)):  # Frequent words come last, and so fit best.
             owners = np.arange(len(vectors))[place]
             approach(vectors, owners, *ngrams.of(block), rate, buckets, gap)
     weights.ngrams, weights.buckets = ngrams, Growing(buckets, is_shared=False)
@@ -75,9 +75,9 @@ class Typos:
     def __init__(self, words: Tokens, ngrams: CharNgrams) -> None:
         lengths = words.lengths[:_MOST_WORDS]
         has_letter = (np.arange(_LENGTHS.stop)[:, None] < lengths) & np.isin(lengths, _LENGTHS)
-        # For each place, the most frequent words come last, and so have the last say.
+        # For each place, the most frequent words come last, and so fit best.
         places, self._owners = (np.ascontiguousarray(a[::-1]) for a in np.nonzero(has_letter))
-        typos = _without_letter(words._replace(spans=words.spans[self._owners]), places)
+        typos = _without_letter(words.take(self._owners), places)
         self.buckets, self._offsets = ngrams.of(typos)
 
     def teach(self, vectors: Array, matrix: Array, rows: Array, learning_rate: float) -> None:

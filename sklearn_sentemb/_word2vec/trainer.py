@@ -22,14 +22,14 @@ from .schedule import count_tokens, deal, training_rounds
 # A job is a few hundredths of a second of work, so that Ctrl-C and the progress bar respond.
 _JOB_WORK = 2**25
 _JOB_TOKENS = (32, 2**15)
-# So many positions share a noise word. In PV-DBOW and in inference they would all move the same
-# row by it, so there each draws its own.
+# So many positions share a noise word. In PV-DBOW and in inference each draws its own, since they
+# all update the same document's row.
 _NOISE_REUSE = 4
 # Context words that are scored together add up their steps. Beyond this sum, they overshoot.
 _SUMMED_RATE, _ROWS_AT_ONCE = 0.25, 10
 # Words that share n-grams see each other's steps after so many examples.
 COMPOSED_AT_ONCE = 64
-# More workers would spend on merging what they gain, or lose quality by merging less.
+# With more workers, merging costs as much time as they save, and merging less costs quality.
 _MOST_WORKERS = 8
 
 

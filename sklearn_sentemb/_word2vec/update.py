@@ -1,4 +1,4 @@
-"""Train on one batch of texts. Only the rows that it needs leave the weights, and come back."""
+"""Train on one batch of texts. It copies only the rows that it needs, and writes them back."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,8 @@ from .._text.tokens import Corpus
 from .._utils.arrays import Array, Growing, Undo, offsets_of
 from .._vectors.rows import Rows
 from .huffman import Tree, build_tree, grow_tree, in_whole_tree, subtree
-from .prediction import SMALL_CORPUS, Prediction, noise_weights
+from .prediction import Prediction, noise_weights
+from .settings import SMALL_CORPUS
 from .subwords import MOST_BUCKETS, Typos, buckets_needed
 from .trainer import Trainer, random_rows
 from .weights import Weights
@@ -29,14 +30,14 @@ _SPREAD_OF_PARTS = 6
 def _freedom(n_in_batch: int, n_tokens: int) -> float:
     """The share of its trained change that a word of a starting table takes.
 
-    A small corpus knows less than a good table: a twentieth of the change does it little harm,
-    but a quarter does much. A large corpus takes the table only as a start.
+    On a small corpus, 5% of the change does a good table little harm, but 25% does much. A large
+    corpus uses the table only as its initialisation.
     """
     least = 0.05 * n_in_batch / n_tokens  # Many small batches must not add up to much more.
     return float(np.clip((n_tokens / SMALL_CORPUS) ** 4, least, 1))
 
 
-class _Graft(NamedTuple):
+class _Subtree(NamedTuple):
     """A part of the Huffman tree that has the batch's words."""
 
     leaves: Array  # By their numbers in the whole, in order.
@@ -64,7 +65,7 @@ class Update:
         if weights.origin and freeze_known == "auto":
             self._freedom = _freedom(self._n_tokens - weights.n_tokens, self._n_tokens)
         self._ngrams, self._buckets = weights.ngrams, weights.buckets
-        self._graft: _Graft | None = None
+        self._subtree: _Subtree | None = None
         self._bucket_rows = np.zeros(0, np.int32)
         if self._ngrams and n_known.bit_length() < self._n_words.bit_length():
             self._add_buckets()
@@ -95,7 +96,7 @@ class Update:
         """What to predict, and the output rows that this takes."""
         rows, noise, tree = self._words, None, None
         if loss == "hierarchical":
-            leaves, nodes, grown = self._graft = self._grow_tree()
+            leaves, nodes, grown = self._subtree = self._grow_tree()
             tree, used = subtree(grown, np.searchsorted(leaves, rows))
             self._output_rows = nodes[used]
         else:
@@ -107,19 +108,19 @@ class Update:
         objective = Prediction(loss, counts, negative, subsample, tree, noise, self._n_tokens)
         return objective, pad(self._weights.outputs.take(self._output_rows))
 
-    def _grow_tree(self) -> _Graft:
+    def _grow_tree(self) -> _Subtree:
         """A few new words find their places among a sample of the leaves."""
         n_known, tree = len(self._weights.counts), self._weights.tree
         if tree is None:
             words = np.arange(self._n_words)
-            return _Graft(words, words[:-1], build_tree(self._counts(words)))
+            return _Subtree(words, words[:-1], build_tree(self._counts(words)))
         new = self._words[self._is_new]
         n_hosts = _FEWEST_HOSTS + _HOSTS_PER_WORD * len(new) if len(new) else 0
         hosts = self._rng.integers(n_known, size=n_hosts) if n_hosts < n_known else range(n_known)
         known = np.union1d(self._words[~self._is_new], hosts)
         part, nodes = subtree(tree, known)
         leaves = np.append(known, new)
-        return _Graft(leaves, np.append(nodes, new - 1), grow_tree(part, self._counts(leaves)))
+        return _Subtree(leaves, np.append(nodes, new - 1), grow_tree(part, self._counts(leaves)))
 
     def _all_words(self) -> tuple[Array, Array]:
         return np.arange(len(self._weights.counts)), noise_weights(self._weights.counts)
@@ -216,7 +217,7 @@ class Update:
     def apply(self, model: Trainer, phrases: Phrases, rate: float, undo: Undo) -> None:
         """Write a model that was trained at this learning rate into the weights."""
         weights, width, n_words = self._weights, self._weights.width, self._n_words
-        n_outputs, trained = n_words - bool(self._graft), model.inputs
+        n_outputs, trained = n_words - bool(self._subtree), model.inputs
         if model.parts:
             trained = Rows(trained).means(Corpus(model.parts.rows, model.parts.offsets))
         scale = self._scale(trained[:, :width])
@@ -234,8 +235,8 @@ class Update:
         weights.counted.put(n_words, self._words, counts, undo)
         if "noise" in vars(weights):
             weights.noise.put(self._words, noise_weights(counts))
-        if self._graft:
-            leaves, nodes, (leaf_links, node_links) = self._graft
+        if self._subtree:
+            leaves, nodes, (leaf_links, node_links) = self._subtree
             empty = np.zeros(0, np.int32)
             weights.links = weights.links or (Growing(empty), Growing(empty))
             weights.links[0].put(n_words, leaves, in_whole_tree(leaf_links, nodes), undo)

@@ -17,23 +17,17 @@ from .._text.tokenizer import AnyTokenizer, resolve_tokenizer
 from .._text.vocabulary import Vocabulary, distinct
 from .._utils.arrays import Array, Seed, Undo
 from .._utils.errors import NothingToLearn, check_memory
-from .._utils.params import AUTO, BOOLEAN, NONE, Rule, auto, generator, integer, options, sequence
+from .._utils.params import AUTO, BOOLEAN, NONE, auto, generator, length_range, options
 from .._utils.threads import cached_property
 from .._vectors.sources import resolve_vectors
 from .._vectors.table import Table
 from .._vectors.word_vectors import WordVectors, table_of
-from .prediction import PREDICTION_RULES, SMALL_CORPUS, USUAL_SIZE, WIDE_SIZE, auto_min_count
 from .reading import learn_phrases, phrase_reader, token_reader
+from .settings import SHARED_RULES, USUAL_SIZE, auto_min_count, resolve_settings
 from .subwords import add_ngrams
 from .trainer import Trainer
 from .update import Update
 from .weights import Weights
-
-_LENGTHS = sequence(integer(1, LONGEST_NGRAM), 2)
-_NGRAM_RANGE = Rule(
-    f"a pair (shortest, longest) of lengths from 1 to {LONGEST_NGRAM}",
-    lambda pair: _LENGTHS.accepts(pair) and len(pair) == 2 and pair[0] <= pair[1],
-)
 
 
 @parameters
@@ -123,9 +117,9 @@ class Word2VecVectorizer(AveragingEmbedder):
     """
 
     _rules = {
-        **PREDICTION_RULES,
+        **SHARED_RULES,
         "architecture": options("skipgram", "cbow"),
-        "char_ngram_range": NONE | _NGRAM_RANGE,
+        "char_ngram_range": NONE | length_range(LONGEST_NGRAM),
         "phrases": BOOLEAN,
         "freeze_known": AUTO | BOOLEAN,
         "normalize": AUTO | BOOLEAN,
@@ -185,19 +179,11 @@ class Word2VecVectorizer(AveragingEmbedder):
             self._start(texts, y, rng)
         phrases = self._phrase_rule(texts)
         batch = self._read(texts, phrases)
-        is_plain = self.char_ngram_range is None and self.vectors is None
-        skip_gram, is_small = self.architecture == "skipgram", self._n_tokens_ < SMALL_CORPUS
-        may_be_wide = (
-            self.vector_size == "auto" and is_plain and skip_gram and self.loss == "negative"
-        )
-        if may_be_wide and is_whole and is_small:
-            self._weights_ = Weights(WIDE_SIZE, self.tokenizer_)
-        epochs, window = int(np.clip(1e7 // self._n_tokens_, 5, 100)), 5
-        rate = 0.025 if skip_gram else 0.05
-        if may_be_wide and self._weights_.width == WIDE_SIZE:
-            epochs, window, rate = max(epochs // 2, 5), 10, 0.07
-        self.epochs_, window = auto(self.epochs, epochs), auto(self.window, window)
-        self.learning_rate_ = auto(self.learning_rate, rate)
+        width = None if is_whole else self._weights_.width
+        settings = resolve_settings(self, self._n_tokens_, width)
+        if settings.is_wide and is_whole:
+            self._weights_ = Weights(settings.vector_size, self.tokenizer_)
+        self.epochs_, self.learning_rate_ = settings.epochs, settings.learning_rate
         if not len(batch.vocabulary):
             self.loss_curve_ = self.loss_curve_ + [0.0] * self.epochs_
             return
@@ -207,6 +193,7 @@ class Word2VecVectorizer(AveragingEmbedder):
         update = Update(self._weights_, batch, self.freeze_known, rng)
         objective, outputs = update.objective(self.loss, self.negative, self.subsample)
         inputs, parts = update.inputs()
+        window, skip_gram = settings.window, self.architecture == "skipgram"
         bag_window, no_documents = None if skip_gram else window, inputs[:0].copy()
         model = Trainer(
             objective, inputs, outputs, no_documents, window, skip_gram, bag_window, parts
@@ -270,9 +257,9 @@ class Word2VecVectorizer(AveragingEmbedder):
         self._n_tokens_ += counter.n_tokens
         self.min_count_ = auto(self.min_count, auto_min_count(counter.n_tokens))
         if phrases == "learnt":
-            new = (
-                learn_phrases(read, counter, self.min_count_) if self.phrases else Vocabulary.of([])
-            )
+            new = Vocabulary.of([])
+            if self.phrases:
+                new = learn_phrases(read, counter, self.min_count_)
             counter = TokenCounter(phrase_reader(read, new, weights), self.n_jobs)
         if not len(weights.counts):
             return counter.select(self.min_count_, self.min_df)

@@ -4,7 +4,6 @@ from numpy.testing import assert_array_equal
 
 from sklearn_sentemb import Doc2VecTransformer, Word2VecVectorizer
 from sklearn_sentemb._utils.arrays import unit_rows
-from sklearn_sentemb._word2vec import doc2vec, word2vec
 from tests.samples import TOPICS, same_topic_share, topic_texts
 
 TEXTS, LABELS = topic_texts(200)
@@ -72,14 +71,15 @@ def test_only_plain_defaults_on_a_small_corpus_are_wide(monkeypatch):
     def width(model):
         return model.set_params(epochs=1).fit(texts).transform(texts[:1]).shape[1]
 
-    for kind, module in ((Word2VecVectorizer, word2vec), (Doc2VecTransformer, doc2vec)):
+    for kind in (Word2VecVectorizer, Doc2VecTransformer):
         assert [width(kind()), width(kind(loss="hierarchical"))] == [512, 200]
         explicit = kind(
             200, window=5, subsample=1e-3, learning_rate=0.025, epochs=1, random_state=0
         )
-        monkeypatch.setattr(module, "SMALL_CORPUS", 100)
+        monkeypatch.setattr("sklearn_sentemb._word2vec.settings.SMALL_CORPUS", 100)
         found = kind(epochs=1, random_state=0).fit_transform(texts)
         assert_array_equal(found, explicit.fit_transform(texts))
+        monkeypatch.undo()
     assert Word2VecVectorizer(epochs=1).partial_fit(texts).transform(["a"]).shape == (1, 200)
 
 
