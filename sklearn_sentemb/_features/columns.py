@@ -13,7 +13,7 @@ from .._utils.arrays import Array, State
 from .._utils.errors import warn
 from ..exceptions import ColumnWarning
 from .cells import COLLECTIONS, as_objects, distinct, is_empty, spelling, typed_numbers, values_of
-from .dates import DateFormat, DurationFormat
+from .dates import DateFormat, DurationFormat, PosixDateFormat
 from .hashes import string_hashes
 from .kinds import (
     CATEGORY,
@@ -35,13 +35,14 @@ AMOUNT = "amount"  # The feature whose value is a number itself.
 _LEVELS = 5
 _CALENDAR = 12, 7, 24  # Months, weekdays and hours.
 _NEAR_FUTURE = 1e8  # In seconds, three years. Dates move on after training.
-_MOST_STRAYS = 1000
+_MOST_KNOWN = 1000
 _USUAL_NEW_SHARE = 0.05  # Any category gains some values over time.
 _TRUTH = {"true": "1", "false": "0"}
 _FORMATS: dict[str, type[Format]] = {
     "number": NumberFormat,
     "duration": DurationFormat,
     "date": DateFormat,
+    "POSIX date": PosixDateFormat,
 }
 _FORMAT_OF_TYPE = {"M": "date", "m": "duration", "i": "number", "u": "number", "f": "number"}
 
@@ -62,7 +63,7 @@ class _Reading(NamedTuple):
 
 def _commonest(counts: Array, names: list[str]) -> Array:
     """The sorted hashes of the names with the highest counts."""
-    counted = sorted(zip(counts.tolist(), names, strict=True), reverse=True)[:_MOST_STRAYS]
+    counted = sorted(zip(counts.tolist(), names, strict=True), reverse=True)[:_MOST_KNOWN]
     return np.unique(string_hashes([name for count, name in counted if count]))
 
 
@@ -78,14 +79,14 @@ class Column:
 
     name: str
     kind: str = CATEGORY
-    empty_share: float = 1  # With 1, its kind is still open.
+    empty_share: float = 1  # With 1, no cell was filled, so a later batch may decide its kind.
     n_words: float = 0  # Of the average text.
-    turn: int = 0  # A text column that was settled in a later `partial_fit` has a higher one.
+    turn: int = 0  # It orders the text columns by the `partial_fit` that first filled them.
     written: Format = field(default_factory=NumberFormat)
     scale: Scale = field(default_factory=Scale)
-    # Hashes of the training cells that did not fit, such as "unknown". They are no surprise later.
-    # For a category, those of its commonest values.
-    strays: Array = field(default_factory=lambda: np.zeros(0, np.uint64))
+    # Hashes of the values that need no warning later: a category's commonest ones, or the cells
+    # such as "unknown" that stood among numbers or dates.
+    known_values: Array = field(default_factory=lambda: np.zeros(0, np.uint64))
     new_share: float = 1  # Of a category's later cells, about how many will be none of those.
     code_width: int = 0  # Of codes with leading zeros, which a reader of files may have dropped.
 
@@ -99,27 +100,30 @@ class Column:
             is_filled = ~np.isnan(numbers)
         if not is_filled.any():
             return cls(name)
-        column, values = cls(name, empty_share=float(1 - is_filled.mean())), values[is_filled]
+        column: Self = cls(name, empty_share=float(1 - is_filled.mean()))
         found, type_name = column, str(series.dtype)
         if written := _FORMAT_OF_TYPE.get(values.dtype.kind):
-            found = column._of_numbers(values, _FORMATS[written]())
+            found = column._of_numbers(values[is_filled], _FORMATS[written]())
         elif not re.match("(?i)bool", type_name):
-            found = column._of_objects(values)
+            found = column._of_objects(values[is_filled])
         if found.kind == NUMBER and re.match("(?i)categor|enum", type_name):
             found = column
-        return found._of_categories(values_of(series)[rows]) if found.kind == CATEGORY else found
+        return found.with_categories(values) if found.kind == CATEGORY else found
 
-    def _of_categories(self, cells: Array) -> Self:
+    def with_categories(self, cells: Array) -> Self:
         codes, names = self._categories(cells)
         numerals = list(filter(str.isdecimal, names))
         widths, counts = set(map(len, numerals)), np.bincount(~codes)
         is_padded = len(widths) == 1 and any(name[0] == "0" for name in numerals)
-        strays = _commonest(counts, names)
-        # A value that only one row has stands for those that no row had.
-        is_new = (counts == 1) | ~np.isin(string_hashes(names), strays)
+        known_values = _commonest(counts, names)
+        # Good-Turing: the values that occur once estimate the share of unseen ones.
+        is_new = (counts == 1) | ~np.isin(string_hashes(names), known_values)
         new_share = float(counts @ is_new / len(cells))
         return replace(
-            self, strays=strays, new_share=new_share, code_width=is_padded * max(widths, default=0)
+            self,
+            known_values=known_values,
+            new_share=new_share,
+            code_width=is_padded * max(widths, default=0),
         )
 
     def _of_objects(self, cells: Array) -> Self:
@@ -135,7 +139,7 @@ class Column:
 
     def _of_numbers(self, cells: Array, written: Format) -> Self:
         kind = DATE if isinstance(written, DateFormat) else NUMBER
-        column = replace(self, kind=kind, written=written)
+        column: Self = replace(self, kind=kind, written=written)
         numbers, (codes, names) = column._read(cells)
         if not len(numbers := numbers[np.isfinite(numbers)]):
             return self
@@ -149,20 +153,18 @@ class Column:
                 ColumnWarning,
             )
         counts = np.bincount(~codes) * np.array(list(map(bool, names)))
-        return replace(column, scale=Scale.of(numbers), strays=_commonest(counts, names))
+        return replace(column, scale=Scale.of(numbers), known_values=_commonest(counts, names))
 
-    def with_values(self, series: Any, rows: Rows) -> Self:
+    def with_more_categories(self, series: Any, rows: Rows) -> Self:
         """A category that also knows the values of a later batch."""
+        if len(self.known_values) > 2 * _MOST_KNOWN:
+            return self
         codes, names = self._categories(values_of(series)[rows])
         more = _commonest(np.bincount(~codes, minlength=len(names)), names)
-        return (
-            self
-            if len(self.strays) > 2 * _MOST_STRAYS
-            else replace(self, strays=np.union1d(self.strays, more))
-        )
+        return replace(self, known_values=np.union1d(self.known_values, more))
 
     def to_state(self) -> State:
-        name = next(name for name, kind in _FORMATS.items() if isinstance(self.written, kind))
+        name = next(name for name, kind in _FORMATS.items() if type(self.written) is kind)
         return asdict(self) | {"format": name}
 
     @classmethod
@@ -177,7 +179,7 @@ class Column:
         return self.empty_share < 1
 
     def texts(self, series: Any, watched: Rows) -> list[Text]:
-        """A reader of files may have taken some of them for numbers."""
+        """The cells as texts, also those that a reader of files has taken for numbers."""
         cells = values_of(series).tolist()
         if not set(map(type, cells)) <= {str}:
             cells = ["" if is_missing(cell) else cell for cell in cells]
@@ -241,7 +243,7 @@ class Column:
     def _check_categories(self, places: Array, names: list[str]) -> None:
         if self._check_empty(np.fromiter(map(is_empty, names), bool)[places]):
             return
-        new = places[~np.isin(string_hashes(names), self.strays)[places]]
+        new = places[~np.isin(string_hashes(names), self.known_values)[places]]
         if _is_far_more(len(new), len(places), max(self.new_share, _USUAL_NEW_SHARE)):
             finding = f"have values that training did not have, such as {names[new[0]]!r:.50}"
             self._warn(len(new), len(places), finding)
@@ -249,10 +251,12 @@ class Column:
     def _check_numbers(self, numbers: Array, codes: Array, names: list[str]) -> None:
         is_missed = np.isnan(numbers)
         if any(names):
-            is_stray = np.array(list(map(bool, names)))
-            is_missed &= ~is_stray[~codes]
-            is_stray[is_stray] = ~np.isin(string_hashes(list(filter(None, names))), self.strays)
-            if len(new := codes[is_stray[~codes]]):
+            is_misfit = np.array(list(map(bool, names)))
+            is_missed &= ~is_misfit[~codes]
+            is_misfit[is_misfit] = ~np.isin(
+                string_hashes(list(filter(None, names))), self.known_values
+            )
+            if len(new := codes[is_misfit[~codes]]):
                 finding = (
                     f"are not written as its {self.kind}s were in training, such as "
                     f"{names[~new[0]]!r:.50}. Those with no sure reading count as unknown"

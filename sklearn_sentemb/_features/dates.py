@@ -132,7 +132,6 @@ class DateFormat:
     day_first: bool | None = None  # With None, 03/04/2026 is not read.
     year_first: bool = False  # Of dates such as 26-12-31.
     first_year: int = _CENTURIES[0]
-    knows_zones: bool = True  # If not, a zone's name means UTC, and GMT+8 is west, as in POSIX.
 
     @classmethod
     def of(cls, cells: Iterable[Any]) -> Self:
@@ -182,12 +181,8 @@ class DateFormat:
                 return datetime.fromisoformat(text.upper())
         elif not any(map(str.isdigit, text)) or not self._names_month(text):
             raise ValueError("It has no month.")
-        if self.knows_zones:  # dateutil reverses the sign after a name.
-            text = _ZONE_BEFORE_OFFSET.sub("", text)
-        vocabulary = _vocabulary(self.first_year)
-        moment: datetime = parser.parse(
-            text.upper(), vocabulary, default=_NO_YEAR, tzinfos=self._offset
-        )
+        text, vocabulary = self._with_bare_offset(text).upper(), _vocabulary(self.first_year)
+        moment: datetime = parser.parse(text, vocabulary, default=_NO_YEAR, tzinfos=self._offset)
         if moment.year < 1000:
             raise ValueError("It has no year.")
         return moment
@@ -207,12 +202,26 @@ class DateFormat:
             day_first = b <= 12
         return date(_with_century(c, self.first_year), *((b, a) if day_first else (a, b)))
 
+    def _with_bare_offset(self, text: str) -> str:
+        """dateutil would reverse the sign of an offset that follows a name."""
+        return _ZONE_BEFORE_OFFSET.sub("", text)
+
     def _offset(self, zone: str | None, seconds: int | None) -> int:
-        if seconds is not None or zone is None or not self.knows_zones:
+        if seconds is not None or zone is None:
             return seconds or 0
         if zone not in _ZONES:
             raise ValueError("Its zone is not known.")
         return 3600 * _ZONES[zone]
+
+
+class PosixDateFormat(DateFormat):
+    """GMT+8 is west of Greenwich, as in POSIX, and a zone's name alone means UTC."""
+
+    def _with_bare_offset(self, text: str) -> str:
+        return text
+
+    def _offset(self, zone: str | None, seconds: int | None) -> int:
+        return seconds or 0
 
 
 def _duration(cell: Any) -> re.Match[str] | None:

@@ -75,12 +75,11 @@ class Layout:
         turn = max((column.turn + 1 for column in self.text_columns), default=0)
         columns = []
         for column in self.columns:
-            if not column.is_settled:
-                with _naming(column.name):
+            with _naming(column.name):
+                if not column.is_settled:
                     column = replace(Column.of(column.name, series[column.name], rows), turn=turn)
-            elif column.kind == CATEGORY:
-                with _naming(column.name):
-                    column = column.with_values(series[column.name], rows)
+                elif column.kind == CATEGORY:
+                    column = column.with_more_categories(series[column.name], rows)
             columns.append(column)
         return replace(self, columns=columns)
 
@@ -90,7 +89,7 @@ class Layout:
 
     @property
     def text_columns(self) -> list[Column]:
-        """That of the longest texts comes first, but none before one that was settled earlier."""
+        """In the order in which they were first filled, and then by falling length of text."""
         found = (column for column in self.columns if column.kind == TEXT)
         return sorted(found, key=lambda column: (column.turn, -column.n_words, column.name))
 

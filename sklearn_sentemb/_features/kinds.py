@@ -66,7 +66,7 @@ def count_words(text: str) -> float:
 
 
 def _readable_share(sample: Values, written: Format) -> float:
-    """Of the rows or of the values, since words that repeat lose nothing among numbers."""
+    """The higher share, of rows or of distinct values: a frequent word still gets a feature."""
     if isinstance(written, DateFormat) and written.day_first is None:
         written = replace(written, day_first=True)
     is_read = [not math.isnan(written.read(cell)) for cell in sample.cells]
@@ -109,7 +109,7 @@ def kind_of_numbers(name: str, values: Array) -> str:
     numbers = Values(*np.unique(values, return_counts=True))
     if _NAMED_ID.search(name):
         return ID if numbers.are_distinct else CATEGORY
-    if _NAMED_RANK.search(name):  # It has the values of a count, but each says something.
+    if _NAMED_RANK.search(name):  # Ranks look like row numbers, but they carry information.
         return NUMBER
     # A split into training and test rows leaves gaps in the count.
     is_counter = 0 <= values.min() <= 5 and values.max() < 2 * len(values)
@@ -121,7 +121,7 @@ def _is_code(text: str) -> bool:
 
 
 def _are_serial_codes(texts: list[str], n_values: int) -> bool:
-    """Such as "T-17". Bare letters, as in "R17", may be a currency unless the numbers count."""
+    """Such as "T-17". Bare letters, as in "R17", may be a currency unless the numbers are dense."""
     codes = list(filter(None, map(_SERIAL.fullmatch, texts)))
     if len(codes) < _NEARLY_ALL * len(texts) or len({code[1] for code in codes}) > 1:
         return False

@@ -31,7 +31,7 @@ _NUMBER = re.compile(
 )
 _PLAIN_MARKS = str.maketrans("−‐‒–’", "----'", "\u200b\u200e\u200f\ufeff")
 _UNIT = re.compile(r"[千万亿]|[^\s千万亿]+")
-_SHARED = 0.75  # A word on fewer numbers tells them from the others, as "CR" does on credits.
+_SHARED = 0.75  # A unit is on this share of the numbers. A rarer word, such as "CR", is no unit.
 _SHAPE = re.compile(r"(?!^0)\d")  # A leading zero shows that "0,125" has no thousands.
 
 # What amounts are written with, besides the currencies' codes and signs.

@@ -39,9 +39,9 @@ def _running() -> Iterator[None]:
 
 
 class ApproximateIndex:
-    """It starts empty, with lists that suit a sample of `rows`.
+    """It starts empty, with inverted lists that are trained on a sample of `rows`.
 
-    Rows of zeros are left out. faiss measures distances, by which they are nearer than most.
+    Rows of zeros are left out. By faiss's Euclidean distance they would be nearer than most.
     """
 
     @_running()

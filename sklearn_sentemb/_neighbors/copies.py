@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -38,11 +38,13 @@ class Keys(NamedTuple):
 
 
 class Duplicates:
-    """Rows by the hashes of what they say, without their texts.
+    """An index from the hashes of texts' standard forms to their rows. It keeps no text.
 
-    Rows are only ever added, so a caller who names a number of rows is not disturbed by later
-    ones. New texts wait until they are needed, since the rule is slower than most embedders.
+    Rows are only ever added, and each method sees only the first `n_rows`. New texts are read on
+    first need, since finding their standard form is slower than most embedders.
     """
+
+    kind = "standard forms"  # Its name in stored state.
 
     def __init__(self) -> None:
         self._waiting: dict[int, list[str]] = {}  # By their first row.
@@ -50,8 +52,6 @@ class Duplicates:
         self._rows: dict[int, int] = {}  # The first row with each key.
         self._corrected: dict[int, list[int]] = {}  # The keys of rows with typos, once corrected.
         self._misspelt_rows: dict[int, int] = {}  # The first row with each of those keys.
-        # Whether some rows are known only by their exact text and by their outline.
-        self._has_outlines = False
 
     def add(self, texts: list[str], first_row: int) -> None:
         self._waiting[first_row] = texts
@@ -63,12 +63,14 @@ class Duplicates:
             hashes = iter(string_hashes(list(chain(*forms))).tolist())
             hashed = (list(islice(hashes, len(one))) for one in forms)
             keys = [Keys(one[:1], one[1:]) for one in hashed]
-            if self._has_outlines:
-                keys = list(map(_with_outlines, keys, distinct, forms))
-            yield from map(keys.__getitem__, places.tolist())
+            yield from map(self._extended(keys, distinct, forms).__getitem__, places.tolist())
+
+    def _extended(self, keys: list[Keys], texts: list[str], forms: list[list[str]]) -> list[Keys]:
+        """A subclass may know texts by further keys."""
+        return keys
 
     def _first_row(self, keys: list[int], n_rows: int) -> int | None:
-        """That of the first of these keys that a row has."""
+        """The row of the first key that the index has."""
         return next((row for key in keys if (row := self._rows.get(key, n_rows)) < n_rows), None)
 
     def _read_waiting(self, n_rows: int) -> None:
@@ -118,18 +120,30 @@ class Duplicates:
                 "firsts": np.array(self._firsts[:n_rows], np.int64),
                 "rows": _as_table(self._rows.items(), n_rows),
                 "corrected": _as_table(corrected, n_rows),
-                "has_outlines": self._has_outlines,
+                "kind": self.kind,
             }
 
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        index = cls()
-        index._firsts, index._has_outlines = state["firsts"].tolist(), state["has_outlines"]
+    @staticmethod
+    def from_state(state: State) -> "Duplicates":
+        index: Duplicates = _KINDS[state["kind"]]()
+        index._firsts = state["firsts"].tolist()
         index._rows = dict(zip(*state["rows"].T.tolist(), strict=True))
         for key, row in state["corrected"].tolist():
             index._corrected.setdefault(row, []).append(key)
             index._misspelt_rows.setdefault(key, row)
         return index
+
+
+class OutlineDuplicates(Duplicates):
+    """Some of its rows are known only by their exact text and by their `outline`."""
+
+    kind = "outlines"
+
+    def _extended(self, keys: list[Keys], texts: list[str], forms: list[list[str]]) -> list[Keys]:
+        return list(map(_with_outlines, keys, texts, forms))
+
+
+_KINDS = {one.kind: one for one in (Duplicates, OutlineDuplicates)}
 
 
 def _with_outlines(keys: Keys, text: str, forms: list[str]) -> Keys:

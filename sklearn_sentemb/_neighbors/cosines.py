@@ -61,7 +61,7 @@ def _nearest_approximately(
     n_lists = min(_LISTS_FOR_NEIGHBOURS, index.n_lists // 4)
     candidates = index.candidates(queries, rows, 2 * count + _SPARE_CANDIDATES, n_lists)
     cosines, places = best_first(*candidates, count)
-    # Its lists had too few rows, or some that are farther than a row of zeros.
+    # Search exactly if it found too few, or negative cosines: rows of zeros would beat those.
     if (is_short := cosines[:, -1] < 0).any():
         cosines[is_short], places[is_short] = _nearest_in_block(queries[is_short], rows, count)
     return cosines, places
@@ -105,7 +105,11 @@ def _nearest_indexed(block: Array, rows: Array, index: ApproximateIndex, thresho
 def _leaders(
     rows: Any, chosen: Array, threshold: float, verbose: bool, index: ApproximateIndex | None
 ) -> Array:
-    """For each chosen row, an earlier leader whose cosine reaches the threshold, or else itself."""
+    """Leader clustering: each chosen row's leader, which may be the row itself.
+
+    Rows are taken in order. A row joins an earlier leader if their cosine is at least the
+    threshold, and otherwise it becomes a leader.
+    """
     groups = chosen.copy()
     for top in tqdm(range(0, len(chosen), _TILE), "comparing", unit="block", disable=not verbose):
         block = rows[numbers := chosen[top : top + _TILE]]
@@ -158,14 +162,14 @@ class VectorIndex:
         return self._dense.values if self._dense else self._blocks[0]
 
     def with_rows(self, rows: Any) -> Self:
-        longer = copy(self)
+        longer: Self = copy(self)
         if self._dense:
             longer._dense = appended(self._dense, rows)
         else:
             longer._blocks = [*self._blocks, rows]
         return longer
 
-    def _gains(self, is_approximate: bool) -> bool:
+    def _is_worth_indexing(self, is_approximate: bool) -> bool:
         is_possible = is_approximate and self._dense is not None
         return is_possible and int(self.rows.any(axis=1).sum()) >= FEWEST_ROWS
 
@@ -173,7 +177,7 @@ class VectorIndex:
         self, queries: Any, count: int, is_approximate: bool, verbose: bool
     ) -> tuple[Array, Array]:
         rows = self.rows
-        if not ((is_approximate and self._index) or self._gains(is_approximate)):
+        if not ((is_approximate and self._index) or self._is_worth_indexing(is_approximate)):
             return nearest(queries, rows, count, verbose)
         with _lock:
             if self._index is None or len(rows) > 2 * self._index.n_sampled_from:
@@ -184,7 +188,7 @@ class VectorIndex:
     def leaders(
         self, chosen: Array, threshold: float, is_approximate: bool, verbose: bool
     ) -> Array:
-        index = ApproximateIndex(self.rows) if self._gains(is_approximate) else None
+        index = ApproximateIndex(self.rows) if self._is_worth_indexing(is_approximate) else None
         return _leaders(self.rows, chosen, threshold, verbose, index)
 
     def to_state(self) -> State:

@@ -1,4 +1,4 @@
-"""What texts' nearest neighbours say about their classes, and about which of them to label."""
+"""The k-nearest-neighbour graph of texts, for label propagation and active learning."""
 
 import numpy as np
 from scipy import sparse
@@ -7,10 +7,10 @@ from .._utils.arrays import Array, unit_rows
 from .cosines import nearest
 
 _NEIGHBOURS, _TEXTS_PER_NEIGHBOUR = 15, 20
-_ROUNDS, _KEPT = 20, 0.1  # Of spreading, and the share of its first opinion that a text keeps.
+_ROUNDS, _KEPT = 20, 0.1  # Of propagation, and the weight of a text's own prediction.
 _STRENGTHS = 0, 0.25, 0.5, 0.75, 1
 _MOST_CHOSEN = 2000
-_LEFT_TO_LEARN = 0.1  # Of a text's doubt, once a neighbour has a label.
+_DISCOUNT = 0.1  # The factor on a text's uncertainty once a neighbour has a label.
 
 
 def centred(vectors: Array) -> Array:
@@ -19,7 +19,7 @@ def centred(vectors: Array) -> Array:
 
 
 def neighbour_graph(vectors: Array) -> sparse.csr_array:
-    """Each text's links to its nearest others and theirs to it. Few texts have few links."""
+    """The symmetric graph of each text's nearest neighbours. A small set gets fewer of them."""
     n_texts, units = len(vectors), centred(vectors)
     count = min(_NEIGHBOURS, n_texts // _TEXTS_PER_NEIGHBOUR) + 1  # With the text itself.
     places = nearest(units, units, count, verbose=False)[1]
@@ -33,7 +33,7 @@ def _mean_over(graph: sparse.csr_array, values: Array) -> Array:
 
 
 def spread(probabilities: Array, graph: sparse.csr_array, is_given: Array) -> Array:
-    """Let neighbours share their opinions. Those of the labelled texts stay as they are."""
+    """Label propagation: average each text's probabilities with its neighbours', unless given."""
     found = probabilities
     for _ in range(_ROUNDS):
         found = _KEPT * probabilities + (1 - _KEPT) * _mean_over(graph, found)
@@ -47,7 +47,7 @@ def _reweighted(probabilities: Array, factors: Array) -> Array:
 
 
 def _cohesion(probabilities: Array, graph: sparse.csr_array) -> float:
-    """How much more often than by chance a text's neighbours have its class, for the mean class."""
+    """How far above chance neighbours share their predicted class, averaged over the classes."""
     chosen = np.eye(probabilities.shape[1])[probabilities.argmax(axis=1)]
     shares = chosen.mean(axis=0).clip(1e-9, 1 - 1e-9)
     inside = (chosen * _mean_over(graph, chosen)).mean(axis=0) / shares
@@ -55,10 +55,10 @@ def _cohesion(probabilities: Array, graph: sparse.csr_array) -> float:
 
 
 def rebalanced(probabilities: Array, graph: sparse.csr_array) -> Array:
-    """Move towards equal class shares, as far as that cuts the graph more cleanly.
+    """Shift the predictions towards equal class shares, as far as neighbours then agree more.
 
-    A model of few labels often favours one class. Where a class is truly rare, to enlarge it would
-    cut through another one's texts, so nothing changes.
+    A model of few labels often favours one class. If a class is truly rare, enlarging it would
+    split another class's cluster, so nothing changes.
     """
     factors = np.ones(probabilities.shape[1])
     for _ in range(50):
@@ -67,15 +67,19 @@ def rebalanced(probabilities: Array, graph: sparse.csr_array) -> Array:
     return max(candidates, key=lambda candidate: _cohesion(candidate, graph))
 
 
-def order_to_label(doubts: Array, graph: sparse.csr_array, is_given: Array) -> Array:
-    """The unlabelled texts: first those that speak for the most doubt, and not for each other's."""
-    links, left = graph.sign(), np.where(is_given, 0, doubts)
-    left[links @ is_given > 0] *= _LEFT_TO_LEARN
+def order_to_label(uncertainties: Array, graph: sparse.csr_array, is_given: Array) -> Array:
+    """The unlabelled texts, the most useful to label first.
+
+    A text is useful if both it and its neighbours are uncertain. Once it is chosen, its neighbours
+    count as less uncertain, so the next choice comes from another part of the graph.
+    """
+    links, left = graph.sign(), np.where(is_given, 0, uncertainties)
+    left[links @ is_given > 0] *= _DISCOUNT
     is_open, chosen = ~is_given, []
     for _ in range(min(_MOST_CHOSEN, int(is_open.sum()))):
         gains = np.where(is_open, left * (links @ left), -1)
         chosen.append(text := int(gains.argmax()))
         is_open[text], left[text] = False, 0
-        left[links.indices[links.indptr[text] : links.indptr[text + 1]]] *= _LEFT_TO_LEARN
+        left[links.indices[links.indptr[text] : links.indptr[text + 1]]] *= _DISCOUNT
     rest = np.flatnonzero(is_open)
-    return np.append(chosen, rest[np.argsort(-doubts[rest], kind="stable")]).astype(int)
+    return np.append(chosen, rest[np.argsort(-uncertainties[rest], kind="stable")]).astype(int)

@@ -29,11 +29,6 @@ should so some such than that the their them then there these they this those to
 when where which who why will with would you your 的 了 吗 呢
 """
 _LEFT_OUT = frozenset(_FUNCTION_WORDS.split())
-# Snowball's English stemmer used to cut these words as Porter's does.
-_STEMMED_ANEW = re.compile(
-    r"(?:emergen[ct]|evening|inter(?:cit|f|ment|na|n?e?ment|state|val)|lateral|organi|past[ei]"
-    r"|universa|universit|[aeo]([a-z])\1(?:ed|ing)).*|.*ogists?"
-)
 
 
 def _stems(words: list[str], algorithm: str = "english") -> list[str]:
@@ -57,9 +52,9 @@ def _count(
     rows = np.repeat(np.arange(corpus.n_texts, dtype=np.int32), corpus.lengths)
     is_word = are_words(words)[ids]
     if is_query:
-        is_telling = is_word & ~np.array([word in _LEFT_OUT for word in words], bool)[ids]
-        has_telling = np.bincount(rows[is_telling], minlength=corpus.n_texts) > 0
-        is_word &= is_telling | ~has_telling[rows]
+        is_content = is_word & ~np.array([word in _LEFT_OUT for word in words], bool)[ids]
+        has_content = np.bincount(rows[is_content], minlength=corpus.n_texts) > 0
+        is_word &= is_content | ~has_content[rows]
     hashes = string_hashes(stem(words))
     first_kinds = kinds()[tokens.folded.take(tokens.spans[:, 0], mode="clip")]
     is_character = (first_kinds == IDEOGRAPH)[ids]
@@ -109,7 +104,8 @@ class KeywordIndex:
     segments: tuple[Postings, ...] = ()
     n_terms: float = 0
     tokenizer: Tokenizer = field(default_factory=Tokenizer)
-    may_have_older_stems: bool = False  # Then it is not known which release of Snowball made them.
+    # A pattern of the words that take Porter's stem if the index has only that one.
+    porter_words: str = ""
 
     @property
     def n_texts(self) -> int:
@@ -120,11 +116,11 @@ class KeywordIndex:
         return any(key in one.terms[one.terms.searchsorted(key) :][:1] for one in self.segments)
 
     def _stems(self, words: list[str]) -> list[str]:
-        stems = _stems(words)
-        for place, word in enumerate(words if self.may_have_older_stems else ()):
-            if _STEMMED_ANEW.fullmatch(word) and not self._has(stems[place]):
-                older = _stems([word], "porter")[0]
-                stems[place] = older if self._has(older) else stems[place]
+        stems, may_differ = _stems(words), re.compile(self.porter_words).fullmatch
+        for place, word in enumerate(words if self.porter_words else ()):
+            if may_differ(word) and not self._has(stems[place]):
+                porter = _stems([word], "porter")[0]
+                stems[place] = porter if self._has(porter) else stems[place]
         return stems
 
     def with_texts(self, texts: Texts) -> Self:

@@ -82,7 +82,7 @@ def corrections(spelled: str, is_first: bool) -> list[str]:
 
 
 def _may_derive(typo: str, word: str) -> bool:
-    """No dictionary has every word, and new ones get another start or end, as "esports" did."""
+    """Whether it may be a new word, made by changing a start or an end, as "esports" was."""
     is_doubling = [key for key, _ in groupby(typo)] == [key for key, _ in groupby(word)]
     if is_doubling and word in dictionary().ordinary:
         return False

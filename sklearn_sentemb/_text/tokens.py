@@ -131,7 +131,7 @@ class Corpus(NamedTuple):
         # A text's number and a token's id, as one 64-bit number.
         texts = np.repeat(np.arange(self.n_texts, dtype=np.int64) << 32, self.lengths)
         pairs = np.sort(texts | self.ids.view(np.uint32))
-        return pairs[np.diff(pairs, prepend=-1) != 0].astype(np.int32)
+        return np.asarray(pairs[np.diff(pairs, prepend=-1) != 0].astype(np.int32))
 
     def text_counts(self, n_ids: int) -> Array:
         """In how many texts each id occurs. All ids must be known."""

@@ -193,7 +193,7 @@ def test_an_index_of_release_0_3_is_found_whichever_stemmer_made_it():
         with mock.patch.object(keywords, "_stems", return_value=stems):
             state = NearestTexts().fit(texts).__getstate__()
         parts = state["_declared"]["contents"] | {"duplicates": None}
-        del parts["keywords"]["may_have_older_stems"]
+        del parts["keywords"]["porter_words"]
         index = NearestTexts()
         index.__setstate__(state | {"n_texts_": 5, "_declared": parts, "_format_version": 3})
         assert index.search(texts, 1)[1].ravel().tolist() == [0, 1, 2, 3, 4]

@@ -11,8 +11,7 @@ _FIRST_YEAR = 1977
 def _column(old: State) -> State:
     name, written = "number", {"decimal_comma": old["decimal_comma"], "units": {}}
     if old["kind"] == "date":
-        name, written = "date", {"day_first": old["day_first"], "year_first": False}
-        written |= {"first_year": _FIRST_YEAR, "knows_zones": False}
+        name, written = "POSIX date", {"day_first": old["day_first"], "first_year": _FIRST_YEAR}
     # Only a column with no filled cell had no ranks. How empty the others were is not known, so
     # that only a large batch that is mostly empty gets a warning.
     was_empty = old["kind"] in ("number", "date") and not old["ranks"].any()
@@ -25,7 +24,7 @@ def _column(old: State) -> State:
         "format": name,
         "written": written,
         "scale": {"bin_centres": old["marks"], "ranks": old["ranks"], "amounts": old["amounts"]},
-        "strays": np.zeros(0, np.uint64),
+        "known_values": np.zeros(0, np.uint64),
         "new_share": 1.0,
         "code_width": 0,
     }

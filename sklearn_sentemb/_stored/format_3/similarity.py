@@ -7,6 +7,12 @@ from scipy import sparse
 
 from ..._utils.arrays import Array, State
 
+# Snowball's English stemmer used to cut these words as Porter's does.
+_STEMMED_ANEW = (
+    r"(?:emergen[ct]|evening|inter(?:cit|f|ment|na|n?e?ment|state|val)|lateral|organi|past[ei]"
+    r"|universa|universit|[aeo]([a-z])\1(?:ed|ing)).*|.*ogists?"
+)
+
 
 def _vectors(state: State) -> State:
     if not sparse.issparse(rows := state["rows"]):
@@ -24,7 +30,7 @@ def _duplicates(state: State, text_hashes: Array) -> State:
         "firsts": firsts,
         "rows": np.column_stack([keys, firsts[places % len(firsts)].astype(np.uint64)]),
         "corrected": np.empty((0, 2), np.uint64),
-        "has_outlines": True,
+        "kind": "outlines",
     }
 
 
@@ -37,7 +43,7 @@ def _nearest_texts(state: State) -> State:
     contents = {
         "text_hashes": parts["text_hashes"],
         "vectors": vectors and _vectors(vectors),
-        "keywords": keywords and keywords | {"may_have_older_stems": True},
+        "keywords": keywords and keywords | {"porter_words": _STEMMED_ANEW},
         "duplicates": duplicates and _duplicates(duplicates, parts["text_hashes"]),
     }
     return state | {"_declared": {"contents": contents}}
