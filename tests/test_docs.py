@@ -89,7 +89,7 @@ def test_three_rounds_of_labelling(tmp_path, monkeypatch):
     script = "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).replace("\\\n", "")
     texts, labels = topic_texts(300)
     monkeypatch.chdir(tmp_path)
-    pd.DataFrame({"body": texts}).to_csv("tickets.csv", index=False)
+    pd.DataFrame({"body": texts}).to_csv("messages.csv", index=False)
     for line in script.splitlines():
         command = shlex.split(line)[1:]
         with warnings.catch_warnings(action="ignore"):

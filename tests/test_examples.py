@@ -18,6 +18,8 @@ CHECKS = {
     "demo": lambda found: found["result"].score["dan"] > max(0.8, found["result"].score["sif"]),
     "accuracy_and_speed": lambda found: (
         {text.get_text() for text in found["axes"].get_legend().texts} > set(METHODS) - {"aligned"}
+        and found["scores"].score.min() > 50  # Among 77 classes.
+        and len(found["main"].texts) == sum(map(len, found["groups"].values()))
     ),
     "cascade": lambda found: found["results"].accuracy[0.5] > found["results"].accuracy[0] + 0.02,
     "distilling": lambda found: found["accuracy"].mean().idxmax() == "static-dan",
