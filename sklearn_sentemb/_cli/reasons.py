@@ -15,7 +15,7 @@ _WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]|\b['’]\b)+")
 _CHARACTER = re.compile(f"[{_UNSPACED}]")
 _WORDS_NAMED, _WORDS_TRIED = 5, 200
 _TEXTS_AT_ONCE = 50
-_SHARE_IN_A_RUN = 0.2  # A character counts with so much of the strongest one's weight.
+_SHARE_IN_A_RUN = 0.2  # Of the strongest character's weight, from which others join into words.
 
 
 def _scores(model: Any, texts: Any) -> Array:
@@ -32,7 +32,7 @@ def _without(text: str, word: str) -> str:
 
 
 def _variants(X: Any, text_columns: list[str], removals: list[tuple[int, str]]) -> Any:
-    """Some rows of a list or a frame, each without a word."""
+    """For each (row, word), that row of a list or a frame with the word removed."""
     if isinstance(X, list):
         return [_without(X[row], word) for row, word in removals]
     rows, words = map(list, zip(*removals, strict=True))
@@ -43,7 +43,7 @@ def _variants(X: Any, text_columns: list[str], removals: list[tuple[int, str]]) 
 def _by_removal(
     model: Any, X: Any, text_columns: list[str], texts: list[str]
 ) -> Iterator[tuple[list[str], Array]]:
-    """Each text's words, and how far each score falls without them. Repeats share their word's."""
+    """Each text's words, and how far each score falls without them, split among any repeats."""
     for start in range(0, len(texts), _TEXTS_AT_ONCE):
         word_lists, tried, removals = [], [], []
         for row, text in enumerate(texts[start : start + _TEXTS_AT_ONCE], start):
@@ -59,7 +59,7 @@ def _by_removal(
 
 
 def _totals(text: str, words: list[str], weights: Array) -> dict[str, float]:
-    """Neighbouring Chinese characters that pull the same way count as one word."""
+    """Each word's total weight. Adjacent Chinese characters of one sign count as one word."""
     is_character = np.array([bool(_CHARACTER.fullmatch(word)) for word in words], bool)
     least = _SHARE_IN_A_RUN * abs(weights[is_character]).max(initial=0)
     sides = np.sign(weights) * (is_character & (abs(weights) >= least))
@@ -85,7 +85,7 @@ def _strongest(text: str, words: list[str], weights: Array, chosen: Array | None
 
 
 def strongest_words(model: Any, X: Any, text_columns: list[str], chosen: Array | None) -> list[str]:
-    """The words that spoke most for each text's chosen outputs, or that moved its number most."""
+    """The words that add most to each text's chosen outputs, or change its number most."""
     texts = X if isinstance(X, list) else list(map(" ".join, X[text_columns].to_numpy()))
     # A few texts at a time, since each has a weight for every word and every class.
     parts = (X[start : start + _TEXTS_AT_ONCE] for start in range(0, len(X), _TEXTS_AT_ONCE))

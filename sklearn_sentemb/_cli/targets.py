@@ -105,17 +105,17 @@ def _flags(sheet: Sheet, name: str) -> list[int]:
         if form not in _IS_SET:
             raise ValueError(
                 f"Row {number} has {form!r} in {name!r}. Several label columns must each be a tag, "
-                "with 0 and 1, or else all be amounts."
+                "with 0 and 1, or else all be numbers."
             )
     return list(map(_IS_SET.__getitem__, forms))
 
 
 def read_label_columns(sheets: list[Sheet], names: list[str], task: str) -> list[Any]:
-    """The `y` of each sheet. Of several columns, each is one tag or one amount."""
+    """The `y` of each sheet. Of several columns, each is one tag or one regression target."""
     if len(names) == 1:
         return read_targets(sheets, names[0], task)
     if task == "classification":
-        raise ValueError("Classes need one --label. Several are tags, or amounts.")
+        raise ValueError("Classes need one --label. Several are tags, or numbers.")
     read, frame = _numbers if task == "regression" else _flags, require("pandas", "cli").DataFrame
     return [frame({name: read(sheet, name) for name in names}) for sheet in sheets]
 

@@ -113,7 +113,7 @@ class CalibratedSVM(ScoringClassifier):
         n_classes = len(classes.names)
         folds = calibration_folds(classes.groups(), keys, rng, n_classes)
         found = np.vstack([np.empty((0, n_classes)), *cross_fit(margins, folds, len(keys))])
-        # One frequent text says little about how new ones fare.
+        # Weights are capped, so that one frequent text does not dominate the calibration.
         weights = np.minimum(classes.weights, FREQUENT * np.median(classes.weights))
         held = np.concatenate([np.empty(0, int), *folds])
         return found, classes._replace(weights=weights).select(held)

@@ -53,7 +53,7 @@ class NeuralEmbedder(TextEmbedder):
     verbose: bool = False
 
     def _running(self) -> AbstractContextManager[Any]:
-        """It yields the device."""
+        """Set PyTorch's threads for a block, and yield the device."""
         require_runtime(*self._extra)
         from .._torch.runtime import running
 
@@ -70,7 +70,7 @@ class NeuralEmbedder(TextEmbedder):
         epochs: int | None = None,
         batch_size: int | None = None,
     ) -> None:
-        """The last two take the place of the estimator's own."""
+        """`epochs` and `batch_size`, if given, override the estimator's parameters."""
         from .._torch import training
 
         def count_epochs(per_epoch: int) -> int:

@@ -135,7 +135,7 @@ class WordNetwork(NeuralEmbedder):
             if not self._reads_whole_:
                 texts = self._starts(texts, WordLookup(Vocabulary.of([]), "none"), self.tokenizer_)
         if (source := self._table_source()) is None:
-            # A word that only one text has is known by its hash, so no stored model spells it out.
+            # A word of only one text is kept as a hash, so that a stored model does not reveal it.
             counter = WordCounter(texts, self.tokenizer_, None)
             frequent = counter.keep(Vocabulary.of(counter.ranked()[0].strings()[:MOST_WORDS]))
             self._words_ = counter.in_enough_texts(frequent, 2).vocabulary

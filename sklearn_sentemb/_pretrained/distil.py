@@ -112,6 +112,7 @@ def _tokens_to_read(lookup: PieceLookup, used: Array) -> Array:
     ranks = np.empty(len(blocks))
     ranks[order := np.argsort(blocks, kind="stable")] = np.arange(len(blocks))
     ranks -= blocks[order].searchsorted(blocks)  # Each token's place among those of its block.
+    # A token comes the later, the higher its rank and the less the texts use its block.
     lateness = (ranks + 1) / (np.bincount(blocks[used], minlength=blocks.max() + 1)[blocks] + 0.2)
     return np.union1d(used, np.argsort(lateness)[: 2 * len(used) + _FEWEST_READ])
 

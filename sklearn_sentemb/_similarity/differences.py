@@ -18,7 +18,7 @@ from .._text.vocabulary import token_hashes
 from .._utils.arrays import Array, read_only
 from .._vectors.table import Table, TokenVectors
 
-# A hint for few pairs. From more, a model learns for itself which words matter, in any language.
+# These help on few training pairs. On more, the weights of single words do, in any language.
 _NEGATION = re.compile(r"no|not|none|never|nobody|nothing|cannot|without|\w+n't|[不没无非未别]")
 _NUMBER = re.compile(r".*\d.*|[零一二两三四五六七八九十百千万]")
 _MATCHED_FROM = 0.3, 0.5, 0.7, 0.95

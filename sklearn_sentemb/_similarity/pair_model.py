@@ -13,7 +13,7 @@ from .._utils.arrays import Array
 _LANDMARKS = 600
 _SHARPNESS = 0.4  # Of the Gaussian kernel, on the mean squared difference.
 _FARTHEST = 6  # In standard deviations. Pairs unlike any in training get no wild scores.
-# Tried on held-out pairs: what the weights cost, and how much single words count.
+# The grid that is tried on held-out pairs: the L2 penalty, and the scale of the word features.
 _PENALTIES, _WORD_SCALES = (1.0, 0.3), (0.0, 0.3, 0.6)
 _FEWEST_TO_CHOOSE, _MOST_TO_CHOOSE = 200, 20_000
 _STEPS = 60
@@ -40,7 +40,7 @@ class Examples(NamedTuple):
         """The weights of `smooth` and of `words`."""
         smooth, words, n_smooth = self.smooth, self.words * word_scale, self.smooth.shape[1]
         squares = np.einsum("r,rc,rc->c", self.weights, smooth, smooth), self.weights @ words**2
-        # In these units, all weights converge about equally fast.
+        # A diagonal preconditioner, so that all weights converge about equally fast.
         units = (np.concatenate(squares)[:, None] + penalty) ** -0.5
         penalties = np.where(np.arange(len(units)), penalty, 1e-3)[:, None]
         shape = len(units), self.targets.shape[1]

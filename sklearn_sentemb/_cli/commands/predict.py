@@ -86,7 +86,7 @@ def _classify(model: ModelFile, X: Any, args: Namespace) -> tuple[dict[str, Any]
     return columns, chosen
 
 
-def _amounts(predicted: Array) -> dict[str, Any]:
+def _numbers(predicted: Array) -> dict[str, Any]:
     if predicted.ndim == 1:
         return {"prediction": predicted}
     return {f"prediction_{number}": column for number, column in enumerate(predicted.T, 1)}
@@ -96,7 +96,7 @@ def _results(model: ModelFile, X: Any, args: Namespace) -> dict[str, Any]:
     if hasattr(model.estimator, "classes_"):
         columns, chosen = _classify(model, X, args)
     else:
-        columns, chosen = _amounts(np.asarray(model.estimator.predict(X))), None
+        columns, chosen = _numbers(np.asarray(model.estimator.predict(X))), None
     if args.explain:
         # The prediction has warned of these rows already.
         with warnings.catch_warnings(action="ignore", category=SentembWarning):

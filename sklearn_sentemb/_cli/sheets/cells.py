@@ -19,7 +19,7 @@ Columns = list[tuple[str, Column]]  # With their names, which may repeat.
 
 
 def as_text(cell: Any) -> str | None:
-    """Every format gives what a CSV of it would. "NA" and "null" are texts like any other."""
+    """A cell as a CSV file would hold it. "NA" and "null" are texts like any other."""
     if isinstance(cell, str):
         return cell
     if isinstance(cell, list | dict):
@@ -85,7 +85,7 @@ def concatenate(parts: Sequence[Column]) -> Column:
 
 
 def as_lists(columns: list[Column]) -> Column:
-    """Columns of one name are one list in each row, which ends at its last filled cell."""
+    """Merge columns of one name into a list in each row, without its trailing blank cells."""
     if len(columns) == 1:
         return columns[0]
     rows = []

@@ -18,7 +18,7 @@ _NO_SEPARATOR = "\0"
 
 
 def _quotes_fields(lines: Lines, separator: str) -> bool:
-    """Spreadsheets quote the fields of a TSV or of one column. Data sets take quotes as text."""
+    """Whether quotes enclose fields, as spreadsheets write a TSV, or are part of the text."""
     if not any('"' in line for line in lines()):
         return False
     try:
@@ -26,7 +26,9 @@ def _quotes_fields(lines: Lines, separator: str) -> bool:
         n_with_rows = sum("\n" in cell and separator in cell for cell in quoted)
     except csv.Error:
         return False
-    if n_with_rows:  # Two stray quotes swallowed them, unless some line is no whole row.
+    # A field with separators and line breaks may be rows between two stray quotes. It is a real
+    # field only if some line has too few separators to be a row of its own.
+    if n_with_rows:
         counts = (line.count(separator) for line in lines() if line.strip())
         return next(counts) > min(counts, default=0)
     cells = chain.from_iterable(line.rstrip("\r\n").split(separator) for line in lines())
@@ -70,7 +72,7 @@ def _headerless_layout(lines: list[str], columns: list[str]) -> tuple[str, int]:
 
 
 def delimited_rows(lines: Lines, columns: list[str], has_header: bool) -> Iterator[Row]:
-    """From the header down. The separator is the one under which the header has the columns."""
+    """The header and the rows. The separator is the one that gives a header with the columns."""
     csv.field_size_limit(LONGEST_LINE)
     early = list(islice(lines(), ROWS_SEARCHED))
     if has_header:
@@ -85,24 +87,27 @@ def delimited_rows(lines: Lines, columns: list[str], has_header: bool) -> Iterat
         separator, width = _headerless_layout(early, columns)
         n_above, header = 0, numbered_header(width)[1]
         yield 0, header
+
+    def from_header() -> Iterator[str]:
+        return islice(lines(), n_above, None)
+
     dialect: dict[str, Any] = {"delimiter": separator}
-    if _escapes_quotes(lambda: islice(lines(), n_above, None), separator):
+    if _escapes_quotes(from_header, separator):
         dialect["escapechar"] = "\\"
     elif separator not in ("\t", _NO_SEPARATOR):
         dialect["skipinitialspace"] = has_header and f"{separator} " in early[n_above]
-    elif not _quotes_fields(lambda: islice(lines(), n_above, None), separator):
+    elif not _quotes_fields(from_header, separator):
         dialect["quoting"] = csv.QUOTE_NONE
 
-    # A row of the wrong width would shift texts into other columns.
-    n_named = max(place for place, name in enumerate(header, 1) if name.strip())
-
     def rows() -> Iterator[Row]:
-        return _parse(islice(lines(), n_above, None), n_above + 1, **dialect)
+        return _parse(from_header(), n_above + 1, **dialect)
 
+    n_named = max(place for place, name in enumerate(header, 1) if name.strip())
     # A separator at the end of every line makes no column.
     has_more = n_named < len(header) and any(n_filled(cells[n_named:]) for _, cells in rows())
     width = len(header) if has_more else n_named
     for number, cells in rows():
+        # A row of the wrong width would shift texts into other columns.
         if (len(cells) < n_named and n_filled(cells)) or n_filled(cells[width:]):
             raise ValueError(
                 f"row {number} has {len(cells)} fields, but the header has {n_named}. A text with "

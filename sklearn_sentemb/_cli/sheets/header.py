@@ -19,7 +19,7 @@ def numbered_header(width: int) -> Row:
 
 
 def _could_be_a_title(cells: list[Any]) -> bool:
-    """A lone name after an unnamed column is no title: pandas writes its index so."""
+    """One filled cell, unless it ends a wider row, as in a header after pandas' unnamed index."""
     return n_filled(cells) == 1 and (len(cells) == 1 or is_blank(cells[-1]))
 
 
@@ -46,7 +46,8 @@ def _missing_column(readings: list[list[list[Any]]], columns: list[str]) -> Valu
 def find_header(readings: list[list[list[Any]]], columns: list[str]) -> tuple[int, int]:
     """The first row that has the columns, as the number of a reading and the row's place in it.
 
-    Each reading is the file's first rows under one separator. Of one row's, the widest wins.
+    A reading is the file's first rows, split at one separator. If several readings of a row have
+    the columns, the one with the most cells wins.
     """
     found = sorted(
         (place, -n_filled(cells), reading)

@@ -16,9 +16,9 @@ def fold_name(name: Any) -> str:
 
 
 def find_name(keys: Collection[Any], name: str) -> tuple[list[int], str]:
-    """The places of the keys that match a name, or else its longest part before a dot.
+    """The positions of the keys that match a name's longest dotted prefix, and the name's rest.
 
-    The rest of the name comes second. A key of the very same spelling goes before others.
+    Keys that match exactly are preferred to those that differ in case or spacing.
     """
     parts = name.split(".")
     for length in range(len(parts), 0, -1):
@@ -35,7 +35,7 @@ def has_name(keys: Collection[Any], name: str) -> bool:
 
 
 def nested_values(cell: Any, path: str) -> list[Any]:
-    """All that a dotted path reaches. In a list, a number picks one item, and a name asks each."""
+    """The values at a dotted path. In a list, a number picks an item, and a name maps over all."""
     if not path:
         return [cell]
     if isinstance(cell, str):  # A CSV file or a sheet holds an object as JSON.

@@ -61,7 +61,7 @@ class Sheet(NamedTuple):
 
     numbers: list[int]  # Each row's number in the file.
     wanted: dict[str, Column]  # By the user's spelling.
-    spellings: dict[str, str]  # The file's, for each of those.
+    spellings: dict[str, str]  # From the user's spelling of a name to the file's.
     kept: Columns  # What a command passes on, as the file names and orders it.
 
     def texts(self, name: str) -> list[str]:
@@ -136,7 +136,7 @@ def _check_texts(name: str, numbers: list[int], column: Column) -> None:
 
 
 def _body(rows: Iterator[Row], header: list[Any], is_named: bool) -> Iterator[Row]:
-    """The rows that hold something. In a file of one column, an explicit empty cell does."""
+    """The rows that are not blank. In a file of one column, an explicit empty cell is a row."""
     n_kept = n_seen = 0
     for place, (number, cells) in enumerate(rows, 1):
         if is_named and len(header) > 1 and cells == header:

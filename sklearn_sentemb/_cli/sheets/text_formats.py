@@ -91,7 +91,8 @@ def text_rows(
     encoding = encoding or detect_encoding(path)
     lines = partial(read_lines, path, encoding)
     early = islice(_read_line_parts(path, encoding), ROWS_SEARCHED)
-    first, second, *_ = *map(str.strip, islice(filter(str.strip, early), 2)), "", ""
+    filled = filter(None, map(str.strip, early))
+    first, second = next(filled, ""), next(filled, "")
     if has_header and _JSON_START.match(first[:99] + second[:99]):
         if second and first.startswith("{") and first.endswith("}"):
             return json_lines_rows(lines)

@@ -40,7 +40,7 @@ _ESCAPED = re.compile(rf"\A\s+\Z|[{_NOT_IN_XML}]|_(?=x[0-9A-Fa-f]{{4}}[_{_NOT_IN
 
 
 def check_target(path: str | None, sources: list[Any], suffixes: tuple[str, ...] = ()) -> None:
-    """Refuse before the work, not after it."""
+    """Fail before any work is done if the file could not be written, or is one of the inputs."""
     if path is None:
         return
     target = Path(path).expanduser().resolve()
@@ -132,7 +132,7 @@ class _JsonLines(_Writer):
 
 
 class _Parquet(_Writer):
-    """A column has one type, which its last cell may decide. So the rows wait in a scratch file."""
+    """A column's type depends on all its cells, so the rows are buffered in a temporary file."""
 
     def __init__(self, file: IO[Any], stack: ExitStack) -> None:
         super().__init__(file, stack)
@@ -147,7 +147,7 @@ class _Parquet(_Writer):
             self._types.setdefault(name, {})[type_of(column)] = None
 
     def finish(self) -> None:
-        """It writes large groups of rows, since a description of each stays in memory."""
+        """Row groups are large, since the metadata of each one stays in memory."""
         arrow, group = require("pyarrow", "cli"), []
         schema = arrow.schema({name: common_type(some) for name, some in self._types.items()})
         self._waiting.seek(0)
