@@ -1,1 +1,1 @@
-"""Texts as bags of hashed n-grams."""
+"""Texts, and the columns of frames, as bags of hashed features."""

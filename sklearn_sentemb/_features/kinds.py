@@ -103,7 +103,7 @@ def _check_order(sample: Values, written: DateFormat) -> None:
 
 
 def kind_of_numbers(name: str, values: Array) -> str:
-    """Whole numbers are ids if they are named so, or if they count the rows."""
+    """Whole numbers are ids if the column is named so, or if they number the rows."""
     if len(values) < _FEWEST_IDS or (values % 1).any():
         return NUMBER
     numbers = Values(*np.unique(values, return_counts=True))

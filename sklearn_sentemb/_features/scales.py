@@ -66,10 +66,10 @@ class Scale:
         low, high = self._usual_range
         first, last = self.bin_centres[0], self.bin_centres[-1]
         span = max(high - low, least_span) or abs(high) or 1
-        # Amounts in too large a unit stay within a span of the range, but come close to zero.
+        # Amounts in too large a unit, such as km for m, are close to zero but not far by the span.
         is_tiny = (numbers > 0) & (numbers < low / 4)
         is_far = (numbers < low - span) | (numbers > high + span) | is_tiny
-        # So does a 0 or a -1 that a program has put in place of missing amounts.
+        # The same holds for a 0 or a -1 that a program has put in place of missing amounts.
         is_filler = ((numbers == 0) | (numbers == -1)) & (numbers < first - span / 100)
         n_far = np.count_nonzero(is_far | is_filler)
         if n_far <= len(numbers) / 10:

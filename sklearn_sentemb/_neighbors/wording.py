@@ -20,7 +20,7 @@ _TYPOGRAPHY = str.maketrans("‘“”„‐–—−。", '\'"""----.', "\u200b
 _CODE = re.compile(r"\s\S?=\s|[{}]|[A-Za-z]\(")
 
 _LETTER, _UNSPACED = r"[^\W\d_]", r"[\u3040-\u30ff\u3400-\u9fff]"
-# It stands alone, apart from a sentence's marks, and is thus no part of an address or a code.
+# A word with only spaces and punctuation around it, which is thus no part of an address or a code.
 _WORD = re.compile(
     rf"""(?<!\S)["'(]*+{_LETTER}++(?:['-]{_LETTER}++)*"""
     rf"""(?:/{_LETTER}{{2,}}+|(?<=\b[A-Za-z])\d++)?["'),.:;!?]*+(?!\S)"""

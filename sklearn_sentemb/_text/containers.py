@@ -149,7 +149,7 @@ class _Partitions:
 
     def __init__(self, collection: Any) -> None:
         self._parts, self._seen = collection.to_delayed(), set[int]()
-        # A partition of only missing values does not tell.
+        # A partition of only missing values does not show whether the rows are lists of tokens.
         texts = (text for number in range(len(self._parts)) for text in self._read(number))
         self._is_tokenised = isinstance(next(filter(None, texts), ""), list)
 
@@ -271,9 +271,9 @@ def batches(texts: Texts) -> Iterator[list[Text]]:
 
 
 class Stream:
-    """Every reading gives as many texts, from the same versions of `files`, or else an error.
+    """Texts that are read in several passes. It raises if their number or their `files` change.
 
-    Outputs are sized in one reading and filled in another, by kernels that check no bounds.
+    Outputs are sized in one pass and filled in another, by kernels that check no bounds.
     """
 
     def __init__(self, source: Iterable[Any], files: Iterable[Path] = ()) -> None:

@@ -146,9 +146,10 @@ class _Store:
 
 
 class ChunkCache:
-    """`kinds` says where chunks end, and `trie` spells some of them.
+    """The word-piece ids of chunks, which are parts of a text that can be tokenised alone.
 
-    `ask` gives the ids of the others, or None if they need context.
+    `kinds` says where chunks end, and `trie` finds the ids of plain words. `ask` gives those of
+    the others, or None if they need context.
     """
 
     def __init__(

@@ -17,7 +17,7 @@ State = dict[str, Any]  # What is stored of an object.
 
 
 def read_only(array: Any, dtype: Any) -> Array:
-    """A contiguous, read-only view. Workers get such arrays anyway: one kind, one compilation."""
+    """A contiguous, read-only view, since Numba would compile again for a writable array."""
     view: Array = np.require(np.asarray(array), dtype, ["C", "A"]).view()
     view.flags.writeable = False
     return view
@@ -99,7 +99,7 @@ class Growing:
 
 
 class Spool:
-    """An array that is appended to in place. To join the parts at the end would double the memory.
+    """An array that is appended to in place. Joining parts at the end would double the memory.
 
     Past `most_bytes` it moves to a file without a name, which the system removes however we end.
     """

@@ -1,8 +1,8 @@
 """Turn whatever `vectors=` holds into a table.
 
 A process and all its workers share one copy of a large vector file. The first worker to need it
-saves it in the native format, which the others map, under a name that comes from the secret that
-multiprocessing hands down to workers.
+saves it in the native format, and the others memory-map that copy. Its name is derived from the
+authentication key that multiprocessing passes to workers, so all of them find it.
 """
 
 import hmac

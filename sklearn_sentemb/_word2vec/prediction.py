@@ -36,7 +36,7 @@ def alias_table(weights: Array) -> tuple[Array, Array]:
 
 
 class Prediction:
-    """The outputs have a row for each word, or for each of the tree's nodes.
+    """The training objective. Its outputs are a row for each word, or for each node of the tree.
 
     For a part of a vocabulary, `noise` has the words' weights and `n_tokens` the whole's count.
     """
@@ -113,7 +113,7 @@ class Prediction:
 
 
 class SumTree:
-    """Node i has the sum of nodes 2i and 2i + 1. The second half has the words' odds."""
+    """It draws words by odds that can change. Node i is the sum of nodes 2i and 2i + 1."""
 
     def __init__(self, odds: Array) -> None:
         self._build(odds, len(odds))

@@ -70,10 +70,10 @@ def _without_letter(words: Tokens, places: Array) -> Tokens:
 
 
 class Typos:
-    """`words` are in order of frequency. `buckets` has the bucket of each of the typos' n-grams."""
+    """The frequent words less any one letter, whose n-grams learn those words' vectors."""
 
     def __init__(self, words: Tokens, ngrams: CharNgrams) -> None:
-        lengths = words.lengths[:_MOST_WORDS]
+        lengths = words.lengths[:_MOST_WORDS]  # They are in order of frequency.
         has_letter = (np.arange(_LENGTHS.stop)[:, None] < lengths) & np.isin(lengths, _LENGTHS)
         # For each place, the most frequent words come last, and so fit best.
         places, self._owners = (np.ascontiguousarray(a[::-1]) for a in np.nonzero(has_letter))

@@ -34,7 +34,7 @@ _MOST_WORKERS = 8
 
 
 def count_workers(n_jobs: int | None) -> int:
-    """The workers decide the model, so they follow `n_jobs` even where there are fewer cores."""
+    """The model depends on their number, so it follows `n_jobs` even on fewer cores."""
     return min(int(n_jobs) if n_jobs and n_jobs > 0 else thread_count(n_jobs), _MOST_WORKERS)
 
 

@@ -172,7 +172,7 @@ class Update:
         return totals
 
     def _scale(self, trained: Array) -> float:
-        """Training gives rows a length of its own, at which they would drown a table's rows."""
+        """The factor that shortens trained rows, which would otherwise outweigh a table's rows."""
         moved = trained[self._is_new] if self._is_frozen else trained
         if self._freedom == 1 or not (len(moved) and self._is_from_table.any()):
             return 1.0

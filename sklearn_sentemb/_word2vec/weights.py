@@ -61,7 +61,7 @@ class Weights:
 
     @property
     def has_words(self) -> bool:
-        """Otherwise it has a closed set of units, such as word pieces, and gains no rows."""
+        """False for a closed set of units, such as word pieces, which gains no rows."""
         return isinstance(self.lookup, WordLookup)
 
     @property
@@ -97,7 +97,7 @@ class Weights:
 
     @cached_property
     def rows(self) -> Rows:
-        """For use before the next update only."""
+        """A view that is valid only until the next update."""
         if not self.ngrams:
             return Rows(self.vectors.values)
         rows = Rows(np.vstack([self.vectors.values, self.buckets.values]))

@@ -35,7 +35,7 @@ class Match(NamedTuple):
 
     @classmethod
     def concatenate(cls, matches: Iterable["Match"]) -> "Match":
-        """It keeps no spellings, nor the scratch arrays that the ids may be part of."""
+        """It drops `tokens`, and copies the ids out of their larger scratch arrays."""
         corpus, parts = CorpusBuilder(), []
         for match in matches:
             corpus.add(*match.corpus)
@@ -84,7 +84,7 @@ class Lookup:
 
     kinds: ClassVar[dict[str, type["Lookup"]]] = {}
     kind: ClassVar[str]  # Its name in stored state.
-    has_parts: ClassVar[bool] = False  # Whether its matches have.
+    has_parts: ClassVar[bool] = False  # Whether its matches have `parts`.
 
     def __init_subclass__(cls) -> None:
         Lookup.kinds[cls.kind] = cls
