@@ -104,12 +104,18 @@ def unchanged(
 ) -> Iterator[None]:
     """For a block that reads some named files, which must not give a blend of two versions."""
     versions = versions or list(map(file_version, files.values()))
-    try:
-        yield
-    finally:  # An error in the block may be only a symptom of the change.
+
+    def check() -> None:
         for (name, file), version in zip(files.items(), versions, strict=True):
             if file_version(file) != version:
                 raise changed(name)
+
+    try:
+        yield
+    except Exception:  # It may be only a symptom of the change.
+        check()
+        raise
+    check()
 
 
 class WatchedFile:

@@ -166,3 +166,11 @@ def test_a_long_text_of_unknown_words_with_subwords():
     tracemalloc.stop()
     assert peak < 200_000 * 300  # A quarter of a vector for each.
     np.testing.assert_allclose(rows, expected, atol=1e-5)
+
+
+def test_a_reading_that_is_given_up_does_not_mind_a_change(tmp_path):
+    (path := tmp_path / "texts").write_text("a\nb\n")
+    reading = iter(TextFiles(path))
+    assert next(reading) == "a"
+    path.write_text("longer\n")
+    reading.close()
