@@ -140,7 +140,7 @@ def _model_file(state: State) -> State:
     For an SVM, one of them was the line from its margins to log-odds.
     """
     estimator = state["estimator"]
-    added = vars(estimator)
+    added: State = estimator.__dict__
     if (line := added.pop("margin_line_", None)) is not None:
         added["predict_proba"] = partial(_from_margins, estimator, line, bool(added.get("tags_")))
     return state | {
