@@ -91,10 +91,12 @@ def test_pairs_with_two_values_are_classified(sentemb):
     assert set(frame(sentemb("predict model job.csv --threshold 0.5")).prediction) == {0, 1}
 
 
-def test_one_line_in_another_encoding_is_named_and_garbles_no_other(sentemb):
-    lines = ["text\n", *["Grüße für Jürgen\n"] * 300]
-    Path("rows.csv").write_bytes("".join(lines).encode() + "schön\n".encode("cp1252"))
-    assert "line 302 is not utf-8" in sentemb("dedupe rows.csv --text text", status=1).err
+@pytest.mark.parametrize("place", [1, 301])
+def test_one_line_in_another_encoding_is_named_and_garbles_no_other(sentemb, place):
+    lines = [b"text\n", *["Grüße für Jürgen\n".encode()] * 300]
+    lines.insert(place, "schön\n".encode("cp1252"))
+    Path("rows.csv").write_bytes(b"".join(lines))
+    assert f"line {place + 1} is not utf-8" in sentemb("dedupe rows.csv --text text", status=1).err
 
 
 CELLS = ["+49 30 1234567", "-5,5", "+", "-", "@anna thanks", "=1+1", "-SUM(A1)", "007"]

@@ -15,10 +15,10 @@ from .json_rows import json_document_rows, json_lines_rows
 from .names import fold_name
 
 _FIRST_LINES, _LATER_LINES, _BYTES_OF_A_LINE = 4, 2000, 2**14  # What chardet sees.
-_LINES_CHECKED = 20  # A later line that is not UTF-8 is an error, not a sign of another encoding.
 _ESC = b"\x1b"  # ISO-2022-JP has only seven-bit bytes, and switches to Japanese by this one.
 _DOS_END_MARK = "\x1a"
 _UNDECODED = re.compile("[\udc80-\udcff]")  # Where "surrogateescape" has met a bad byte.
+_NOT_PLAIN = re.compile("[^\x01-\x1a\x1c-\x7f]")
 _NOT_UTF_8 = re.compile("[\0\x1b\udc80-\udcff]")  # UTF-16 and ISO-2022 can pass for UTF-8.
 
 # A label ends at white space, or at a comma before that or before the next label.
@@ -28,13 +28,18 @@ _JSON_START = re.compile(r'\{\s*["}]|\[\s*[{\]]')
 
 
 def detect_encoding(path: str) -> str:
-    """UTF-8 if the first lines that are not plain ASCII are valid as such. Else chardet's guess."""
+    """UTF-8 if most lines that are not plain ASCII are, so that a stray line is named in an error.
+
+    Otherwise it is chardet's guess.
+    """
     with open_decompressed(path) as file:
         lines = iter(partial(file.readline, _BYTES_OF_A_LINE), b"")
         # chardet reads only the start of its input, so most lines of plain ASCII are left out.
         sample = list(islice(lines, _FIRST_LINES))
         sample += islice((one for one in lines if not one.isascii() or _ESC in one), _LATER_LINES)
-    if not _NOT_UTF_8.search(b"".join(sample[:_LINES_CHECKED]).decode(errors="surrogateescape")):
+    texts = [line.decode(errors="surrogateescape") for line in sample]
+    faults = [bool(_NOT_UTF_8.search(text)) for text in texts if _NOT_PLAIN.search(text)]
+    if 2 * sum(faults) < max(len(faults), 1):
         return "utf-8"
     chardet = require("chardet", "cli")
     era = chardet.EncodingEra.MODERN_WEB
