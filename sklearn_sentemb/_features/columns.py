@@ -56,11 +56,6 @@ class Cells(NamedTuple):
     names: list[str]
 
 
-class _Reading(NamedTuple):
-    numbers: Array  # NaN where a cell has none.
-    cells: Cells  # Each cell's spelling, if it is filled and does not fit the column's format.
-
-
 def _commonest(counts: Array, names: list[str]) -> Array:
     """The sorted hashes of the names with the highest counts."""
     counted = sorted(zip(counts.tolist(), names, strict=True), reverse=True)[:_MOST_KNOWN]
@@ -210,10 +205,11 @@ class Column:
         names = (_TRUTH.get(name, name) for name in map(spelling, found))
         return Cells(~codes, [one.zfill(self.code_width * one.isdecimal()) for one in names])
 
-    def _read(self, values: Array) -> _Reading:
+    def _read(self, values: Array) -> tuple[Array, Cells]:
+        """Each cell's number or NaN, and the spellings of those that do not fit the format."""
         if (numbers := typed_numbers(values)) is not None:
             if (values.dtype.kind == "M") == (self.kind == DATE) or np.isnan(numbers).all():
-                return _Reading(numbers, Cells(np.full(len(values), ~0, np.int32), [""]))
+                return numbers, Cells(np.full(len(values), ~0, np.int32), [""])
             example = values[~np.isnan(numbers)][0]
             if self.kind == DATE:
                 raise ValueError(f"{example} is a number, among dates. Write dates as 2026-12-31.")
@@ -224,7 +220,7 @@ class Column:
         for place in np.flatnonzero(np.isnan(read)):
             if not is_empty(cell := found[place]):
                 read[place], names[place] = self.written.read_loosely(cell), spelling(cell)
-        return _Reading(np.array(read, float)[codes], Cells(~codes, names))
+        return np.array(read, float)[codes], Cells(~codes, names)
 
     def _warn(self, count: int, n_rows: int, finding: str) -> None:
         message = f"In the column {self.name!r}, {count:,} of {n_rows:,} cells {finding}."

@@ -3,10 +3,13 @@
 from . import command, dan, embedders, frames, similarity, tables
 
 MIGRATIONS = {
+    "Tokenizer": tables.tokenizer,
+    "WordVectors": tables.word_vectors,
     "FrameVectorizer": frames.with_stand_ins,
-    **command.MIGRATIONS,
-    **dan.MIGRATIONS,
-    **embedders.MIGRATIONS,
-    **similarity.MIGRATIONS,
-    **tables.MIGRATIONS,
+    "DANClassifier": dan.estimator,
+    "DANRegressor": dan.estimator,
+    "SentenceBERTClassifier": embedders.transformer,
+    "SentenceBERTEmbedder": embedders.transformer,
+    "NearestTexts": similarity.nearest_texts,
+    "ModelFile": command.model_file,
 }

@@ -1,7 +1,5 @@
 """The migration of the DAN."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from ..._utils.arrays import State
@@ -23,7 +21,7 @@ def _featurizer(old: State) -> State:
     }
 
 
-def _dan(state: State) -> State:
+def estimator(state: State) -> State:
     """The parts of its model were stored one by one, and it had no rates of single texts."""
     declared = dict(with_layout(state)["_declared"])
     if not (old := declared.get("model")):
@@ -41,6 +39,3 @@ def _dan(state: State) -> State:
         "scales": declared.pop("scales", np.ones(1)),
     }
     return state | {"_declared": declared | {"has_tags": old["task"] == "tags"}}
-
-
-MIGRATIONS: dict[str, Callable[[State], State]] = {"DANClassifier": _dan, "DANRegressor": _dan}

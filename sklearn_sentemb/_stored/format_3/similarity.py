@@ -1,7 +1,5 @@
 """Migrations of search indexes and pair models."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import sparse
 
@@ -34,7 +32,7 @@ def _duplicates(state: State, text_hashes: Array) -> State:
     }
 
 
-def _nearest_texts(state: State) -> State:
+def nearest_texts(state: State) -> State:
     """Its parts were stored one by one, and it admitted any release of the stemmer."""
     if state.pop("n_texts_", None) is None:
         return state
@@ -47,6 +45,3 @@ def _nearest_texts(state: State) -> State:
         "duplicates": duplicates and _duplicates(duplicates, parts["text_hashes"]),
     }
     return state | {"_declared": {"contents": contents}}
-
-
-MIGRATIONS: dict[str, Callable[[State], State]] = {"NearestTexts": _nearest_texts}

@@ -1,11 +1,9 @@
 """Migrations of tokenizers and of tables of word vectors."""
 
-from collections.abc import Callable
-
 from ..._utils.arrays import State
 
 
-def _tokenizer(state: State) -> State:
+def tokenizer(state: State) -> State:
     """Its rules were four flags, of which each release had one combination."""
     if (flags := state["_declared"].get("rules")) is None:
         return state
@@ -13,7 +11,7 @@ def _tokenizer(state: State) -> State:
     return state | {"_declared": {}, "rule_set": name if flags["folds_variants"] else "plain"}
 
 
-def _word_vectors(state: State) -> State:
+def word_vectors(state: State) -> State:
     """Every table of word pieces had limits on a text's length, which were mostly None."""
     if "folds_variants" in state:
         state["spelling"] = "folded" if state.pop("folds_variants") else "plain"
@@ -23,9 +21,3 @@ def _word_vectors(state: State) -> State:
         if (limits["most_characters"], limits["most_pieces"]) != (None, None):
             state |= {"lookup": "truncated word pieces", "limits": limits}
     return state
-
-
-MIGRATIONS: dict[str, Callable[[State], State]] = {
-    "Tokenizer": _tokenizer,
-    "WordVectors": _word_vectors,
-}
