@@ -17,7 +17,7 @@ from .branch import Branch, Curves, Schedule, Targets, checked, damaged
 
 UNIT_RATE = 0.1  # The layers' learning rate, as a share of the embeddings'.
 FIRST_SQUARES = 1e-2
-_TASK_WORK = 2**27
+_JOB_WORK = 2**27
 
 
 class DeepBranch(Branch):
@@ -105,7 +105,7 @@ class DeepBranch(Branch):
     def _train_epoch(
         self, batch: FeatureBatch, targets: Targets, schedule: Schedule, rng: np.random.Generator
     ) -> float:
-        """Work comes in short tasks, so that Ctrl-C responds."""
+        """Work comes in short jobs, so that Ctrl-C responds."""
         net, loss = self._network(batch), 0.0
         chosen = np.empty(batch.sizes.max(initial=0) + 1, np.uint32)
         scratch = chosen, self.layer_rows(), self.layer_rows()
@@ -118,7 +118,7 @@ class DeepBranch(Branch):
         order = _draw_epoch(targets.weights, rng)
         n_steps = max(len(order), 1)
         work = batch.sizes[order].sum() * net.sizes[0] + len(order) * net.weights.size
-        for texts in np.array_split(order, work // _TASK_WORK + 1):
+        for texts in np.array_split(order, work // _JOB_WORK + 1):
             steps = batch.bags, texts, targets.matrix[texts].toarray(), targets.task.loss
             loss += dan.train(
                 net, squared_gradients, *steps, settings, int(rng.integers(2**63)), scratch

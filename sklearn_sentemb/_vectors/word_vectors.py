@@ -321,13 +321,13 @@ class WordVectors:
 
 def wrap(table: Table) -> WordVectors:
     vectors = WordVectors.__new__(WordVectors)
-    vectors._table = table  # noqa: SLF001, RUF100
+    vectors._table = table  # noqa: SLF001
     return vectors
 
 
 def table_of(vectors: WordVectors) -> Table:
     """With `wrap`, the only way between the public class and its `Table`."""
-    return vectors._table  # noqa: SLF001, RUF100
+    return vectors._table  # noqa: SLF001
 
 
 def _read_file(path: Path, limit: int | None, encoding: str | None, member: str | None) -> Table:
