@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PEERS := .venv/benchmarks
 INSTALL := $(BIN)/pip install -q -c constraints.txt
 export TORCH_OPTIONS := $(if $(TORCH_INDEX),--index-url $(TORCH_INDEX))
 CORE_TESTS ?= tests/text tests/vectors tests/features tests/base tests/word2vec tests/pooling \
 	tests/ngrams tests/dan tests/similarity tests/stored/test_fixtures.py tests/kernels/test_dan.py \
 	tests/kernels/test_training.py tests/test_conformance.py tests/test_embedders.py
 
-.PHONY: demo quick test test-newest test-lowest docs lock
+.PHONY: demo quick test test-newest test-lowest docs benchmarks lock
 
 demo: .venv/demo-installed
 	$(BIN)/python examples/demo.py
@@ -31,6 +32,10 @@ test-newest test-lowest: test-%: .venv/uv-installed
 
 docs: .venv/dev-installed
 	$(BIN)/sphinx-build -q -W --keep-going $(SPHINX_OPTIONS) docs docs/_build
+
+# Prints the tables of docs/benchmarks.md, or only those of SECTION="search duplicates".
+benchmarks: $(PEERS)/installed
+	@RAYON_NUM_THREADS=2 $(PEERS)/bin/python -m benchmarks $(SECTION)
 
 # Versions that pyproject.toml still allows are kept, unless LOCK_OPTIONS=--upgrade.
 lock: .venv/uv-installed
@@ -57,3 +62,11 @@ $(BIN)/python:
 	$(INSTALL) --no-deps torch $(TORCH_OPTIONS)
 	$(INSTALL) -e ".[dev]"
 	touch $@ .venv/demo-installed .venv/quick-installed
+
+# The peers have an environment of their own, since model2vec's `distill` needs an older
+# `transformers` than the locked one.
+$(PEERS)/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/pip install -q -c constraints.txt --no-deps torch $(TORCH_OPTIONS)
+	$(PEERS)/bin/pip install -q -e ".[benchmarks]"
+	touch $@

@@ -4,7 +4,7 @@ Accuracy against speed
 
 What does each method cost, and what does it give? Each learnt 77 kinds of banking query from 3,000
 labelled ones of Banking77 (Casanueva et al., 2020), and then predicted the 3,080 test queries on
-one core. ``benchmarks/accuracy_speed.py`` measured that, with one seed, and states its settings.
+one core. ``benchmarks/gallery.py`` measured that, with one seed, and states its settings.
 
 Each has its defaults. "sbert", "static", "static-dan", "tuned-sbert", "cascade" and "few-shot"
 start from a pretrained transformer. The other networks learnt from far less text than their
