@@ -38,7 +38,8 @@ class CascadeClassifier(ScoringClassifier):
     """Answer the easy texts with a fast classifier, and ask a slow one about the others.
 
     By default these are a DAN and a tuned transformer, which make different mistakes. Together
-    they are as accurate as the transformer, and several times as fast. It takes labels or tags.
+    they are nearly as accurate as the transformer, and several times as fast. It takes labels or
+    tags.
 
     Parameters
     ----------
