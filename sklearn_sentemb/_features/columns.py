@@ -36,6 +36,7 @@ _LEVELS = 5
 _CALENDAR = 12, 7, 24  # Months, weekdays and hours.
 _NEAR_FUTURE = 1e8  # In seconds, three years. Dates move on after training.
 _MOST_KNOWN = 1000
+_FEW_ROWS = 5
 _USUAL_NEW_SHARE = 0.05  # Any category gains some values over time.
 _TRUTH = {"true": "1", "false": "0"}
 _FORMATS: dict[str, type[Format]] = {
@@ -111,8 +112,8 @@ class Column:
         widths, counts = set(map(len, numerals)), np.bincount(~codes)
         is_padded = len(widths) == 1 and any(name[0] == "0" for name in numerals)
         known_values = _commonest(counts, names)
-        # Good-Turing: the values that occur once estimate the share of unseen ones.
-        is_new = (counts == 1) | ~np.isin(string_hashes(names), known_values)
+        # Rare values stand for those that no row had. Where rows repeat, none has just one row.
+        is_new = (counts < _FEW_ROWS) | ~np.isin(string_hashes(names), known_values)
         new_share = float(counts @ is_new / len(cells))
         return replace(
             self,

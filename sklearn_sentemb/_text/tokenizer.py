@@ -97,12 +97,15 @@ class Tokenizer(StoredEstimator):
         self.stop_words = stop_words
         self.segmenter = segmenter
         self.simplify_chinese = simplify_chinese
-        self.rule_set = Tokenizer.rule_set
 
     def __sklearn_clone__(self) -> Self:
         cloned: Self = super().__sklearn_clone__()
-        cloned.rule_set = self.rule_set
+        if cloned.rule_set != self.rule_set:  # scikit-learn expects only parameters on a clone.
+            cloned.rule_set = self.rule_set
         return cloned
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"rule_set": self.rule_set} | super().__getstate__()
 
     def __call__(self, text: str) -> list[str]:
         """Return the tokens of one string."""
