@@ -49,7 +49,13 @@ def count_arrivals():
 @pytest.fixture(scope="module")
 def cluster():
     settings = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **settings) as workers:
+    # Beside a slow worker, the scheduler may move tasks and drop idle copies of a model, and so
+    # send it again. The tests count only what our graphs make it send.
+    steady = {"work-stealing": False, "active-memory-manager.start": False}
+    with (
+        dask.config.set({f"distributed.scheduler.{name}": off for name, off in steady.items()}),
+        LocalCluster(n_workers=2, threads_per_worker=1, **settings) as workers,
+    ):
         yield workers
 
 
@@ -106,20 +112,6 @@ def held(client):
             break
         time.sleep(0.5)
     return left
-
-
-def test_dask_ml_survives_a_dying_worker_and_leaves_nothing(client, tmp_path):
-    texts, labels = topic_texts(20_000)
-    texts[15_000] = TEXTS[70]
-    embedder = MeanEmbedder(large_table(), tokenizer=dying_once(tmp_path / "died"))
-    settings = make_pipeline(embedder, LogisticRegression()), {"logisticregression__C": [1e-5, 1]}
-    remote = dask_ml.model_selection.GridSearchCV(*settings, cv=3).fit(texts, labels)
-    assert (tmp_path / "died").exists()
-    local = GridSearchCV(*settings, cv=3).fit(texts, labels)
-    for name in ("split0_test_score", "split1_test_score", "split2_test_score"):
-        assert_array_equal(remote.cv_results_[name], local.cv_results_[name])
-    assert_array_equal(remote.predict(TEXTS), local.predict(TEXTS))
-    assert not held(client)
 
 
 def series():
@@ -232,3 +224,18 @@ token = dask.base.tokenize(first)
 assert dask.base.tokenize(first) == token != dask.base.tokenize(second)
 assert dask.base.tokenize(NearestTexts()) == dask.base.tokenize(NearestTexts())
 """)
+
+
+# It comes last, since the worker that it restarts could disturb the counts of other tests.
+def test_dask_ml_survives_a_dying_worker_and_leaves_nothing(client, tmp_path):
+    texts, labels = topic_texts(20_000)
+    texts[15_000] = TEXTS[70]
+    embedder = MeanEmbedder(large_table(), tokenizer=dying_once(tmp_path / "died"))
+    settings = make_pipeline(embedder, LogisticRegression()), {"logisticregression__C": [1e-5, 1]}
+    remote = dask_ml.model_selection.GridSearchCV(*settings, cv=3).fit(texts, labels)
+    assert (tmp_path / "died").exists()
+    local = GridSearchCV(*settings, cv=3).fit(texts, labels)
+    for name in ("split0_test_score", "split1_test_score", "split2_test_score"):
+        assert_array_equal(remote.cv_results_[name], local.cv_results_[name])
+    assert_array_equal(remote.predict(TEXTS), local.predict(TEXTS))
+    assert not held(client)
