@@ -69,7 +69,7 @@ class TextRates:
         self, scores: Array, task: Task, is_empty: Array, find_keys: Callable[[], Array]
     ) -> None:
         """Give frequent texts their own mean, and other empty ones the mean of all rows."""
-        if is_empty.any():
+        if np.count_nonzero(is_empty):  # For one text, `any` takes several times as long.
             scores[is_empty] = self._scores(np.array([-1]), task)
         if len(self.keys):  # Most models have none, and need not hash the texts.
             rows = self._index.find(find_keys())

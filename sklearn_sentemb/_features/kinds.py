@@ -69,11 +69,16 @@ def _readable_share(sample: Values, written: Format) -> float:
     """The higher share, of rows or of distinct values: a frequent word still gets a feature."""
     if isinstance(written, DateFormat) and written.day_first is None:
         written = replace(written, day_first=True)
-    is_read = [not math.isnan(written.read(cell)) for cell in sample.cells]
-    if not isinstance(written, DurationFormat):
-        pairs = zip(is_read, sample.cells, strict=True)
-        is_read = [one or not math.isnan(written.read_loosely(cell)) for one, cell in pairs]
-    return max(sample.share(is_read), float(np.mean(is_read)))
+    n_values, n_rows = len(sample.cells), sample.counts.sum()
+    values_left, rows_left, share = n_values, n_rows, 1.0
+    for cell, count in zip(*sample, strict=True):
+        if math.isnan(written.read(cell)) and (
+            isinstance(written, DurationFormat) or math.isnan(written.read_loosely(cell))
+        ):
+            values_left, rows_left = values_left - 1, rows_left - count
+            if (share := max(values_left / n_values, rows_left / n_rows)) < _MOST:
+                break  # Reading is slow, and a column of texts can no longer pass.
+    return float(share)
 
 
 def find_format(values: Values, sample: Values) -> Format | None:

@@ -27,7 +27,7 @@ _WORD = re.compile(
 )
 _LETTERS, _SPELLED = re.compile(f"{_LETTER}+"), re.compile(f"{_LETTER}+(?:'t)?")
 _NO_UNIT = "(?i:a[mnst]|b[ey]|do|i[fnst]|m[ey]|no|o[fnr]|pm|so|to|up|we)"
-_NO_NEGATION = r"(?<!\bno)(?<!not)(?<!n't)(?<!never)"
+_NO_DENIAL = r"(?<!\bno.)(?<!not.)(?<!n't.)(?<!never.)"  # Before the mark that was just read.
 _OPENING = re.compile(r"([a-z]++)(?:'[a-z]++|\d++)?,(?= )")
 _DENIAL = re.compile(
     r"(?:no|non|none|nope|nah|nay|not|nothing|never|cannot|cant|wont|\w+n't|stop|quit|cancel|wait),"
@@ -56,13 +56,13 @@ _SPACING = _rules(
     (r"( \w+ \w+) \.(?!\S)", r"\1."),
     (rf",(?<={_LETTER}{{2}},)(?=[A-Za-z]{{2}})", ", "),
 )
-# These follow the folding of case.
+# These follow the folding of case. First go a text's final marks, but for a factorial's.
+_FINAL_MARKS = re.compile(rf"""(?!\b[knx]!)({_LETTER}\d*+|["')%])[.!?,]++$|(?<=\d)[.?]++$""")
 _PUNCTUATION = _rules(
-    # A text's final marks, but for a factorial's, and the kind of stop between its sentences.
-    (rf"""(?!\b[knx]!)({_LETTER}\d*+|["')%])[.!?,]++$|(?<=\d)[.?]++$""", r"\1"),
+    # The kind of stop between sentences.
     (rf"[.!](?<={_LETTER}.)[.!]*+(?= |{_UNSPACED})", "."),
     # A pause before a word that marks one anyway.
-    (rf"(?<=[a-z]){_NO_NEGATION}[,.](?= (?:and|but|or|so|because|please|thanks|thank you)\b)", ""),
+    (rf"[,.](?<=[a-z].){_NO_DENIAL}(?= (?:and|but|or|so|because|please|thanks|thank you)\b)", ""),
     # Two spellings of one word.
     (r"'(?:(?<=[a-z]n')(?=t\b)|(?<=\bi')(?=m\b|ve\b))", ""),
     (r"\b(can(?= not\b)|e(?=-mail)|(?:log|sign|check|set|top)(?=.(?:in|out|up)\b))[ -]", r"\1"),
@@ -159,7 +159,8 @@ def readings(text: str) -> Iterator[str]:
         yield "\n".join(map(str.rstrip, text.strip().splitlines()))
         return
     text = _replaced(" ".join(text.split()), _SPACING)
-    form = _replaced(_without_first_comma(_without_case(text)), _PUNCTUATION)
+    start, space, last_word = _without_first_comma(_without_case(text)).rpartition(" ")
+    form = _replaced(start + space + _FINAL_MARKS.sub(r"\1", last_word), _PUNCTUATION)
     yield (form := form + "?" * bool(text.endswith("?") and _CHINESE_STATEMENT.fullmatch(text)))
     if typos := _typos(text):
         yield from _corrected(form, typos)
