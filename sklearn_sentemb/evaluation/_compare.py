@@ -20,7 +20,6 @@ from .._methods import (
     default_names,
     named_embedder,
     settings_taken,
-    slower_methods,
     within_size,
 )
 from .._text.containers import as_rows
@@ -325,8 +324,6 @@ def compare(
         scores = _tabulate(trials, comparison)
         if verbose:
             print(scores.attrs["verdict"], file=sys.stderr)
-            if embedders is None and (line := slower_methods(data.X, data.task, len(folds))):
-                print(line, file=sys.stderr)
         if plot is True:
             plot_comparison(scores)
         elif plot:

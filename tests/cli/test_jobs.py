@@ -244,7 +244,6 @@ def test_dedupe(sentemb):
 def test_the_tuned_methods_run_when_named_and_share_one_tuning(sentemb, monkeypatch):
     write("job.csv", text=TEXTS, y=LABELS)
     line = "compare job.csv --text text --label y --folds 2"
-    assert '"tuned-sbert" and "cascade" are often' in sentemb(f"{line} --offline").err
     sizes, fit = [], SentenceBERTClassifier.fit
     monkeypatch.setattr(
         SentenceBERTClassifier, "fit", lambda *args: sizes.append(len(args[1])) or fit(*args)
@@ -252,4 +251,4 @@ def test_the_tuned_methods_run_when_named_and_share_one_tuning(sentemb, monkeypa
     methods = f"--method tuned-sbert --method cascade --hub-model {tiny_bert()} --backend torch"
     result = sentemb(f"{line} {methods} --folds 3")
     assert {"tuned-sbert", "cascade"} <= set(result.out.split())
-    assert (sizes.count(40), "are often" in result.err) == (3, False)
+    assert sizes.count(40) == 3

@@ -8,7 +8,7 @@ from typing import Any
 from ... import evaluation
 from ..._base.task import TASKS
 from ..._features.frames import Layout
-from ..._methods import BASELINE, METHODS, default_names, named_embedder, slower_methods
+from ..._methods import BASELINE, METHODS, default_names, named_embedder
 from ...evaluation import ErrorAnalysis
 from ...exceptions import MethodFailedWarning
 from .. import options
@@ -164,8 +164,6 @@ def compare(args: Namespace) -> None:
     if args.quiet:  # Otherwise compare has printed it.
         note(scores.attrs["verdict"])
     _show_errors(errors, best_name := scores.attrs.get("best", scores.index[0]))
-    if not args.method and (line := slower_methods(train.X, task, 1 if held else args.folds)):
-        note(line)
     if args.suspects:
         _write_suspects(args.suspects, errors.suspects, sheets[-1])
     if best:
