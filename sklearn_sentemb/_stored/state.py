@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, partial
-from operator import getitem
 from types import BuiltinFunctionType, FunctionType, MethodDescriptorType
 from typing import Any, ClassVar, NamedTuple, NoReturn
 
@@ -38,16 +37,16 @@ def upgrade(class_name: str, stored: State) -> State:
 
 
 class _Unnamed:
-    """Makes skops refuse to save a function that it could not load again.
+    """An entry of a state that makes skops refuse to save a function that it could not load again.
 
-    pickle and copy ask `__reduce_ex__`, and so get the function. skops asks `__reduce__`.
+    pickle and copy ask `__reduce_ex__`, and so get a harmless value. skops asks `__reduce__`.
     """
 
     def __init__(self, function: Any) -> None:
         self.function = function
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
-        return getitem, ((self.function,), 0)
+        return bool, ()
 
     def __reduce__(self) -> NoReturn:
         raise ValueError(
@@ -66,21 +65,11 @@ def _is_unnamed(value: Any) -> bool:
     return getattr(module, value.__name__, None) is not value
 
 
-def _guarded(value: Any) -> Any:
-    if type(value) is list and any(map(_is_unnamed, filter(callable, value))):
-        return list(map(_guarded, value))
-    return _Unnamed(value) if _is_unnamed(value) else value
-
-
-def _unguarded(value: Any) -> Any:
-    """For `copy.copy`, which hands the state over as it is."""
-    if type(value) is list and _Unnamed in map(type, value):
-        return list(map(_unguarded, value))
-    return value.function if isinstance(value, _Unnamed) else value
-
-
-def _each(function: Callable[[Any], Any], state: State) -> State:
-    return {name: function(value) for name, value in state.items()}
+def _skops_guard(values: list[Any]) -> State:
+    """An `_Unnamed` entry, if a value or a member of a list is such a function."""
+    members = (one for value in values for one in (value if type(value) is list else [value]))
+    function = next(filter(_is_unnamed, filter(callable, members)), None)
+    return {} if function is None else {"_skops_guard": _Unnamed(function)}
 
 
 class Field(NamedTuple):
@@ -129,11 +118,13 @@ class StoredEstimator(BaseEstimator):
             for name, field in self._fields()
             if field.attribute in state
         }
-        return stamp(_each(_guarded, state) | {"_declared": _each(_guarded, declared)})
+        guard = _skops_guard([*state.values(), *declared.values()])
+        return stamp(guard | state | {"_declared": declared})
 
     def __setstate__(self, stored: State) -> None:
         public = next(kind for kind in type(self).__mro__ if kind.__module__ == "sklearn_sentemb")
         state = upgrade(public.__name__, stored)
+        state.pop("_skops_guard", None)
         learnt = [state[name] for name in state if name.endswith("_") or name == "_declared"]
         if file := WatchedFile.behind(learnt):
             self._mapped_file_ = file
@@ -141,4 +132,4 @@ class StoredEstimator(BaseEstimator):
         for name, field in self._fields():
             if name in declared:
                 state[field.attribute] = field.load(declared[name])
-        self.__dict__.update(_each(_unguarded, state))
+        self.__dict__.update(state)
