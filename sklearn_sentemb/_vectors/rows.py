@@ -28,21 +28,23 @@ _ROWS_AT_ONCE = 2**12
 _LARGEST = 127
 
 
-class RowChecks:
+def _block_size(matrix: Array) -> int:
+    return max(_CHECKED_AT_ONCE // max(matrix[:1].nbytes, 1), 1)
+
+
+def block_sums(matrix: Array) -> Array:
     """A CRC-32 for each block of a matrix's rows, so that a look at a few rows stays cheap."""
+    blocks = np.split(matrix, range(size := _block_size(matrix), len(matrix), size))
+    return np.array([zlib.crc32(one.data) for one in blocks], "<u4")
+
+
+class RowChecks:
+    """Compares a matrix with its stored `block_sums`."""
 
     def __init__(self, matrix: Array, read_sums: Callable[[int], Array]) -> None:
-        self._matrix, self._size = matrix, self._block_size(matrix)
+        self._matrix, self._size = matrix, _block_size(matrix)
         self._sums = read_sums(-(-len(matrix) // self._size))
         self._is_unchecked = np.ones(len(self._sums), bool)
-
-    @staticmethod
-    def _block_size(matrix: Array) -> int:
-        return max(_CHECKED_AT_ONCE // max(matrix[:1].nbytes, 1), 1)
-
-    @classmethod
-    def blocks(cls, matrix: Array) -> list[Array]:
-        return np.split(matrix, range(size := cls._block_size(matrix), len(matrix), size))
 
     def check(self, rows: Any = slice(None)) -> None:
         """Check the blocks of some rows, unless that has been done. Negative rows are ignored."""
@@ -57,8 +59,7 @@ class RowChecks:
             self._is_unchecked[block] = False
 
     def are_all_right(self) -> bool:
-        sums = [zlib.crc32(one.data) for one in self.blocks(self._matrix)]
-        return np.array_equal(sums, self._sums)
+        return np.array_equal(block_sums(self._matrix), self._sums)
 
 
 class Rows:

@@ -55,24 +55,21 @@ def _publish(table: WordVectors, copy: Path) -> None:
     table.save(copy)
 
 
-def _load_large(file: Path, copy: Path) -> WordVectors:
-    with suppress(OSError, ValueError):  # There is no copy yet, or no longer.
-        return WordVectors.load(copy)
-    table = WordVectors.load(file)
-    if multiprocessing.current_process().name != "MainProcess" and not table_of(table).rows.file:
-        with suppress(OSError):  # With no room for a copy, each worker keeps its own.
-            _publish(table, copy)
-            return WordVectors.load(copy)
-    return table
-
-
 @lru_cache(maxsize=8)  # These outlive the estimators of a search, so each file is opened once.
 def _load_version(file: Path, version: Version) -> WordVectors:
     if file.stat().st_size < SMALLEST_SHARED_FILE:
         return WordVectors.load(file)
     copy = _copy_of(file, version)
     with locked(copy.with_suffix(".lock")):
-        return _load_large(file, copy)
+        with suppress(OSError, ValueError):  # There is no copy yet, or no longer.
+            return WordVectors.load(copy)
+        table = WordVectors.load(file)
+        is_worker = multiprocessing.current_process().name != "MainProcess"
+        if is_worker and not table_of(table).rows.file:
+            with suppress(OSError):  # With no room for a copy, each worker keeps its own.
+                _publish(table, copy)
+                return WordVectors.load(copy)
+    return table
 
 
 def load_shared(path: PathLike) -> WordVectors:

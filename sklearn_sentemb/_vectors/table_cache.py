@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,8 @@ from sklearn.frozen import FrozenEstimator
 
 from .._text.containers import Texts, batches, read_texts
 from .._text.language import choose_model
-from .._utils.cache import cache_key, kept, warn_unusable
-from .._utils.files import tree_version
+from .._utils.cache import cache_key, warn_unusable
+from .._utils.files import locked, replacing, tree_version
 from .._utils.hub import local_path, locate_model
 from .formats.native import read_native, write_native
 from .formats.source import ByteSource
@@ -61,12 +62,19 @@ def _describe(value: Any, name: str, texts: Texts) -> Any:
 
 
 def table_at(path: Path, make: Callable[[], Table]) -> Table:
-    return kept(
-        path,
-        make,
-        read=lambda file: read_native(ByteSource(file, path.stat().st_size)),
-        write=lambda file, table: write_native(file, table.to_state()),
-    )
+    """The table in a cache's file. If that is absent or damaged, it is made and written."""
+    with suppress(OSError):  # Writing will report it.
+        path.parent.mkdir(parents=True, exist_ok=True)
+    with locked(path.with_suffix(".lock")):  # Otherwise, concurrent workers would each make it.
+        with suppress(OSError, ValueError), open(path, "rb") as file:
+            return read_native(ByteSource(file, path.stat().st_size))
+        table = make()
+        try:
+            with replacing(path) as draft, open(draft, "wb") as new_file:
+                write_native(new_file, table.to_state())
+        except OSError as error:
+            warn_unusable(path.parent, error)
+    return table
 
 
 def cached_table(

@@ -13,9 +13,8 @@ from ..._text.vocabulary import Vocabulary
 from ..._utils.arrays import Array
 from ..rows import Rows
 from ..table import Table
-from .sniffing import MOST_DIMENSIONS
 from .source import ByteSource, WordDecoder
-from .word2vec import LONGEST_WORD
+from .word2vec import LONGEST_WORD, MOST_DIMENSIONS
 
 _MAGIC = struct.pack("<i", 793712314)
 # The old format has no magic number: six small settings, then the loss and the model.

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..._utils.arrays import Array, State
 from ..._utils.files import WatchedFile
-from ..rows import RowChecks
+from ..rows import RowChecks, block_sums
 from ..table import Table
 from .source import ByteSource
 
@@ -42,9 +42,7 @@ def write_native(file: IO[bytes], state: State) -> None:
     for name, array in arrays.items():
         write(bytes(-file.tell() % _ALIGNMENT))
         (file.write if name == "vectors" else write)(array.reshape(-1).data)
-    write(
-        np.array([zlib.crc32(one.data) for one in RowChecks.blocks(arrays["vectors"])], "<u4").data
-    )
+    write(block_sums(arrays["vectors"]).data)
     file.write(total.to_bytes(4, "little"))
 
 

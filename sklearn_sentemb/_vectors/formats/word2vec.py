@@ -1,39 +1,121 @@
 """word2vec's text and binary files. GloVe and fastText .vec files are of the text kind."""
 
 import codecs
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 
 from ..._kernels.parse import parse_rows
+from ..._text.files import TAR_SIGNATURE
 from ..._text.lookups.words import WordLookup
 from ..._text.tokens import Tokens, pack
 from ..._text.vocabulary import distinct
 from ..._utils.arrays import Array, Spool, offsets_of, read_only
 from ..._utils.errors import MOST_EXPANSION, NeedsSetting, most_unpacked, warn
+from ..._utils.files import unicode_codec
 from ...exceptions import VectorFileWarning
 from ..rows import Rows
 from ..table import Table
-from .sniffing import (
-    MOST_DIMENSIONS,
-    count_values,
-    fields,
-    find_format,
-    is_number,
-    refuse_foreign,
-    wide_encoding,
-)
 from .source import ByteSource, WordDecoder
 
 LONGEST_LINE = 2**22
 LONGEST_WORD = 2**16
 MOST_BYTES = 2**36
+MOST_DIMENSIONS = 2**16
 _BLOCK = 2**18
 
+_USE_ARRAYS = "Load it yourself, and pass WordVectors(words, vectors)"
+_PICKLE = re.compile(rb"\x80[\x02-\x05]|\(dp\d|c(copy_reg|gensim)\S*\n")
+_HEADER = re.compile(rb"\s*(\d{1,18})[ \t]+(\d{1,18})[ \t\r]*(\n|\Z)")
+_NUMBER = re.compile(rb"(?i)[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)")
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
+_LINES_JUDGED = 25
+
 _Block = tuple[list[bytes], Array]  # Some words, and their vectors.
+
+
+class _FileFormat(NamedTuple):
+    size: int  # Of each vector.
+    binary: bool
+    promised_rows: int | None
+    header: bytes
+
+
+def _refuse_foreign(head: bytes) -> None:
+    if _PICKLE.match(head):
+        raise ValueError(
+            "it is a pickle, which is never opened here. If you trust it and gensim wrote it, load "
+            "it with gensim and pass its vectors to WordVectors.from_gensim."
+        )
+    if TAR_SIGNATURE.match(head):
+        raise ValueError("it is a tar archive. Unpack it first.")
+
+
+def _wide_encoding(head: bytes, encoding: str | None) -> str | None:
+    """The codec of a file whose spaces and digits are not ASCII bytes."""
+    if encoding is None:
+        return unicode_codec(head)
+    return encoding if codecs.lookup(encoding).name.startswith(("utf-16", "utf-32")) else None
+
+
+def _fields(line: bytes) -> list[bytes]:
+    return re.findall(rb"[^ \t\r]+", line)
+
+
+def _is_number(field: bytes) -> bool:
+    return _NUMBER.fullmatch(field) is not None
+
+
+def _count_values(line: bytes) -> int:
+    """How many numbers end the line, leaving a word before them."""
+    candidates = _fields(line.partition(b"\t")[2] if line.count(b"\t") == 1 else line)
+    if line[:1] not in b" \t" and line.count(b"\t") != 1:
+        candidates = candidates[1:]
+    candidates = candidates[-MOST_DIMENSIONS - 1 :]
+    numbers = (i for i, field in enumerate(reversed(candidates)) if not _is_number(field))
+    return next(numbers, len(candidates))
+
+
+def _is_binary(body: bytes, lines: list[bytes]) -> bool:
+    if 2 * sum(_count_values(line) > 0 for line in lines) > len(lines):
+        return False
+    # Damaged text must not pass for floats, which are never all printable for long.
+    return bool(_CONTROL.search(body)) or (len(body) < 256 and not body.isascii())
+
+
+def _find_format(head: bytes) -> _FileFormat:
+    header = _HEADER.match(head)
+    body = head[header.end() :] if header else head
+    lines = [line.rstrip() for line in body.split(b"\n", _LINES_JUDGED)[:_LINES_JUDGED]]
+    lines = [line for line in lines if line]
+    if not lines:
+        raise ValueError("it holds no vectors.")
+    # An indented pair of integers may also be the row of the word " ".
+    if header and (header[0][:1] != b" " or int(header[2]) == _count_values(lines[0])):
+        found = _FileFormat(
+            int(header[2]), _is_binary(body[:4096], lines), int(header[1]), header[0]
+        )
+    else:
+        sizes = Counter(count for count in map(_count_values, lines) if count)
+        if not sizes:
+            raise NeedsSetting(
+                "it is in no format of word2vec, GloVe or fastText, whose lines have a word and "
+                f"then numbers with decimal points, and it starts with {lines[0][:40]!r}. "
+                f'{_USE_ARRAYS}. If it is UTF-16, pass encoding="utf-16-le" or "utf-16-be".',
+                "encoding",
+            )
+        found = _FileFormat(sizes.most_common(1)[0][0], False, None, b"")
+        starts = [line.split(None, 1)[0] for line in lines]
+        if len(starts) > 1 and all(_is_number(start) and not start.isdigit() for start in starts):
+            raise ValueError(f"it has numbers but no words. {_USE_ARRAYS}.")
+    if not 1 <= found.size <= MOST_DIMENSIONS:
+        raise ValueError(f"its vectors must have 1 to {MOST_DIMENSIONS:,} dimensions.")
+    return found
 
 
 def _bounded(blocks: Iterable[bytes], stored_bytes: int) -> Iterator[bytes]:
@@ -54,19 +136,19 @@ def _peek(blocks: Iterator[bytes]) -> bytes:
     head = b""
     for block in blocks:
         head += block
-        if head.count(b"\n") > 25 or len(head) > LONGEST_LINE:
+        if head.count(b"\n") > _LINES_JUDGED or len(head) > LONGEST_LINE:
             break
     return head
 
 
 def _bad_line(line: bytes, number: int, size: int) -> ValueError:
-    parts = fields(line)
-    if len(parts) <= size or count_values(line) > size:
+    parts = _fields(line)
+    if len(parts) <= size or _count_values(line) > size:
         fault = f"has {max(len(parts) - 1, 0)} values, not {size}"
     else:
         values = reversed(parts[-size:])
         with np.errstate(over="ignore"):
-            bad = next(v for v in values if not (is_number(v) and np.isfinite(np.float32(v))))
+            bad = next(v for v in values if not (_is_number(v) and np.isfinite(np.float32(v))))
         fault = f"has {bad[:40].decode(errors='replace')!r} where a finite number belongs"
     if b"," in line[-40:] or b";" in line[-40:]:
         fault += " (values need decimal points, and spaces or tabs between them)"
@@ -87,7 +169,7 @@ def _parse_lines(data: bytes, first_line: int, size: int, limit: int | None) -> 
         word = data[start:end].strip(b" \t") or data[start : end - 1]
         parts = word.replace(b"\t", b" ").split(b" ")
         # A number at the end of a word is a value too many, unless a tab sets the word apart.
-        if len(parts) > 1 and is_number(parts[-1]) and (b"\t" in word or data[end - 1] != 9):
+        if len(parts) > 1 and _is_number(parts[-1]) and (b"\t" in word or data[end - 1] != 9):
             break
         words.append(word)
     if len(words) < len(lines):
@@ -161,15 +243,15 @@ def read_word2vec(source: ByteSource, limit: int | None, encoding: str | None) -
     """Errors are worded to follow "Cannot read FILE: "."""
     blocks = _bounded(iter(partial(source.stream.read, _BLOCK), b""), source.stored_bytes)
     head = _peek(blocks)
-    refuse_foreign(head)
-    if wide := wide_encoding(head, encoding):
+    _refuse_foreign(head)
+    if wide := _wide_encoding(head, encoding):
         blocks = (text.encode() for text in codecs.iterdecode(chain([head], blocks), wide))
         head, encoding = _peek(blocks), "utf-8"
     head = head.removeprefix(codecs.BOM_UTF8)
     if b"\n" not in head and b"\r" in head:
         blocks = (block.replace(b"\r", b"\n") for block in chain([head], blocks))
         head = _peek(blocks)
-    size, binary, promised, header = find_format(head)
+    size, binary, promised, header = _find_format(head)
     blocks = chain([head[len(header) :]], blocks)
     rows = (
         _binary_rows(blocks, size, limit)
