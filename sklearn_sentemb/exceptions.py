@@ -1,21 +1,5 @@
 """Warnings that the library gives, so that each kind can be filtered on its own."""
 
-__all__ = [
-    "CacheWarning",
-    "ColumnWarning",
-    "CopiedTextsWarning",
-    "MethodFailedWarning",
-    "MissingTextWarning",
-    "RefittedWarning",
-    "RowOrderWarning",
-    "SentembWarning",
-    "SmallSampleWarning",
-    "TruncatedTextWarning",
-    "UnknownTokensWarning",
-    "UnusedRowsWarning",
-    "VectorFileWarning",
-]
-
 
 class SentembWarning(UserWarning):
     """Base class of every warning here."""

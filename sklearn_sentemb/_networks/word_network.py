@@ -145,7 +145,7 @@ class WordNetwork(NeuralEmbedder):
         if not len(match.corpus.ids):
             raise ValueError("There is nothing to learn from: no text has any token.")
         ids, counts = np.unique(match.corpus.ids, return_counts=True)
-        self.min_count_ = self._min_count(len(match.corpus.ids))
+        self.min_count_ = int(auto(self.min_count, 1 if len(match.corpus.ids) < 20_000 else 2))
         wanted = (counts >= self.min_count_) & (
             (ids < 0) | (not freeze_vectors or not self._vectors_)
         )
@@ -153,9 +153,6 @@ class WordNetwork(NeuralEmbedder):
             raise ValueError(f"No word reaches min_count={self.min_count_}. Lower it.")
         self._learnt_ = ids[wanted][np.argsort(-counts[wanted], kind="stable")][:MOST_WORDS]
         return match
-
-    def _min_count(self, n_tokens: int) -> int:
-        return int(auto(self.min_count, 1 if n_tokens < 20_000 else 2))
 
     def _word_config(self) -> Config:
         config: Config = {

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -18,11 +18,13 @@ _FEW_TEXTS = 100  # For fewer, the table of `simple_forms` is not worth building
 _NO_JOINTS = read_only(np.zeros(0), np.uint8)
 _BYTES_PER_JOINT = 4
 
+Keys = TypeVar("Keys")  # `Tokens`, or their hash index.
 
-class Variants(NamedTuple):
+
+class Variants(NamedTuple, Generic[Keys]):
     """The spellings that lead to a table's words. Of equal ones, the first counts."""
 
-    keys: Tokens
+    keys: Keys
     rows: Array  # The word of each key.
     longest_run: int  # The length of the longest word that starts with an ideograph.
     joints: Array  # The filter that tells which neighbouring tokens may be one word.
@@ -99,7 +101,7 @@ class Spelling:
         merged[is_new], merged[~is_new] = chars, plain
         return self.fold(Tokens.packed(read_only(merged, np.uint32), offsets_of(lengths)))
 
-    def variants(self, words: Tokens) -> Variants:
+    def variants(self, words: Tokens) -> Variants[Tokens]:
         """Each word as a tokenizer would give it, and then the loose forms that some have."""
         close, forms = self.as_in_texts(words), self.loose_forms
         folded = close.folded.copy()
@@ -145,7 +147,7 @@ class PlainSpelling(Spelling):
     def forms(self) -> Array:
         return characters.case_forms(self.lowercase)
 
-    def variants(self, words: Tokens) -> Variants:
+    def variants(self, words: Tokens) -> Variants[Tokens]:
         rows = np.arange(len(words.spans))
         return Variants(self.as_in_texts(words), rows, self._longest_run(words), _NO_JOINTS)
 

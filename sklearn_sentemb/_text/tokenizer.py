@@ -345,16 +345,12 @@ def one_text_cutter(tokenizer: Segmenter) -> Callable[[str], Tokens]:
     return cut
 
 
-def _stretches(text: Text, tokenizer: Segmenter) -> Iterable[Text]:
-    if is_long(text) and runs_no_code(tokenizer):
-        return stretches(str(text), lambda part: list(tokenizer(part)))
-    return [text]
-
-
 def short_batches(texts: Texts, tokenizer: Segmenter) -> Iterator[tuple[list[Text], bool]]:
     """Batches, and whether each one's last text is only a stretch that goes on in the next."""
     for *others, last in batches(texts):
-        parts = iter(_stretches(last, tokenizer))
+        parts: Iterator[Text] = iter([last])
+        if is_long(last) and runs_no_code(tokenizer):
+            parts = stretches(str(last), lambda part: list(tokenizer(part)))
         group = [*others, next(parts)]
         for part in parts:
             yield group, True

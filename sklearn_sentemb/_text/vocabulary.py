@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from .._kernels.lookup import EMPTY, Index, Lexicon, find, intern, new_memo
 from .._kernels.tokens import LONGEST_FORM
 from .._utils.arrays import Array, State, read_only, within
 from .characters import from_code_points
-from .spelling import SPELLINGS, Spelling
+from .spelling import SPELLINGS, Spelling, Variants
 from .tokens import Tokens, pack
 
 _LONGEST_RUN = 32
@@ -58,9 +57,8 @@ class VocabularyBuilder:
 
     def truncate(self, size: int) -> None:
         """Forget all but the first words."""
-        chars, offsets, _ = self._index
         fresh = VocabularyBuilder()
-        fresh.add(Tokens.packed(read_only(chars, np.uint32), offsets[: size + 1]))
+        fresh.add(self.words().take(slice(size)))
         self.__dict__ = vars(fresh)
 
     def words(self) -> Tokens:
@@ -90,21 +88,12 @@ def distinct(tokens: Tokens) -> tuple["Vocabulary", Array]:
     return builder.build(), np.flatnonzero(is_first)
 
 
-class _Variants(NamedTuple):
-    """The `Variants` that are no words themselves, with a hash index."""
-
-    keys: Index
-    rows: Array
-    longest_run: int
-    joints: Array
-
-
 class Vocabulary:
     """An immutable sequence of distinct words."""
 
     def __init__(self, index: Index) -> None:
         self.index = index
-        self._variants: dict[Spelling, _Variants] = {}
+        self._variants: dict[Spelling, Variants[Index]] = {}
         self._lexicons: dict[Spelling, Lexicon] = {}
         self._stored_spelling = Spelling()
 
@@ -138,12 +127,13 @@ class Vocabulary:
         find(self.index, tokens.folded, tokens.spans, ids)
         return ids
 
-    def _variants_in(self, spelling: Spelling) -> _Variants:
+    def _variants_in(self, spelling: Spelling) -> Variants[Index]:
+        """The variants that are no words themselves."""
         if spelling not in self._variants:
             keys, rows, longest, joints = spelling.variants(self.tokens())
             is_new = self.find(keys) < 0
             new, first = distinct(keys.select(is_new))
-            self._variants[spelling] = _Variants(new.index, rows[is_new][first], longest, joints)
+            self._variants[spelling] = Variants(new.index, rows[is_new][first], longest, joints)
         return self._variants[spelling]
 
     def lexicon(self, spelling: Spelling) -> Lexicon:
@@ -210,7 +200,7 @@ class Vocabulary:
         ):
             raise ValueError("The stored vocabulary is damaged.")
         spelling = vocabulary._stored_spelling = SPELLINGS[arrays["spelling"]]()
-        vocabulary._variants[spelling] = _Variants(variants, rows, int(longest[0]), joints)
+        vocabulary._variants[spelling] = Variants(variants, rows, int(longest[0]), joints)
         return vocabulary
 
 

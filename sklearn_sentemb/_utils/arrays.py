@@ -75,14 +75,11 @@ class Growing:
         self._room = self.values[:0]
         return read_only(self.values, self.values.dtype)
 
-    def reserve(self, n_rows: int) -> None:
+    def put(self, n_rows: int, rows: Array, values: Array, undo: Undo) -> None:
+        """Grow to `n_rows`, and set some of them."""
         if n_rows > len(self._room):
             room = with_room(self.values, n_rows)
             self.values, self._room = room[: len(self.values)], room
-
-    def put(self, n_rows: int, rows: Array, values: Array, undo: Undo) -> None:
-        """Grow to `n_rows`, and set some of them."""
-        self.reserve(n_rows)
         old = rows[rows < len(self.values)]
         undo.append(partial(setattr, self, "values", self.values))
         undo.append(partial(self.values.__setitem__, old, self.values[old]))

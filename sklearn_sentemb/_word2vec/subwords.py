@@ -5,7 +5,7 @@ import numpy as np
 from .._kernels.compose import approach
 from .._text.lookups.subwords import CharNgrams
 from .._text.tokens import Tokens
-from .._utils.arrays import Array, Growing, offsets_of, read_only
+from .._utils.arrays import Array, Growing, offsets_of, places_in, read_only
 from .._utils.errors import check_memory
 from .._vectors.rows import Rows
 from .trainer import random_rows
@@ -61,12 +61,9 @@ def add_ngrams(weights: Weights, shortest: int, longest: int, rng: np.random.Gen
 
 def _without_letter(words: Tokens, places: Array) -> Tokens:
     """Each word, less the letter at its place."""
-    lengths = words.lengths - 1
-    bounds = offsets_of(lengths)
-    letters = np.arange(bounds[-1]) - np.repeat(bounds[:-1], lengths)
-    letters += letters >= np.repeat(places, lengths)
-    chars = words.folded[np.repeat(words.spans[:, 0], lengths) + letters]
-    return Tokens.packed(read_only(chars, np.uint32), bounds)
+    bounds = offsets_of(words.lengths)
+    letters = np.delete(places_in(words.spans[:, 0], bounds), bounds[:-1] + places)
+    return Tokens.packed(read_only(words.folded[letters], np.uint32), offsets_of(words.lengths - 1))
 
 
 class Typos:
