@@ -17,9 +17,6 @@ def note(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-# It may replace the index that it extends.
-
-
 class TextColumns(NamedTuple):
     names: list[str]  # One, or two for pairs.
     joined: list[str]  # These are appended to the text.

@@ -114,4 +114,4 @@ def check_outputs(args: Namespace, **suffixes: tuple[str, ...]) -> None:
     inputs = list(map(given.get, ["file", "test", "against", "queries", "model", "vectors"]))
     for option, allowed in suffixes.items():
         check_target(given[option], [*inputs, given.get("index"), given.get("save")], allowed)
-    check_target(given.get("save"), inputs)
+    check_target(given.get("save"), inputs)  # It may replace the index that it extends.

@@ -44,18 +44,15 @@ def _by_removal(
     model: Any, X: Any, text_columns: list[str], texts: list[str]
 ) -> Iterator[tuple[list[str], Array]]:
     """Each text's words, and how far each score falls without them, split among any repeats."""
-    for start in range(0, len(texts), _TEXTS_AT_ONCE):
-        word_lists, tried, removals = [], [], []
-        for row, text in enumerate(texts[start : start + _TEXTS_AT_ONCE], start):
-            word_lists.append([word.lower() for word in _WORD.findall(text)])
-            tried.append(list(dict.fromkeys(word_lists[-1]))[:_WORDS_TRIED])
-            removals += [(row, word) for word in ("", *tried[-1])]
-        ends = np.cumsum([len(words) + 1 for words in tried])
-        by_text = np.split(_scores(model, _variants(X, text_columns, removals)), ends[:-1])
-        for words, distinct, scores in zip(word_lists, tried, by_text, strict=True):
-            places, counts = {word: i for i, word in enumerate(distinct, 1)}, Counter(words)
-            falls = scores[0] - scores[[places.get(word, 0) for word in words]]
-            yield words, falls.T / [counts[word] for word in words]
+    word_lists = [[word.lower() for word in _WORD.findall(text)] for text in texts]
+    tried = [list(dict.fromkeys(words))[:_WORDS_TRIED] for words in word_lists]
+    removals = [(row, word) for row, words in enumerate(tried) for word in ("", *words)]
+    ends = np.cumsum([len(words) + 1 for words in tried])
+    by_text = np.split(_scores(model, _variants(X, text_columns, removals)), ends[:-1])
+    for words, distinct, scores in zip(word_lists, tried, by_text, strict=True):
+        places, counts = {word: i for i, word in enumerate(distinct, 1)}, Counter(words)
+        falls = scores[0] - scores[[places.get(word, 0) for word in words]]
+        yield words, falls.T / [counts[word] for word in words]
 
 
 def _totals(text: str, words: list[str], weights: Array) -> dict[str, float]:
@@ -87,13 +84,15 @@ def _strongest(text: str, words: list[str], weights: Array, chosen: Array | None
 def strongest_words(model: Any, X: Any, text_columns: list[str], chosen: Array | None) -> list[str]:
     """The words that add most to each text's chosen outputs, or change its number most."""
     texts = X if isinstance(X, list) else list(map(" ".join, X[text_columns].to_numpy()))
+    reasons = []
     # A few texts at a time, since each has a weight for every word and every class.
-    parts = (X[start : start + _TEXTS_AT_ONCE] for start in range(0, len(X), _TEXTS_AT_ONCE))
-    if hasattr(model, "explain"):
-        found: Iterator[Any] = (one for part in parts for one in model.explain(part))
-    else:
-        found = _by_removal(model, X, text_columns, texts)
-    return [
-        _strongest(texts[row], words, weights, None if chosen is None else chosen[row])
-        for row, (words, weights) in enumerate(found)
-    ]
+    for start in range(0, len(texts), _TEXTS_AT_ONCE):
+        some = slice(start, start + _TEXTS_AT_ONCE)
+        if hasattr(model, "explain"):
+            found = model.explain(X[some])
+        else:
+            found = _by_removal(model, X[some], text_columns, texts[some])
+        for row, (words, weights) in enumerate(found, start):
+            outputs = None if chosen is None else chosen[row]
+            reasons.append(_strongest(texts[row], words, weights, outputs))
+    return reasons

@@ -78,10 +78,8 @@ def _usual_spellings(labels: list[str], name: str) -> dict[str, str]:
     usual = {one: by_form.setdefault(_form(one), one) for one, _ in Counter(labels).most_common()}
     if merged := [f"{one!r} as {other!r}" for one, other in usual.items() if one != other]:
         rest = f", and {len(merged) - 3} more" if len(merged) > 3 else ""
-        message = (
-            f"In {name!r}, labels that look alike count as one: {', '.join(merged[:3])}{rest}."
-        )
-        warnings.warn(message, stacklevel=1)
+        listed = ", ".join(merged[:3]) + rest
+        warnings.warn(f"In {name!r}, labels that look alike count as one: {listed}.", stacklevel=1)
     return usual
 
 

@@ -114,7 +114,7 @@ def test_a_failed_write_keeps_the_old_output(sentemb, monkeypatch):
         raise OSError("No space left on device")
 
     Path("a.npy").write_text("old")
-    monkeypatch.setattr(np, "save", fill_the_disk)
+    monkeypatch.setattr(np.lib.format, "write_array_header_1_0", fill_the_disk)
     sentemb("embed data.csv --text review --vectors table.vec -o a.npy", status=1)
     assert Path("a.npy").read_text() == "old"
     assert {path.name for path in Path().iterdir()} == {"a.npy", "data.csv", "table.vec"}
@@ -139,7 +139,7 @@ def test_a_failed_write_keeps_the_old_output(sentemb, monkeypatch):
         ("compare data.csv --text topic --label review", "look like ids"),
         ("search data.csv --text review --text topic", "--join"),
         ("search data.csv --text review --query cat --query-prompt x", "needs --method sbert"),
-        ("dedupe data.csv --text review --threshold 90", "is a cosine"),
+        ("dedupe data.csv --text review --threshold 90", "--threshold must be a cosine"),
         ("predict data.csv data.csv", "no skops file"),
         ("train data.csv -o a.vec --window 0", "window"),
         ("neighbors table.vec kiten", "Did you mean 'kitten'"),

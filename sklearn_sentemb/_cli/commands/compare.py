@@ -18,7 +18,7 @@ from ..model_file import ModelFile
 from ..sheets.cells import take
 from ..sheets.names import fold_name
 from ..sheets.reader import Sheet
-from ..sheets.writer import SUFFIXES, sheet_writer
+from ..sheets.writer import SUFFIXES, write_rows
 from ..targets import filled, read_label_columns, read_targets, task_of
 
 _MANY_CLASSES, _CONFUSIONS_SHOWN = 20, 5
@@ -102,8 +102,8 @@ def _show_errors(errors: ErrorAnalysis, method: str) -> None:
 def _write_suspects(path: str, suspects: Any, sheet: Sheet) -> None:
     rows = suspects.index.to_numpy()
     judged = {name: suspects[name].to_numpy() for name in suspects.columns.drop(["text", "label"])}
-    with sheet_writer(path, results_first=True) as write:
-        write(take(sheet.kept, rows), {"row": rows + 1, **judged})
+    batch = take(sheet.kept, rows), {"row": rows + 1, **judged}
+    write_rows(path, [batch], results_first=True)
     note(f"Wrote {len(rows):,} rows to {path}, those with the most doubtful labels first.")
 
 

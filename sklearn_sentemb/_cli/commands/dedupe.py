@@ -7,13 +7,13 @@ import numpy as np
 
 from ..._methods import BASELINE
 from ..._neighbors.copies import number_duplicates
-from ..._similarity.nearest import NearestTexts, Threshold
+from ..._similarity.nearest import COSINE, NearestTexts
 from ..._utils.arrays import Array
 from .. import options
-from ..inputs import InputRows, note, read_other_texts, read_whole, text_columns
+from ..inputs import note, read_other_texts, read_whole, text_columns
 from ..methods import UNSUPERVISED, chosen_embedder, saved_model
-from ..sheets.cells import take
-from ..sheets.writer import SUFFIXES, sheet_writer
+from ..sheets.cells import Columns, take
+from ..sheets.writer import SUFFIXES, write_rows
 
 
 def add_dedupe(parser: ArgumentParser) -> None:
@@ -36,27 +36,22 @@ def add_dedupe(parser: ArgumentParser) -> None:
     parser.add_argument("--drop", action="store_true", help="write only the other rows")
 
 
-def _threshold(args: Namespace) -> Threshold:
-    if args.threshold is None:
-        return "auto" if args.method or args.model or args.vectors else None
-    if not -1 <= args.threshold <= 1:
-        raise ValueError(f"--threshold is a cosine, from -1 to 1, not {args.threshold}.")
-    return float(args.threshold)
-
-
-def _write(args: Namespace, rows: InputRows, is_kept: Array, results: dict[str, Any]) -> None:
-    columns = rows.sheet.kept
-    with sheet_writer(args.output) as write:
-        write(*((take(columns, np.flatnonzero(is_kept)), {}) if args.drop else (columns, results)))
+def _write(args: Namespace, columns: Columns, is_kept: Array, results: dict[str, Any]) -> None:
+    if args.drop:
+        columns, results = take(columns, np.flatnonzero(is_kept)), {}
+    write_rows(args.output, [(columns, results)])
     what = f"one of {args.against}" if args.against else "an earlier one"
     note(f"{np.count_nonzero(~is_kept):,} of {len(is_kept):,} rows duplicate {what}.")
 
 
 def dedupe(args: Namespace) -> None:
     options.check_outputs(args, output=SUFFIXES)
-    if args.approximate and not (args.method or args.model or args.vectors):
+    options.check_values(args, threshold=COSINE)
+    has_method = args.method or args.model or args.vectors
+    if args.approximate and not has_method:
         raise ValueError("--approximate needs a --method, such as static. The default is fast.")
-    threshold, model = _threshold(args), saved_model(args)
+    threshold: Any = "auto" if has_method and args.threshold is None else args.threshold
+    model = saved_model(args)
     rows = read_whole(args, columns := text_columns(args, model))
     embedder = chosen_embedder(args, model)
     index = NearestTexts(None if threshold is None else embedder, verbose=not args.quiet)
@@ -64,7 +59,9 @@ def dedupe(args: Namespace) -> None:
     if args.against:
         index.fit(read_other_texts(args, args.against, columns))
         is_new = (found := index.duplicates_of(rows.X, threshold)) < 0
-        _write(args, rows, is_new, {"duplicate_of": np.ma.masked_array(found + 1, is_new)})
+        _write(
+            args, rows.sheet.kept, is_new, {"duplicate_of": np.ma.masked_array(found + 1, is_new)}
+        )
         return
     if threshold is None:
         groups = number_duplicates(rows.X)
@@ -72,4 +69,4 @@ def dedupe(args: Namespace) -> None:
         groups = index.fit(rows.X).duplicates(threshold)
     _, firsts, sizes = np.unique(groups, return_index=True, return_counts=True)
     is_first = firsts[groups] == np.arange(len(groups))
-    _write(args, rows, is_first, {"group": groups, "group_size": sizes[groups]})
+    _write(args, rows.sheet.kept, is_first, {"group": groups, "group_size": sizes[groups]})

@@ -10,7 +10,8 @@ from .. import options
 from ..inputs import InputRows, note, read_kept, text_columns
 from ..methods import UNSUPERVISED, method_name, new_embedder, saved_model
 from ..model_file import ModelFile, embedder_of
-from ..sheets.writer import SUFFIXES, sheet_writer
+from ..sheets.cells import Columns
+from ..sheets.writer import SUFFIXES, Results, write_rows
 
 
 def add_embed(parser: ArgumentParser) -> None:
@@ -21,11 +22,6 @@ def add_embed(parser: ArgumentParser) -> None:
     options.add_keeping(parser)
     options.add_saving(parser, "save the embedder, for other files")
     options.add_embedder(parser, UNSUPERVISED, default="hashing")
-
-
-def _depends_on_file(args: Namespace) -> bool:
-    name = method_name(args)
-    return name not in ("hashing", "sbert") and not (name == "mean" and args.vectors)
 
 
 def embed(args: Namespace) -> None:
@@ -41,18 +37,22 @@ def embed(args: Namespace) -> None:
         batches = list(batches)
         texts = [text for batch in batches for text in batch.X]
         embedder = new_embedder(args).fit(texts)
-        if _depends_on_file(args) and not args.save:
+        name = method_name(args)
+        learns_nothing = name in ("hashing", "sbert") or (name == "mean" and args.vectors)
+        if not (learns_nothing or args.save):
             note(
-                f"{args.method} learns from this file, so its vectors compare with no other "
+                f"{name} learns from this file, so its vectors compare with no other "
                 "file's. To embed those alike, --save it and pass it as --model."
             )
     else:
         embedder = embedder_of(model.estimator)
-    with sheet_writer(args.output, progress=not args.quiet) as write:
-        for batch in batches:
-            if sparse.issparse(vectors := embedder.transform(batch.X)):
-                raise ValueError(f"{args.model} holds TF-IDF, whose rows are sparse. Use --method.")
-            results = zip(embedder.get_feature_names_out(), np.asarray(vectors).T, strict=True)
-            write([] if is_npy else batch.sheet.kept, dict(results))
-        if args.save:
-            ModelFile(embedder, *columns).save(args.save, max_megabytes=args.max_megabytes)
+    if args.save:
+        ModelFile(embedder, *columns).save(args.save, max_megabytes=args.max_megabytes)
+
+    def embedded(batch: InputRows) -> tuple[Columns, Results]:
+        if sparse.issparse(vectors := embedder.transform(batch.X)):
+            raise ValueError(f"{args.model} holds TF-IDF, whose rows are sparse. Use --method.")
+        results = zip(embedder.get_feature_names_out(), np.asarray(vectors).T, strict=True)
+        return [] if is_npy else batch.sheet.kept, dict(results)
+
+    write_rows(args.output, map(embedded, batches), progress=not args.quiet)

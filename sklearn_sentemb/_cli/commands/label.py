@@ -16,7 +16,7 @@ from ..model_file import ModelFile
 from ..sheets.cells import by_name, is_blank
 from ..sheets.names import fold_name
 from ..sheets.reader import Sheet
-from ..sheets.writer import SUFFIXES, Results, sheet_writer
+from ..sheets.writer import SUFFIXES, Results, write_rows
 from ..targets import read_targets
 
 _NEW_COLUMN = "label"
@@ -108,11 +108,10 @@ def label(args: Namespace) -> None:
         kept = [(name, column) for name, column in kept if name not in results]
     if not args.label and _NEW_COLUMN not in map(fold_name, dict(kept)):
         kept.append((_NEW_COLUMN, require("pyarrow", "cli").nulls(len(labels), "string")))
-    with sheet_writer(args.output) as write:
-        write(kept, results)
-        if args.save:
-            model = within_size(model.set_params(memory=None), megabytes)
-            ModelFile(model, *columns).save(args.save, max_megabytes=args.max_megabytes)
+    if args.save:
+        model = within_size(model.set_params(memory=None), megabytes)
+        ModelFile(model, *columns).save(args.save, max_megabytes=args.max_megabytes)
+    write_rows(args.output, [(kept, results)])
     note(
         f"Suggested labels for {results['rank'].count():,} of {len(labels):,} rows. To improve "
         "them, label the rows of the lowest ranks, and run this again on that file."

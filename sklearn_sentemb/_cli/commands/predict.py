@@ -15,7 +15,7 @@ from ..inputs import model_input, read_kept, text_columns
 from ..methods import open_model
 from ..model_file import ModelFile
 from ..reasons import strongest_words
-from ..sheets.writer import SUFFIXES, sheet_writer
+from ..sheets.writer import SUFFIXES, write_rows
 
 
 def add_predict(parser: ArgumentParser) -> None:
@@ -86,17 +86,14 @@ def _classify(model: ModelFile, X: Any, args: Namespace) -> tuple[dict[str, Any]
     return columns, chosen
 
 
-def _numbers(predicted: Array) -> dict[str, Any]:
-    if predicted.ndim == 1:
-        return {"prediction": predicted}
-    return {f"prediction_{number}": column for number, column in enumerate(predicted.T, 1)}
-
-
 def _results(model: ModelFile, X: Any, args: Namespace) -> dict[str, Any]:
+    chosen = None
     if hasattr(model.estimator, "classes_"):
         columns, chosen = _classify(model, X, args)
+    elif (predicted := np.asarray(model.estimator.predict(X))).ndim == 1:
+        columns = {"prediction": predicted}
     else:
-        columns, chosen = _numbers(np.asarray(model.estimator.predict(X))), None
+        columns = {f"prediction_{number}": one for number, one in enumerate(predicted.T, 1)}
     if args.explain:
         # The prediction has warned of these rows already.
         with warnings.catch_warnings(action="ignore", category=SentembWarning):
@@ -122,6 +119,8 @@ def predict(args: Namespace) -> None:
     columns = text_columns(args, model, pairs=True)
     if args.explain and len(columns.names) == 2:
         raise ValueError("--explain takes single texts, not pairs.")
-    with sheet_writer(args.output, progress=True) as write:
-        for batch in read_kept(args, columns):
-            write(batch.sheet.kept, _results(model, model_input(batch, columns, model), args))
+    batches = (
+        (batch.sheet.kept, _results(model, model_input(batch, columns, model), args))
+        for batch in read_kept(args, columns)
+    )
+    write_rows(args.output, batches, progress=True)

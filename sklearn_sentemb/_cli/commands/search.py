@@ -26,7 +26,7 @@ from ..methods import UNSUPERVISED, check_no_method, chosen_embedder, open_model
 from ..model_file import ModelFile, load_rows
 from ..sheets.cells import Column, Columns, cells_of, concatenate, holds_text, is_blank, take
 from ..sheets.names import fold_name
-from ..sheets.writer import SUFFIXES, Results, sheet_writer
+from ..sheets.writer import SUFFIXES, Results, write_rows
 
 
 def add_search(parser: ArgumentParser) -> None:
@@ -96,13 +96,6 @@ def _saved_collection(args: Namespace) -> Collection:
     return Collection(saved.estimator, columns, rows, None)
 
 
-def _queries(args: Namespace, columns: TextColumns) -> list[str] | None:
-    if not args.queries:
-        return list(args.query) if args.query else None
-    columns = TextColumns([args.query_text], []) if args.query_text else columns
-    return read_other_texts(args, args.queries, columns)
-
-
 def _write_matches(args: Namespace, collection: Collection, queries: list[str] | None) -> None:
     index, _, rows, texts = collection
     search = partial(index.search, return_cosines=index.embedder_ is not None)
@@ -128,8 +121,8 @@ def _write_matches(args: Namespace, collection: Collection, queries: list[str] |
     results: Results = {} if args.query else {"query_row": asked + 1}
     results["query"] = [texts[number] for number in asked]
     results |= {name: np.ma.masked_where(matches < 0, one) for name, one in numbers.items()}
-    with sheet_writer(args.output, results_first=True) as write:
-        write(take(rows, np.ma.masked_less(matches, 0).tolist()), results)
+    shown = take(rows, np.ma.masked_less(matches, 0).tolist())
+    write_rows(args.output, [(shown, results)], results_first=True)
 
 
 def search(args: Namespace) -> None:
@@ -143,7 +136,11 @@ def search(args: Namespace) -> None:
         if index.embedder_ is None:
             raise ValueError("--keyword-weight needs a --method, whose cosines get the rest.")
         index.set_params(keyword_weight=args.keyword_weight)
-    if (queries := _queries(args, columns)) is not None or not args.save:
+    queries = args.query
+    if args.queries:
+        of_queries = TextColumns([args.query_text], []) if args.query_text else columns
+        queries = read_other_texts(args, args.queries, of_queries)
+    if queries or not args.save:
         _write_matches(args, collection, queries)
     if args.save:
         ModelFile(index, *columns).save(args.save, rows)

@@ -1,18 +1,17 @@
 """What a user's name for a column means: a column of the file, or a field that is nested in one."""
 
 import json
-import unicodedata
 from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
+from ..._features.cells import folded
 from .cells import is_blank
 
 
 def fold_name(name: Any) -> str:
     """A column's name, without its case and stray spaces."""
-    text = unicodedata.normalize("NFKC", "" if name is None else str(name))
-    return " ".join(text.replace("\ufeff", "").replace("\u200b", "").split()).casefold()
+    return "" if name is None else folded(str(name).replace("\ufeff", "").replace("\u200b", ""))
 
 
 def find_name(keys: Collection[Any], name: str) -> tuple[list[int], str]:
@@ -24,8 +23,8 @@ def find_name(keys: Collection[Any], name: str) -> tuple[list[int], str]:
     for length in range(len(parts), 0, -1):
         start = ".".join(parts[:length])
         exact = [place for place, key in enumerate(keys) if key == start]
-        folded = fold_name(start)
-        if places := exact or [i for i, key in enumerate(keys) if fold_name(key) == folded != ""]:
+        form = fold_name(start)
+        if places := exact or [i for i, key in enumerate(keys) if fold_name(key) == form != ""]:
             return places, ".".join(parts[length:])
     return [], name
 

@@ -87,9 +87,7 @@ class ParquetSource:
             with _opened(path) as file:
                 own = [name for name in names if name in file.schema_arrow.names]
                 for batch in file.iter_batches(BATCH_ROWS, columns=own, use_threads=False):
-                    yield [self._column(batch, name, keys.get(name)) for name in names]
-
-    def _column(self, batch: Any, name: str, constant: Any) -> Any:
-        is_stored = name in batch.schema.names
-        column = batch[name] if is_stored else self._arrow.array([constant] * len(batch))
-        return as_arrow(column, self.types[name])
+                    stored = dict(zip(batch.schema.names, batch.columns, strict=True))
+                    for name in set(names) - stored.keys():
+                        stored[name] = self._arrow.array([keys.get(name)] * len(batch))
+                    yield [as_arrow(stored[name], self.types[name]) for name in names]

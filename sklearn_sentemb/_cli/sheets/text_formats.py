@@ -57,9 +57,8 @@ def _read_line_parts(path: str, encoding: str) -> Iterator[str]:
     with open_decompressed(path) as file:
         try:
             with io.TextIOWrapper(file, encoding, "surrogateescape", newline="") as text:
-                for number, part in enumerate(
-                    iter(partial(text.readline, LONGEST_LINE + 2), ""), 1
-                ):
+                parts = iter(partial(text.readline, LONGEST_LINE + 2), "")
+                for number, part in enumerate(parts, 1):
                     if not part.isascii() and _UNDECODED.search(part):
                         raise ValueError(
                             f"line {number} is not {encoding} text. Mend it or, if the whole file "

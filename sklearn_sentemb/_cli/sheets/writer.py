@@ -2,12 +2,13 @@
 
 import csv
 import json
+import os
 import pickle
 import re
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from datetime import date, time, timedelta
 from decimal import Decimal
 from itertools import chain
@@ -61,53 +62,36 @@ def check_target(path: str | None, sources: list[Any], suffixes: tuple[str, ...]
         ) from None
 
 
-class _Writer:
-    """`write` adds some rows, and `finish` completes the file. `stack` cleans up in any case."""
+def _write_csv(file: IO[Any], batches: Iterable[Columns]) -> None:
+    pandas, n_guarded = require("pandas", "cli"), 0
 
-    def __init__(self, file: IO[Any], stack: ExitStack) -> None:
-        self._file = file
-
-    def write(self, columns: Columns) -> None:
-        raise NotImplementedError
-
-    def finish(self) -> None:
-        pass
-
-
-class _Csv(_Writer):
-    _has_header, _n_guarded = False, 0
-
-    def write(self, columns: Columns) -> None:
-        pandas = require("pandas", "cli")
-        cells = [
-            column.to_numpy()
-            if _is_numeric(column)
-            else pandas.Series(map(self._inert, cells_of(column)), dtype=object)
-            for _, column in columns
-        ]
-        header = not self._has_header and [self._inert(name) for name, _ in columns]
-        # Quoted, since a spreadsheet that splits at semicolons would start cells inside a text.
-        style = {"quoting": csv.QUOTE_NONNUMERIC, "lineterminator": "\n"}
-        frame = pandas.DataFrame(dict(enumerate(cells)))
-        frame.to_csv(self._file, header=header, index=False, **style)
-        self._has_header = True
-
-    def _inert(self, cell: Any) -> Any:
+    def inert(cell: Any) -> Any:
+        nonlocal n_guarded
         if type(cell) in (int, float):
             return cell
         text = as_text(cell)
         if not text or not _FORMULA.match(text) or _HARMLESS.fullmatch(text):
             return text
-        self._n_guarded += 1
+        n_guarded += 1
         return f"'{text}"
 
-    def finish(self) -> None:
-        if self._n_guarded:
-            warnings.warn(
-                f"{self._n_guarded:,} cells got a leading apostrophe, so that no spreadsheet runs "
-                "them as formulas. To keep them exactly, write .xlsx, .jsonl or .parquet.",
-                stacklevel=1,
-            )
+    for number, columns in enumerate(batches):
+        cells = [
+            column.to_numpy()
+            if _is_numeric(column)
+            else pandas.Series(map(inert, cells_of(column)), dtype=object)
+            for _, column in columns
+        ]
+        header = number == 0 and [inert(name) for name, _ in columns]
+        # Quoted, since a spreadsheet that splits at semicolons would start cells inside a text.
+        style = {"quoting": csv.QUOTE_NONNUMERIC, "lineterminator": "\n"}
+        pandas.DataFrame(dict(enumerate(cells))).to_csv(file, header=header, index=False, **style)
+    if n_guarded:
+        warnings.warn(
+            f"{n_guarded:,} cells got a leading apostrophe, so that no spreadsheet runs them as "
+            "formulas. To keep them exactly, write .xlsx, .jsonl or .parquet.",
+            stacklevel=1,
+        )
 
 
 def _is_numeric(column: Column) -> bool:
@@ -121,41 +105,33 @@ def _rows(columns: Iterable[Column]) -> Iterator[tuple[Any, ...]]:
     return zip(*map(cells_of, columns), strict=True)
 
 
-class _JsonLines(_Writer):
-    def write(self, columns: Columns) -> None:
-        named = by_name(columns)
+def _write_json_lines(file: IO[Any], batches: Iterable[Columns]) -> None:
+    for named in map(by_name, batches):
         for row in _rows(named.values()):
             # JSON has no NaN and no infinity.
             cells = (None if isinstance(one, float) and not isfinite(one) else one for one in row)
             record = dict(zip(named, cells, strict=True))
-            self._file.write(f"{json.dumps(record, ensure_ascii=False, default=str)}\n".encode())
+            file.write(f"{json.dumps(record, ensure_ascii=False, default=str)}\n".encode())
 
 
-class _Parquet(_Writer):
+def _write_parquet(file: IO[Any], batches: Iterable[Columns]) -> None:
     """A column's type depends on all its cells, so the rows are buffered in a temporary file."""
-
-    def __init__(self, file: IO[Any], stack: ExitStack) -> None:
-        super().__init__(file, stack)
-        self._waiting = stack.enter_context(TemporaryFile(dir=Path(file.name).parent))  # noqa: SIM115
-        self._n_batches = 0
-        self._types: dict[str, dict[Any, None]] = {}
-
-    def write(self, columns: Columns) -> None:
-        pickle.dump(named := by_name(columns), self._waiting)
-        self._n_batches += 1
-        for name, column in named.items():
-            self._types.setdefault(name, {})[type_of(column)] = None
-
-    def finish(self) -> None:
-        """Row groups are large, since the metadata of each one stays in memory."""
-        arrow, group = require("pyarrow", "cli"), []
-        schema = arrow.schema({name: common_type(some) for name, some in self._types.items()})
-        self._waiting.seek(0)
-        with require("pyarrow.parquet", "cli").ParquetWriter(self._file, schema) as writer:
-            for number in range(1, self._n_batches + 1):
-                arrays = map(as_arrow, pickle.load(self._waiting).values(), schema.types)
+    arrow, group = require("pyarrow", "cli"), []
+    types: dict[str, dict[Any, None]] = defaultdict(dict)  # Each column's distinct ones, in order.
+    with TemporaryFile(dir=Path(file.name).parent) as waiting:
+        for named in map(by_name, batches):
+            pickle.dump(named, waiting)
+            for name, column in named.items():
+                types[name][type_of(column)] = None
+        schema = arrow.schema({name: common_type(some) for name, some in types.items()})
+        end = waiting.tell()
+        waiting.seek(0)
+        with require("pyarrow.parquet", "cli").ParquetWriter(file, schema) as writer:
+            while waiting.tell() < end:
+                arrays = map(as_arrow, pickle.load(waiting).values(), schema.types)
                 group.append(arrow.table(list(arrays), schema=schema))
-                if len(group) * group[-1].nbytes > _GROUP_BYTES or number == self._n_batches:
+                # Row groups are large, since the metadata of each one stays in memory.
+                if len(group) * group[-1].nbytes > _GROUP_BYTES or waiting.tell() == end:
                     writer.write_table(arrow.concat_tables(group))
                     group = []
 
@@ -170,25 +146,12 @@ def _fits_a_sheet(value: Any) -> bool:
     return isinstance(value, timedelta) or (isinstance(value, float) and isfinite(value))
 
 
-class _Workbook(_Writer):
+def _write_workbook(file: IO[Any], batches: Iterable[Columns]) -> None:
     """Texts are text cells, so they stay exact and are never run as formulas."""
+    book, n_rows = require("openpyxl", "cli").Workbook(write_only=True), 0
+    sheet, new_cell = book.create_sheet(), require("openpyxl.cell", "cli").WriteOnlyCell
 
-    def __init__(self, file: IO[Any], stack: ExitStack) -> None:
-        super().__init__(file, stack)
-        self._book, self._n_rows = require("openpyxl", "cli").Workbook(write_only=True), 0
-        self._sheet = self._book.create_sheet()
-        self._new_cell = require("openpyxl.cell", "cli").WriteOnlyCell
-        stack.callback(self._book.save, file)  # After an error too: it removes its scratch files.
-
-    def write(self, columns: Columns) -> None:
-        names, arrays = zip(*columns, strict=True)
-        for row in chain([] if self._n_rows else [names], _rows(arrays)):
-            self._n_rows += 1
-            if self._n_rows > _MOST_SHEET_ROWS or len(row) > _MOST_SHEET_COLUMNS:
-                raise ValueError("The output is too large for a sheet. Write .csv or .parquet.")
-            self._sheet.append(list(map(self._cell, row)))
-
-    def _cell(self, value: Any) -> Any:
+    def as_cell(value: Any) -> Any:
         if _fits_a_sheet(value):
             return value
         if (text := as_text(value)) is None:
@@ -196,40 +159,44 @@ class _Workbook(_Writer):
         text = _ESCAPED.sub(lambda found: "".join(f"_x{ord(one):04X}_" for one in found[0]), text)
         if len(text.encode("utf-16-le")) > 2 * _LONGEST_CELL:  # An emoji counts twice.
             raise ValueError(
-                f"Row {self._n_rows} of the output has a text of over {_LONGEST_CELL:,} "
-                "characters, which no sheet holds. Write .csv or .parquet."
+                f"Row {n_rows} of the output has a text of over {_LONGEST_CELL:,} characters, "
+                "which no sheet holds. Write .csv or .parquet."
             )
-        cell = self._new_cell(self._sheet, text)
+        cell = new_cell(sheet, text)
         cell.data_type = "s"
         return cell
 
+    try:
+        for columns in batches:
+            names, arrays = zip(*columns, strict=True)
+            for row in chain([] if n_rows else [names], _rows(arrays)):
+                n_rows += 1
+                if n_rows > _MOST_SHEET_ROWS or len(row) > _MOST_SHEET_COLUMNS:
+                    raise ValueError("The output is too large for a sheet. Write .csv or .parquet.")
+                sheet.append(list(map(as_cell, row)))
+    finally:
+        book.save(file)  # After an error too: it removes its scratch files.
 
-class _Npy(_Writer):
-    """NumPy's header leaves room for the number of rows to grow, so it is rewritten at the end."""
 
-    _header: dict[str, Any] | None = None
-
-    def write(self, columns: Columns) -> None:
+def _write_npy(file: IO[Any], batches: Iterable[Columns]) -> None:
+    """NumPy's header leaves room for the number of rows to grow, so it is rewritten in place."""
+    n_rows = 0
+    for columns in batches:
         rows = np.column_stack([column.to_numpy() for _, column in columns])
-        if self._header:
-            self._file.write(rows.data)
-            self._header["shape"] = self._header["shape"][0] + len(rows), rows.shape[1]
-        else:
-            np.save(self._file, rows)
-            self._header = np.lib.format.header_data_from_array_1_0(rows)
-
-    def finish(self) -> None:
-        if self._header:
-            self._file.seek(0)
-            np.lib.format.write_array_header_1_0(self._file, self._header)
+        n_rows += len(rows)
+        header = np.lib.format.header_data_from_array_1_0(rows)
+        file.seek(0)
+        np.lib.format.write_array_header_1_0(file, header | {"shape": (n_rows, len(columns))})
+        file.seek(0, os.SEEK_END)
+        file.write(rows.data)
 
 
-_WRITERS: dict[str, type[_Writer]] = {
-    ".csv": _Csv,
-    ".jsonl": _JsonLines,
-    ".parquet": _Parquet,
-    ".xlsx": _Workbook,
-    ".npy": _Npy,
+_WRITERS = {
+    ".csv": _write_csv,
+    ".jsonl": _write_json_lines,
+    ".parquet": _write_parquet,
+    ".xlsx": _write_workbook,
+    ".npy": _write_npy,
 }
 
 
@@ -250,25 +217,26 @@ def _joined(inputs: Columns, results: Results, results_first: bool) -> Columns:
     return made + copied if results_first else copied + made
 
 
-@contextmanager
-def sheet_writer(
-    path: str | None, progress: bool = False, results_first: bool = False
-) -> Iterator[Callable[[Columns, Results], None]]:
-    """Yield a function that adds rows: some columns of the input, and their results.
+def write_rows(
+    path: str | None,
+    batches: Iterable[tuple[Columns, Results]],
+    progress: bool = False,
+    results_first: bool = False,
+) -> None:
+    """Write batches of rows, each as some columns of the input and their results.
 
     None is standard output. A file appears only once it is whole.
     """
-    with ExitStack() as stack:
-        writer: _Writer = _Csv(sys.stdout, stack)
-        if path is not None:
-            file = stack.enter_context(open(stack.enter_context(replacing(path)), "wb"))
-            writer = _WRITERS[Path(path).suffix.lower()](file, stack)
-        is_shown = progress and path is not None and sys.stderr.isatty()
-        bar = stack.enter_context(tqdm(desc="writing", unit=" rows", disable=not is_shown))
 
-        def write(inputs: Columns, results: Results) -> None:
-            writer.write(columns := _joined(inputs, results, results_first))
+    def joined() -> Iterator[Columns]:
+        for inputs, results in batches:
+            yield (columns := _joined(inputs, results, results_first))
             bar.update(len(columns[0][1]))
 
-        yield write
-        writer.finish()
+    is_shown = progress and path is not None and sys.stderr.isatty()
+    with tqdm(desc="writing", unit=" rows", disable=not is_shown) as bar:
+        if path is None:
+            _write_csv(sys.stdout, joined())
+        else:
+            with replacing(path) as draft, open(draft, "wb") as file:
+                _WRITERS[Path(path).suffix.lower()](file, joined())
