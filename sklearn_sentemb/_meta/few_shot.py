@@ -124,9 +124,8 @@ class FewShotClassifier(ClassifierMixin, Estimator):
                 probabilities, graph = ask_transformer(teacher, pool)
             else:
                 probabilities = ask_classifier(teacher, pool)
-                graph = neighbour_graph(
-                    vectors_of(HashingEmbedder(256).fit(pool.texts), pool.texts)
-                )
+                vectors = vectors_of(HashingEmbedder(256).fit(pool.texts), pool.texts)
+                graph = neighbour_graph(vectors)
             self._fit_student(teacher, pool, probabilities, rng)
             self._label_all(texts, rows, pool, probabilities, graph)
         return self
@@ -147,9 +146,8 @@ class FewShotClassifier(ClassifierMixin, Estimator):
     ) -> tuple[Array, Pool]:
         """The rows that the teacher reads: all labelled ones, and a sample of distinct others."""
         phrases, is_given = self._phrases(), np.array([label is not None for label in labels])
-        known = (
-            label_list(self.teacher.classes_) if isinstance(self.teacher, FrozenEstimator) else []
-        )
+        is_frozen = isinstance(self.teacher, FrozenEstimator)
+        known = label_list(self.teacher.classes_) if is_frozen else []
         names = list(dict.fromkeys([*known, *phrases, *(one for one in labels if one is not None)]))
         if len(names) < 2:
             raise ValueError(
@@ -161,16 +159,14 @@ class FewShotClassifier(ClassifierMixin, Estimator):
         distinct, places = number_distinct(texts)
         firsts = np.unique(places, return_index=True)[1]
         sizes = np.array([len(text.strip()) for text in distinct])
-        others = rng.permutation(np.setdiff1d(np.flatnonzero(sizes), places[is_given]))[
-            :_MOST_TEXTS
-        ]
+        unlabelled = np.setdiff1d(np.flatnonzero(sizes), places[is_given])
+        others = rng.permutation(unlabelled)[:_MOST_TEXTS]
         others = others[sizes[others].cumsum() - sizes[others] < _MOST_CHARACTERS]
         if not len(rows := np.union1d(np.flatnonzero(is_given), firsts[others])):
             raise ValueError("There is nothing to learn from: every text is empty.")
         described = dict(zip(class_numbers(list(phrases), classes), phrases.values(), strict=True))
-        return rows, Pool(
-            [distinct[place] for place in places[rows]], given[rows], classes, described
-        )
+        read = [distinct[place] for place in places[rows]]
+        return rows, Pool(read, given[rows], classes, described)
 
     def _default_student(self, teacher: Any, texts: list[str], rng: np.random.Generator) -> Any:
         student = DANClassifier(verbose=self.verbose)
@@ -201,18 +197,14 @@ class FewShotClassifier(ClassifierMixin, Estimator):
         self, texts: list[Any], rows: Array, pool: Pool, probabilities: Array, graph: Any
     ) -> None:
         """Copies of a text in the pool share its label. The student labels the other texts."""
-        self.transduction_ = np.empty(len(texts), pool.classes.dtype)
-        self.confidences_ = np.empty(len(texts))
-        self.transduction_[rows] = pool.classes[probabilities.argmax(axis=1)]
-        self.confidences_[rows] = probabilities.max(axis=1)
-        rest = np.setdiff1d(np.arange(len(texts)), rows)
         places = number_distinct(texts)[1]
-        in_pool = np.full(places.max() + 1, -1)
-        in_pool[places[rows]] = rows
-        originals = in_pool[places[rest]]
-        copies, unread = rest[originals >= 0], rest[originals < 0]
-        self.transduction_[copies] = self.transduction_[originals[originals >= 0]]
-        self.confidences_[copies] = self.confidences_[originals[originals >= 0]]
+        by_text = np.full(places.max() + 1, -1)
+        by_text[places[rows]] = np.arange(len(rows))
+        in_pool = by_text[places]
+        in_pool[rows] = np.arange(len(rows))  # Copies may have been given different labels.
+        self.transduction_ = pool.classes[probabilities.argmax(axis=1)[in_pool]]
+        self.confidences_ = probabilities.max(axis=1)[in_pool].astype(float)
+        rest, unread = np.delete(np.arange(len(texts)), rows), np.flatnonzero(in_pool < 0)
         for some in filter(len, np.array_split(unread, len(unread) // _MOST_TEXTS + 1)):
             found = self.student_.predict_proba([texts[row] for row in some])
             self.transduction_[some] = self.classes_[found.argmax(axis=1)]
@@ -269,10 +261,8 @@ class FewShotClassifier(ClassifierMixin, Estimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy on the texts that have a label."""
         texts = as_rows(X)
-        labels, weights = (
-            read_partial_labels(y, len(texts)),
-            read_weights(sample_weight, len(texts)),
-        )
+        labels = read_partial_labels(y, len(texts))
+        weights = read_weights(sample_weight, len(texts))
         if not (rows := [row for row, label in enumerate(labels) if label is not None]):
             raise ValueError("No text has a label to score. For folds, pass cv=FewShotKFold().")
         predicted = label_list(self.predict([texts[row] for row in rows]))

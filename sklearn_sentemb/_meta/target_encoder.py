@@ -111,17 +111,15 @@ class TextTargetEncoder(TransformerMixin, Estimator):
             kind = DANRegressor if seconds or _has_amounts(values) else DANClassifier
             estimator, values = kind().set_params(**estimator), seconds or values
         weights = None if sample_weight is None else read_weights(sample_weight, len(texts))
-        self.estimator_ = fit_weighted(
-            seeded_copy(estimator, "estimator", rng), texts, values, weights
-        )
+        estimator = seeded_copy(estimator, "estimator", rng)
+        self.estimator_ = fit_weighted(estimator, texts, values, weights)
         self._has_tags_ = is_tag_matrix(values) and is_classifier(estimator)
         if is_tag_matrix(values):
             names = list(getattr(y, "columns", range(len(values[0]))))
-        else:
-            names = (
-                ["prediction"] if is_regressor(estimator) else label_list(self.estimator_.classes_)
-            )
-            names = names[1:] if len(names) == 2 else names
+        elif is_regressor(estimator):
+            names = ["prediction"]
+        elif len(names := label_list(self.estimator_.classes_)) == 2:
+            names = names[1:]
         self._suffixes_ = list(map(str, names))
         return texts, values, weights
 
@@ -150,12 +148,10 @@ class TextTargetEncoder(TransformerMixin, Estimator):
                 train = train if weights is None else train[weights[train] > 0]
                 if is_classifier(self.estimator_) and not np.ptp(targets[train]):
                     return self._scores_of_one_label(values[train[0]], len(test))
-                some = (
-                    take(texts, train),
-                    take(values, train),
-                    None if weights is None else weights[train],
-                )
-                return self._scores(fit_weighted(clone(self.estimator_), *some), take(texts, test))
+                some = take(texts, train), take(values, train)
+                of_train = None if weights is None else weights[train]
+                model = fit_weighted(clone(self.estimator_), *some, of_train)
+                return self._scores(model, take(texts, test))
 
             scores = np.empty((len(texts), len(self._suffixes_)), np.float32)
             scores[np.concatenate(folds)] = np.vstack(cross_fit(fit_and_score, folds, len(texts)))
@@ -163,12 +159,9 @@ class TextTargetEncoder(TransformerMixin, Estimator):
 
     def _scores_of_one_label(self, value: Any, n_rows: int) -> Array:
         """No classifier can be fitted where all of a fold's training rows agree."""
-        row = (
-            value
-            if self._has_tags_
-            else [one == value for one in label_list(self.estimator_.classes_)]
-        )
-        return np.tile(row[-len(self._suffixes_) :], (n_rows, 1))
+        if not self._has_tags_:
+            value = [one == value for one in label_list(self.estimator_.classes_)]
+        return np.tile(value[-len(self._suffixes_) :], (n_rows, 1))
 
     def _scores(self, model: Any, texts: Any) -> Array:
         if is_regressor(model):
@@ -179,9 +172,8 @@ class TextTargetEncoder(TransformerMixin, Estimator):
     def transform(self, X: Any) -> Array:
         """Return a float32 array with the scores of each text."""
         self._check_fitted()
-        return self._scores(self.estimator_, X if is_frame(X) else list(read_texts(X))).astype(
-            np.float32
-        )
+        texts = X if is_frame(X) else list(read_texts(X))
+        return self._scores(self.estimator_, texts).astype(np.float32)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Name the columns by the input's column, and by their class, tag or target."""

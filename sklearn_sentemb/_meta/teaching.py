@@ -83,9 +83,8 @@ def _with_seeds(pool: Pool, by_name: Array) -> Array:
 def frozen_twin(teacher: Any) -> SentenceBERTEmbedder:
     """The transformer that a `SentenceBERTClassifier` starts from."""
     shared = teacher.get_params().keys() & SentenceBERTEmbedder().get_params().keys()
-    return SentenceBERTEmbedder(
-        **{name: getattr(teacher, name) for name in shared - {"batch_size"}}
-    )
+    settings = {name: getattr(teacher, name) for name in shared - {"batch_size"}}
+    return SentenceBERTEmbedder(**settings)
 
 
 def ask_transformer(teacher: Any, pool: Pool) -> tuple[Array, sparse.csr_array]:

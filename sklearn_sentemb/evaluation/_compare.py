@@ -3,8 +3,7 @@
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
 
@@ -33,7 +32,7 @@ from ..exceptions import MethodFailedWarning, UnusedRowsWarning
 from ._data import Data, has_features, is_skewed, read_data, target_values
 from ._errors import analyse_errors
 from ._folds import Fold, copy_numbers, make_folds, read_groups, warn_of_copies
-from ._metrics import choose_metric
+from ._metrics import BALANCED, choose_metric
 from ._models import as_model, baseline
 from ._plots import plot_comparison, save_comparison
 from ._trials import Comparison, SharedWork, Trial, is_clear_lead, set_memory
@@ -83,11 +82,9 @@ def _with_test_rows(
 
 
 def _trials(embedders: Any, data: Data, settings: dict[str, Any], extra: Any) -> dict[str, Trial]:
-    wanted = _by_name(
-        default_names(data.width, bool(data.unlabelled) and data.frame is None)
-        if embedders is None
-        else embedders
-    )
+    if embedders is None:
+        embedders = default_names(data.width, bool(data.unlabelled) and data.frame is None)
+    wanted = _by_name(embedders)
     trials = {BASELINE: Trial(BASELINE, baseline(data))}
     if data.is_skewed:
         trials[MAJORITY] = Trial(MAJORITY, DummyClassifier())
@@ -98,10 +95,8 @@ def _trials(embedders: Any, data: Data, settings: dict[str, Any], extra: Any) ->
     for name, embedder in wanted.items():
         if isinstance(embedder, str):
             made = named_embedder(embedder, data.task, **settings | extra)
-            trials[name], unused = (
-                Trial(name, made, METHODS[embedder]),
-                unused - settings_taken(made),
-            )
+            trials[name] = Trial(name, made, METHODS[embedder])
+            unused -= settings_taken(made)
         else:
             trials[name] = Trial(name, embedder)
     if unused:
@@ -159,13 +154,13 @@ def _refit(trial: Trial, data: Data, rows: Any, cache: str) -> Any:
 
 
 def _best_within(
-    ranked: list[Trial], fit: Callable[[Trial], Any], megabytes: float | None
+    ranked: list[Trial], data: Data, rows: Any, cache: str, megabytes: float | None
 ) -> tuple[str, Any]:
-    """The first method that can be stored in so many megabytes, and its model."""
+    """The first method that can be stored in so many megabytes, and its model of these rows."""
     reasons = []
     for trial in ranked:
         try:
-            return trial.name, within_size(fit(trial), megabytes)
+            return trial.name, within_size(_refit(trial, data, rows, cache), megabytes)
         except TooLarge as error:
             reasons.append(f"{trial.name}: {error}")
     raise TooLarge(f"No method fits into that size. {' '.join(reasons)}")
@@ -309,7 +304,7 @@ def compare(
     if data.task == "classification":
         data = data._replace(is_skewed=is_skewed(data.y[training_rows]))
     metric = choose_metric(scoring, positive, data, folds)
-    if data.is_skewed and metric.is_balanced:
+    if data.is_skewed and metric.name in BALANCED:
         data = data._replace(class_weight="balanced")
     settings = {"vectors": vectors, "n_jobs": n_jobs, "random_state": seed}
     # With min_df, a winner that is stored spells out no word that only one row has.
@@ -330,11 +325,9 @@ def compare(
             save_comparison(scores, plot)
         more = []
         if return_best:
-            ranked = [
-                trials[one] for one in scores.index if one != MAJORITY and not trials[one].error
-            ]
-            fit = partial(_refit, data=data, rows=training_rows, cache=cache)
-            scores.attrs["best"], best = _best_within(ranked, fit, max_megabytes)
+            ranked = [trials[one] for one in scores.index[scores.error == ""] if one != MAJORITY]
+            name, best = _best_within(ranked, data, training_rows, cache, max_megabytes)
+            scores.attrs["best"] = name
             more.append(best)
     if return_errors:
         positions = np.arange(len(data.y)) if data.positions is None else data.positions

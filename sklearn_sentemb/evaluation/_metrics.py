@@ -12,27 +12,17 @@ from ._folds import Fold
 
 _USUAL = {"classification": "accuracy", "multilabel": "f1_micro", "regression": "r2"}
 # These count a rare class as much as a common one, so the models should too.
-_BALANCED = "f1_macro", "f1", "balanced_accuracy", "recall_macro"
+BALANCED = "f1_macro", "f1", "balanced_accuracy", "recall_macro"
 _OF_PROBABILITIES = "roc_auc", "log_loss", "brier", "average_precision", "top_k"
-# The arguments of `make_scorer` for the metrics that need to know the positive class.
-_OF_ONE_CLASS: dict[str, dict[str, Any]] = {
-    "f1": {"score_func": metrics.f1_score},
-    "precision": {"score_func": metrics.precision_score},
-    "recall": {"score_func": metrics.recall_score},
-    "jaccard": {"score_func": metrics.jaccard_score},
-    "average_precision": {
-        "score_func": metrics.average_precision_score,
-        "response_method": ("decision_function", "predict_proba"),
-    },
-    "neg_brier_score": {
-        "score_func": metrics.brier_score_loss,
-        "response_method": "predict_proba",
-        "greater_is_better": False,
-    },
-    "d2_brier_score": {  # It came with scikit-learn 1.8.
-        "score_func": getattr(metrics, "d2_brier_score", None),
-        "response_method": "predict_proba",
-    },
+# The metrics that need to know the positive class: each one's function, and the model's method.
+_OF_ONE_CLASS = {
+    "f1": ("f1_score", "predict"),
+    "precision": ("precision_score", "predict"),
+    "recall": ("recall_score", "predict"),
+    "jaccard": ("jaccard_score", "predict"),
+    "average_precision": ("average_precision_score", ("decision_function", "predict_proba")),
+    "neg_brier_score": ("brier_score_loss", "predict_proba"),
+    "d2_brier_score": ("d2_brier_score", "predict_proba"),
 }
 _POSITIVE_NAMES = "1", "1.0", "true", "yes", "pos", "positive"
 
@@ -41,10 +31,6 @@ class Metric(NamedTuple):
     name: str
     scorer: Any  # None takes the model's own `score`.
     positive: Any = None  # The class that it is about, if it is about one.
-
-    @property
-    def is_balanced(self) -> bool:
-        return self.name in _BALANCED
 
 
 def _positive_class(counts: Counter[Any], positive: Any) -> Any:
@@ -56,10 +42,9 @@ def _positive_class(counts: Counter[Any], positive: Any) -> Any:
     return positive
 
 
-def _check_folds_have_all_classes(name: str, data: Data, folds: list[Fold]) -> None:
-    counts = Counter(data.y.tolist())
+def _check_all_classes(name: str, counts: Counter[Any], y: Any, folds: list[Fold]) -> None:
     for rows in (rows for fold in folds for rows in fold):
-        if absent := counts.keys() - set(data.y[rows].tolist()):
+        if absent := counts.keys() - set(y[rows].tolist()):
             rare = min(absent, key=lambda label: counts[label])
             raise ValueError(
                 f"{name} needs every class among both the training and the test rows, but "
@@ -73,12 +58,15 @@ def choose_metric(scoring: Any, positive: Any, data: Data, folds: list[Fold]) ->
         scoring = "f1_macro" if data.is_skewed else _USUAL[data.task]
     name = scoring if isinstance(scoring, str) else "score" if scoring else "Spearman"
     if data.task == "classification":
-        if any(part in name for part in _OF_PROBABILITIES):
-            _check_folds_have_all_classes(name, data, folds)
         counts = Counter(data.y.tolist())
+        if any(part in name for part in _OF_PROBABILITIES):
+            _check_all_classes(name, counts, data.y, folds)
         if name in _OF_ONE_CLASS and len(counts) == 2:
             label = _positive_class(counts, positive)
-            return Metric(name, metrics.make_scorer(**_OF_ONE_CLASS[name], pos_label=label), label)
+            function, method = _OF_ONE_CLASS[name]
+            use = {"response_method": method, "greater_is_better": not name.startswith("neg_")}
+            scorer = metrics.make_scorer(getattr(metrics, function), pos_label=label, **use)
+            return Metric(name, scorer, label)
         if f"{name}_macro" in metrics.get_scorer_names() or (name == "roc_auc" and len(counts) > 2):
             other = "roc_auc_ovr" if name == "roc_auc" else f"{name}_macro"
             raise NeedsSetting(
