@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -196,15 +196,6 @@ def _cell_batch(column: Column, cells: Cells, no_ngrams: Corpus, offsets: Array)
     return FeatureBatch(bags, features.hashes, Tokens.listed([[]]), NO_ROWS, weighting)
 
 
-class _Part(NamedTuple):
-    """Where a batch's numbers start in a joined batch."""
-
-    feature: int = 0
-    word: int = 0
-    vector: int = 0
-    group: int = 0
-
-
 def _interleaved(corpora: list[Corpus], firsts: list[int]) -> Corpus:
     """Each text gets its ids from all corpora, which count from their `firsts`."""
     offsets = sum((corpus.offsets for corpus in corpora), np.zeros(1, np.int64))
@@ -216,18 +207,19 @@ def _interleaved(corpora: list[Corpus], firsts: list[int]) -> Corpus:
 
 def join(batches: list[FeatureBatch]) -> FeatureBatch:
     """The features of the same rows' columns, numbered on from one column to the next."""
-    starts, char_ngrams, places, groups = [_Part()], [], [], []
-    for batch in batches:
-        start, bags, weighting = starts[-1], batch.bags, batch.weighting
-        char_ngrams.append(Corpus(bags.char_ngrams + start.feature, bags.char_offsets))
+    # Each batch's features, words, vectors and groups start after those of the ones before.
+    sizes = [
+        (len(one.rows), one.n_words, len(one.vectors), len(one.weighting.shares) - 1)
+        for one in batches
+    ]
+    features, words, *others = (np.cumsum(sizes, axis=0) - sizes).T.tolist()
+    char_ngrams, places, groups = [], [], []
+    for batch, feature, vector, group in zip(batches, features, *others, strict=True):
+        bags, own = batch.bags, batch.weighting.groups
+        char_ngrams.append(Corpus(bags.char_ngrams + feature, bags.char_offsets))
         places.append(bags.places.copy())
-        places[-1][batch.table_rows != ABSENT, PRETRAINED] += start.vector
-        groups.append(
-            np.where(weighting.groups == AMOUNTS, AMOUNTS, weighting.groups + start.group)
-        )
-        sizes = len(batch.rows), batch.n_words, len(batch.vectors), len(weighting.shares) - 1
-        starts.append(_Part(*np.add(start, sizes).tolist()))
-    features, words, *_ = map(list, zip(*starts[:-1], strict=True))
+        places[-1][batch.table_rows != ABSENT, PRETRAINED] += vector
+        groups.append(np.where(own == AMOUNTS, AMOUNTS, own + group))
     bags = Bags(
         *_interleaved([one.ngram_ids for one in batches], features),
         *_interleaved([one.word_ids for one in batches], words),

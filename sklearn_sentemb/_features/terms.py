@@ -198,42 +198,6 @@ class FeatureBatch:
         return sparse.csr_array((np.ones(len(features), np.float32), features, offsets), shape)
 
 
-def collect(
-    matches: Iterable[Match], ngram_range: Range, char_range: Range | None, table: Rows | None
-) -> FeatureBatch:
-    """Join some matches into one batch. With a `table`, tokens get its rows and no char n-grams."""
-    features, words = HashIndex(), VocabularyBuilder()
-    grams, tokens, pretrained = CorpusBuilder(), CorpusBuilder(), []
-    carried = np.empty(0, np.int32)  # The last ids of a text that goes on in the next match.
-    for match in matches:
-        n_known, (ids, offsets) = features.size, match.corpus
-        if len(carried) or offsets[-1] < len(ids):
-            hashes, n_whole, carried = continued_ngram_hashes(carried, match.corpus, ngram_range)
-        else:
-            hashes, n_whole = ngram_hashes(match.corpus, ngram_range), None
-        grams.add(features.add(hashes.ids)[:n_whole], hashes.offsets)
-        if table is None:
-            assert match.tokens is not None
-            tokens.add(words.add(match.tokens), offsets)
-        else:
-            tokens.add(ids[:0], np.zeros_like(offsets))
-            pretrained.append(_new_vectors(match, table, features, n_known))
-    n_ngrams = features.size
-    char_ngrams = _number_char_ngrams(words.words(), char_range, features)
-    groups = np.full(features.size, _CHARACTER_GROUP, np.int32)
-    groups[:n_ngrams] = WORD_GROUP
-    weighting = Weighting(groups, np.array(_SHARES), np.zeros(char_ngrams.n_texts, np.float32))
-    places = np.full((features.size, 2), ABSENT, np.int32)
-    vectors = NO_ROWS
-    if pretrained:
-        owners, vectors = map(np.concatenate, zip(*pretrained, strict=True))
-        places[owners, PRETRAINED] = np.arange(len(owners))
-    bags = Bags(*grams.build(), *tokens.build(), *char_ngrams, places)
-    return FeatureBatch(
-        bags, features.hashes, words.words(), read_only(vectors, np.float32), weighting
-    )
-
-
 def _new_vectors(
     match: Match, table: Rows, features: HashIndex, n_known: int
 ) -> tuple[Array, Array]:
@@ -304,8 +268,38 @@ class Featurizer:
         return self.lookup.prepare_stretches(texts, tokenizer, keeps_spelling=not self.table)
 
     def collect(self, matches: Iterable[Match]) -> FeatureBatch:
-        rows = self.table.rows if self.table else None
-        return collect(matches, self.ngram_range, self.char_range, rows)
+        """Join matches into one batch. With a table, tokens get its rows and no char n-grams."""
+        table, ngram_range = self.table, self.ngram_range
+        features, words = HashIndex(), VocabularyBuilder()
+        grams, tokens, pretrained = CorpusBuilder(), CorpusBuilder(), []
+        carried = np.empty(0, np.int32)  # The last ids of a text that goes on in the next match.
+        for match in matches:
+            ids, offsets = corpus = match.corpus
+            n_known = features.size
+            if len(carried) or offsets[-1] < len(ids):
+                hashes, n_whole, carried = continued_ngram_hashes(carried, corpus, ngram_range)
+            else:
+                hashes, n_whole = ngram_hashes(corpus, ngram_range), None
+            grams.add(features.add(hashes.ids)[:n_whole], hashes.offsets)
+            if table is None:
+                assert match.tokens is not None
+                tokens.add(words.add(match.tokens), offsets)
+            else:
+                tokens.add(ids[:0], np.zeros_like(offsets))
+                pretrained.append(_new_vectors(match, table.rows, features, n_known))
+        n_ngrams = features.size
+        char_ngrams = _number_char_ngrams(words.words(), self.char_range, features)
+        groups = np.full(features.size, _CHARACTER_GROUP, np.int32)
+        groups[:n_ngrams] = WORD_GROUP
+        weighting = Weighting(groups, np.array(_SHARES), np.zeros(char_ngrams.n_texts, np.float32))
+        places = np.full((features.size, 2), ABSENT, np.int32)
+        vectors = NO_ROWS
+        if pretrained:
+            owners, vectors = map(np.concatenate, zip(*pretrained, strict=True))
+            places[owners, PRETRAINED] = np.arange(len(owners))
+        bags = Bags(*grams.build(), *tokens.build(), *char_ngrams, places)
+        vectors = read_only(vectors, np.float32)
+        return FeatureBatch(bags, features.hashes, words.words(), vectors, weighting)
 
     def find_rows(self, batch: FeatureBatch) -> FeatureBatch:
         return batch.with_rows(self.features.find(batch.hashes))

@@ -48,22 +48,19 @@ class ApproximateIndex:
     def __init__(self, rows: Array) -> None:
         faiss, self.n_sampled_from = require("faiss", "approximate"), len(rows)
         numbers, self.n_rows = np.flatnonzero(rows.any(axis=1)), 0
-        n_lists, self._width = len(numbers) // _ROWS_IN_A_LIST, rows.shape[1] + rows.shape[1] % 2
+        self.n_lists = len(numbers) // _ROWS_IN_A_LIST
+        self._width = rows.shape[1] + rows.shape[1] % 2
         # A graph finds the lists, so that adding a row takes about the same time at any size.
         self._lists = faiss.IndexHNSWFlat(self._width, 32)
         self._index = faiss.IndexIVFPQFastScan(
-            self._lists, self._width, n_lists, self._width // 2, 4
+            self._lists, self._width, self.n_lists, self._width // 2, 4
         )
         self._lists.hnsw.efSearch = _GRAPH_BREADTH
         self._index.cp.spherical = True
         self._index.cp.min_points_per_centroid, self._index.cp.niter = 1, 6
         self._index.pq.cp.max_points_per_centroid, self._index.quantizer_trains_alone = 64, 2
-        sample = np.random.default_rng(0).permutation(numbers)[: _SAMPLED_FOR_A_LIST * n_lists]
+        sample = np.random.default_rng(0).permutation(numbers)[: _SAMPLED_FOR_A_LIST * self.n_lists]
         self._index.train(self._padded(rows[np.sort(sample)]))
-
-    @property
-    def n_lists(self) -> int:
-        return int(self._index.nlist)
 
     def _padded(self, rows: Array) -> Array:
         """Each two values are compressed together."""

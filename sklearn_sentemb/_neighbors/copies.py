@@ -63,11 +63,11 @@ class Duplicates:
             hashes = iter(string_hashes(list(chain(*forms))).tolist())
             hashed = (list(islice(hashes, len(one))) for one in forms)
             keys = [Keys(one[:1], one[1:]) for one in hashed]
-            yield from map(self._extended(keys, distinct, forms).__getitem__, places.tolist())
+            self._extend(keys, distinct, forms)
+            yield from map(keys.__getitem__, places.tolist())
 
-    def _extended(self, keys: list[Keys], texts: list[str], forms: list[list[str]]) -> list[Keys]:
-        """A subclass may know texts by further keys."""
-        return keys
+    def _extend(self, keys: list[Keys], texts: list[str], forms: list[list[str]]) -> None:
+        """A subclass may add further keys to those of each text."""
 
     def _first_row(self, keys: list[int], n_rows: int) -> int | None:
         """The row of the first key that the index has."""
@@ -139,22 +139,19 @@ class OutlineDuplicates(Duplicates):
 
     kind = "outlines"
 
-    def _extended(self, keys: list[Keys], texts: list[str], forms: list[list[str]]) -> list[Keys]:
-        return list(map(_with_outlines, keys, texts, forms))
+    def _extend(self, keys: list[Keys], texts: list[str], forms: list[list[str]]) -> None:
+        for (own, corrected), text, its_forms in zip(keys, texts, forms, strict=True):
+            if its_forms:
+                own += string_hashes([text]).tolist() + _outline_hashes(its_forms[:1])
+                corrected += _outline_hashes(its_forms[1:])
 
 
 _KINDS = {one.kind: one for one in (Duplicates, OutlineDuplicates)}
 
 
-def _with_outlines(keys: Keys, text: str, forms: list[str]) -> Keys:
-    """The hashes of outlines are inverted, so that no text's can be taken for one."""
-    if not forms:
-        return keys
-    own, corrected = (
-        (~string_hashes(list(filter(None, map(outline, some))))).tolist()
-        for some in (forms[:1], forms[1:])
-    )
-    return Keys(keys.own + string_hashes([text]).tolist() + own, keys.corrected + corrected)
+def _outline_hashes(forms: list[str]) -> list[int]:
+    """They are inverted, so that no text's hash can be taken for one."""
+    return list((~string_hashes(list(filter(None, map(outline, forms))))).tolist())
 
 
 def _as_table(keys_and_rows: Iterable[tuple[int, int]], n_rows: int) -> Array:

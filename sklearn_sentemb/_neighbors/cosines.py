@@ -102,33 +102,6 @@ def _nearest_indexed(block: Array, rows: Array, index: ApproximateIndex, thresho
     return np.where(cosines >= threshold, found, -1)[:, 0]
 
 
-def _leaders(
-    rows: Any, chosen: Array, threshold: float, verbose: bool, index: ApproximateIndex | None
-) -> Array:
-    """Leader clustering: each chosen row's leader, which may be the row itself.
-
-    Rows are taken in order. A row joins an earlier leader if their cosine is at least the
-    threshold, and otherwise it becomes a leader.
-    """
-    groups = chosen.copy()
-    for top in tqdm(range(0, len(chosen), _TILE), "comparing", unit="block", disable=not verbose):
-        block = rows[numbers := chosen[top : top + _TILE]]
-        if index:
-            found = _nearest_indexed(block, rows, index, threshold)
-        else:
-            leaders = chosen[:top][groups[:top] == chosen[:top]]
-            found = _nearest_leaders(block, rows, leaders, threshold)
-        is_leader = found < 0
-        is_near = np.tril(cosines_of(block, block) >= threshold, k=-1)
-        for row in np.flatnonzero(is_leader & is_near.any(axis=1)):
-            if len(earlier := np.flatnonzero(is_near[row] & is_leader)):
-                found[row], is_leader[row] = numbers[earlier[0]], False
-        groups[top : top + _TILE][~is_leader] = found[~is_leader]
-        if index:
-            index.add(rows, numbers[is_leader])
-    return groups
-
-
 def automatic_threshold(rows: Any) -> float:
     """A cosine that is far higher than those of a typical row's neighbours, and at least 0.9.
 
@@ -188,8 +161,30 @@ class VectorIndex:
     def leaders(
         self, chosen: Array, threshold: float, is_approximate: bool, verbose: bool
     ) -> Array:
-        index = ApproximateIndex(self.rows) if self._is_worth_indexing(is_approximate) else None
-        return _leaders(self.rows, chosen, threshold, verbose, index)
+        """Leader clustering: each chosen row's leader, which may be the row itself.
+
+        Rows are taken in order. A row joins an earlier leader if their cosine is at least the
+        threshold, and otherwise it becomes a leader.
+        """
+        rows, groups = self.rows, chosen.copy()
+        index = ApproximateIndex(rows) if self._is_worth_indexing(is_approximate) else None
+        starts = range(0, len(chosen), _TILE)
+        for top in tqdm(starts, "comparing", unit="block", disable=not verbose):
+            block = rows[numbers := chosen[top : top + _TILE]]
+            if index:
+                found = _nearest_indexed(block, rows, index, threshold)
+            else:
+                leaders = chosen[:top][groups[:top] == chosen[:top]]
+                found = _nearest_leaders(block, rows, leaders, threshold)
+            is_leader = found < 0
+            is_near = np.tril(cosines_of(block, block) >= threshold, k=-1)
+            for row in np.flatnonzero(is_leader & is_near.any(axis=1)):
+                if len(earlier := np.flatnonzero(is_near[row] & is_leader)):
+                    found[row], is_leader[row] = numbers[earlier[0]], False
+            groups[top : top + _TILE][~is_leader] = found[~is_leader]
+            if index:
+                index.add(rows, numbers[is_leader])
+        return groups
 
     def to_state(self) -> State:
         """Sparse rows become plain arrays, which skops opens without being told to trust them."""

@@ -8,17 +8,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import RegressorMixin
 
-from .._base.classifier import ScoringClassifier
+from .._base.classifier import ScoringClassifier, read_classes
 from .._base.estimator import parameters
 from .._base.held_out import Loss, softmax_loss, squared_loss
-from .._base.targets import (
-    class_numbers,
-    class_weighted,
-    classes_of,
-    read_labels,
-    read_scores,
-    read_weights,
-)
+from .._base.targets import read_labels, read_scores, read_weights
 from .._features.hashes import HashIndex, string_hashes
 from .._features.terms import number_words
 from .._neighbors.copies import number_copies
@@ -240,15 +233,13 @@ class PairClassifier(ScoringClassifier, AlignedPairs):
         """Fit on pairs of shape (n_pairs, 2) and their labels."""
         with self._fitting(X):
             texts = read_columns(X, 2)
-            texts, labels, weights = _weighted(
-                texts, read_labels(y, len(texts) // 2), sample_weight
-            )
+            labels = read_labels(y, len(texts) // 2)
+            texts, labels, weights = _weighted(texts, labels, sample_weight)
             self._fit_embedder(texts, labels)
-            self.classes_ = classes_of(labels)
-            numbers = class_numbers(labels, self.classes_)
-            weights = class_weighted(self.class_weight, self.classes_, numbers, weights)
-            targets = np.eye(len(self.classes_))[numbers]
-            found = self._learn(texts, targets, weights := weights / weights.mean(), softmax_loss)
+            classes, _ = read_classes(labels, len(labels), weights, self.class_weight)
+            self.classes_, targets = classes.names, classes.matrix.toarray().astype(float)
+            weights = classes.weights / classes.weights.mean()
+            found = self._learn(texts, targets, weights, softmax_loss)
             counts = (weights * found.are_copies) @ targets + 0.02
             counts[np.argmin(found.measures[:, 0] @ targets / targets.sum(axis=0))] += _PRIOR_COPIES
             self._of_copies_ = np.log(counts)

@@ -32,7 +32,7 @@ Threshold = float | Literal["auto"] | None
 
 _SCORES_AT_ONCE = 2**24
 _TRANSFORMER = NONE | offering("a transformer", "transform")
-_COSINE = Rule("a cosine, from -1 to 1", lambda value: is_number(value) and -1 <= value <= 1)
+COSINE = Rule("a cosine, from -1 to 1", lambda value: is_number(value) and -1 <= value <= 1)
 
 
 def _unit_vectors(embedder: Any, texts: list[Text]) -> Any:
@@ -300,11 +300,14 @@ class NearestTexts(Estimator):
         if threshold is None and contents.duplicates:
             return contents.duplicates.find(strings, contents.n_texts)
         cosine, known = _least_cosine(contents, threshold), contents.text_hashes.values
-        equal = _first_places(known, hashes := exact_hashes(strings))
+        hashes = exact_hashes(strings)
+        _, firsts, places = np.unique(np.r_[known, hashes], return_index=True, return_inverse=True)
+        equal = firsts[places[len(known) :]]  # It is past the fitted texts if none is equal.
         cosines, rows = contents.vector_index().nearest(
             self._embed(texts, are_queries=False), 1, self._is_approximate, self.verbose
         )
-        found = np.where((equal < 0) & (cosines[:, 0] >= cosine), rows[:, 0], equal)
+        near = np.where(cosines[:, 0] >= cosine, rows[:, 0], -1)
+        found = np.where(equal < len(known), equal, near)
         return np.where(are_blank(hashes) | are_blank(known[found]), -1, found)
 
 
@@ -325,7 +328,7 @@ def _read_mask(where: Any, n_texts: int) -> Array:
 
 def _least_cosine(contents: Contents, threshold: Threshold) -> float:
     """An index of vectors alone cannot tell what says the same, so None means "auto" for it."""
-    (NONE | AUTO | _COSINE).check(threshold, "threshold")
+    (NONE | AUTO | COSINE).check(threshold, "threshold")
     rows = contents.vector_index().rows
     if threshold is None or threshold == "auto":
         firsts = np.sort(np.unique(contents.text_hashes.values, return_index=True)[1])
@@ -338,10 +341,3 @@ def without_own_row(scores: Array, rows: Array, *more: Array) -> list[Array]:
     is_other = rows != np.arange(len(rows))[:, None]
     is_other[is_other.all(axis=1), -1] = False  # The text was not found, as copies came first.
     return [one[is_other].reshape(len(rows), -1) for one in (scores, rows, *more)]
-
-
-def _first_places(known: Array, values: Array) -> Array:
-    """Where each value first stands among the known ones, or -1."""
-    distinct, firsts = np.unique(known, return_index=True)
-    places = distinct.searchsorted(values).clip(max=len(distinct) - 1)
-    return np.where(distinct[places] == values, firsts[places], -1)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.optimize import minimize
 
-from .._base.folds import cross_fit, draw_folds
+from .._base.folds import draw_folds
 from .._base.held_out import Loss
 from .._utils.arrays import Array
 
@@ -66,18 +66,15 @@ class Examples(NamedTuple):
         if len(self.weights) < _FEWEST_TO_CHOOSE:
             return _PENALTIES[0], _WORD_SCALES[0]
         sample = rng.permutation(len(self.weights))[:_MOST_TO_CHOOSE]
-        choices = list(product(_PENALTIES, _WORD_SCALES))
+        test = draw_folds(np.zeros(len(sample), int), copies[sample], rng, n_folds=4)[0]
+        rest, held = self.select(np.delete(sample, test)), self.select(sample[test])
 
-        def losses(train: Array, test: Array) -> list[float]:
-            rest, held = self.select(sample[train]), self.select(sample[test])
-            return [held.total_loss(loss, *rest.solve(loss, *one)) for one in choices]
+        def held_out_loss(settings: tuple[float, float]) -> float:
+            of_smooth, of_words = rest.solve(loss, *settings)
+            scores = held.smooth @ of_smooth + held.words @ of_words
+            return float(loss(scores, held.targets)[0] @ held.weights)
 
-        folds = draw_folds(np.zeros(len(sample), int), copies[sample], rng, n_folds=4)[:1]
-        return choices[int(np.argmin(cross_fit(losses, folds, len(sample))[0]))]
-
-    def total_loss(self, loss: Loss, of_smooth: Array, of_words: Array) -> float:
-        scores = self.smooth @ of_smooth + self.words @ of_words
-        return float(loss(scores, self.targets)[0] @ self.weights)
+        return min(product(_PENALTIES, _WORD_SCALES), key=held_out_loss)
 
 
 class PairModel(NamedTuple):

@@ -196,15 +196,16 @@ class PairFeatures(TransformerMixin, PairEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit on pairs of shape (n_pairs, 2)."""
-        with self._fitting(X):
-            self._fit(read_columns(X, 2), y)
+        self._fit(X, y)
         return self
 
-    def _fit(self, texts: list[Text], y: Any) -> None:
-        self._fit_embedder(texts, y)
-        self._features_ = list(self.features)
-        empty = texts[0][:0]  # Its row shows the width, and gives nothing to warn of.
-        self._width_ = int(self._embed([empty, empty])[0].shape[1])
+    def _fit(self, X: Any, y: Any) -> list[Text]:
+        with self._fitting(X):
+            self._fit_embedder(texts := read_columns(X, 2), y)
+            self._features_ = list(self.features)
+            empty = texts[0][:0]  # Its row shows the width, and gives nothing to warn of.
+            self._width_ = int(self._embed([empty, empty])[0].shape[1])
+        return texts
 
     def transform(self, X: Any) -> Any:
         """Return float32 features with one row for each pair."""
@@ -212,9 +213,7 @@ class PairFeatures(TransformerMixin, PairEstimator):
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Equal to ``fit(X, y).transform(X)``, but reads ``X`` only once."""
-        with self._fitting(X):
-            self._fit(texts := read_columns(X, 2), y)
-        return self._combine(texts)
+        return self._combine(self._fit(X, y))
 
     def _combine(self, texts: list[Text]) -> Any:
         u, v = self._embed(texts)
