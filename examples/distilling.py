@@ -3,7 +3,7 @@ Few labels
 ==========
 
 What if I have a few labels, but many texts? ``StaticEmbedder`` distils a transformer into static
-embeddings on those texts, without labels. This needs the ``sbert`` extra, and downloads
+embeddings on those texts, without labels. This needs the ``onnx`` extra, and downloads
 all-MiniLM-L6-v2.
 """
 

@@ -1,8 +1,8 @@
 """What the estimators on PyTorch share."""
 
 import math
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -10,9 +10,9 @@ import numpy as np
 
 from .._base.embedder import TextEmbedder
 from .._base.estimator import parameters
-from .._torch.extras import require_runtime
 from .._utils.arrays import Seed
 from .._utils.errors import warn
+from .._utils.extras import require_runtime
 from .._utils.params import POSITIVE, auto, options
 from ..exceptions import TruncatedTextWarning
 
@@ -52,12 +52,14 @@ class NeuralEmbedder(TextEmbedder):
     random_state: Seed = None
     verbose: bool = False
 
-    def _running(self) -> AbstractContextManager[Any]:
+    @contextmanager
+    def _running(self) -> Iterator[Any]:
         """Set PyTorch's threads for a block, and yield the device."""
         require_runtime(*self._extra)
-        from .._torch.runtime import running
+        from .._torch.runtime import choose_device, threads
 
-        return running(self.device, self.n_jobs)
+        with threads(self.n_jobs):
+            yield choose_device(self.device)
 
     def _train(
         self,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import KW_ONLY
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from .._networks.base import NeuralEmbedder, warn_if_cut
 from .._text.containers import Text, Texts, number_distinct
 from .._text.language import MULTILINGUAL, choose_model
 from .._text.lookups.base import FEWEST_UNKNOWN
-from .._torch.extras import require_runtime
 from .._utils.arrays import Array, State
 from .._utils.cache import cache_folder
 from .._utils.errors import warn
@@ -23,9 +22,7 @@ from .._utils.hub import locate_model
 from .._utils.params import AUTO, NONE, PATH, POSITIVE, instance, integer, options
 from .._utils.threads import cached_property
 from ..exceptions import UnknownTokensWarning
-
-if TYPE_CHECKING:
-    from .._torch.transformer import Transformer
+from .transformer import Transformer
 
 FEWEST_STEPS = 15  # Of the few-label recipe.
 
@@ -64,40 +61,32 @@ class TransformerEstimator(NeuralEmbedder):
     max_length: int | None = None
     learning_rate: float | str = "auto"
 
-    def _open(self, texts: Texts) -> None:
-        if self.backend.startswith("onnx"):
-            require_runtime("onnxruntime.quantization", "onnx")
-            require_runtime("onnxscript", "onnx")
+    def _open(self, texts: Texts, **more: Any) -> None:
         self.model_ = choose_model(self.model, self.revision, texts)
-        with self._running():
-            from .._torch.transformer import Transformer
-
-            address = locate_model(self.model_, self.revision)
-            settings = self.pooling, self.backend, self.prompt, self.max_length, self.long_texts
-            transformer = Transformer.open(address, *settings)
+        address = locate_model(self.model_, self.revision, extra="onnx")
+        names = "pooling", "backend", "prompt", "max_length", "long_texts"
+        settings = {name: getattr(self, name) for name in names} | more
+        transformer = Transformer.open(address, self.device, self.n_jobs, **settings)
         self._checkpoint_, self._settings_ = transformer.checkpoint, transformer.settings
         self.revision_, self.max_length_ = address.commit, self._settings_["max_length"]
 
-    def plain_model(self) -> "Transformer":
+    def plain_model(self) -> Transformer:
         """Return the transformer apart from its estimator, for ``to_onnx``. Its type is private."""
         self._check_fitted()
-        require_runtime(*self._extra)
-        from .._torch.transformer import Transformer
-
-        return Transformer(self._checkpoint_, self._settings_)
+        return Transformer(self._checkpoint_, self._settings_, self.device, self.n_jobs)
 
     @contextmanager
     def _tuning(self, texts: list[Text]) -> Iterator[Tuning]:
         """Yield a copy of the model, which becomes this estimator's once it is trained."""
+        runner = self.plain_model().torch_runner()
         from .._torch.checkpoints import snapshot
-        from .._torch.inputs import Encoder, TokenizedTexts, private_copy
+        from .._torch.transformer import Encoder, TuningTexts
 
-        model = private_copy(self.plain_model().model())
-        distinct, places = number_distinct(texts)
+        model, (distinct, places) = runner.private_copy(), number_distinct(texts)
         # A short last window would weigh too little for training to learn from a text's end.
         self._settings_["even_windows"] = True
         with self._running() as device:
-            sentences = TokenizedTexts(model, distinct, self._settings_, device)
+            sentences = TuningTexts(runner, distinct, self._settings_)
             self._warn(sentences.counts[places])
             yield Tuning(Encoder(model).to(device), sentences, places, device)
         model.zero_grad()
@@ -122,10 +111,13 @@ class TransformerEstimator(NeuralEmbedder):
 
     def _embed(self, texts: Texts, out: Array) -> None:
         distinct, places = number_distinct(texts)
-        with self._running() as device:
-            records = self.plain_model().embed(distinct, device, self._cache_folder(), self.verbose)
+        records = self.plain_model().embed(distinct, self._cache_folder(), self.verbose)
         np.take(records["vector"], places, axis=0, out=out, mode="clip")
         self._warn(records["counts"][places])
+
+    def _embed_one(self, text: str) -> Array | None:
+        is_plain = self.memory is None and not self.verbose
+        return self.plain_model().embed_short(text) if is_plain else None
 
     @cached_property
     def _inherited_cache_(self) -> Path | None:
@@ -147,8 +139,9 @@ class TransformerEstimator(NeuralEmbedder):
     def save_pretrained(self, folder: PathLike) -> None:
         """Write a new folder that sentence-transformers or ``model=`` opens, with equal vectors.
 
-        Those are the "torch" back end's vectors, before this estimator's own ``normalize``.
+        Those are the "torch" back end's vectors of the last layer, before this estimator's own
+        ``normalize``. This needs the ``sbert`` extra.
         """
-        transformer = self.plain_model()
+        runner = self.plain_model().torch_runner()
         with new_folder(folder) as draft:
-            transformer.save(draft)
+            runner.save(draft, self._settings_)

@@ -1,9 +1,7 @@
 """A transformer that is tuned end to end on labels or tags."""
 
 import math
-import time
 from dataclasses import KW_ONLY
-from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -11,10 +9,11 @@ import numpy as np
 from .._base.classifier import Classes, ScoringClassifier, read_classes
 from .._base.estimator import parameters
 from .._base.folds import draw_folds, other_rows
-from .._text.containers import Text, read_texts, read_training_texts
-from .._text.language import needs_multilingual
+from .._base.held_out import HeldOut
+from .._text.containers import read_texts, read_training_texts
 from .._utils.arrays import Array, unit_rows
 from .._utils.params import AUTO, auto, generator, integer
+from .._utils.threads import cached_property
 from .base import FEWEST_STEPS, TransformerEstimator, Tuning
 
 FEW_ROWS = 40  # For each class, on average. Up to here, the few-label recipe is the better one.
@@ -29,10 +28,10 @@ _FEW_HELD_OUT, _MOST_HELD_OUT = 300, 2000
 class SentenceBERTClassifier(ScoringClassifier, TransformerEstimator):
     """Give texts a label, or any number of tags, with a transformer that is tuned on them.
 
-    It is the most accurate classifier here, and the slowest. It needs the ``sbert`` extra. A linear
-    head reads the transformer's vector of a text, and both are trained together. With at most 40
-    rows a class, it draws each class together around a centre instead, which needs fewer labels.
-    ``transform`` gives the tuned vectors.
+    It is the most accurate classifier here, and the slowest. Fitting needs the ``sbert`` extra,
+    and predicting only ``onnx``. A linear head reads the transformer's vector of a text, and both
+    are trained together. With at most 40 rows a class, it draws each class together around a
+    centre instead, which needs fewer labels. ``transform`` gives the tuned vectors.
 
     Parameters
     ----------
@@ -73,7 +72,7 @@ class SentenceBERTClassifier(ScoringClassifier, TransformerEstimator):
     device : str, default="auto"
         A PyTorch device. "auto" takes a GPU if there is one. A stored model opens on any device.
     n_jobs : int, default=None
-        PyTorch's threads; None takes its own number. Both stay within the environment's limits.
+        Threads. None takes every core, within the environment's limits.
         On a CPU, a seed gives the same model for the same number of threads.
     random_state : int, generator or None, default=None
         Seeds the order of the rows, and the choice of those that are held out for calibration.
@@ -150,18 +149,30 @@ class SentenceBERTClassifier(ScoringClassifier, TransformerEstimator):
         from .._torch.runtime import encode_all
 
         encoder, sentences, texts, device = tuning
-        held, rows = _hold_out(classes, texts, sentences.whole_texts, rng)
+        held, rows = _hold_out(classes, texts, sentences.texts, rng)
         size, epochs = auto(self.batch_size, 32), self.epochs
         if epochs == "auto":
             most_tokens = _MOST_TOKENS * (1 if device.type == "cpu" else _GPU_FACTOR)
-            epochs = _plan(len(rows), sentences.tokens_read()[texts].mean(), size, most_tokens)
+            epochs = _plan(len(rows), sentences.tokens_read[texts].mean(), size, most_tokens)
         objective = LabelsOrTags(encoder, sentences, texts[rows], classes.select(rows), rng)
         self._train([objective], device, rng, self._rate(), epochs=int(epochs), batch_size=size)
         coef, intercept = objective.head.coefficients()
         vectors = encode_all(encoder, sentences, texts[held]).numpy(force=True)
         scores = unit_rows(vectors.reshape(-1, self._n_features)) @ coef.T + intercept
-        factor, offset = self._calibrate(scores, classes.select(held), usual=1.0)
+        factor, offset = self._calibrate(scores, held_out := classes.select(held), usual=1.0)
         self.coef_, self.intercept_ = factor * coef, factor * intercept + offset
+        truth, weights = held_out.matrix.toarray(), held_out.weights
+        self._held_out_ = HeldOut([held], factor * scores + offset, truth, weights)
+
+    @cached_property
+    def _held_out_(self) -> HeldOut | None:
+        """It is never stored."""
+        return None
+
+    def held_out(self) -> HeldOut | None:
+        """Return its scores of held-out rows, for a cascade. Their type is private."""
+        self._check_fitted()
+        return self._held_out_
 
     def _log_odds(self, X: Any) -> Array:
         vectors = self._new_rows(texts := read_texts(X))
@@ -188,18 +199,3 @@ def _plan(n_rows: int, mean_tokens: float, batch_size: int, most_tokens: int) ->
     """The number of epochs."""
     wanted = min(max(math.ceil(_USUAL_STEPS * batch_size / n_rows), _EPOCHS), _MOST_EPOCHS)
     return max(min(wanted, int(most_tokens / (n_rows * mean_tokens))), 1)
-
-
-def expected_seconds(texts: list[Text], n_rows: int) -> float:
-    """Roughly what a default fit on so many such texts takes on this CPU. It loads no model."""
-    sample = islice(texts, 0, None, len(texts) // 1000 + 1)
-    # A token has about four bytes, in English and in Chinese.
-    tokens = np.mean([len("".join(text).encode(errors="replace")) / 4 + 2 for text in sample])
-    epochs = _plan(n_rows, float(tokens), 32, _MOST_TOKENS)
-    n_weights = 21e6 if needs_multilingual(texts) else 10.6e6  # Besides the word pieces' rows.
-    matrix, start = np.ones((1000, 1000), np.float32), time.perf_counter()
-    for _ in range(5):
-        matrix @ matrix
-    seconds_per_operation = (time.perf_counter() - start) / 1e10
-    # A weight takes six operations for each token, at half the speed of a plain product.
-    return float(epochs * n_rows * tokens * 6 * n_weights * 2 * seconds_per_operation)

@@ -4,7 +4,8 @@ import math
 import re
 import zlib
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -23,9 +24,7 @@ from .._utils.hub import assets_folder
 from .._vectors.rows import Rows
 from .._vectors.table import Table
 from .._vectors.table_cache import table_at
-
-if TYPE_CHECKING:
-    from .._torch.transformer import Transformer
+from .transformer import Transformer
 
 MOST_CHARACTERS = 10_000_000
 # Up to 400 characters, ending at white space if there is any.
@@ -77,21 +76,16 @@ def sample_windows(texts: Iterable[Text]) -> list[str]:
     return _first_by_fingerprint(kept)
 
 
-def token_rows(
-    teacher: "Transformer", lookup: PieceLookup, corpus: Corpus, device: Any, verbose: bool
-) -> Array:
+def token_rows(teacher: Transformer, lookup: PieceLookup, corpus: Corpus, verbose: bool) -> Array:
     """Each token's vector alone."""
-
-    def embed(ids: Array) -> Array:
-        return teacher.embed_tokens(ids, device, verbose)
-
+    embed = partial(teacher.embed_tokens, verbose=verbose)
     if lookup.n_rows <= MANY_TOKENS:  # All of them, once. They are kept if there is room.
         path = assets_folder() / f"{cache_key(teacher.checkpoint['key'])}.sentemb"
         return table_at(
             path, lambda: Table(lookup, Rows(embed(np.arange(lookup.n_rows))))
         ).rows.values
     # The others' vectors are predicted from their rows in the teacher's first layer.
-    ids, inputs = _tokens_to_read(lookup, np.unique(corpus.ids)), teacher.input_rows()
+    ids, inputs = _tokens_to_read(lookup, np.unique(corpus.ids)), teacher.runner().token_vectors()
     vectors, known = embed(ids), unit_rows(inputs[ids])
     line = Ridge(_INPUT_PENALTY).fit(known, vectors)
     rows = np.empty((lookup.n_rows, vectors.shape[1]), np.float32)

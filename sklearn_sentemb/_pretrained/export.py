@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from .._text.lookups.pieces import PieceLookup
-from .._torch.extras import ONNX_OPSET, require_runtime
+from .._text.word_pieces import LibraryTokenizer
+from .._transformer.graph import IR_VERSION, OPSET
 from .._utils.arrays import Array
 from .._utils.errors import require
+from .._utils.extras import require_runtime
 from .._utils.files import PathLike, new_folder
 from ..exceptions import SentembWarning
 from .classifier import SentenceBERTClassifier
@@ -122,7 +124,7 @@ _CONSTANTS = {
 def _graph(output: str, first: str, last: str, constants: dict[str, Any], encoder: Any) -> Any:
     """The nodes in `first`, then those of any encoder, then those in `last`."""
     onnx = require("onnx", "onnx")
-    header = f'<ir_version: 9, opset_import: ["" : {ONNX_OPSET}]>'
+    header = f'<ir_version: {IR_VERSION}, opset_import: ["" : {OPSET}]>'
     model, rest = (
         onnx.parser.parse_model(
             f"{header} sentemb ({_INPUTS}) => (float[texts, columns] {output}) {{ {nodes} }}"
@@ -130,12 +132,6 @@ def _graph(output: str, first: str, last: str, constants: dict[str, Any], encode
         for nodes in (first, last)
     )
     if encoder is not None:
-        ends = {"ids": "ids", "mask": "mask", "vectors": "vectors"}
-        for node in encoder.graph.node:  # Its other names must not clash with ours.
-            for names in (node.input, node.output):
-                names[:] = [name and ends.get(name, f"encoder/{name}") for name in names]
-        for weights in encoder.graph.initializer:
-            weights.name = f"encoder/{weights.name}"
         model.graph.node.extend(encoder.graph.node)
         model.graph.initializer.extend(encoder.graph.initializer)
     model.graph.node.extend(rest.graph.node)
@@ -162,12 +158,13 @@ def _of_table(model: StaticEmbedder) -> tuple[Any, bytes]:
 
 def _of_transformer(model: SentenceBERTEmbedder | SentenceBERTClassifier) -> tuple[Any, bytes]:
     transformer = model.plain_model()
-    encoder, before, after = transformer.to_onnx()
+    runner = transformer.onnx_runner()
+    encoder, (before, after) = runner.graph(is_portable=True), runner.template
     room = model.max_length_ - len(before) - len(after)
     is_cut = transformer.settings["long_texts"] != "chunk"
     constants: dict[str, Any] = {
-        "before": np.array([*before, 0]),
-        "after": np.array([*after, 0]),
+        "before": np.append(before, 0),
+        "after": np.append(after, 0),
         "n_before": np.int64(len(before)),
         "n_after": np.int64(len(after)),
         "n_special": np.int64(len(before) + len(after)),
@@ -186,20 +183,26 @@ def _of_transformer(model: SentenceBERTEmbedder | SentenceBERTClassifier) -> tup
         output, last = "probabilities", _NORMALISED + _CLASSIFIED.format(activation=activation)
     graph = _graph(output, _INTO_WINDOWS, _MEAN_OF_WINDOWS + last, constants, encoder)
     require("onnx", "onnx").helper.set_model_props(graph, metadata)
-    return graph, transformer.tokenizer_json()
+    return graph, runner.tokenizer_definition()
 
 
 def _write_tokenizer(definition: bytes, path: Path) -> None:
     """It pads a batch and does nothing else, since the graph adds any special tokens."""
     plain = json.loads(definition) | {"post_processor": None, "truncation": None}
-    tokenizer = require("tokenizers", "static").Tokenizer.from_str(json.dumps(plain))
-    tokenizer.enable_padding(pad_token=tokenizer.id_to_token(0))
-    tokenizer.save(str(path))
+    first = LibraryTokenizer(definition).encoder.id_to_token(0)
+    padding: dict[str, Any] = {
+        "strategy": "BatchLongest",
+        "direction": "Right",
+        "pad_to_multiple_of": None,
+    }
+    padding |= {"pad_id": 0, "pad_type_id": 0, "pad_token": first}
+    path.write_text(json.dumps(plain | {"padding": padding}))
 
 
 def _check(model: Any, folder: Path) -> None:
     """Run the folder as its users will, on short texts, a long one, and both in one batch."""
     tokenizer = require("tokenizers", "static").Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
     session = require_runtime("onnxruntime", "onnx").InferenceSession(folder / "model.onnx")
 
     def run(texts: list[str]) -> Array:
@@ -238,9 +241,7 @@ def to_onnx(model: Any, folder: PathLike) -> None:
             "tokenizer.json, which runs without this library."
         )
     if getattr(model, "backend", "") == "onnx-int8":
-        raise ValueError(
-            'With backend="onnx-int8", a text\'s vector would depend on its batch. Take "onnx".'
-        )
+        raise ValueError('The exported graph is in float32, so fit the model with backend="onnx".')
     require_runtime("onnxruntime", "onnx")
     with new_folder(folder) as draft:
         is_table = isinstance(model, StaticEmbedder)

@@ -9,7 +9,7 @@ import numpy as np
 from .._base.embedder import FEATURE_NAMES
 from .._base.estimator import parameters
 from .._text.containers import Text, check_has_texts, read_texts, read_texts_or_columns
-from .._utils.params import NONE, Rule, auto, generator, is_number, options, sequence
+from .._utils.params import NONE, Rule, auto, generator, integer, is_number, options, sequence
 from .base import FEWEST_STEPS, TransformerEstimator
 
 _Y_RANGE = Rule(
@@ -26,10 +26,11 @@ _Y_RANGE = Rule(
 class SentenceBERTEmbedder(TransformerEstimator):
     """Embed texts with a pretrained transformer, and fine-tune it (Reimers and Gurevych, 2019).
 
-    It needs the ``sbert`` extra. A checkpoint's own pooling, normalisation and default prompt
-    apply; code that comes with one is never run. A model loads once in a process, and each
-    distinct text is encoded once in a call. A frozen hub model is stored as its name and commit;
-    any other is stored whole.
+    It needs the ``onnx`` extra, which runs BERT, RoBERTa, XLM-R, DistilBERT and MPNet without
+    PyTorch. Fine-tuning, a GPU and other architectures need the ``sbert`` extra. A checkpoint's
+    own pooling, normalisation and default prompt apply; code that comes with one is never run. A
+    model loads once in a process, and each distinct text is encoded once in a call. A frozen hub
+    model is stored as its name and commit; any other is stored whole.
 
     Parameters
     ----------
@@ -41,6 +42,10 @@ class SentenceBERTEmbedder(TransformerEstimator):
         A branch, tag or commit of a hub model.
     pooling : {"mean", "max", "cls"}, default=None
         None takes the checkpoint's own, else the mean.
+    layers : "all" or sequence of int, default=None
+        Give these layers' vectors side by side, each pooled like the last one's. They are better
+        features for a classifier. The first layer is 1, the last is also -1, and 0 is the
+        embedding layer, which "all" leaves out. None is the last layer alone.
     objective : {"classification", "regression", "triplet", "contrastive"}, default=None
         None leaves the model frozen. "classification" takes labelled pairs, "regression" scored
         pairs, "triplet" rows of (anchor, positive, negative), and "contrastive" alike pairs or
@@ -51,10 +56,9 @@ class SentenceBERTEmbedder(TransformerEstimator):
     pair_features : sequence of str, default=("u", "v", "abs_difference")
         What "classification" sees of a pair; "product" is also available.
     backend : {"auto", "torch", "onnx", "onnx-int8"}, default="auto"
-        What runs ``transform``. The last two need the ``onnx`` extra and use the CPU. "auto" is
-        "onnx" on a CPU if that extra is installed, gives PyTorch's vectors, and ``max_length`` is
-        at most 512; else "torch". "onnx-int8" quantises each text alone, so that no row depends
-        on its batch.
+        What runs ``transform``. "auto" is "torch" on a GPU, and otherwise "onnx", which gives the
+        same vectors. "onnx-int8" changes them slightly, and is faster. In all of them, no row
+        depends on its batch. A checkpoint that only PyTorch can run always takes "torch".
     prompt : str, default=None
         Put before each text, for models that need one, such as ``"query: "`` for e5. None takes
         the checkpoint's default prompt, if it has one.
@@ -82,7 +86,7 @@ class SentenceBERTEmbedder(TransformerEstimator):
     device : str, default="auto"
         A PyTorch device. "auto" takes a GPU if there is one. A stored model opens on any device.
     n_jobs : int, default=None
-        PyTorch's threads; None takes its own number. Both stay within the environment's limits.
+        Threads. None takes every core, within the environment's limits.
         On a CPU, a seed gives the same model for the same number of threads.
     random_state : int, generator or None, default=None
         Seeds fine-tuning. A frozen model does not depend on it.
@@ -95,6 +99,8 @@ class SentenceBERTEmbedder(TransformerEstimator):
         The name or the folder of the model in use.
     revision_ : str or None
         The commit that a hub model resolved to.
+    layers_ : list of int
+        Given ``layers``, their numbers from 0.
     max_length_ : int
     loss_curve_, validation_loss_curve_ : list of float
         After fine-tuning.
@@ -106,12 +112,14 @@ class SentenceBERTEmbedder(TransformerEstimator):
     """
 
     _rules = {
+        "layers": NONE | options("all") | sequence(integer(-1000, 1000)),
         "objective": NONE | options("classification", "regression", "triplet", "contrastive"),
         "y_range": NONE | _Y_RANGE,
         "pair_features": FEATURE_NAMES,
     }
 
     _: KW_ONLY
+    layers: Sequence[int] | str | None = None
     objective: str | None = None
     y_range: tuple[float, float] | None = None
     pair_features: Sequence[str] = ("u", "v", "abs_difference")
@@ -127,7 +135,9 @@ class SentenceBERTEmbedder(TransformerEstimator):
         with self._fitting(X):
             texts, width = read_texts_or_columns(X) if self.objective else (read_texts(X), 1)
             check_has_texts(texts)
-            self._open(texts)
+            self._open(texts, layers=np.asarray(self.layers).tolist())  # As plain data.
+            if self.layers is not None:
+                self.layers_ = self.plain_model().runner().layers
             if self.objective:
                 self._fine_tune(list(texts), width, y)
         return self

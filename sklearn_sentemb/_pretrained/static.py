@@ -16,7 +16,6 @@ from .._text.containers import Texts, read_texts
 from .._text.language import MULTILINGUAL, choose_model
 from .._text.lookups.pieces import PieceLookup
 from .._text.tokenizer import Tokenizer
-from .._torch.extras import require_runtime
 from .._utils.arrays import Array, Seed
 from .._utils.cache import cache_folder
 from .._utils.errors import warn
@@ -45,12 +44,12 @@ from .._vectors.table import Table
 from .._vectors.word_vectors import wrap
 from ..exceptions import UnknownTokensWarning
 from .distil import MANY_TOKENS, distil, main_directions, sample_windows, token_rows, weighted_rows
+from .transformer import Transformer
 
 _CORPUS = Rule(
     "texts that can be read more than once, such as a list or TextFiles(path)",
     lambda texts: isinstance(texts, Iterable) and not isinstance(texts, str | bytes | Iterator),
 )
-_WORTH_EXPORTING = 200_000  # Characters. On fewer, exporting to ONNX costs more than it saves.
 _FEWEST_LETTERS = 20
 _MOST_PIECES_PER_LETTER = 0.75  # Near 1, the model spells words out. English has about 0.25.
 
@@ -61,8 +60,8 @@ class StaticEmbedder(AveragingEmbedder):
 
     A static model, from model2vec or sentence-transformers, is used as it is and needs only the
     ``static`` extra. A transformer is *distilled*: ``fit`` trains a table to give its vectors on
-    your texts, without labels, and needs the ``sbert`` extra too. The fitted model needs neither
-    the transformer nor PyTorch. It ignores word order.
+    your texts, without labels, and needs the ``onnx`` extra. The fitted model no longer needs the
+    transformer. It ignores word order.
 
     Parameters
     ----------
@@ -90,11 +89,10 @@ class StaticEmbedder(AveragingEmbedder):
     memory : path or joblib.Memory, default=None
         Keep the transformer's vector of each text here, so that it reads each once in a search.
     device : str, default="auto"
-        Where the transformer runs. "auto" takes a GPU if there is one. On a CPU it reads many
-        texts through ONNX Runtime, if the ``onnx`` extra is installed.
+        Where the transformer runs. "auto" takes a GPU if there is one, and the ``sbert`` extra.
     n_jobs : int, default=None
-        Threads; -1 uses every core. None is one in ``transform``, and PyTorch's own number for
-        the transformer.
+        Threads; -1 uses every core. None is one in ``transform``, and every core for the
+        transformer.
     random_state : int, generator or None, default=None
         Seeds the order of the texts in distilling.
     verbose : bool, default=False
@@ -178,26 +176,20 @@ class StaticEmbedder(AveragingEmbedder):
                 f"{self.model_} has no model.safetensors, and pickled weights are never opened. "
                 "Save the model as safetensors, and pass that folder."
             )
-        require_runtime("sentence_transformers", "sbert")
-        from .._torch.runtime import running
-        from .._torch.transformer import Transformer
-
-        with running(self.device, self.n_jobs) as device:
-            backend = "auto" if sum(map(len, windows)) > _WORTH_EXPORTING else "torch"
-            teacher, verbose = Transformer.open(address, backend=backend), bool(self.verbose)
-            size = self._size(teacher.settings["width"])
-            lookup = PieceLookup(teacher.tokenizer_json())
-            _warn_if_foreign(lookup, windows, self.model_)
-            corpus = lookup.match(windows, self.tokenizer_, self.n_jobs).corpus.known()
-            if not len(corpus.ids):
-                raise ValueError(
-                    f"There is nothing to learn from: no text has a token of {self.model_}."
-                )
-            rows = weighted_rows(token_rows(teacher, lookup, corpus, device, verbose), corpus)
-            if not (epochs := auto(self.epochs, 3)):
-                return StaticModel(lookup, _narrowed(rows, size), normalizes=True)
-            windows = list(compress(windows, corpus.lengths > 0))
-            targets = teacher.embed(windows, device, cache_folder(self.memory), verbose)["vector"]
+        teacher, verbose = Transformer.open(address, self.device, self.n_jobs), bool(self.verbose)
+        size = self._size(teacher.settings["width"])
+        lookup = PieceLookup(teacher.runner().tokenizer_definition())
+        _warn_if_foreign(lookup, windows, self.model_)
+        corpus = lookup.match(windows, self.tokenizer_, self.n_jobs).corpus.known()
+        if not len(corpus.ids):
+            raise ValueError(
+                f"There is nothing to learn from: no text has a token of {self.model_}."
+            )
+        rows = weighted_rows(token_rows(teacher, lookup, corpus, verbose), corpus)
+        if not (epochs := auto(self.epochs, 3)):
+            return StaticModel(lookup, _narrowed(rows, size), normalizes=True)
+        windows = list(compress(windows, corpus.lengths > 0))
+        targets = teacher.embed(windows, cache_folder(self.memory), verbose)["vector"]
         corpus = corpus._replace(offsets=np.unique(corpus.offsets))  # Without the empty ones.
         self.n_windows_, rng = len(windows), generator(self.random_state)
         rows = distil(rows, corpus, targets, size, epochs, rng, verbose)

@@ -104,6 +104,10 @@ class Corpus(NamedTuple):
     ids: Array
     offsets: Array
 
+    @staticmethod
+    def of_lists(ids: list[list[int]]) -> "Corpus":
+        return Corpus(np.fromiter(chain.from_iterable(ids), np.int32), offsets_of(map(len, ids)))
+
     @property
     def n_texts(self) -> int:
         return len(self.offsets) - 1

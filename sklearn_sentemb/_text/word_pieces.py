@@ -6,7 +6,6 @@ import string
 import unicodedata
 from collections.abc import Callable
 from functools import lru_cache, partial
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -81,7 +80,7 @@ def piece_trie(settings: dict[str, Any]) -> PieceTrie:
         or any(map(_is_plain, added))
     ):
         return _build({}, "", {})
-    steps = _steps(settings["normalizer"])
+    steps = steps_of(settings["normalizer"])
     lowers = any(step["type"] == "Lowercase" or step.get("lowercase") for step in steps)
     forms = {letter: letter.lower() if lowers else letter for letter in _LETTERS}
     return _build(model["vocab"], model["continuing_subword_prefix"], forms)
@@ -192,18 +191,18 @@ class ChunkCache:
         return Corpus(ids, offsets_of(lengths))
 
 
-def _steps(part: dict[str, Any] | None) -> list[dict[str, Any]]:
+def steps_of(part: dict[str, Any] | None) -> list[dict[str, Any]]:
     """A normaliser or pre-tokenizer as a flat list."""
     if part is None:
         return []
     if part["type"] != "Sequence":
         return [part]
     members = part.get("normalizers") or part.get("pretokenizers") or []
-    return [step for member in members for step in _steps(member)]
+    return [step for member in members for step in steps_of(member)]
 
 
 def _cuts_by(settings: dict[str, Any], expected: list[dict[str, Any]]) -> bool:
-    steps = _steps(settings.get("piece_normalizer")) + _steps(settings["pre_tokenizer"])
+    steps = steps_of(settings.get("piece_normalizer")) + steps_of(settings["pre_tokenizer"])
     return len(steps) == len(expected) and all(
         wanted.items() <= step.items() for step, wanted in zip(steps, expected, strict=True)
     )
@@ -211,7 +210,7 @@ def _cuts_by(settings: dict[str, Any], expected: list[dict[str, Any]]) -> bool:
 
 def _byte_kinds(settings: dict[str, Any]) -> Array | None:
     """Where a text can be cut so that its ids are its chunks'; None if that is not known."""
-    normalisers, added = _steps(settings["normalizer"]), settings["added_tokens"]
+    normalisers, added = steps_of(settings["normalizer"]), settings["added_tokens"]
     normaliser_types = {step["type"] for step in normalisers}
     added_text = "".join(token["content"] for token in added)
     # An added token with other characters may span a cut, as it is or once it is normalised.
@@ -231,8 +230,8 @@ def _byte_kinds(settings: dict[str, Any]) -> Array | None:
     return read_only(kinds, np.uint8)
 
 
-def _open(definition: bytes) -> tuple[Any, dict[str, Any]]:
-    """The library's encoder, which neither pads nor truncates, and its complete settings."""
+def _open(definition: bytes) -> tuple[Any, Any]:
+    """The library's tokenizer and its encoder, which neither pads nor truncates."""
     tokenizers = require("tokenizers", "static")
     try:
         encoder = tokenizer = tokenizers.Tokenizer.from_str(definition.decode())
@@ -252,16 +251,32 @@ def _open(definition: bytes) -> tuple[Any, dict[str, Any]]:
             "tokenizer.json is damaged, or it needs another release of tokenizers than "
             f"{tokenizers.__version__}: {error}"
         ) from error
-    return encoder, json.loads(tokenizer.to_str())
+    return tokenizer, encoder
+
+
+class LibraryTokenizer:
+    """A definition, run by the `tokenizers` library."""
+
+    def __init__(self, definition: bytes) -> None:
+        self.tokenizer, self.encoder = _open(definition)
+        # Before tokenizers 1.0, `encode_batch` also finds offsets, which takes time.
+        self._encode_batch = getattr(self.encoder, "encode_batch_fast", self.encoder.encode_batch)
+
+    def ids(self, texts: list[str], add_special_tokens: bool = False) -> Corpus:
+        try:
+            found = self._encode_batch(texts, add_special_tokens=add_special_tokens)
+        except Exception as error:  # Such as an unknown token that is not in the vocabulary.
+            raise ValueError(f"tokenizer.json cannot cut these texts: {error}") from error
+        return Corpus.of_lists([encoding.ids for encoding in found])
 
 
 class WordPieces:
     """Gives exactly the library's ids, with no special tokens, padding or truncation."""
 
     def __init__(self, definition: bytes) -> None:
-        self._library, settings = _open(definition)
-        # Before tokenizers 1.0, `encode_batch` also finds offsets, which takes time.
-        self._encode_batch = getattr(self._library, "encode_batch_fast", self._library.encode_batch)
+        library = LibraryTokenizer(definition)
+        self._library, self._ask = library.encoder, library.ids
+        settings = json.loads(library.tokenizer.to_str())  # With those that the file leaves out.
         self.definition, model = definition, settings["model"]
         self.vocabulary = self._read_vocabulary()
         unknown = model.get("unk_token")
@@ -271,7 +286,7 @@ class WordPieces:
         if kinds is not None:
             self._cache = ChunkCache(kinds, piece_trie(settings), self._ask_about_chunks)
         self._reads_graphemes = any(
-            "precompiled_charsmap" in step for step in _steps(settings["normalizer"])
+            "precompiled_charsmap" in step for step in steps_of(settings["normalizer"])
         )
 
     def _read_vocabulary(self) -> Vocabulary:
@@ -311,14 +326,6 @@ class WordPieces:
     def _encode(self, texts: list[str], data: Array) -> Corpus:
         corpus = self._cache and self._cache.encode(data, len(texts))
         return corpus or self._ask(texts)
-
-    def _ask(self, texts: list[str]) -> Corpus:
-        try:
-            found = self._encode_batch(texts, add_special_tokens=False)
-        except Exception as error:  # Such as an unknown token that is not in the vocabulary.
-            raise ValueError(f"tokenizer.json cannot cut these texts: {error}") from error
-        ids = [encoding.ids for encoding in found]
-        return Corpus(np.fromiter(chain.from_iterable(ids), np.int32), offsets_of(map(len, ids)))
 
     def _ask_about_chunks(self, chunks: list[str]) -> Corpus | None:
         if self._reads_graphemes and any(_joins_a_space(chunk[0]) for chunk in chunks):

@@ -1,6 +1,5 @@
-"""Load each model once in a process. A local or tuned model is stored as its files."""
+"""Open each checkpoint with sentence-transformers, once in a process, and save tuned ones."""
 
-import hashlib
 import json
 import re
 import shutil
@@ -8,26 +7,22 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
-from functools import lru_cache
 from logging import LogRecord
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from sentence_transformers import SentenceTransformer
 from transformers.utils import logging
 
+from .._transformer.checkpoint import MOST_LOADED, Checkpoint, as_folder, lock, of_files
+from .._transformer.files import Files
+from .._transformer.network import read_modules
 from .._utils.cache import RecentCache
-from .._utils.files import tree_version
-from .._utils.hub import ModelAddress, hub_answers
-from .runtime import lock, seeded
+from .._utils.hub import hub_answers
+from .runtime import seeded
 
-# Plain data: {"name", "revision"} for a hub model, else {"files"}. Both have a "key".
-Checkpoint = dict[str, Any]
-
-_MOST_MODELS = 8
-_models = RecentCache[SentenceTransformer](_MOST_MODELS)
+_models = RecentCache[SentenceTransformer](MOST_LOADED)
 
 
 def _is_worth_showing(record: LogRecord) -> bool:
@@ -67,12 +62,7 @@ def _make_ready(model: SentenceTransformer, name: str) -> None:
 
 
 def _open(name: str, revision: str | None = None) -> SentenceTransformer:
-    listing = Path(name, "modules.json")
-    for module in json.loads(listing.read_text("utf-8")) if listing.is_file() else []:
-        if not module["type"].startswith("sentence_transformers."):
-            raise ValueError(
-                f"The model needs its own code ({module['type']}), which is never run."
-            )
+    read_modules(Files(Path(name)))  # It refuses those with code of their own.
     source = {
         "revision": revision,
         "local_files_only": not (revision and hub_answers(name, revision)),
@@ -106,49 +96,26 @@ def snapshot(model: SentenceTransformer) -> Checkpoint:
     """A model as the files that sentence-transformers would save."""
     with tempfile.TemporaryDirectory() as folder:
         save(model, folder)
-        paths = sorted(path for path in Path(folder).rglob("*") if path.is_file())
-        files = {path.relative_to(folder).as_posix(): np.fromfile(path, np.uint8) for path in paths}
-    digest = hashlib.sha256()
-    for name, content in files.items():
-        digest.update(name.encode() + hashlib.sha256(content.data).digest())
+        paths = filter(Path.is_file, Path(folder).rglob("*"))
+        checkpoint = of_files(Path(folder), paths)
     with lock:
-        _models.get(digest.hexdigest(), lambda: model)
-    return {"key": digest.hexdigest(), "files": files}
+        _models.get(checkpoint["key"], lambda: model)
+    return checkpoint
 
 
-@lru_cache(maxsize=_MOST_MODELS)
-def _from_folder(folder: Path, version: tuple[Any, ...]) -> Checkpoint:
-    if not any((folder / name).is_file() for name in ("config.json", "modules.json")):
-        raise ValueError(f"The folder {folder} holds no model: it has no config.json.")
-    # The opened weights are mapped from the folder's file, and would change with it.
-    return snapshot(deepcopy(_open(str(folder))))
-
-
-def locate(address: ModelAddress) -> Checkpoint:
-    name, commit = address
-    if commit:
-        return {"key": f"{name}@{commit}", "name": name, "revision": commit}
-    with lock:
-        return _from_folder(Path(name), tree_version(Path(name)))
-
-
-def _restore(files: dict[str, Any]) -> SentenceTransformer:
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        for name, content in files.items():
-            path = Path(folder, name).resolve()
-            if not path.is_relative_to(Path(folder).resolve()):
-                raise ValueError(f"The stored model is damaged: it names the file {name!r}.")
-            path.parent.mkdir(parents=True, exist_ok=True)
-            content.tofile(path)
-        return _open(folder)
+def snapshot_of_folder(folder: Path) -> Checkpoint:
+    with lock:  # The opened weights are mapped from the folder's file, and would change with it.
+        return snapshot(deepcopy(_open(str(folder))))
 
 
 def load(checkpoint: Checkpoint) -> SentenceTransformer:
     """The process's one copy, on the CPU. Nobody may change it."""
 
     def read() -> SentenceTransformer:
-        files = checkpoint.get("files")
-        return _restore(files) if files else _open(checkpoint["name"], checkpoint["revision"])
+        if "files" not in checkpoint:
+            return _open(checkpoint["name"], checkpoint["revision"])
+        with as_folder(checkpoint) as folder:
+            return _open(str(folder))
 
     with lock:
         return _models.get(checkpoint["key"], read)

@@ -1,6 +1,5 @@
 """Devices, threads, seeds, batches and stored weights, leaving PyTorch's global state as it was."""
 
-import logging
 import math
 import os
 from collections.abc import Callable, Iterator
@@ -13,23 +12,18 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
+from .._transformer.checkpoint import lock
 from .._utils.arrays import Array
-from .._utils.threads import ForkSafeLock, allowed_by, thread_count
+from .._utils.errors import log_once
+from .._utils.threads import allowed_by, thread_count
 
 Module = TypeVar("Module", bound=nn.Module)
 
 _FIRST_PROCESS = os.getpid()
-# For what threads share: PyTorch's generator, and the loaded transformers with their tokenizers.
-lock = ForkSafeLock()
 
 _BATCHES_SORTED = 30
 _FEWEST_ROWS = 64
 _BATCHES_KEPT = 4  # Further batches of windows use gradient checkpointing.
-
-
-# Logged notes show by default, but fail no program that turns warnings into errors.
-log = logging.getLogger("sklearn_sentemb").warning
-log_once = cache(log)
 
 
 def _fault_of(device: str | torch.device) -> str | None:
@@ -41,7 +35,7 @@ def _fault_of(device: str | torch.device) -> str | None:
     return None
 
 
-def _choose_device(name: str) -> torch.device:
+def choose_device(name: str) -> torch.device:
     if name != "auto":
         if (fault := _fault_of(name)) is not None:
             raise ValueError(
@@ -66,20 +60,19 @@ def has_fast_bfloat16(device: torch.device) -> bool:
 
 
 @contextmanager
-def running(device: str, n_jobs: int | None) -> Iterator[torch.device]:
-    """Set PyTorch's threads for a block, and yield the device of this name."""
-    chosen = _choose_device(device)
+def threads(n_jobs: int | None) -> Iterator[None]:
+    """Set PyTorch's threads for a block."""
     before = torch.get_num_threads()
     # PyTorch's own number overlooks a container's quota.
     wanted = min(thread_count(before if n_jobs is None else n_jobs), allowed_by("MKL_NUM_THREADS"))
     if os.getpid() != _FIRST_PROCESS:
         wanted = 1  # OpenMP's threads do not survive a fork, and waiting for them never ends.
     if wanted == before:
-        yield chosen
+        yield
         return
     torch.set_num_threads(wanted)
     try:
-        yield chosen
+        yield
     finally:
         torch.set_num_threads(before)
 

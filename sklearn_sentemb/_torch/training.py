@@ -14,9 +14,9 @@ from tqdm.auto import tqdm
 
 from .._base.held_out import should_stop
 from .._utils.arrays import Array
-from .._utils.errors import LARGEST_WEIGHT, diverged, in_words
+from .._utils.errors import LARGEST_WEIGHT, diverged, in_words, log
 from .objectives import Objective
-from .runtime import log, seeded
+from .runtime import seeded
 
 _WARM_UP = 0.1
 _WEIGHT_DECAY = 0.01

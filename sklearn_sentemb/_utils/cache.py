@@ -4,16 +4,13 @@ import hashlib
 import importlib.metadata
 import os
 import sys
-import zlib
 from collections.abc import Callable, Hashable
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import IO, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from ..exceptions import CacheWarning
 from .errors import warn
-from .files import locked, replacing
 
 Value = TypeVar("Value")
 
@@ -85,33 +82,3 @@ class RecentCache(Generic[Value]):
         value = self._values.pop(key) if key in self._values else make()
         self._values = dict([*self._values.items(), (key, value)][-self._size :])
         return value
-
-
-def kept(
-    path: Path,
-    make: Callable[[], Value],
-    read: Callable[[IO[bytes]], Value],
-    write: Callable[[IO[bytes], Value], object],
-) -> Value:
-    """The value in a cache's file. If that is absent or damaged, it is made and written."""
-    with suppress(OSError):  # Writing will report it.
-        path.parent.mkdir(parents=True, exist_ok=True)
-    with locked(path.with_suffix(".lock")):  # Otherwise, concurrent workers would each make it.
-        with suppress(OSError, ValueError, zlib.error), open(path, "rb") as file:
-            return read(file)
-        value = make()
-        try:
-            with replacing(path) as draft, open(draft, "wb") as new_file:
-                write(new_file, value)
-        except OSError as error:
-            warn_unusable(path.parent, error)
-    return value
-
-
-def kept_bytes(path: Path, make: Callable[[], bytes]) -> bytes:
-    return kept(
-        path,
-        make,
-        read=lambda file: zlib.decompress(file.read()),
-        write=lambda file, content: file.write(zlib.compress(content)),
-    )

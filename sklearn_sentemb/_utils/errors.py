@@ -2,11 +2,13 @@
 
 import importlib
 import inspect
+import logging
 import math
 import os
 import sys
 import warnings
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,10 @@ LARGEST_USUAL_SETTING = 2**13  # Published models have at most 4,800 dimensions.
 MOST_UNUSUAL_BYTES = 2**31
 _ALWAYS_ALLOWED = 2**26
 _CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
+
+# Logged notes show by default, but fail no program that turns warnings into errors.
+log = logging.getLogger("sklearn_sentemb").warning
+log_once = cache(log)
 
 
 class NothingToLearn(ValueError):

@@ -84,7 +84,9 @@ class ModelAddress(NamedTuple):
         return download(self.name, self.commit, *MODEL_FILES) if self.commit else Path(self.name)
 
 
-def locate_model(model: str, revision: str | None) -> ModelAddress:
+def locate_model(model: str, revision: str | None, extra: str = "static") -> ModelAddress:
+    """A missing library is blamed on the `extra` that the caller needs as a whole."""
+    require("huggingface_hub", extra)
     if (folder := Path(model).expanduser()).is_dir():
         if revision is not None:
             raise ValueError(f"revision={revision!r} applies to hub models, not to a folder.")
@@ -114,4 +116,4 @@ def local_path(path: PathLike) -> Path:
 
 def assets_folder() -> Path:
     """For what is derived from a model, beside the hub's downloads."""
-    return Path(require("huggingface_hub", "static").constants.HF_ASSETS_CACHE, "sklearn-sentemb")
+    return Path(require("huggingface_hub.constants", "static").HF_ASSETS_CACHE, "sklearn-sentemb")

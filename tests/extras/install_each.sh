@@ -40,10 +40,10 @@ install_torch() {
 
 .venv/bin/python -m venv --clear --without-pip "$folder"
 touch "$folder/torch.txt"
-for step in ${EXTRAS:-core static zh approximate dask cli neural sbert onnx portable tests}; do
+for step in ${EXTRAS:-core static zh approximate dask cli onnx portable neural sbert tests}; do
     echo "$end: $step"
     case $step in
-        neural | sbert | onnx) install_torch ;;
+        neural | sbert) install_torch ;;
     esac
     case $step in
         core)

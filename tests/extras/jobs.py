@@ -4,6 +4,7 @@ This is a plain script, since the packages that pytest needs could hide a missin
 """
 
 import importlib.metadata
+import importlib.util
 import lzma
 import os
 import pickle
@@ -125,19 +126,24 @@ def neural():
 
 
 def sbert():
-    from sklearn_sentemb import SentenceBERTClassifier, SentenceBERTEmbedder, StaticEmbedder
+    from sklearn_sentemb import SentenceBERTClassifier, SentenceBERTEmbedder
 
-    assert_finds_topics(SentenceBERTEmbedder().fit_transform(TEXTS))
+    assert_finds_topics(SentenceBERTEmbedder(backend="torch").fit_transform(TEXTS))
     tuned = SentenceBERTClassifier(epochs=1, random_state=0).fit(TEXTS, LABELS)
     assert pickle.loads(pickle.dumps(tuned)).score(TEXTS, LABELS) > 0.9
-    assert_finds_topics(StaticEmbedder(random_state=0).fit_transform(TEXTS))
 
 
 def onnx():
-    from sklearn_sentemb import SentenceBERTEmbedder, to_onnx
+    """All that does not tune a transformer works without PyTorch."""
+    from sklearn_sentemb import HybridClassifier, SentenceBERTEmbedder, StaticEmbedder, to_onnx
 
-    assert_finds_topics(SentenceBERTEmbedder(backend="onnx-int8").fit_transform(TEXTS))
-    model = SentenceBERTEmbedder(backend="onnx").fit(TEXTS)
+    assert importlib.util.find_spec("torch") is None
+    hybrid = HybridClassifier(random_state=0).fit(TEXTS, LABELS)
+    assert hybrid.predict(["a hamster", "a mortgage"]).tolist() == ["pets", "money"]
+    assert_finds_topics(StaticEmbedder(random_state=0).fit_transform(TEXTS))
+    stored = ROOT / "tests/stored/format_3/SentenceBERTClassifier-0.pickle.xz"
+    assert len(pickle.loads(lzma.decompress(stored.read_bytes())).predict(TEXTS)) == len(TEXTS)
+    model = SentenceBERTEmbedder().fit(TEXTS)
     to_onnx(model, "portable")
     np.save("expected.npy", model.transform(["Where is my card?", "I lost it"]))
 

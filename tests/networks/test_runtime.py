@@ -9,10 +9,10 @@ import torch
 
 from sklearn_sentemb._text.tokens import Corpus
 from sklearn_sentemb._torch import runtime
-from sklearn_sentemb._torch.extras import require_runtime
 from sklearn_sentemb._torch.objectives import Objective
 from sklearn_sentemb._torch.words import WordSentences
 from sklearn_sentemb._utils import threads
+from sklearn_sentemb._utils.extras import require_runtime
 
 
 @pytest.mark.parametrize("n_jobs", [None, 4, -1])
@@ -25,7 +25,7 @@ def test_threads_stay_within_the_limits(n_jobs, limit, monkeypatch):
     before = torch.get_num_threads()
     torch.set_num_threads(3)
     try:
-        with runtime.running("cpu", n_jobs):
+        with runtime.threads(n_jobs):
             assert torch.get_num_threads() == 1
     finally:
         torch.set_num_threads(before)
@@ -44,8 +44,7 @@ def test_libraries_load_with_short_spins_and_no_telemetry_unless_the_user_chose(
 def test_auto_leaves_out_a_device_that_does_not_work(monkeypatch, caplog):
     broken = torch.device("meta")
     monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: broken)
-    with runtime.running("auto", None) as device:
-        assert device.type == "cpu"
+    assert runtime.choose_device("auto").type == "cpu"
     assert "meta does not work" in caplog.text
 
 

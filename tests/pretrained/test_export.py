@@ -36,6 +36,7 @@ print(json.dumps(session.run(None, inputs)[0].tolist()))
         (StaticEmbedder, {"dtype": "int8", "normalize": False}, None),
         (StaticEmbedder, {"dtype": "float16"}, None),
         (SentenceBERTEmbedder, {}, None),
+        (SentenceBERTEmbedder, {"layers": [0, 1], "pooling": "max"}, None),
         (SentenceBERTEmbedder, {"prompt": "good ", "normalize": True, "long_texts": "cut"}, None),
         (SentenceBERTClassifier, {"epochs": 1}, LABELS),
         (SentenceBERTClassifier, {"epochs": 1}, np.eye(3, dtype=int)[np.arange(60) % 3]),
@@ -66,7 +67,7 @@ def test_refusals(tmp_path):
         to_onnx(DANClassifier().fit(TEXTS, LABELS), tmp_path)
     with pytest.raises(ValueError, match="not fitted"):
         to_onnx(StaticEmbedder(), tmp_path)
-    with pytest.raises(ValueError, match="depend on its batch"):
+    with pytest.raises(ValueError, match="float32"):
         to_onnx(SentenceBERTEmbedder(tiny_bert(), backend="onnx-int8").fit(TEXTS), tmp_path)
     (tmp_path / "mine").touch()
     with pytest.raises(FileExistsError):

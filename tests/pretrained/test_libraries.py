@@ -14,7 +14,9 @@ from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Dense, Pooling, Transformer
 
 from sklearn_sentemb import SentenceBERTEmbedder, StaticEmbedder
-from sklearn_sentemb._torch import checkpoints, onnx
+from sklearn_sentemb._pretrained import transformer
+from sklearn_sentemb._torch import checkpoints
+from sklearn_sentemb._transformer import network
 from sklearn_sentemb._utils.cache import RecentCache
 from tests.samples import tiny_bert, topic_texts
 
@@ -49,11 +51,16 @@ def test_do_lower_case_survives_storing(tmp_path, monkeypatch):
     assert_array_equal(*(rows := model.transform(texts)))
     model.save_pretrained(tmp_path / "saved")
     assert_allclose(SentenceTransformer(str(tmp_path / "saved")).encode(texts), rows, atol=1e-6)
-    monkeypatch.setattr(checkpoints, "_models", RecentCache(1))  # As in a new process.
+    for module, name in (
+        (checkpoints, "_models"),
+        (network, "_networks"),
+        (transformer, "_runners"),
+    ):
+        monkeypatch.setattr(module, name, RecentCache(1))  # As in a new process.
     assert_array_equal(pickle.loads(pickle.dumps(model)).transform(texts), rows)
 
 
-def test_modernbert_keeps_its_sliding_window_under_onnx(tmp_path):
+def test_another_architecture_goes_to_pytorch(tmp_path, caplog):
     tokens = {"cls_token_id": 2, "sep_token_id": 3, "max_position_embeddings": 400}
     random_model(
         tmp_path, "modernbert", **SIZES, **tokens, intermediate_size=16, initializer_range=1.0
@@ -61,12 +68,13 @@ def test_modernbert_keeps_its_sliding_window_under_onnx(tmp_path):
     texts = [" ".join(" ".join(TEXTS * 9).split()[:n]) for n in (5, 100, 300)]
     rows = SentenceBERTEmbedder(tmp_path, backend="onnx").fit_transform(texts)
     assert_allclose(rows, SentenceTransformer(str(tmp_path)).encode(texts), atol=1e-4)
+    assert "on PyTorch, in float32, since its architecture is 'modernbert'" in caplog.text
 
 
-def test_a_model_too_large_for_onnx_is_refused(monkeypatch):
-    monkeypatch.setattr(onnx, "_MOST_BYTES", 1000)
-    with pytest.raises(ValueError, match=r'2 GiB.*backend="torch"'):
-        SentenceBERTEmbedder(tiny_bert(seed=4), backend="onnx").fit_transform(TEXTS)
+def test_a_model_too_large_for_onnx_goes_to_pytorch(monkeypatch, caplog):
+    monkeypatch.setattr(network, "_MOST_BYTES", 1000)
+    assert SentenceBERTEmbedder(tiny_bert(seed=14), backend="onnx").fit_transform(TEXTS).any()
+    assert "2 GiB" in caplog.text
 
 
 def test_t5_is_read_by_its_encoder(tmp_path):
@@ -150,32 +158,17 @@ def test_embeddings_without_a_padding_index(tmp_path):
     assert_allclose(rows, SentenceTransformer(str(tmp_path)).encode(TEXTS[:1]), atol=1e-5)
 
 
-def test_a_pooling_that_would_change_the_width_is_refused(tmp_path):
+@pytest.mark.parametrize("backend", ["torch", "onnx"])
+def test_a_pooling_that_would_change_the_width_is_refused(tmp_path, backend):
     saved(tmp_path, Transformer(tiny_bert()), Pooling(16, ("cls", "mean")), Dense(32, 4))
     with pytest.raises(ValueError, match="Leave pooling=None"):
-        SentenceBERTEmbedder(tmp_path, pooling="mean").fit(TEXTS)
+        SentenceBERTEmbedder(tmp_path, pooling="mean", backend=backend).fit(TEXTS)
 
 
 @pytest.mark.parametrize("kind", [SentenceBERTEmbedder, StaticEmbedder])
 def test_saved_weights_are_as_readable_as_the_other_files(tmp_path, kind):
     kind(tiny_bert()).fit(TEXTS).save_pretrained(tmp_path / "saved")
     assert len({path.stat().st_mode for path in (tmp_path / "saved").glob("*.*")}) == 1
-
-
-def test_long_windows_stay_on_pytorch_by_default(tmp_path, monkeypatch):
-    random_model(tmp_path, "bert", **SIZES, intermediate_size=16, max_position_embeddings=2048)
-    monkeypatch.setattr(onnx, "onnx_runner", None)
-    assert SentenceBERTEmbedder(tmp_path).fit_transform(["cat " * 2000]).any()
-
-
-def test_an_exporter_that_cannot_import_is_not_blamed_on_the_model(tmp_path, monkeypatch):
-    def export(*_):
-        raise RuntimeError("Failed to export") from ModuleNotFoundError("No module named 'x'")
-
-    random_model(tmp_path, "bert", **SIZES, intermediate_size=13)
-    monkeypatch.setattr(onnx, "_export", export)
-    with pytest.raises(ImportError, match=r"No module named 'x'.*onnxscript"):
-        SentenceBERTEmbedder(tmp_path, backend="onnx").fit_transform(TEXTS)
 
 
 @pytest.mark.parametrize("lacking", ["pooler", "encoder.layer.0.output"])

@@ -10,7 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sentence_transformers import SentenceTransformer
@@ -28,9 +27,11 @@ from sklearn.pipeline import make_pipeline
 
 import sklearn_sentemb
 from sklearn_sentemb import PairSimilarity, SentenceBERTEmbedder
-from sklearn_sentemb._torch import checkpoints, onnx, transformer
+from sklearn_sentemb._pretrained import transformer
 from sklearn_sentemb._torch.fine_tuning import triplets_from_labels
-from sklearn_sentemb._torch.vector_cache import cached
+from sklearn_sentemb._transformer import network
+from sklearn_sentemb._transformer.runner import OnnxRunner
+from sklearn_sentemb._transformer.vector_cache import cached
 from sklearn_sentemb._utils.cache import cache_folder
 from sklearn_sentemb.exceptions import (
     CacheWarning,
@@ -64,11 +65,11 @@ def test_default_model_equals_sentence_transformers(backend):
     model = SentenceBERTEmbedder(backend=backend)
     rows, expected = model.fit_transform(ENGLISH), SentenceTransformer(model.model_).encode(ENGLISH)
     if backend == "onnx-int8":
-        assert (rows * expected).sum(axis=1).min() > 0.95
+        assert (rows * expected).sum(axis=1).min() > 0.98
         mates = ["A man is playing a flute.", "Stocks fell sharply in Tokyo today."]
         assert_array_equal(model.transform(mates)[:1], model.transform(mates[:1]))
     else:
-        assert_allclose(rows, expected, atol=1e-4)
+        assert_allclose(rows, expected, atol=1e-5)
     assert len(model.revision_) == 40
     assert len(pickle.dumps(model)) < 2000
 
@@ -101,8 +102,8 @@ def test_checkpoints_own_prompt_pooling_and_layers(tmp_path, backend):
 
 
 def test_search_loads_once_and_encodes_each_text_once(tmp_path, monkeypatch, encoded):
-    folder, loads, load = shutil.copytree(tiny_bert(), tmp_path / "model"), [], checkpoints._open
-    monkeypatch.setattr(checkpoints, "_open", lambda *args: loads.append(args) or load(*args))
+    folder, loads, load = shutil.copytree(tiny_bert(), tmp_path / "model"), [], network._read
+    monkeypatch.setattr(network, "_read", lambda *args: loads.append(args) or load(*args))
     grid = {"logisticregression__C": [0.1, 1, 10]}
 
     def scores(memory):
@@ -206,7 +207,7 @@ def test_stored_model_never_makes_its_cache_again(tmp_path, encoded):
 def test_cache_survives_a_killed_writer(tmp_path):
     code = """
 import os, pathlib, sys, numpy as np
-from sklearn_sentemb._torch.vector_cache import cached
+from sklearn_sentemb._transformer.vector_cache import cached
 record, calls = np.dtype([("length", int)]), []
 def embed(texts):
     return os._exit(9) if calls else calls.append(1) or np.array([(len(t),) for t in texts], record)
@@ -375,43 +376,16 @@ def test_chunks_are_weighted_by_their_length(backend, prompt):
 @pytest.mark.filterwarnings("ignore::sklearn_sentemb.exceptions.TruncatedTextWarning")
 def test_only_the_start_of_a_cut_text_is_tokenised(monkeypatch):
     model = SentenceBERTEmbedder(tiny_bert(), max_length=6, long_texts="cut").fit(TEXTS)
-    kind, lengths = type(checkpoints.load(model._checkpoint_).tokenizer), []
-    call = kind.__call__
+    lengths, tokenize = [], OnnxRunner.tokenize
 
-    def measuring(self, text, *args, **settings):
-        lengths.append(len("".join(text)))
-        return call(self, text, *args, **settings)
+    def measuring(self, texts, *args):
+        lengths.append(len("".join(texts)))
+        return tokenize(self, texts, *args)
 
-    monkeypatch.setattr(kind, "__call__", measuring)
+    monkeypatch.setattr(OnnxRunner, "tokenize", measuring)
     rows = model.transform([" " * 500 + "good film " * 100_000, "good film good film"])
     assert_allclose(*rows, atol=1e-6)
     assert max(lengths) < 5000
-
-
-def test_an_export_that_is_wrong_on_long_texts_is_refused(monkeypatch):
-    run = onnx._run
-    monkeypatch.setattr(onnx, "_run", lambda session, ids: run(session, ids[:, :20].copy()))
-    with pytest.raises(ValueError, match="other vectors once exported"):
-        SentenceBERTEmbedder(tiny_bert(seed=3), backend="onnx").fit_transform(TEXTS)
-
-
-def test_the_default_back_end_is_onnx_where_that_gives_the_same_vectors(monkeypatch, caplog):
-    def uses_onnx(model):
-        runs.clear()
-        embedder = SentenceBERTEmbedder(model).fit(TEXTS)
-        assert_allclose(
-            embedder.transform(TEXTS), SentenceTransformer(model).encode(TEXTS), atol=1e-5
-        )
-        return len(runs) > 2  # Two runs check the export.
-
-    runs, run = [], onnxruntime.InferenceSession.run
-    monkeypatch.setattr(
-        onnxruntime.InferenceSession, "run", lambda *args: runs.append(1) or run(*args)
-    )
-    assert uses_onnx(tiny_bert(seed=4))
-    monkeypatch.setattr(onnx, "_run", lambda session, ids: ids[:, :1] * 1.0)
-    assert not uses_onnx(tiny_bert(seed=5))
-    assert "runs the model on PyTorch" in caplog.text
 
 
 def test_overwriting_a_models_folder_changes_no_fitted_model(tmp_path):

@@ -1,12 +1,16 @@
 """The migration of the transformers."""
 
+from typing import Any
+
 from ..._utils.arrays import State
 
 
-def transformer(state: State) -> State:
-    """All windows but a text's last were full, also after tuning."""
-    declared = state["_declared"]
+def transformer(state: State, **added: Any) -> State:
+    """All windows but a text's last were full, also after tuning. Int8 had one scale a text."""
+    state, declared = state | added, state["_declared"]
     if "settings" not in declared:
         return state
-    settings = declared["settings"] | {"even_windows": False}
+    settings = declared["settings"] | {"even_windows": False, "layers": None}
+    if settings["backend"] == "onnx-int8":
+        settings["backend"] = "onnx-int8-by-text"
     return state | {"_declared": declared | {"settings": settings}}

@@ -3,9 +3,8 @@
 import os
 from typing import Any
 
-from .._utils.errors import require
+from .errors import require
 
-ONNX_OPSET = 20
 # By default, an OpenMP thread spins for milliseconds while it waits for the others. On a busy
 # machine, that takes the core away from the very thread that it is waiting for.
 _SHORT_SPINS = {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "2000"}

@@ -1,0 +1,1 @@
+"""Pretrained transformers as plain data, and their ONNX graph. Nothing here imports PyTorch."""
