@@ -4,7 +4,7 @@ PEERS := .venv/benchmarks
 INSTALL := $(BIN)/pip install -q -c constraints.txt
 export TORCH_OPTIONS := $(if $(TORCH_INDEX),--index-url $(TORCH_INDEX))
 CORE_TESTS ?= tests/text tests/vectors tests/features tests/base tests/word2vec tests/pooling \
-	tests/ngrams tests/dan tests/similarity tests/stored/test_fixtures.py tests/kernels/test_dan.py \
+	tests/ngrams tests/dan tests/hybrid tests/similarity tests/stored/test_fixtures.py tests/kernels/test_dan.py \
 	tests/kernels/test_training.py tests/test_conformance.py tests/test_embedders.py
 
 .PHONY: demo quick test test-newest test-lowest docs benchmarks lock

@@ -5,6 +5,8 @@ from . import exceptions as exceptions
 from ._dan.classifier import DANClassifier as DANClassifier
 from ._dan.regressor import DANRegressor as DANRegressor
 from ._dask import embed_dask as embed_dask
+from ._hybrid.estimators import HybridClassifier as HybridClassifier
+from ._hybrid.estimators import HybridRegressor as HybridRegressor
 from ._kernels.warming import warm as warm
 from ._linear.frame_vectorizer import FrameVectorizer as FrameVectorizer
 from ._linear.ngrams import HashingEmbedder as HashingEmbedder

@@ -10,6 +10,8 @@ from sklearn.base import BaseEstimator
 
 from ._dan.classifier import DANClassifier
 from ._dan.regressor import DANRegressor
+from ._hybrid.base import default_embedder
+from ._hybrid.estimators import HybridClassifier, HybridRegressor
 from ._linear.ngrams import HashingEmbedder
 from ._meta.cascade import CascadeClassifier
 from ._meta.few_shot import FewShotClassifier
@@ -21,11 +23,11 @@ from ._networks.universal import UniversalSentenceEmbedder
 from ._pooling.mean import MeanEmbedder, TfidfEmbedder
 from ._pooling.power_mean import PowerMeanEmbedder
 from ._pooling.sif import SIFSentenceEmbedder
-from ._pretrained.classifier import SentenceBERTClassifier, expected_seconds
+from ._pretrained.classifier import SentenceBERTClassifier
 from ._pretrained.sentence_bert import SentenceBERTEmbedder
 from ._pretrained.static import StaticEmbedder
 from ._similarity.aligned import PairClassifier, PairRegressor
-from ._utils.errors import TooLarge, in_words
+from ._utils.errors import TooLarge
 from ._utils.params import options
 from ._word2vec.doc2vec import Doc2VecTransformer
 from ._word2vec.word2vec import Word2VecVectorizer
@@ -77,6 +79,12 @@ def _static_dan(task: str, settings: Settings) -> Any:
     return _dan(task, settings | {"vectors": _with(StaticEmbedder(), settings)})
 
 
+def _hybrid(task: str, settings: Settings) -> Any:
+    embedder = _with(default_embedder(), settings | {"memory": None})
+    kind = HybridRegressor if task == "regression" else HybridClassifier
+    return _with(kind(embedder), settings)
+
+
 def _cascade(task: str, settings: Settings) -> Any:
     parts = _with(DANClassifier(), settings), _with(SentenceBERTClassifier(), settings)
     return _with(CascadeClassifier(*parts), settings)
@@ -97,7 +105,7 @@ def _aligned(task: str, settings: Settings) -> Any:
     return _with(kind(embedder), settings)
 
 
-_TUNED = partial(Method, is_supervised=True, downloads=True)
+_SUPERVISED = partial(Method, is_supervised=True, downloads=True)
 METHODS = {
     "hashing": Method(_plain(HashingEmbedder)),
     "word2vec": Method(_word2vec),
@@ -117,23 +125,25 @@ METHODS = {
     ),
     "static": Method(_plain(StaticEmbedder), is_default=True, downloads=True),
     "static-dan": Method(_static_dan, is_default=True, is_supervised=True, downloads=True),
-    "tuned-sbert": _TUNED(_plain(SentenceBERTClassifier), shares="itself"),
-    "cascade": _TUNED(_cascade, shares="slow part"),
-    "few-shot": _TUNED(_few_shot, shares="memory"),
+    "hybrid": _SUPERVISED(_hybrid, is_default=True, shares="encodings"),
+    "tuned-sbert": _SUPERVISED(_plain(SentenceBERTClassifier), shares="itself"),
+    "cascade": _SUPERVISED(_cascade, shares="slow part"),
+    "few-shot": _SUPERVISED(_few_shot, shares="memory"),
     "aligned": Method(_aligned, is_default=True, reads_pairs=True, shares="embedder"),
 }
 
 
 def _has_transformers() -> bool:
-    return find_spec("sentence_transformers") is not None
+    return all(map(find_spec, ["onnx", "onnxruntime", "tokenizers"]))
 
 
 def default_names(width: int, has_unlabelled: bool = False) -> list[str]:
     """Those that need no tuning, for single texts (width 1) or for pairs."""
+    can_tune = find_spec("sentence_transformers") is not None
     return [
         name
         for name, method in METHODS.items()
-        if (method.is_default or (has_unlabelled and name == "few-shot"))
+        if (method.is_default or (has_unlabelled and name == "few-shot" and can_tune))
         and (_has_transformers() or not method.downloads)
         and not (method.reads_pairs if width == 1 else method.is_supervised)
     ]
@@ -158,19 +168,6 @@ def parts_of(estimator: Any) -> Iterator[Any]:
     elif isinstance(estimator, BaseEstimator):
         yield estimator
         yield from parts_of(list(vars(estimator).values()))
-
-
-def slower_methods(X: list[Any], task: str, n_folds: int) -> str:
-    """A line on the methods that are too slow to run unasked, or nothing if they do not apply."""
-    if task == "regression" or isinstance(X[0], tuple):
-        return ""
-    n_rows = len(X) if n_folds == 1 else len(X) * (n_folds - 1) // n_folds
-    duration = in_words(n_folds * expected_seconds(X, max(n_rows, 1)))
-    extra = "" if _has_transformers() else ", with the sbert extra"
-    return (
-        f'The methods "tuned-sbert" and "cascade" are often more accurate{extra}. They run only '
-        f"when named, and would together take about {duration} on this CPU."
-    )
 
 
 def within_size(model: Any, megabytes: float | None) -> Any:

@@ -162,6 +162,7 @@ def neural_cases():
                 "model": "google/bert_uncased_L-2_H-128_A-2",
                 "revision": "no-such-revision",
                 "pooling": "max",
+                "layers": [0],
                 "objective": "triplet",
                 "backend": "onnx-int8",
                 "prompt": "good ",
@@ -238,6 +239,11 @@ SMALL_DAN = sentemb.DANClassifier(vector_size=4, hidden_layer_sizes=(), epochs=2
 MEAN = sentemb.MeanEmbedder(table())
 OF_PAIRS = {"data": pair_frame, "tolerance": 1e-5}
 
+
+def hybrid(kind, **settings):
+    return Case(kind(MEAN, vector_size=4, random_state=0), tolerance=1e-4, **settings)
+
+
 # The embedders of single texts have more promises to keep than the others.
 CASES = [
     *EMBEDDERS,
@@ -274,6 +280,9 @@ CASES = [
         data=text_lengths,
         default_parts={"estimator__vector_size": 4},
     ),
+    hybrid(sentemb.HybridClassifier, method="predict_proba"),
+    hybrid(sentemb.HybridClassifier, method="predict_proba", data=tickets, variant="frame"),
+    hybrid(sentemb.HybridRegressor, method="predict", data=text_lengths),
     Case(sentemb.NearestTexts(), method="search"),
     Case(sentemb.NearestTexts(MEAN), method="search", variant="vectors", tolerance=1e-5),
     Case(sentemb.PairSimilarity(MEAN), method="predict", **OF_PAIRS),

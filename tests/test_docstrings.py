@@ -12,6 +12,8 @@ import sklearn_sentemb as sentemb
 def test_each_parameter_is_explained(name):
     kind = getattr(sentemb, name)
     entries = NumpyDocString(inspect.getdoc(kind))["Parameters"]
-    assert {entry.name for entry in entries} == set(inspect.signature(kind).parameters)
+    assert {name for entry in entries for name in entry.name.split(", ")} == set(
+        inspect.signature(kind).parameters
+    )
     for entry in entries:
         assert entry.desc, entry.name

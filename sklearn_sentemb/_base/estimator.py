@@ -1,7 +1,7 @@
 """The base class of every estimator."""
 
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
@@ -67,7 +67,7 @@ class Estimator(StoredEstimator):
     _rules: ClassVar[dict[str, Rule]] = {}
     # What None stands for in a parameter. With `dict`, the part depends on the data, and so only
     # its parameters can be kept until `fit`.
-    _default_parts: ClassVar[Mapping[str, type]] = {}
+    _default_parts: ClassVar[Mapping[str, Callable[[], Any]]] = {}
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. Nested ones, such as ``vectors__window``, also reach a default part."""

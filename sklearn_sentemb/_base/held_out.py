@@ -1,6 +1,7 @@
 """What held-out rows are for: to stop early, and to calibrate probabilities and thresholds."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import LinearConstraint, minimize
@@ -19,6 +20,15 @@ _THRESHOLDS = np.linspace(0.02, 0.5, 25)
 USUAL_THRESHOLD = 0.35
 
 Loss = Callable[[Array, Array], tuple[Array, Array]]  # Each row's loss, and its gradient.
+
+
+class HeldOut(NamedTuple):
+    """What a model made of some training rows while it had not seen them, fold after fold."""
+
+    folds: list[Array]  # The rows' numbers.
+    scores: Array
+    truth: Array
+    weights: Array
 
 
 def hold_out(groups: Array, fraction: float, rng: np.random.Generator) -> Array:

@@ -61,8 +61,10 @@ def add_pretrained(parser: ArgumentParser) -> None:
     group.add_argument(
         "--hub-model", metavar="NAME", help="a transformer or static model; or a folder"
     )
-    group.add_argument("--backend", choices=["torch", "onnx", "onnx-int8"], help="for sbert")
-    group.add_argument("--prompt", help="what sbert puts before each text")
+    group.add_argument(
+        "--backend", choices=["torch", "onnx", "onnx-int8"], help="for a transformer"
+    )
+    group.add_argument("--prompt", help="what a transformer reads before each text")
     group.add_argument("--cache", metavar="FOLDER", help="keep a transformer's work for later runs")
 
 

@@ -15,10 +15,76 @@ from .._utils.errors import NothingToLearn
 from .base import DAN
 from .branch import CLASSES, TAGS, Targets
 from .explain import Explained
+from .fitting import BranchEstimator
 
 
 @parameters
-class DANClassifier(ScoringClassifier, DAN):
+class BranchClassifier(ScoringClassifier, BranchEstimator):
+    """How the DAN and the hybrid learn labels or tags."""
+
+    _: KW_ONLY
+    class_weight: Any = None
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from texts and their labels or tags.
+
+        Parameters
+        ----------
+        X : iterable of str or of lists of tokens, or a pandas or polars frame
+        y : array-like of shape (n_texts,) or (n_texts, n_tags)
+            Labels, or a dense or sparse matrix of 0 and 1.
+        sample_weight : array-like of shape (n_texts,), default=None
+            A weight of 2 equals two copies of a row.
+        """
+        with self._fitting(X) as undo:
+            self._fit_rows(X, y, sample_weight, None, is_partial=False, undo=undo)
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Train further. The batch counts by its share of all the rows so far.
+
+        New words and new labels are admitted; ``classes`` may name labels before any row has them.
+        A batch without any word or weight changes nothing. No rows are held out, so the
+        calibration and ``threshold_`` stay as they are.
+        """
+        with suppress(NothingToLearn), self._fitting(X, resume=True) as undo:
+            if self.class_weight == "balanced":
+                raise ValueError('class_weight="balanced" needs all rows at once: use fit.')
+            self._fit_rows(X, y, sample_weight, classes, is_partial=True, undo=undo)
+        return self
+
+    def _fit_rows(
+        self, X: Any, y: Any, sample_weight: Any, classes: Any, is_partial: bool, undo: Undo
+    ) -> None:
+        texts, weights = self._read_training_rows(X, sample_weight)
+        if is_partial:
+            found, rows, places = self._admit_classes(y, len(texts), weights, classes)
+            if len(places):
+                self._add_classes(places)
+        else:
+            found, rows = read_classes(y, len(texts), weights, self.class_weight)
+            self._set_classes(found)
+        targets = Targets(TAGS if found.has_tags else CLASSES, found.matrix, found.weights)
+        y = found.matrix if found.has_tags else label_list(found.y())
+        trainer = self._learn(take(texts, rows), y, targets, weights[rows], is_partial, undo)
+        if trainer.threshold is not None:
+            self.threshold_ = trainer.threshold
+
+    def _decide(self, X: Any, decide: Callable[[Array], Array]) -> Array:
+        return self._predict(X, decide)
+
+    def score_samples(self, X: Any) -> Array:
+        """Return how much each text is like the training texts, from 0 to 1.
+
+        It is about the share of held-out training texts that were less familiar. So to reject the
+        texts under 0.05 catches many that belong to no class, and costs about 5% of the others.
+        """
+        self._check_fitted()
+        return self._familiarity(X)
+
+
+@parameters
+class DANClassifier(BranchClassifier, DAN):
     """Give texts a label, or any number of tags, with a deep averaging network and a linear path.
 
     The features are n-grams of words and of characters. The deep path (Iyyer et al., 2015) pools
@@ -104,66 +170,6 @@ class DANClassifier(ScoringClassifier, DAN):
     >>> model.predict(["good"]).tolist()
     ['pos']
     """
-
-    _: KW_ONLY
-    class_weight: Any = None
-
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Learn from texts and their labels or tags.
-
-        Parameters
-        ----------
-        X : iterable of str or of lists of tokens, or a pandas or polars frame
-        y : array-like of shape (n_texts,) or (n_texts, n_tags)
-            Labels, or a dense or sparse matrix of 0 and 1.
-        sample_weight : array-like of shape (n_texts,), default=None
-            A weight of 2 equals two copies of a row.
-        """
-        with self._fitting(X) as undo:
-            self._fit_rows(X, y, sample_weight, None, is_partial=False, undo=undo)
-        return self
-
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Train further. The batch counts by its share of all the rows so far.
-
-        New words and new labels are admitted; ``classes`` may name labels before any row has them.
-        A batch without any word or weight changes nothing. No rows are held out, so the
-        calibration and ``threshold_`` stay as they are.
-        """
-        with suppress(NothingToLearn), self._fitting(X, resume=True) as undo:
-            if self.class_weight == "balanced":
-                raise ValueError('class_weight="balanced" needs all rows at once: use fit.')
-            self._fit_rows(X, y, sample_weight, classes, is_partial=True, undo=undo)
-        return self
-
-    def _fit_rows(
-        self, X: Any, y: Any, sample_weight: Any, classes: Any, is_partial: bool, undo: Undo
-    ) -> None:
-        texts, weights = self._read_training_rows(X, sample_weight)
-        if is_partial:
-            found, rows, places = self._admit_classes(y, len(texts), weights, classes)
-            if len(places):
-                self._model_.ensemble = self._model_.ensemble.with_new_classes(places)
-        else:
-            found, rows = read_classes(y, len(texts), weights, self.class_weight)
-            self._set_classes(found)
-        targets = Targets(TAGS if found.has_tags else CLASSES, found.matrix, found.weights)
-        y = found.matrix if found.has_tags else label_list(found.y())
-        trainer = self._learn(take(texts, rows), y, targets, weights[rows], is_partial, undo)
-        if trainer.threshold is not None:
-            self.threshold_ = trainer.threshold
-
-    def _decide(self, X: Any, decide: Callable[[Array], Array]) -> Array:
-        return self._model_.predict(X, decide, self.n_jobs)
-
-    def score_samples(self, X: Any) -> Array:
-        """Return how much each text is like the training texts, from 0 to 1.
-
-        It is about the share of held-out training texts that were less familiar. So to reject the
-        texts under 0.05 catches many that belong to no class, and costs about 5% of the others.
-        """
-        self._check_fitted()
-        return self._model_.score_samples(X, self.n_jobs)
 
     def _explanation(self, explained: Explained) -> Explanation:
         tokens, weights, scores, columns = explained

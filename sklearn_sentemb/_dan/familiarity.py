@@ -7,6 +7,7 @@ from scipy.special import ndtr
 
 from .._features.terms import FeatureBatch
 from .._utils.arrays import Array, unit_rows
+from .._utils.threads import thread_map
 
 # Of the signals, once each is standardised: a text's highest score, the share of its words and
 # n-grams that the model knows, and the cosine to its nearest prototype.
@@ -14,7 +15,7 @@ _WEIGHTS = np.array([1, 0.25, 1])
 _RUNNER_UP = 0.35
 _LEAST_SPREADS = np.array([0.1, 0.05, 0.02])
 _MOST_PROTOTYPES, _MOST_CANDIDATES = 4000, 10_000
-_TEXTS_IN_A_PROTOTYPE = 3  # So that none is the vector of a single training text.
+TEXTS_IN_A_PROTOTYPE = 3  # So that none is the vector of a single training text.
 _ROWS_AT_ONCE = 1000
 
 
@@ -24,17 +25,23 @@ def highest_scores(scores: Array, has_tags: bool) -> Array:
     return np.asarray(first if has_tags else first - _RUNNER_UP * second)
 
 
+def neighbour_means(seeds: Array, units: Array, n_jobs: int | None = None) -> Array:
+    """For each seed among some unit vectors, the mean direction of itself and its nearest."""
+
+    def means(some: Array) -> Array:
+        nearest = (-some @ units.T).argpartition(TEXTS_IN_A_PROTOTYPE - 1)[:, :TEXTS_IN_A_PROTOTYPE]
+        return unit_rows(units[nearest].sum(axis=1))
+
+    parts = np.array_split(seeds, 2 * len(seeds) // _ROWS_AT_ONCE + 1)
+    return np.concatenate(list(thread_map(means, parts, n_jobs)))
+
+
 def find_prototypes(batch: FeatureBatch | None, texts: Array, rng: np.random.Generator) -> Array:
     """The mean directions of a few neighbouring texts each. There are none without a table."""
-    if batch is None or len(texts) < _TEXTS_IN_A_PROTOTYPE:
+    if batch is None or len(texts) < TEXTS_IN_A_PROTOTYPE:
         return np.empty((0, 0), np.float16)
     units = unit_rows(batch.summed(rng.permutation(texts)[:_MOST_CANDIDATES]))
-    means = []
-    for start in range(0, min(len(units), _MOST_PROTOTYPES), _ROWS_AT_ONCE):
-        distances = -units[start : start + _ROWS_AT_ONCE] @ units.T
-        nearest = distances.argpartition(_TEXTS_IN_A_PROTOTYPE - 1)[:, :_TEXTS_IN_A_PROTOTYPE]
-        means.append(unit_rows(units[nearest].sum(axis=1)))
-    return np.concatenate(means, dtype=np.float16)
+    return neighbour_means(units[:_MOST_PROTOTYPES], units).astype(np.float16)
 
 
 def nearest_cosines(batch: FeatureBatch | None, texts: Array, prototypes: Array) -> Array:

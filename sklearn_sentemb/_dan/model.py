@@ -95,6 +95,20 @@ class Model:
 
         return self._fill(familiarity, ensemble.inputs, n_jobs, texts, np.empty(count_texts(texts)))
 
+    def assess(self, texts: Texts, n_jobs: int | None) -> tuple[Array, Array, Array]:
+        """Each row's scores, its share of known words and n-grams, and whether it is frequent."""
+        ensemble = self.ensemble
+
+        def columns(batches: Batches) -> Array:
+            main, rates = batches[ensemble.main_input], ensemble.rates
+            is_frequent = rates.has(main.stable_keys) if rates else np.zeros(main.n_texts)
+            scores = self._decide(np.asarray, batches)
+            return np.column_stack([scores, main.known_shares(), is_frequent])
+
+        out = np.empty((count_texts(texts), ensemble.n_outputs + 2))
+        self._fill(columns, ensemble.inputs, n_jobs, texts, out)
+        return out[:, :-2], out[:, -2], out[:, -1] > 0
+
     def explain(self, X: Any) -> Iterator[Explained]:
         if not isinstance(rows := self.read_rows(X), Frame):
             return (explain_text(self.ensemble, text, self.tokenizer) for text in rows)

@@ -76,6 +76,9 @@ class TextRates:
             if len(texts := np.flatnonzero(rows >= 0)):
                 scores[texts] = self._scores(rows[texts], task)
 
+    def has(self, keys: Array) -> Array:
+        return self._index.find(keys) >= 0
+
     def _scores(self, rows: Array, task: Task) -> Array:
         prior = _PRIOR_ROWS * self.sums[-1] / self.weights[-1]
         means: Array = (self.sums[rows] + prior) / (self.weights[rows, None] + _PRIOR_ROWS)

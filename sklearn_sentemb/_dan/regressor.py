@@ -16,10 +16,73 @@ from .._utils.errors import NothingToLearn
 from .base import DAN
 from .branch import NUMBERS, Targets
 from .explain import Explained
+from .fitting import BranchEstimator
+
+
+class BranchRegressor(RegressorMixin, BranchEstimator):
+    """How the DAN and the hybrid learn numbers."""
+
+    _stored = {"target_names": "_names_"}
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from texts and their numbers.
+
+        Parameters
+        ----------
+        X : iterable of str or of lists of tokens, or a pandas or polars frame
+        y : array-like of shape (n_texts,) or (n_texts, n_outputs)
+        sample_weight : array-like of shape (n_texts,), default=None
+            A weight of 2 equals two copies of a row.
+        """
+        with self._fitting(X) as undo:
+            self._fit_rows(X, y, sample_weight, is_partial=False, undo=undo)
+        return self
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train further. The batch counts by its share of all the rows so far.
+
+        New words are admitted, and the first rows set the scale of each target. A batch without
+        any word or weight changes nothing.
+        """
+        with suppress(NothingToLearn), self._fitting(X, resume=True) as undo:
+            self._fit_rows(X, y, sample_weight, is_partial=True, undo=undo)
+        return self
+
+    def _fit_rows(self, X: Any, y: Any, sample_weight: Any, is_partial: bool, undo: Undo) -> None:
+        texts, weights = self._read_training_rows(X, sample_weight)
+        rows = np.flatnonzero(weights)
+        numbers, weights = read_numbers(y, len(texts))[rows], weights[rows]
+        if not hasattr(self, "_model_"):
+            self.n_outputs_ = numbers.shape[1]
+            self._names_ = list(getattr(y, "columns", range(self.n_outputs_)))
+            centres = numbers[0] + np.average(numbers - numbers[0], 0, weights)
+            scales = np.zeros(self.n_outputs_)
+        elif numbers.shape[1] == self.n_outputs_:
+            centres, scales = self._model_.centres, self._model_.scales
+        else:
+            raise ValueError(f"y must keep {self.n_outputs_} columns between calls of partial_fit.")
+        # A target's scale is 0, and its prediction constant, until it has varied.
+        scales = np.where(scales, scales, _spreads(numbers - centres, weights))
+        standardised = (numbers - centres) / np.where(scales, scales, 1)
+        targets = Targets(NUMBERS, sparse.csr_array(standardised, dtype=np.float32), weights)
+        y = numbers[:, 0] if self.n_outputs_ == 1 else numbers
+        self._learn(take(texts, rows), y, targets, weights, is_partial, undo)
+        self._model_.centres, self._model_.scales = centres, scales
+
+    def predict(self, X: Any) -> Array:
+        """Return a number for each text, or a row of them if there are several targets."""
+        self._check_fitted()
+        numbers = self._predict(X, self._model_.as_numbers)
+        return numbers[:, 0] if self.n_outputs_ == 1 else numbers
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
 
 
 @parameters
-class DANRegressor(RegressorMixin, DAN):
+class DANRegressor(BranchRegressor, DAN):
     """Predict one number from a text, or several, with a deep averaging network and a linear path.
 
     The features are n-grams of words and of characters. The deep path (Iyyer et al., 2015) pools
@@ -97,67 +160,9 @@ class DANRegressor(RegressorMixin, DAN):
     True
     """
 
-    _stored = {"target_names": "_names_"}
-
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Learn from texts and their numbers.
-
-        Parameters
-        ----------
-        X : iterable of str or of lists of tokens, or a pandas or polars frame
-        y : array-like of shape (n_texts,) or (n_texts, n_outputs)
-        sample_weight : array-like of shape (n_texts,), default=None
-            A weight of 2 equals two copies of a row.
-        """
-        with self._fitting(X) as undo:
-            self._fit_rows(X, y, sample_weight, is_partial=False, undo=undo)
-        return self
-
-    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train further. The batch counts by its share of all the rows so far.
-
-        New words are admitted, and the first rows set the scale of each target. A batch without
-        any word or weight changes nothing.
-        """
-        with suppress(NothingToLearn), self._fitting(X, resume=True) as undo:
-            self._fit_rows(X, y, sample_weight, is_partial=True, undo=undo)
-        return self
-
-    def _fit_rows(self, X: Any, y: Any, sample_weight: Any, is_partial: bool, undo: Undo) -> None:
-        texts, weights = self._read_training_rows(X, sample_weight)
-        rows = np.flatnonzero(weights)
-        numbers, weights = read_numbers(y, len(texts))[rows], weights[rows]
-        if not hasattr(self, "_model_"):
-            self.n_outputs_ = numbers.shape[1]
-            self._names_ = list(getattr(y, "columns", range(self.n_outputs_)))
-            centres = numbers[0] + np.average(numbers - numbers[0], 0, weights)
-            scales = np.zeros(self.n_outputs_)
-        elif numbers.shape[1] == self.n_outputs_:
-            centres, scales = self._model_.centres, self._model_.scales
-        else:
-            raise ValueError(f"y must keep {self.n_outputs_} columns between calls of partial_fit.")
-        # A target's scale is 0, and its prediction constant, until it has varied.
-        scales = np.where(scales, scales, _spreads(numbers - centres, weights))
-        standardised = (numbers - centres) / np.where(scales, scales, 1)
-        targets = Targets(NUMBERS, sparse.csr_array(standardised, dtype=np.float32), weights)
-        y = numbers[:, 0] if self.n_outputs_ == 1 else numbers
-        self._learn(take(texts, rows), y, targets, weights, is_partial, undo)
-        self._model_.centres, self._model_.scales = centres, scales
-
-    def predict(self, X: Any) -> Array:
-        """Return a number for each text, or a row of them if there are several targets."""
-        self._check_fitted()
-        numbers = self._model_.predict(X, self._model_.as_numbers, self.n_jobs)
-        return numbers[:, 0] if self.n_outputs_ == 1 else numbers
-
     def _explanation(self, explained: Explained) -> Explanation:
         weights = (explained.weights * self._model_.scales).T
         return Explanation(explained.tokens, weights, self._names_, 0, explained.columns)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
 
 
 def _spreads(deviations: Array, weights: Array) -> Array:

@@ -7,7 +7,7 @@ from scipy.special import expit
 from tqdm.auto import tqdm
 
 from .._base.folds import FREQUENT, calibration_folds, cross_fit
-from .._base.held_out import calibrate, f1_threshold, hold_out
+from .._base.held_out import HeldOut, calibrate, f1_threshold, hold_out
 from .._features.frames import Frame
 from .._text.containers import take
 from .._utils.arrays import Array, Undo, number_by_first
@@ -43,6 +43,9 @@ class Trainer:
     losses: list[float]  # The deep branch's, in each epoch.
     validation_losses: list[float]
     threshold: float | None = None  # For tags, if any texts were held out.
+    is_frequent: Array  # Marks the rows that the model answers with their text's mean target.
+    held_out: HeldOut | None = None
+    known_shares: Array  # Of each held-out row's words and n-grams.
 
     def __init__(self, model: Model, settings: Settings, rng: np.random.Generator) -> None:
         self._model, self._ensemble = model, model.ensemble
@@ -86,14 +89,17 @@ class Trainer:
             raise NothingToLearn("There is nothing to learn from: the rows weigh too little.")
         batches = self._read(take(texts, rows) if len(rows) < len(texts) else texts)
         copies = number_by_first(batches[ensemble.main_input].text_keys())
+        self._rows, self._copies, self._row_weights = rows, copies, targets.weights[rows]
         is_first = np.diff(np.maximum.accumulate(copies), prepend=-1) > 0
         batches = {name: batch.keep_texts(is_first) for name, batch in batches.items()}
         targets = targets.select(rows).merge_copies(copies)
+        self.is_frequent = np.zeros(len(texts), bool)
         if ensemble.rates:
             counts = np.bincount(copies, sample_weight[rows] / np.median(sample_weight[rows]))
             is_frequent = np.maximum(counts, targets.evidence()) >= FREQUENT
             keys = batches[ensemble.main_input].stable_keys
             ensemble.rates = ensemble.rates.with_texts(keys, targets, is_frequent)
+            self.is_frequent[rows] = ensemble.rates.has(keys)[copies]
         automatic = automatic_min_count(ensemble, batches, targets.weights)
         self.min_count = auto(self._settings.min_count, automatic)
         for name, batch in batches.items():
@@ -144,6 +150,7 @@ class Trainer:
         held = targets.select(np.concatenate(folds))
         truth, weights = held.matrix.toarray(), np.minimum(held.weights, 1)
         blended = self._calibrate(np.hstack(scores), truth, weights)
+        self._keep_by_row(HeldOut(folds, blended, truth, weights), np.concatenate(known_shares))
         if targets.task is TAGS:
             self.threshold = f1_threshold(expit(blended), truth, weights)
         if not targets.task.is_discrete:
@@ -160,6 +167,16 @@ class Trainer:
         )
         prototypes = find_prototypes(table, np.arange(n_texts), self._rng)
         self._model.familiarity = Familiarity.of(np.column_stack(signals), prototypes)
+
+    def _keep_by_row(self, of_texts: HeldOut, known_shares: Array) -> None:
+        """The copies of a text share its scores, and split its weight."""
+        folds = [np.flatnonzero(np.isin(self._copies, fold)) for fold in of_texts.folds]
+        texts, rows = np.concatenate(of_texts.folds), np.concatenate(folds)
+        places = texts.argsort()[np.sort(texts).searchsorted(self._copies[rows])]
+        shares = self._row_weights[rows] / np.bincount(places, self._row_weights[rows])[places]
+        scores, truth, weights = (values[places] for values in of_texts[1:])
+        self.held_out = HeldOut([self._rows[one] for one in folds], scores, truth, shares * weights)
+        self.known_shares = known_shares[places]
 
     def _calibrate(self, scores: Array, truth: Array, weights: Array) -> Array:
         """Set the factors by each branch's `scores`, and return their blend."""

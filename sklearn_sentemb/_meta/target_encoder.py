@@ -12,8 +12,8 @@ from .._base.estimator import Estimator, parameters
 from .._base.folds import cross_fit, draw_folds
 from .._base.targets import has_times, is_tag_matrix, label_list, read_weights, target_rows
 from .._base.task import as_number, infer_task, read_spelled_numbers
-from .._dan.base import DAN
 from .._dan.classifier import DANClassifier
+from .._dan.fitting import BranchEstimator
 from .._dan.regressor import DANRegressor
 from .._features.frames import Layout, is_frame
 from .._neighbors.copies import number_copies
@@ -140,7 +140,7 @@ class TextTargetEncoder(TransformerMixin, Estimator):
                 targets * has_classes, number_copies(main), rng, self.cv, texts=main, groups=groups
             )
 
-            if is_frame(X) and isinstance(self.estimator_, DAN):
+            if is_frame(X) and isinstance(self.estimator_, BranchEstimator):
                 # A fold's rows alone may not show how a column is written.
                 texts = Layout.of(X, weights).read(X, weights)
 

@@ -163,6 +163,16 @@ def unfitted_copy(estimator: Any, parameter: str) -> Any:
     return clone(estimator)
 
 
+def inheriting_copy(outer: Any, estimator: Any, parameter: str) -> Any:
+    """An `unfitted_copy` that takes the outer estimator's general settings where it has none."""
+    copy = unfitted_copy(estimator, parameter)
+    own = copy.get_params(deep=False)
+    for name in ("random_state", "n_jobs", "tokenizer", "verbose", "memory"):
+        if name in own and (own[name] is None or own[name] is False):
+            copy.set_params(**{name: getattr(outer, name, None)})
+    return copy
+
+
 def seeded_copy(estimator: Any, parameter: str, rng: np.random.Generator) -> Any:
     """An `unfitted_copy` in which every `random_state` has a value."""
     copy, seed = unfitted_copy(estimator, parameter), int(rng.integers(2**31))

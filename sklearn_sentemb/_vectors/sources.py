@@ -24,7 +24,7 @@ from .._text.tokenizer import Segmenter, resolve_tokenizer
 from .._utils.cache import cache_folder
 from .._utils.files import PathLike, Version, file_version, locked
 from .._utils.hub import local_path
-from .._utils.params import NONE, PATH, instance, offering, unfitted_copy
+from .._utils.params import NONE, PATH, inheriting_copy, instance, offering
 from .table import Table
 from .table_cache import cached_table
 from .word_vectors import WordVectors, table_of, wrap
@@ -87,11 +87,7 @@ def _learnt_vectors(estimator: Any) -> WordVectors:
 def _from_estimator(source: Any, outer: Any, texts: Texts, y: Any) -> tuple[WordVectors, Any]:
     if isinstance(source, FrozenEstimator):
         return _learnt_vectors(source), getattr(source, "tokenizer_", None)
-    estimator = unfitted_copy(source, "vectors")
-    own = estimator.get_params(deep=False)
-    for name in ("random_state", "n_jobs", "tokenizer", "verbose", "memory"):
-        if name in own and (own[name] is None or own[name] is False):
-            estimator.set_params(**{name: getattr(outer, name, None)})
+    estimator = inheriting_copy(outer, source, "vectors")
 
     def train() -> Table:
         return table_of(_learnt_vectors(estimator.fit(texts, y)))

@@ -221,11 +221,12 @@ def compare(
     embedders : list, or dict of names, default=None
         Estimators, or names from "hashing", "word2vec", "mean", "tfidf-mean", "sif",
         "power-mean", "doc2vec", "dan", "self-attentive", "infersent", "skip-thought",
-        "quick-thoughts", "use", "sbert", "static", "static-dan", "tuned-sbert", "cascade",
-        "few-shot" and "aligned". None is the four poolings, "doc2vec" and "dan". With the ``sbert``
-        extra it adds "sbert", "static", "static-dan" and, if some labels are missing, "few-shot",
-        which download their model. For pairs, it leaves out both DANs and adds "aligned": a
-        ``PairRegressor`` or ``PairClassifier``, on "static" or else on "sif".
+        "quick-thoughts", "use", "sbert", "static", "static-dan", "hybrid", "tuned-sbert",
+        "cascade", "few-shot" and "aligned". None is the four poolings, "doc2vec" and "dan". With
+        the ``onnx`` extra it adds "sbert", "static", "static-dan" and "hybrid", which download
+        their model. With the ``sbert`` extra it adds "few-shot" if some labels are missing. For
+        pairs, it leaves out the DANs and the hybrid, and adds "aligned": a ``PairRegressor`` or
+        ``PairClassifier``, on "static" or else on "sif".
     task : {"auto", "classification", "multilabel", "regression"}, default="auto"
         "auto" takes fractions as amounts, a few whole numbers as classes, and lists as tags. It
         refuses values that can be read in two ways, unless ``scoring`` settles it.

@@ -14,6 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import check_scoring
 
+from .._hybrid.base import Hybrid
 from .._meta.few_shot import FewShotClassifier
 from .._methods import Method, within_size
 from .._pooling.base import PoolingEmbedder
@@ -74,6 +75,8 @@ def _table_maker(embedder: Any) -> Any:
 
 def set_memory(estimator: Any, folder: str | None) -> None:
     """Point every transformer inside an estimator, fitted or not, at a cache of encodings."""
+    if isinstance(estimator, Hybrid):
+        estimator.memory = folder
     if isinstance(estimator, SentenceBERTEmbedder | StaticEmbedder | FewShotClassifier):
         estimator.memory = folder
     elif isinstance(estimator, BaseEstimator) and not isinstance(estimator, FrozenEstimator):
@@ -87,7 +90,7 @@ class SharedWork:
 
     def __init__(self, data: Data, cache: str) -> None:
         self._data, self._cache = data, cache
-        self._seconds_per_row: float | None = None
+        self._seconds_per_row: dict[str, float] = {}  # By transformer.
 
     def start_fold(self, train: Any) -> None:
         self._train = train
@@ -119,13 +122,15 @@ class SharedWork:
             return Prepared(frozen, seconds)
         return Prepared(clone(embedder).set_params(vectors=frozen), seconds)
 
-    def _encoded(self, embedder: Any) -> Prepared:
-        embedder = clone(embedder).set_params(memory=embedder.memory or self._cache)
-        if self._seconds_per_row is None:
+    def _encoded(self, method: Any) -> Prepared:
+        """The method is a transformer, or a hybrid around one."""
+        method = clone(method).set_params(memory=method.memory or self._cache)
+        embedder = clone(getattr(method, "embedder", method)).set_params(memory=method.memory)
+        if (key := repr(embedder)) not in self._seconds_per_row:
             start = time.perf_counter()
             embedder.fit_transform(self._data.texts)
-            self._seconds_per_row = (time.perf_counter() - start) / len(self._data.X)
-        return Prepared(embedder, 0, self._seconds_per_row)
+            self._seconds_per_row[key] = (time.perf_counter() - start) / len(self._data.X)
+        return Prepared(method, 0, self._seconds_per_row[key])
 
     def _trained(self, maker: Any) -> tuple[Any, float]:
         key = repr(maker)
@@ -194,8 +199,7 @@ class Trial:
             shared_seconds = prepared.fit_seconds + len(train) * prepared.seconds_per_row
             self.fit_seconds = fit_seconds + shared_seconds
             rows = data.rows([*test, *train][:_TIMED_ROWS])
-            # A transformer is exported on first use.
-            model.predict(data.rows(test[:_WARM_UP_ROWS]))
+            model.predict(data.rows(test[:_WARM_UP_ROWS]))  # A transformer loads on first use.
             start = time.perf_counter()
             model.predict(rows)
             seconds = time.perf_counter() - start + len(rows) * prepared.seconds_per_row

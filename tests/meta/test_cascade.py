@@ -16,6 +16,7 @@ from sklearn_sentemb import (
     CascadeClassifier,
     DANClassifier,
     HashingEmbedder,
+    HybridClassifier,
     SentenceBERTClassifier,
 )
 from sklearn_sentemb.datasets import load_docstrings
@@ -133,3 +134,37 @@ def test_a_pipeline_gets_its_weights():
     model = CascadeClassifier(of_hashes(LogisticRegression()), DANClassifier(), share=0)
     model.fit([f"same {row // 2}" for row in range(60)], [0, 1] * 30, [1, 9] * 30)
     assert model.predict_proba(["same"])[0, 1] == pytest.approx(0.9, abs=0.02)
+
+
+def noisy(labels, seed=0):
+    rng = np.random.default_rng(seed)
+    return np.where(rng.random(len(labels)) < 0.3, rng.permutation(labels), labels)
+
+
+@pytest.mark.parametrize("is_tags", [False, True])
+def test_the_blend_trusts_the_classifier_that_is_right_on_held_out_rows(is_tags):
+    y = pd.get_dummies(noisy(LABELS), dtype=int) if is_tags else noisy(LABELS)
+    by_heart = make_pipeline(HashingEmbedder(2), KNeighborsClassifier(1))
+    model = CascadeClassifier(slow=by_heart, share=1, random_state=0).fit(TEXTS, y)
+    assert model.factors_[1] < 0.2 * model.factors_[0]
+    assert model.score(NEW, pd.get_dummies(TRUTH, dtype=int) if is_tags else TRUTH) > 0.85
+
+
+def test_a_hybrids_dan_is_not_counted_twice():
+    slow = HybridClassifier(HashingEmbedder(32))
+    model = CascadeClassifier(slow=slow, random_state=0).fit(TEXTS, noisy(LABELS))
+    sent = model.needs_slow(NEW)
+    assert_allclose(model.predict_proba(NEW)[sent], model.slow_.predict_proba(NEW)[sent], atol=1e-5)
+
+
+def test_a_tuned_transformer_is_fitted_once_and_lends_its_held_out_rows(monkeypatch):
+    fits, fit = [], SentenceBERTClassifier.fit
+    monkeypatch.setattr(SentenceBERTClassifier, "fit", lambda *args: fits.append(1) or fit(*args))
+    slow = SentenceBERTClassifier(tiny_bert(), epochs=1)
+    model = CascadeClassifier(slow=slow, random_state=0).fit(TEXTS, LABELS)
+    assert len(fits) == 1
+    assert (model.factors_ != 0.7).all()
+    frozen = CascadeClassifier(slow=FrozenEstimator(model.slow_), random_state=0)
+    assert_allclose(frozen.fit(TEXTS, LABELS).factors_, model.factors_)
+    assert (frozen.fit(TEXTS[1:], LABELS[1:]).factors_ == 0.7).all()
+    assert pickle.loads(pickle.dumps(model.slow_)).held_out() is None

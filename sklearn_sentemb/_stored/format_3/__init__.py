@@ -1,15 +1,20 @@
 """Migrations from format 3 (release 0.3) to format 4, by the name of the class."""
 
-from . import command, dan, embedders, frames, similarity, tables
+from collections.abc import Callable
+from functools import partial
 
-MIGRATIONS = {
+from ..._utils.arrays import State
+from . import cascade, command, dan, embedders, frames, similarity, tables
+
+MIGRATIONS: dict[str, Callable[[State], State]] = {
     "Tokenizer": tables.tokenizer,
     "WordVectors": tables.word_vectors,
     "FrameVectorizer": frames.with_stand_ins,
     "DANClassifier": dan.estimator,
     "DANRegressor": dan.estimator,
     "SentenceBERTClassifier": embedders.transformer,
-    "SentenceBERTEmbedder": embedders.transformer,
+    "SentenceBERTEmbedder": partial(embedders.transformer, layers=None),
+    "CascadeClassifier": cascade.estimator,
     "NearestTexts": similarity.nearest_texts,
     "ModelFile": command.model_file,
 }

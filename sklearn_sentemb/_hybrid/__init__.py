@@ -1,0 +1,1 @@
+"""The DAN beside a kernel head on a frozen embedder's vectors."""

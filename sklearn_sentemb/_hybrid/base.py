@@ -1,0 +1,189 @@
+"""Fit a kernel head beside the DAN's branches, and predict with both."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit
+
+from .._base.estimator import parameters
+from .._base.folds import other_rows
+from .._base.held_out import HeldOut, f1_threshold
+from .._dan.branch import TAGS, Targets
+from .._dan.familiarity import highest_scores
+from .._dan.fitting import BranchEstimator
+from .._dan.reading import Rows
+from .._dan.training import Trainer
+from .._features.frames import Frame
+from .._pretrained.sentence_bert import SentenceBERTEmbedder
+from .._stored.state import Field
+from .._text.containers import number_distinct, take
+from .._utils.arrays import Array, Undo
+from .._utils.errors import check_memory
+from .._utils.params import NONE, generator, inheriting_copy, offering
+from .blend import Blend
+from .head import MOST_LANDMARKS, Examples, KernelHead
+
+_PENALTIES = 0.1, 0.4, 1.6  # The held-out rows choose. Without any, it is the middle one.
+_LANDMARKS_FOR_NEW_CLASSES = 100
+_TEXTS_AT_ONCE = 2**12
+
+default_embedder = partial(SentenceBERTEmbedder, layers="all", backend="onnx-int8")
+
+
+class Encoded(NamedTuple):
+    """The vectors of a batch's distinct texts, and the targets of its rows."""
+
+    vectors: Array
+    places: Array  # Each row's among the vectors, or -1 if the DAN answers it alone.
+    targets: Targets
+
+    def examples(self, rows: Array) -> Examples:
+        rows = rows[(self.places[rows] >= 0) & (self.targets.weights[rows] > 0)]
+        texts, copies = np.unique(self.places[rows], return_inverse=True)
+        targets = self.targets.select(rows)
+        return Examples(self.vectors, texts, targets.merge_copies(copies) if len(rows) else targets)
+
+
+def _texts_to_embed(rows: Rows, is_frequent: Array) -> tuple[list[str], Array]:
+    """The distinct ones, and each row's place. The DAN answers empty and frequent texts alone."""
+    texts, numbers = number_distinct(rows)
+    is_read = ~is_frequent & np.array([bool(text.strip()) for text in texts], bool)[numbers]
+    read, places = np.unique(numbers[is_read], return_inverse=True)
+    numbers[is_read], numbers[~is_read] = places, -1
+    return take(texts, read), numbers
+
+
+@parameters
+class Hybrid(BranchEstimator):
+    """It is a plain DAN until a batch has brought three distinct texts."""
+
+    _rules = {"embedder": NONE | offering("a transformer of texts", "transform")}
+    _default_parts = {"embedder": default_embedder}
+    _stored: ClassVar[Any] = {
+        "head": Field("_head_", KernelHead.to_state, KernelHead.from_state),
+        "blend": Field("_blend_", Blend.to_state, Blend.from_state),
+    }
+
+    embedder: Any = None
+
+    @property
+    def _threads(self) -> int:
+        return self.n_jobs or -1
+
+    def _learn(
+        self,
+        texts: Rows,
+        y: Any,
+        targets: Targets,
+        sample_weight: Array,
+        is_partial: bool,
+        undo: Undo,
+    ) -> Trainer:
+        is_unseen = ~self._model_.ensemble.is_seen if hasattr(self, "_head_") else None
+        trainer = super()._learn(texts, y, targets, sample_weight, is_partial, undo)
+        distinct, places = _texts_to_embed(texts, trainer.is_frequent)
+        if not distinct:
+            return trainer
+        if is_unseen is None:
+            embedder = inheriting_copy(self, self._part("embedder"), "embedder")
+            self.embedder_ = embedder.fit(distinct, None)  # It must not see the held-out targets.
+        encoded, rows = Encoded(self._vectors(distinct), places, targets), np.arange(len(places))
+        seed = int(generator(self.random_state).integers(2**63))
+        rng = np.random.default_rng([seed, len(self.loss_curve_)])  # Each batch draws anew.
+        if is_unseen is not None:
+            self._update_head(encoded.examples(rows), is_unseen, rng)
+        elif trainer.held_out:
+            self._fit_on_folds(encoded, trainer, trainer.held_out, rng)
+        if not hasattr(self, "_head_") and (head := self._new_head(encoded.examples(rows), rng)):
+            self._head_: KernelHead = head.solved(_PENALTIES[1])
+            self._blend_: Blend = Blend.usual(targets.task, targets.matrix.shape[1])
+        return trainer
+
+    def _vectors(self, texts: list[str]) -> Array:
+        out = np.empty(0)
+        for start in range(0, len(texts), _TEXTS_AT_ONCE):
+            found = self.embedder_.transform(texts[start : start + _TEXTS_AT_ONCE])
+            if sparse.issparse(found) or not np.isfinite(found := np.asarray(found)).all():
+                raise ValueError(
+                    "embedder must give a dense row of finite numbers for each text, which "
+                    f"{type(self.embedder_).__name__} does not. The DAN has n-grams of its own."
+                )
+            if not start:
+                check_memory(len(texts) * found.shape[1], f"the vectors of {len(texts):,} texts")
+                out = np.empty((len(texts), found.shape[1]), np.float32)
+            out[start : start + len(found)] = found
+        return out
+
+    def _new_head(self, examples: Examples, rng: np.random.Generator) -> KernelHead | None:
+        n_layers = len(getattr(self.embedder_, "layers_", [-1]))
+        return KernelHead.of(examples, n_layers, rng, self._threads)
+
+    def _update_head(self, examples: Examples, is_unseen: Array, rng: np.random.Generator) -> None:
+        """A batch gets its share of the landmarks, and more if it brings a new class."""
+        head, weight = self._head_, examples.targets.weights.sum()
+        count = int(MOST_LANDMARKS * weight / (weight + head.total_weight))
+        if examples.targets.matrix[:, np.flatnonzero(is_unseen)].nnz:
+            count = max(count, _LANDMARKS_FOR_NEW_CLASSES)
+        self._head_ = head.with_examples(examples, count, rng, self._threads).solved(head.penalty)
+
+    def _fit_on_folds(
+        self, encoded: Encoded, trainer: Trainer, held: HeldOut, rng: np.random.Generator
+    ) -> None:
+        """Choose the penalty and the blend on the DAN's held-out rows, if there are enough."""
+        answers, task = [], encoded.targets.task
+        for fold in held.folds:
+            examples = encoded.examples(other_rows(fold, len(encoded.places)))
+            if (head := self._new_head(examples, rng)) is None:
+                return
+            tried = head.solved(*_PENALTIES, n_jobs=self._threads)
+            answers.append(tried.ask(encoded.vectors, encoded.places[fold], self._threads))
+        is_read = encoded.places[np.concatenate(held.folds)] >= 0
+        if head is None or not is_read.any():
+            return
+        scores, nearest = (np.concatenate(parts)[is_read] for parts in zip(*answers, strict=True))
+        held = HeldOut(held.folds, *(values[is_read] for values in held[1:]))
+        by_penalty = np.split(scores, len(_PENALTIES), axis=1)
+        best = np.argmin([held.weights @ np.square(one - held.truth).sum(1) for one in by_penalty])
+        signals = [trainer.known_shares[is_read], nearest]
+        self._blend_ = Blend.of(task, held, by_penalty[best], signals)
+        if task is TAGS:
+            probabilities = expit(self._blend_.scores(held.scores, by_penalty[best]))
+            trainer.threshold = f1_threshold(probabilities, held.truth, held.weights)
+        # The last fold's head lacks only that fold.
+        head = head.with_examples(encoded.examples(held.folds[-1]), 0, rng, self._threads)
+        self._head_ = head.solved(_PENALTIES[best])
+
+    def _assess(self, X: Any) -> Iterator[tuple[Array, Array, Array]]:
+        """For each batch of rows: the scores, the known shares, and the cosines to a landmark."""
+        rows = self._model_.read_rows(X)
+        rows = rows if isinstance(rows, Frame) else list(rows)
+        for numbers in np.array_split(np.arange(len(rows)), len(rows) // _TEXTS_AT_ONCE + 1):
+            batch = take(rows, numbers)
+            scores, known_shares, is_frequent = self._model_.assess(batch, self.n_jobs)
+            texts, places = _texts_to_embed(batch, is_frequent)
+            nearest = np.full(len(places), self._blend_.familiarity.means[-1])
+            if len(read := np.flatnonzero(places >= 0)):
+                vectors = self._vectors(texts)
+                of_head, nearest[read] = self._head_.ask(vectors, places[read], self._threads)
+                scores[read] = self._blend_.scores(scores[read], of_head)
+            yield scores, known_shares, nearest
+
+    def _predict(self, X: Any, decide: Callable[[Array], Array]) -> Array:
+        if not hasattr(self, "_head_"):
+            return super()._predict(X, decide)
+        return np.concatenate([decide(scores) for scores, _, _ in self._assess(X)])
+
+    def _familiarity(self, X: Any) -> Array:
+        if not hasattr(self, "_head_"):
+            return super()._familiarity(X)
+        has_tags, familiarity = self._model_.ensemble.task is TAGS, self._blend_.familiarity
+        signals = ([highest_scores(scores, has_tags), *rest] for scores, *rest in self._assess(X))
+        return np.concatenate([familiarity.scores(np.column_stack(one)) for one in signals])
+
+    def _add_classes(self, places: Array) -> None:
+        super()._add_classes(places)
+        if hasattr(self, "_head_"):
+            self._head_ = self._head_.with_new_classes(places)

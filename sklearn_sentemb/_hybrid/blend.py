@@ -1,0 +1,43 @@
+"""Add the DAN's scores and the head's, with the factors that suit held-out rows."""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from .._base.held_out import HeldOut, calibrate
+from .._dan.branch import CLASSES, TAGS, Task
+from .._dan.familiarity import Familiarity, highest_scores
+from .._utils.arrays import Array, State
+
+
+class Blend(NamedTuple):
+    factors: Array  # The DAN's and the head's.
+    offset: float = 0.0
+    familiarity: Familiarity = Familiarity()
+
+    @classmethod
+    def usual(cls, task: Task, n_outputs: int) -> Self:
+        """The head's scores are shares of 1, so the more classes, the larger its factor."""
+        if task is CLASSES:
+            return cls(np.array([0.5, 2 + 1.7 * math.log(n_outputs)]))
+        return cls(np.array([0.7, 2.5]), -1.0) if task is TAGS else cls(np.array([0.25, 0.8]))
+
+    @classmethod
+    def of(cls, task: Task, held: HeldOut, of_head: Array, signals: list[Array]) -> Self:
+        """`held` has the DAN's scores. `signals` are those of `Familiarity` after its first."""
+        both, usual = np.stack([held.scores, of_head]), cls.usual(task, of_head.shape[1])
+        blend = cls(*calibrate(task.measure, both, held.truth, held.weights, usual.factors))
+        highest = highest_scores(blend.scores(*both), task is TAGS)
+        familiarity = Familiarity.of(np.column_stack([highest, *signals]), np.empty((0, 0)))
+        return blend._replace(familiarity=familiarity)
+
+    def scores(self, of_dan: Array, of_head: Array) -> Array:
+        return np.asarray(self.factors[0] * of_dan + self.factors[1] * of_head + self.offset)
+
+    def to_state(self) -> State:
+        return self._asdict() | {"familiarity": self.familiarity._asdict()}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(state["factors"], state["offset"], Familiarity(**state["familiarity"]))
