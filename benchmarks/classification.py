@@ -18,7 +18,16 @@ from sklearn_sentemb import DANClassifier, DANRegressor
 from sklearn_sentemb.evaluation import compare
 
 from . import data, peers
-from .measure import calibration_error, memory, over_seeds, score, show, transposed, with_mean
+from .measure import (
+    calibration_error,
+    memory,
+    over_seeds,
+    score,
+    show,
+    timed,
+    transposed,
+    with_mean,
+)
 
 WITHOUT_DOWNLOAD = {
     "word2vec": sentemb.Word2VecVectorizer,
@@ -52,6 +61,24 @@ def classification():
         columns[name] = over_seeds(dan, split)
         columns[name] |= {peer: score(make(), *split) for peer, make in others.items()}
     show("accuracy", with_mean(transposed(columns)))
+
+
+def the_hybrid():
+    def hybrid(kind, seed):
+        return kind(memory=memory(), random_state=seed)
+
+    def of_labels(split, seed):
+        accuracy = score(model := hybrid(sentemb.HybridClassifier, seed), *split)
+        error = 100 * calibration_error(model, *split[2:])
+        return {"hybrid": accuracy, "its calibration error": error}
+
+    def of_numbers(seed):
+        sets = {"EmoBank valence": data.emobank(), "wine reviews": data.wines()}
+        return {name: score(hybrid(sentemb.HybridRegressor, seed), *sets[name]) for name in sets}
+
+    columns = {name: over_seeds(of_labels, data.labelled(name)) for name in data.EIGHT_SETS}
+    show("accuracy", with_mean(transposed(columns)))
+    show("R²", {"hybrid": over_seeds(of_numbers)})
 
 
 def embeddings_as_features():
@@ -127,33 +154,36 @@ def out_of_distribution_texts():
     is_kept, is_known = np.isin(labels, known), np.isin(test_labels, known)
     texts, labels = np.array(texts, object)[is_kept], labels[is_kept]
 
-    def scores(vectors, seed):
-        model = DANClassifier(vectors, random_state=seed).fit(texts, labels)
-        found = model.score_samples(test_texts)
+    def scores(model, seed):
+        found = model.set_params(random_state=seed).fit(texts, labels).score_samples(test_texts)
         return {
             "AUROC": 100 * roc_auc_score(is_known, found),
             "% of known flagged": 100 * np.mean(found[is_known] < 0.05),
             "% of unknown flagged": 100 * np.mean(found[~is_known] < 0.05),
         }
 
-    tables = {"DAN": None, "DAN on `StaticEmbedder`": distilled(texts)}
-    show("", {name: over_seeds(scores, vectors) for name, vectors in tables.items()})
+    models = {
+        "DAN": DANClassifier(),
+        "DAN on `StaticEmbedder`": DANClassifier(distilled(texts)),
+        "hybrid": sentemb.HybridClassifier(memory=memory()),
+    }
+    show("", {name: over_seeds(scores, model) for name, model in models.items()})
 
 
 @cache
 def cascade(name, n_rows, seed):
-    """It is kept, since tuning takes minutes, and `transformer_speed` needs it too."""
+    """With the seconds of its tuning. It is kept, since `the_ladder` needs it too."""
     texts, labels, *_ = data.labelled(name)
     if n_rows:
         texts, labels = data.sample(texts, labels, n_rows, seed)
-    slow = sentemb.SentenceBERTClassifier(random_state=seed).fit(texts, labels)
+    seconds, slow = timed(sentemb.SentenceBERTClassifier(random_state=seed).fit, texts, labels)
     model = sentemb.CascadeClassifier(slow=FrozenEstimator(slow), random_state=seed)
-    return model.fit(texts, labels)
+    return model.fit(texts, labels), seconds
 
 
 def fine_tuning_and_the_cascade():
     def scores(name, n_rows, seed):
-        model, test = cascade(name, n_rows, seed), data.labelled(name)[2:]
+        (model, _), test = cascade(name, n_rows, seed), data.labelled(name)[2:]
         parts = {"fine-tuned": model.slow_, "cascade": model}
         if n_rows:  # `classification` has the DAN's scores on all rows.
             parts = {"DAN": model.fast_} | parts
@@ -230,6 +260,7 @@ def shrinking():
 
 SECTIONS = [
     classification,
+    the_hybrid,
     embeddings_as_features,
     typos_multi_label_and_regression,
     data_frames,

@@ -99,3 +99,14 @@ def sentence_transformer(name=None):
     from sentence_transformers import SentenceTransformer
 
     return SentenceTransformer(name or language.ENGLISH, device="cpu")
+
+
+def fastembed_encoder():
+    """Its int8 export of our default transformer. Sorted batches of 32 suit it best."""
+    from fastembed import TextEmbedding
+    from fastembed.common.model_description import ModelSource, PoolingType
+
+    source, file = ModelSource(hf="Xenova/all-MiniLM-L6-v2"), "onnx/model_quantized.onnx"
+    TextEmbedding.add_custom_model("minilm", PoolingType.MEAN, True, source, 384, file)
+    model = TextEmbedding("minilm", cache_dir=memory(), threads=2)
+    return lambda texts: list(model.embed(sorted(texts, key=len), batch_size=32))

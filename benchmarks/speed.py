@@ -20,7 +20,6 @@ from sklearn_sentemb import DANClassifier, NearestTexts
 from sklearn_sentemb.evaluation import word_analogies
 
 from . import data, peers
-from .classification import CASCADE_SETS, cascade
 from .measure import race, seeds, show, speed_up, timed, transposed, warm_race
 
 N_THREADS = 2
@@ -221,32 +220,6 @@ def search_speed():
     show("speed-up", rows)
 
 
-def transformer_speed():
-    def speed_ups(peer, functions, texts):
-        functions = {"peer": peer.encode} | functions
-        times = warm_race({name: partial(one, texts) for name, one in functions.items()})
-        theirs = times.pop("peer")
-        return {name: speed_up(theirs, own) for name, own in times.items()}
-
-    # We encode a repeated text once. Distinct texts leave that gain out.
-    texts = list(dict.fromkeys(data.flat(data.pairs("stsb_test")[0])))
-    backends = {
-        f'`"{name}"`': sentemb.SentenceBERTEmbedder(backend=name, device="cpu").fit(texts).transform
-        for name in ("torch", "onnx", "onnx-int8")
-    }
-    show("`backend`", {"speed-up": speed_ups(peers.sentence_transformer(), backends, texts)})
-
-    columns = {}
-    for name in CASCADE_SETS:
-        model, texts = cascade(name, None, 0), data.labelled(name)[2]
-        with tempfile.TemporaryDirectory() as folder:
-            model.slow_.save_pretrained(folder)
-            peer = peers.sentence_transformer(folder)
-            columns[name] = speed_ups(peer, {"speed-up": model.predict}, texts)
-        columns[name]["texts sent on"] = f"{model.needs_slow(texts).mean():.0%}"
-    show("cascade", transposed(columns))
-
-
 def many_sentences(count):
     """Wikipedia and novels. Beyond those, each joins one sentence's start to another's end."""
     texts = list(dict.fromkeys(data.sentences("enwiki_part1") + data.sentences("novels_en")))
@@ -287,13 +260,22 @@ FIT_FRAME = """
 import pandas, sklearn_sentemb
 sklearn_sentemb.DANClassifier(random_state=0).fit(*pandas.read_pickle("frame.pickle"))
 """
+FIT_CHINESE = """
+import pandas, sklearn_sentemb
+sklearn_sentemb.HybridClassifier(random_state=0).fit(*pandas.read_pickle("chinese.pickle"))
+"""
 
 
 def large_inputs():
     with tempfile.TemporaryDirectory() as folder:
         pd.DataFrame({"text": many_sentences(N_LARGE)}).to_csv(f"{folder}/texts.csv", index=False)
         Path(folder, "frame.pickle").write_bytes(pickle.dumps(wide_frame(N_LARGE)))
-        jobs = {"`sentemb dedupe`": DEDUPE, "`DANClassifier.fit`, 20 columns": FIT_FRAME}
+        Path(folder, "chinese.pickle").write_bytes(pickle.dumps(data.labelled("THUCNews")[:2]))
+        jobs = {
+            "`sentemb dedupe`, a million rows": DEDUPE,
+            "`DANClassifier.fit`, a million rows of 20 columns": FIT_FRAME,
+            "`HybridClassifier.fit`, 10,000 Chinese titles": FIT_CHINESE,
+        }
         show("", {name: in_own_process(code, folder) for name, code in jobs.items()})
 
 
@@ -303,6 +285,5 @@ SECTIONS = [
     word2vec_speed,
     doc2vec_speed,
     search_speed,
-    transformer_speed,
     large_inputs,
 ]

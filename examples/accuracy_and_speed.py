@@ -6,9 +6,9 @@ What does each method cost, and what does it give? Each learnt 77 kinds of banki
 labelled ones of Banking77 (Casanueva et al., 2020), and then predicted the 3,080 test queries on
 one core. ``benchmarks/gallery.py`` measured that, with one seed, and states its settings.
 
-Each has its defaults. "sbert", "static", "static-dan", "tuned-sbert", "cascade" and "few-shot"
-start from a pretrained transformer. The other networks learnt from far less text than their
-published models.
+Each has its defaults. "sbert", "static", "static-dan", "hybrid", "tuned-sbert", "cascade" and
+"few-shot" start from a pretrained transformer. The other networks learnt from far less text than
+their published models.
 """
 
 import sys
@@ -41,6 +41,7 @@ groups = {
     "starts from a transformer": {
         "tuned-sbert": "fine-tuned\ntransformer",
         "cascade": "cascade",
+        "hybrid": "hybrid",
         "static": "static embeddings",
         "static-dan": "DAN with static embeddings",
     },

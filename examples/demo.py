@@ -28,5 +28,6 @@ print(f"\n{result.index[0]} puts {text!r} in {best.predict([text])[0]}.")
 print("""
 What to pick:
   classification or regression   DANClassifier() or DANRegressor()
+  the same, more accurately      HybridClassifier()    (the onnx extra)
   few labels                     FewShotClassifier()   (the sbert extra)
-  search, duplicates, clusters   StaticEmbedder()      (the sbert extra)""")
+  search, duplicates, clusters   StaticEmbedder()      (the onnx extra)""")

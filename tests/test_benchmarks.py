@@ -22,7 +22,11 @@ from tests.samples import TOPICS, stories, tiny_bert, topic_pairs, topic_texts
 ROOT = Path(__file__).parents[1]
 PAGE = (ROOT / "docs/benchmarks.md").read_text(encoding="utf-8")
 # The rows and columns that are left out where a peer is not installed.
-PEERS = {"fasttext": {"fastText", "batch", "first batch", "one text"}, "bm25s": {"bm25s"}}
+PEERS = {
+    "fasttext": {"fastText", "batch", "first batch", "one text"},
+    "bm25s": {"bm25s"},
+    "fastembed": {"fastembed, int8"},
+}
 
 
 def sets():
@@ -113,6 +117,8 @@ def test_the_page_has_the_same_sections():
 # A figure of each section's first table, and the least that it is on the tiny data.
 FLOORS = {
     "classification": ("DAN", "mean", 90),
+    "the-hybrid": ("hybrid", "mean", 90),
+    "hybrid-speed": ("the cascade's accuracy", "TREC", 90),
     "embeddings-as-features": ("power mean", "mean", 70),
     "typos-multi-label-and-regression": ("GoEmotions, micro-F1", "DAN", 90),
     "data-frames": ("`DANRegressor` on all columns", "R²", 50),
@@ -127,7 +133,7 @@ FLOORS = {
     "search": ("CISI", "our BM25", 100),
     "duplicates": ("% joined", "spacing", 100),
     "doc2vec-speed": ("PV-DBOW", "our accuracy", 0),
-    "large-inputs": ("`sentemb dedupe`", "peak GB", 0.1),
+    "large-inputs": ("`sentemb dedupe`, a million rows", "peak GB", 0.1),
 }
 
 
