@@ -58,13 +58,17 @@ class Familiarity(NamedTuple):
     means: Array = np.array([2.0, 0.75, 0])
     weights: Array = np.array([0.5, 1.5, 0])
     prototypes: Array = np.empty((0, 0), np.float16)
+    least_known: float = 0  # A text with a lower share of known words is strange, whatever else.
 
     @classmethod
     def of(cls, held_out_signals: Array, prototypes: Array) -> Self:
         weights = _WEIGHTS / np.maximum(held_out_signals.std(axis=0), _LEAST_SPREADS)
         weights /= max((held_out_signals @ weights).std(), 1)
-        return cls(held_out_signals.mean(axis=0), weights, prototypes)
+        least_known = float(np.quantile(held_out_signals[:, 1], 0.05)) / 2
+        return cls(held_out_signals.mean(axis=0), weights, prototypes, least_known)
 
     def scores(self, signals: Array) -> Array:
         """About the share of held-out texts whose signals were lower."""
-        return np.asarray(ndtr((signals - self.means) @ self.weights))
+        known = np.minimum(signals[:, 1] / self.least_known, 1) if self.least_known else 1
+        # The power takes them quickly towards 0, and still keeps their order.
+        return np.asarray(ndtr((signals - self.means) @ self.weights) * known**4)

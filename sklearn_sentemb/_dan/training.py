@@ -18,6 +18,7 @@ from .empty_texts import fit_offset
 from .ensemble import Batches
 from .familiarity import Familiarity, find_prototypes, highest_scores, nearest_cosines
 from .model import Model
+from .near_copies import number_near_copies
 from .reading import Rows, read_features
 from .update import PendingUpdate, automatic_min_count, without_rare_features
 
@@ -59,8 +60,10 @@ class Trainer:
         n_rows, folds = targets.weights.sum(), []
         self.epochs = auto(self._settings.epochs, 1 if is_partial else self._usual_epochs(n_rows))
         if not is_partial:
-            distinct, n_outputs = np.arange(len(targets.weights)), self._ensemble.n_outputs
-            folds = calibration_folds(targets.groups(), distinct, self._rng, n_outputs)
+            variants = number_near_copies(batches[self._ensemble.main_input])
+            folds = calibration_folds(
+                targets.groups(), variants, self._rng, self._ensemble.n_outputs
+            )
         total, is_quiet = self.epochs * (1 + len(folds)), not self._settings.verbose
         with tqdm(
             desc="training the DAN", total=total, unit="epoch", unit_scale=True, disable=is_quiet

@@ -12,7 +12,7 @@ from .._base.estimator import parameters
 from .._base.folds import other_rows
 from .._base.held_out import HeldOut, f1_threshold
 from .._dan.branch import TAGS, Targets
-from .._dan.familiarity import highest_scores
+from .._dan.familiarity import TEXTS_IN_A_PROTOTYPE, highest_scores
 from .._dan.fitting import BranchEstimator
 from .._dan.reading import Rows
 from .._dan.training import Trainer
@@ -24,10 +24,9 @@ from .._utils.arrays import Array, Undo
 from .._utils.errors import check_memory
 from .._utils.params import NONE, generator, inheriting_copy, offering
 from .blend import Blend
-from .head import MOST_LANDMARKS, Examples, KernelHead
+from .head import Examples, KernelHead
 
 _PENALTIES = 0.1, 0.4, 1.6  # The held-out rows choose. Without any, it is the middle one.
-_LANDMARKS_FOR_NEW_CLASSES = 100
 _TEXTS_AT_ONCE = 2**12
 
 default_embedder = partial(SentenceBERTEmbedder, layers="all", backend="onnx-int8")
@@ -39,12 +38,14 @@ class Encoded(NamedTuple):
     vectors: Array
     places: Array  # Each row's among the vectors, or -1 if the DAN answers it alone.
     targets: Targets
+    waiting: Array
 
     def examples(self, rows: Array) -> Examples:
         rows = rows[(self.places[rows] >= 0) & (self.targets.weights[rows] > 0)]
         texts, copies = np.unique(self.places[rows], return_inverse=True)
         targets = self.targets.select(rows)
-        return Examples(self.vectors, texts, targets.merge_copies(copies) if len(rows) else targets)
+        merged = targets.merge_copies(copies) if len(rows) else targets
+        return Examples(self.vectors, texts, merged, self.waiting)
 
 
 def _texts_to_embed(rows: Rows, is_frequent: Array) -> tuple[list[str], Array]:
@@ -58,13 +59,15 @@ def _texts_to_embed(rows: Rows, is_frequent: Array) -> tuple[list[str], Array]:
 
 @parameters
 class Hybrid(BranchEstimator):
-    """It is a plain DAN until a batch has brought three distinct texts."""
+    """It is a plain DAN until it has read three distinct texts."""
 
     _rules = {"embedder": NONE | offering("a transformer of texts", "transform")}
     _default_parts = {"embedder": default_embedder}
     _stored: ClassVar[Any] = {
         "head": Field("_head_", KernelHead.to_state, KernelHead.from_state),
         "blend": Field("_blend_", Blend.to_state, Blend.from_state),
+        # The vectors of up to two texts, until more come. Single texts' vectors are never stored.
+        "waiting": Field("_waiting_", lambda vectors: vectors[:0].copy()),
     }
 
     embedder: Any = None
@@ -82,19 +85,21 @@ class Hybrid(BranchEstimator):
         is_partial: bool,
         undo: Undo,
     ) -> Trainer:
-        is_unseen = ~self._model_.ensemble.is_seen if hasattr(self, "_head_") else None
         trainer = super()._learn(texts, y, targets, sample_weight, is_partial, undo)
         distinct, places = _texts_to_embed(texts, trainer.is_frequent)
         if not distinct:
             return trainer
-        if is_unseen is None:
+        if not hasattr(self, "embedder_"):
             embedder = inheriting_copy(self, self._part("embedder"), "embedder")
             self.embedder_ = embedder.fit(distinct, None)  # It must not see the held-out targets.
-        encoded, rows = Encoded(self._vectors(distinct), places, targets), np.arange(len(places))
+        vectors, rows = self._vectors(distinct), np.arange(len(places))
+        encoded = Encoded(vectors, places, targets, getattr(self, "_waiting_", vectors[:0]))
+        has_few = is_partial and len(encoded.waiting) + len(vectors) < TEXTS_IN_A_PROTOTYPE
+        self._waiting_ = np.vstack([encoded.waiting, vectors]) if has_few else vectors[:0].copy()
         seed = int(generator(self.random_state).integers(2**63))
         rng = np.random.default_rng([seed, len(self.loss_curve_)])  # Each batch draws anew.
-        if is_unseen is not None:
-            self._update_head(encoded.examples(rows), is_unseen, rng)
+        if hasattr(self, "_head_"):
+            self._update_head(encoded.examples(rows), rng)
         elif trainer.held_out:
             self._fit_on_folds(encoded, trainer, trainer.held_out, rng)
         if not hasattr(self, "_head_") and (head := self._new_head(encoded.examples(rows), rng)):
@@ -109,7 +114,7 @@ class Hybrid(BranchEstimator):
             if sparse.issparse(found) or not np.isfinite(found := np.asarray(found)).all():
                 raise ValueError(
                     "embedder must give a dense row of finite numbers for each text, which "
-                    f"{type(self.embedder_).__name__} does not. The DAN has n-grams of its own."
+                    f"{type(self.embedder_).__name__} does not."
                 )
             if not start:
                 check_memory(len(texts) * found.shape[1], f"the vectors of {len(texts):,} texts")
@@ -121,12 +126,8 @@ class Hybrid(BranchEstimator):
         n_layers = len(getattr(self.embedder_, "layers_", [-1]))
         return KernelHead.of(examples, n_layers, rng, self._threads)
 
-    def _update_head(self, examples: Examples, is_unseen: Array, rng: np.random.Generator) -> None:
-        """A batch gets its share of the landmarks, and more if it brings a new class."""
-        head, weight = self._head_, examples.targets.weights.sum()
-        count = int(MOST_LANDMARKS * weight / (weight + head.total_weight))
-        if examples.targets.matrix[:, np.flatnonzero(is_unseen)].nnz:
-            count = max(count, _LANDMARKS_FOR_NEW_CLASSES)
+    def _update_head(self, examples: Examples, rng: np.random.Generator) -> None:
+        head, count = self._head_, self._head_.landmarks_for(examples.targets)
         self._head_ = head.with_examples(examples, count, rng, self._threads).solved(head.penalty)
 
     def _fit_on_folds(
@@ -164,7 +165,7 @@ class Hybrid(BranchEstimator):
             batch = take(rows, numbers)
             scores, known_shares, is_frequent = self._model_.assess(batch, self.n_jobs)
             texts, places = _texts_to_embed(batch, is_frequent)
-            nearest = np.full(len(places), self._blend_.familiarity.means[-1])
+            nearest = np.full(len(places), np.nan)
             if len(read := np.flatnonzero(places >= 0)):
                 vectors = self._vectors(texts)
                 of_head, nearest[read] = self._head_.ask(vectors, places[read], self._threads)
@@ -177,10 +178,14 @@ class Hybrid(BranchEstimator):
         return np.concatenate([decide(scores) for scores, _, _ in self._assess(X)])
 
     def _familiarity(self, X: Any) -> Array:
-        if not hasattr(self, "_head_"):
+        familiarity = self._blend_.familiarity if hasattr(self, "_head_") else None
+        if familiarity is None:
             return super()._familiarity(X)
-        has_tags, familiarity = self._model_.ensemble.task is TAGS, self._blend_.familiarity
-        signals = ([highest_scores(scores, has_tags), *rest] for scores, *rest in self._assess(X))
+        has_tags, usual = self._model_.ensemble.task is TAGS, familiarity.means[-1]
+        signals = (
+            [highest_scores(scores, has_tags), known_shares, np.nan_to_num(nearest, nan=usual)]
+            for scores, known_shares, nearest in self._assess(X)
+        )
         return np.concatenate([familiarity.scores(np.column_stack(one)) for one in signals])
 
     def _add_classes(self, places: Array) -> None:

@@ -14,7 +14,7 @@ from .._utils.arrays import Array, State
 class Blend(NamedTuple):
     factors: Array  # The DAN's and the head's.
     offset: float = 0.0
-    familiarity: Familiarity = Familiarity()
+    familiarity: Familiarity | None = None  # If any rows were held out.
 
     @classmethod
     def usual(cls, task: Task, n_outputs: int) -> Self:
@@ -36,8 +36,9 @@ class Blend(NamedTuple):
         return np.asarray(self.factors[0] * of_dan + self.factors[1] * of_head + self.offset)
 
     def to_state(self) -> State:
-        return self._asdict() | {"familiarity": self.familiarity._asdict()}
+        return self._asdict() | {"familiarity": self.familiarity and self.familiarity._asdict()}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(state["factors"], state["offset"], Familiarity(**state["familiarity"]))
+        familiarity = state["familiarity"] and Familiarity(**state["familiarity"])
+        return cls(state["factors"], state["offset"], familiarity)

@@ -19,6 +19,7 @@ from .._utils.threads import cached_property, one_blas_thread, thread_map
 MOST_LANDMARKS = 3000
 _MOST_CANDIDATES = 10_000  # For the landmarks' neighbours.
 _OWN_SHARE = 0.25  # Of a landmark's first text, beside the mean. Mutual neighbours then differ.
+_RARE_CLASS = 50  # In texts.
 _GAMMA = 0.7  # The kernel is exp(gamma * cosine), shifted and scaled to run from 0 to 1.
 _JITTER = 1e-3  # Landmarks may be nearly equal.
 _ROUNDING = 1e-5  # More than float32 can take from the sums.
@@ -33,14 +34,16 @@ class Examples(NamedTuple):
     vectors: Array
     rows: Array
     targets: Targets
+    waiting: Array  # The vectors of earlier batches that were too small to give a landmark.
 
     def sample(self, rng: np.random.Generator) -> tuple[Array, Array]:
         """Some distinct vectors and their strata. Texts that differ in case may share a vector."""
-        strata = self.targets.groups()
-        places = stratified_sample(strata, _MOST_CANDIDATES, rng)
-        sums = [self.vectors[row].sum(dtype=float) for row in self.rows[places]]
-        places = places[np.unique(sums, return_index=True)[1]]
-        return self.vectors[self.rows[places]], strata[places]
+        strata, rows = self.targets.groups(), self.rows
+        places = stratified_sample(strata, _MOST_CANDIDATES, rng) if len(rows) else rows
+        vectors = [*self.waiting, *(self.vectors[row] for row in rows[places])]
+        kept = np.unique([vector.sum(dtype=float) for vector in vectors], return_index=True)[1]
+        strata = np.append(np.zeros(len(self.waiting), int), strata[places])
+        return np.array([vectors[place] for place in kept]), strata[kept]
 
 
 def _kernel(cosines: Array) -> Array:
@@ -92,7 +95,7 @@ class KernelHead:
         cls, examples: Examples, n_layers: int, rng: np.random.Generator, n_jobs: int
     ) -> Self | None:
         """None if the texts are too few to hide in a landmark."""
-        if len(examples.rows) == 0 or len(sample := examples.sample(rng)[0]) < TEXTS_IN_A_PROTOTYPE:
+        if len(sample := examples.sample(rng)[0]) < TEXTS_IN_A_PROTOTYPE:
             return None
         centre, variances = sample.sum(axis=0) / np.float32(len(sample) + 1), sample.var(axis=0)
         variances += (_LEAST_VARIANCE + _PRIOR_TEXTS / len(sample)) * variances.mean()
@@ -101,11 +104,15 @@ class KernelHead:
         empty = Landmarks(np.empty((0, len(centre)), np.int8)), np.zeros((1, 1), np.float32)
         zeros, weight = np.zeros((1, examples.targets.matrix.shape[1])), examples.targets.weights
         head = cls(centre, variances**-0.5, float(weight.mean()), *empty, zeros, 0.0, zeros)
-        return head.with_examples(examples, 0, rng, n_jobs)
+        return head.with_examples(examples, 0, rng, n_jobs) if len(examples.rows) else None
 
-    @property
-    def total_weight(self) -> float:
-        return float(self.gram[0, 0] * self.usual_weight)
+    def landmarks_for(self, targets: Targets) -> int:
+        """A later batch gets its share of them, and more if it has a class that is still rare."""
+        weight = targets.weights.sum() / self.usual_weight
+        share = int(MOST_LANDMARKS * weight / (weight + self.gram[0, 0]))
+        rare = np.flatnonzero(self.moments[0] < _RARE_CLASS)
+        has_rare = targets.task.is_discrete and targets.matrix[:, rare].nnz
+        return max(share, _RARE_CLASS) if has_rare else share
 
     def _directions(self, vectors: Array) -> Array:
         """In place."""

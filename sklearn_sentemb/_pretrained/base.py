@@ -101,7 +101,8 @@ class TransformerEstimator(NeuralEmbedder):
         if unknown[2 * unknown > tokens].sum() >= FEWEST_UNKNOWN:
             warn(
                 f"In some texts, most tokens are unknown to {self.model_}, so their vectors mean "
-                f'little. For other languages than English, try model="{MULTILINGUAL}".',
+                f'little. For other languages than English, fit anew with model="{MULTILINGUAL}", '
+                "which a hybrid calls embedder__model.",
                 UnknownTokensWarning,
             )
 

@@ -112,7 +112,7 @@ class SentenceBERTEmbedder(TransformerEstimator):
     """
 
     _rules = {
-        "layers": NONE | options("all") | sequence(integer(-1000, 1000)),
+        "layers": NONE | options("all") | sequence(integer(-999, 999)),
         "objective": NONE | options("classification", "regression", "triplet", "contrastive"),
         "y_range": NONE | _Y_RANGE,
         "pair_features": FEATURE_NAMES,
@@ -143,11 +143,11 @@ class SentenceBERTEmbedder(TransformerEstimator):
         return self
 
     def _fine_tune(self, texts: list[Text], width: int, y: Any) -> None:
-        from .._torch.fine_tuning import make_objective
-        from .._torch.runtime import seeded
-
         rng = generator(self.random_state)
         with self._tuning(texts) as (encoder, sentences, places, device):
+            from .._torch.fine_tuning import make_objective
+            from .._torch.runtime import seeded
+
             columns = places.reshape(-1, width)
             with seeded(rng, device):
                 objective = make_objective(self, encoder, sentences, columns, y, rng)

@@ -136,8 +136,7 @@ class Transformer:
     def embed(self, texts: list[str], cache: Path | None, verbose: bool) -> Array:
         """For each distinct text, a record of its "vector" and its token "counts"."""
         record = np.dtype([("vector", "<f4", (self.settings["width"],)), ("counts", "<i8", (3,))])
-        style = {"desc": "encoding", "unit": "text", "unit_scale": True, "disable": not verbose}
-        with tqdm(total=len(texts), **style) as bar:
+        with tqdm(total=len(texts), desc="encoding", unit="text", disable=not verbose) as bar:
             embed = partial(self._embed, record=record, bar=bar)
             if cache is None:
                 return embed(texts)

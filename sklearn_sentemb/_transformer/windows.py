@@ -68,7 +68,7 @@ class TextWindows:
         found = np.where(places < lengths - self._n_after, from_start, ends - lengths + places)
         return np.asarray(self._tokens.ids[found], np.int64)
 
-    def embed(self, out: Array, n_jobs: int | None, report: Callable[[float], object]) -> None:
+    def embed(self, out: Array, n_jobs: int | None, report: Callable[[int], object]) -> None:
         """Add each text's vector to its row: the mean of its windows', weighted by their sizes."""
         weights = np.maximum(self.sizes, 1)
         shares = (weights / np.bincount(self.owners, weights)[self.owners]).astype(np.float32)
@@ -78,7 +78,7 @@ class TextWindows:
             vectors *= shares[windows, None]
             for row, vector in zip(self.owners[windows].tolist(), vectors, strict=True):
                 out[row] += vector
-            report(float(shares[windows].sum()))
+            report(int(np.count_nonzero(self.firsts[self.owners[windows]] == windows)))
 
     def _of_equal_length(self) -> Iterator[Array]:
         """Batches that have no padding to compute. The longest come first, so threads end together.

@@ -69,7 +69,7 @@ def sequence(item: Rule, shortest: int = 1) -> Rule:
     return Rule(
         f"a list of {shortest} or more items, each {item.wording}",
         lambda value: (
-            isinstance(value, list | tuple | np.ndarray)
+            isinstance(value, list | tuple | range | np.ndarray)
             and len(value) >= shortest
             and all(map(item.accepts, value))
         ),

@@ -31,6 +31,7 @@ from ._metrics import Metric, checked_score
 from ._models import TEXT_CLASSIFIERS, as_model
 
 _TIMED_ROWS, _WARM_UP_ROWS = 2000, 30
+_TIMED_ENCODINGS = 300
 _MOST_SUBSETS, _FEWEST_SUBSET_ROWS = 10, 10
 
 
@@ -125,11 +126,16 @@ class SharedWork:
     def _encoded(self, method: Any) -> Prepared:
         """The method is a transformer, or a hybrid around one."""
         method = clone(method).set_params(memory=method.memory or self._cache)
-        embedder = clone(getattr(method, "embedder", method)).set_params(memory=method.memory)
+        embedder = clone(getattr(method, "embedder", method)).set_params(memory=None)
         if (key := repr(embedder)) not in self._seconds_per_row:
+            texts = self._data.texts
+            sample = texts[:: len(texts) // _TIMED_ENCODINGS + 1]
+            embedder.fit(texts).transform(sample[:2])
             start = time.perf_counter()
-            embedder.fit_transform(self._data.texts)
-            self._seconds_per_row[key] = (time.perf_counter() - start) / len(self._data.X)
+            embedder.transform(sample)  # Without the cache, which an earlier run may have filled.
+            seconds = time.perf_counter() - start
+            self._seconds_per_row[key] = seconds / len(sample) * self._data.width
+            embedder.set_params(memory=method.memory).transform(texts)
         return Prepared(method, 0, self._seconds_per_row[key])
 
     def _trained(self, maker: Any) -> tuple[Any, float]:

@@ -58,11 +58,9 @@ def model():
 
 def test_it_knows_what_the_embedder_knows_and_how_sure_it_is(model):
     assert model.score(NEW, NEW_Y) > 0.97 > 0.85 > DANClassifier().fit(X, Y).score(NEW, NEW_Y)
-    rng = np.random.default_rng(0)
-    y, new_y = (np.where(rng.random(len(one)) < 0.4, one[::-1], one) for one in (Y, NEW_Y))
-    noisy = hybrid().fit(X, y)
-    confidence = noisy.predict_proba(NEW).max(axis=1).mean()
-    assert confidence == pytest.approx(noisy.score(NEW, new_y), abs=0.05)
+    noisy = (Y + np.resize([1] * 3 + [2] * 3 + [0] * 14, len(Y))) % 3  # Right in 70% of the rows.
+    confidence = hybrid().fit(X, noisy).predict_proba(NEW).max(axis=1).mean()
+    assert confidence == pytest.approx(0.7, abs=0.05)
 
 
 @pytest.mark.parametrize("n_rows", [6, 30, 300])
@@ -146,6 +144,30 @@ def test_a_stream_sorted_by_class_from_a_first_single_row():
     for rows in np.split(order, [1, *range(40, 600, 40)]):
         model.partial_fit([X[row] for row in rows], Y[rows], classes=[0, 1, 2])
     assert model.score(NEW, NEW_Y) > 0.95
+
+
+def test_a_stream_of_single_rows_stores_no_vector_and_learns_a_new_class():
+    model = hybrid().partial_fit(X[:1], Y[:1], classes=[0, 1, 2])
+    assert model.embedder_.transform(X[:1]).tobytes() not in pickle.dumps(model)
+    for text, label in zip([*X[1:90], *texts_of([3] * 30)], [*Y[1:90], *[3] * 30], strict=True):
+        model.partial_fit([text], [label])
+    assert model.score(NEW, NEW_Y) > 0.9
+    assert model.score(texts_of([3] * 300, seed=1), [3] * 300) > 0.8
+
+
+@pytest.mark.parametrize("model", [hybrid(), DANClassifier(random_state=0)], ids=["hybrid", "DAN"])
+def test_variants_of_a_text_do_not_make_a_model_sure(model):
+    texts = [f"{one} {two} {three}" for one, two, three in np.reshape(X, (-1, 3))]
+    y = np.random.default_rng(0).integers(3, size=len(texts))  # There is nothing to learn.
+    model.fit([text + end for end in ("", " !", " RT") for text in texts], [*y] * 3)
+    assert model.predict_proba(NEW).max(axis=1).mean() < 0.5
+
+
+@pytest.mark.parametrize("model", [hybrid(), DANClassifier(random_state=0)], ids=["hybrid", "DAN"])
+def test_a_text_without_known_words_is_strange_even_among_varied_ones(model):
+    rng = np.random.default_rng(0)
+    texts = [f"{text} {' '.join(rng.choice(WORDS[3, :9], rng.integers(2, 30)))}" for text in X]
+    assert model.fit(texts, rng.permutation(Y)).score_samples(["今天天气很好"]) < 0.01
 
 
 def test_a_failed_partial_fit_changes_nothing(model, monkeypatch):

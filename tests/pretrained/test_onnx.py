@@ -136,7 +136,7 @@ def test_layers_stand_side_by_side(backend):
     inputs = transformers.AutoTokenizer.from_pretrained(name)("a good film", return_tensors="pt")
     states = transformers.AutoModel.from_pretrained(name)(**inputs, output_hidden_states=True)
     means = [layer[0].mean(dim=0).detach() for layer in states.hidden_states]
-    for layers, numbers in (("all", [1, 2]), ((-1, 0), [2, 0]), (np.array([1]), [1])):
+    for layers, numbers in (("all", [1, 2]), ((-1, 0), [2, 0]), (range(1, 2), [1])):
         model = SentenceBERTEmbedder(name, layers=layers, backend=backend)
         rows = model.fit_transform(["a good film"])
         assert_allclose(rows[0], np.concatenate([means[one] for one in numbers]), atol=1e-5)
@@ -225,15 +225,29 @@ StaticEmbedder(tiny).fit(texts)
 NearestTexts(SentenceBERTEmbedder()).fit(texts).search(texts)
 HybridClassifier().fit(texts, labels).predict(texts)
 print(cascade.predict_proba(texts).tolist())
-for model in (SentenceBERTEmbedder(folder + "/other"), SentenceBERTClassifier(tiny)):
+tuned = SentenceBERTClassifier(tiny), SentenceBERTEmbedder(tiny, objective="triplet")
+for model in (SentenceBERTEmbedder(folder + "/other"), *tuned):
     try:
         model.fit(texts, labels)
     except ImportError as error:
         print(error)
 """
     lines = run_python(code, tiny_bert(), tmp_path).splitlines()
-    found, unsupported, tuning = (line for line in lines if "is compiling" not in line)
+    found, unsupported, *tunings = (line for line in lines if "is compiling" not in line)
     assert_allclose(json.loads(found), cascade.predict_proba(TEXTS), atol=1e-6)
     assert "since it sets hidden_act to 'relu'" in unsupported
     assert "[sbert]" in unsupported
-    assert "[sbert]" in tuning
+    assert ["[sbert]" in line for line in tunings] == [True, True]
+
+
+def test_a_model_that_was_stored_in_int8_keeps_one_scale_for_each_text():
+    model = SentenceBERTEmbedder(tiny_bert(), backend="onnx-int8").fit(TEXTS)
+    state = pickle.loads(pickle.dumps(model.__getstate__())) | {"_format_version": 3}
+    del state["layers"], state["_declared"]["settings"]["layers"]
+    (old := SentenceBERTEmbedder.__new__(SentenceBERTEmbedder)).__setstate__(state)
+    operators = {node.op_type for node in old.plain_model().runner().graph(False).graph.node}
+    assert "DynamicQuantizeMatMul" in operators
+    rows = old.transform(TEXTS)
+    assert_array_equal(rows, np.vstack([old.transform([text]) for text in TEXTS]))
+    assert_allclose(rows, model.transform(TEXTS), atol=0.01)
+    assert old.layers is None

@@ -34,7 +34,7 @@ def estimator(state: State) -> State:
         "ensemble": old | {"inputs": inputs, "rates": None, "empty_offsets": {}, "kept_share": 1.0},
         "tokenizer": state["tokenizer_"],
         "layout": declared.pop("layout", None),
-        "familiarity": familiarity,
+        "familiarity": familiarity | {"least_known": 0.0},
         "centres": declared.pop("centres", np.zeros(1)),
         "scales": declared.pop("scales", np.ones(1)),
     }
