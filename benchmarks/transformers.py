@@ -58,7 +58,7 @@ def hybrid_speed():
     for name in CASCADE_SETS:
         texts, labels, test_texts, test_labels = data.labelled(name)
         hybrids = [sentemb.HybridClassifier(random_state=seed) for seed in seeds()]
-        sentemb.HybridClassifier().fit(texts[:50], labels[:50])  # It compiles and loads.
+        sentemb.HybridClassifier().fit(*data.sample(texts, labels, 50))  # It compiles and loads.
         unfitted = iter(hybrids)
         fits = {"peer": partial(encode, texts), "fit": partial(fit_next, unfitted, texts, labels)}
         times = race(fits)[0]
@@ -87,7 +87,9 @@ def the_ladder():
         texts, labels, test_texts, _ = data.labelled(name)
         models = {"DAN": sentemb.DANClassifier(), "hybrid": sentemb.HybridClassifier()}
         for model in models.values():
-            model.fit(texts[:50], labels[:50])  # Kernels compile, and the transformer loads.
+            model.fit(
+                *data.sample(texts, labels, 50)
+            )  # Kernels compile, and the transformer loads.
         fits = {title: timed(model.fit, texts, labels)[0] for title, model in models.items()}
         models["cascade"], fits["fine-tuned"] = cascade(name, None, 0)
         models["fine-tuned"] = models["cascade"].slow_

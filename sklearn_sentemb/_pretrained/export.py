@@ -9,7 +9,7 @@ import numpy as np
 
 from .._text.lookups.pieces import PieceLookup
 from .._text.word_pieces import LibraryTokenizer
-from .._transformer.graph import IR_VERSION, OPSET
+from .._transformer.builder import IR_VERSION, OPSET
 from .._utils.arrays import Array
 from .._utils.errors import require
 from .._utils.extras import require_runtime
@@ -121,7 +121,9 @@ _CONSTANTS = {
 }
 
 
-def _graph(output: str, first: str, last: str, constants: dict[str, Any], encoder: Any) -> Any:
+def _graph(
+    output: str, first: str, last: str, constants: dict[str, Any], encoder: bytes = b""
+) -> Any:
     """The nodes in `first`, then those of any encoder, then those in `last`."""
     onnx = require("onnx", "onnx")
     header = f'<ir_version: {IR_VERSION}, opset_import: ["" : {OPSET}]>'
@@ -131,9 +133,10 @@ def _graph(output: str, first: str, last: str, constants: dict[str, Any], encode
         )
         for nodes in (first, last)
     )
-    if encoder is not None:
-        model.graph.node.extend(encoder.graph.node)
-        model.graph.initializer.extend(encoder.graph.initializer)
+    if encoder:
+        middle = onnx.load_from_string(encoder).graph
+        model.graph.node.extend(middle.node)
+        model.graph.initializer.extend(middle.initializer)
     model.graph.node.extend(rest.graph.node)
     used = {name for node in model.graph.node for name in node.input}
     for name, value in (_CONSTANTS | constants).items():
@@ -153,13 +156,13 @@ def _of_table(model: StaticEmbedder) -> tuple[Any, bytes]:
         "unknown_id": np.int64(-1 if lookup.skipped_id is None else lookup.skipped_id),
     }
     last = _NORMALISED if normalizes else _AS_THEY_ARE
-    return _graph("embeddings", _MEAN_OF_PIECES, last, constants, None), lookup.pieces.definition
+    return _graph("embeddings", _MEAN_OF_PIECES, last, constants), lookup.pieces.definition
 
 
 def _of_transformer(model: SentenceBERTEmbedder | SentenceBERTClassifier) -> tuple[Any, bytes]:
     transformer = model.plain_model()
     runner = transformer.onnx_runner()
-    encoder, (before, after) = runner.graph(is_portable=True), runner.template
+    encoder, (before, after) = runner.graph(is_portable=True).to_bytes(), runner.template
     room = model.max_length_ - len(before) - len(after)
     is_cut = transformer.settings["long_texts"] != "chunk"
     constants: dict[str, Any] = {

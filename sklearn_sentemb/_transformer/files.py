@@ -56,11 +56,14 @@ class Files:
             raise ValueError(f"The model's {name} is damaged: {error}") from None
 
     def weights(self) -> dict[str, Array]:
-        library = require("safetensors", "onnx")
+        library, path = require("safetensors", "onnx"), self.path("model.safetensors")
         try:
-            found = require("safetensors.numpy", "onnx").load_file(self.path("model.safetensors"))
+            with library.safe_open(path, "numpy") as file:
+                names = file.keys()
+                if any(file.get_slice(name).get_dtype() == "BF16" for name in names):
+                    require("ml_dtypes", "onnx")  # It teaches NumPy that type, slowly.
+                return {
+                    name: file.get_tensor(name).astype(np.float32, copy=False) for name in names
+                }
         except library.SafetensorError as error:
             raise ValueError(f"The model's model.safetensors is damaged: {error}") from None
-        except TypeError as error:
-            raise Unsupported(f"NumPy cannot read its weights: {error}") from None
-        return {name: one.astype(np.float32, copy=False) for name, one in found.items()}

@@ -3,56 +3,15 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from .._utils.arrays import Array
-from .._utils.errors import require
+from .builder import FUSED, Graph, Value
 from .network import Affine, Layer, Network
 
-OPSET, IR_VERSION = 20, 9
-_FUSED = "com.microsoft"  # The domain of ONNX Runtime's own operators.
 _LARGEST_WEIGHT = 64  # In int8. With more, the sums of AVX2's products would saturate.
 _LOWEST_GELU, _GELU_ZERO = -0.17, 16  # Its few negative values need few of a byte's 256.
-
-Value = str  # The name of a node's output.
-
-
-class Graph:
-    """Calling it adds a node, and returns its output. An input that is no name is a constant."""
-
-    def __init__(self) -> None:
-        self._onnx = require("onnx", "onnx")
-        self._nodes: list[Any] = []
-        self._constants: list[Any] = []
-
-    def __call__(self, operator: str, *inputs: Any, name: str = "", **attributes: Any) -> Value:
-        domain, _, kind = operator.rpartition(".")
-        names = [one if isinstance(one, str) else self.constant(one) for one in inputs]
-        name = name or f"{kind}_{len(self._nodes)}"
-        node = self._onnx.helper.make_node(kind, names, [name], domain=domain, **attributes)
-        self._nodes.append(node)
-        return name
-
-    def constant(self, value: Any) -> Value:
-        array = np.asarray(value, np.float32 if isinstance(value, float) else None)
-        name = f"constant_{len(self._constants)}"
-        self._constants.append(self._onnx.numpy_helper.from_array(array, name))
-        return name
-
-    def model(self, inputs: dict[str, type], output: Value) -> Any:
-        """Each input is a matrix of the given type, and the output is one of float32."""
-        helper = self._onnx.helper
-
-        def matrix(name: str, dtype: type) -> Any:
-            code = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-            return helper.make_tensor_value_info(name, code, [None, None])
-
-        ends = [matrix(*one) for one in inputs.items()], [matrix(output, np.float32)]
-        graph = helper.make_graph(self._nodes, "encoder", *ends, self._constants)
-        opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid(_FUSED, 1)]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
 
 
 def _distance_buckets(distances: Array) -> Array:
@@ -75,9 +34,9 @@ class GraphWriter:
     # padding, and takes the embedding matrix as an input, so that sessions need no copy of it.
     is_portable: bool = False
 
-    def model(self) -> Any:
+    def write(self) -> Graph:
         """From "ids" and "mask" to "vectors"."""
-        self._graph = node = Graph()
+        self._graph = node = Graph(holds_weights=self.is_portable)
         encoder = self.network.encoder
         self._shape = node("Concat", node("Shape", "ids"), [-1], axis=0)
         self._mask = node("Cast", "mask", to=1)
@@ -88,8 +47,9 @@ class GraphWriter:
             states.append(self._layer(states[-1], layer))
         vectors = (self._vector(states[number]) for number in self.layers)
         output = node("Concat", *vectors, axis=1, name="vectors")
-        inputs: dict[str, type] = {"ids": np.int64, "mask": np.int64}
-        return node.model(inputs if self.is_portable else inputs | {"tokens": np.float32}, output)
+        inputs = {"ids": "int64", "mask": "int64"}
+        node.declare(inputs if self.is_portable else inputs | {"tokens": "float32"}, output)
+        return node
 
     def _embedded(self, tokens: Array | Value) -> Value:
         node, encoder = self._graph, self.network.encoder
@@ -134,7 +94,7 @@ class GraphWriter:
         if self.precision == "float32":
             return [node("Gemm", rows, *one, transB=1) for one in maps]
         if self.precision == "int8 by batch":
-            operator = f"{_FUSED}.DynamicQuantizeMatMul"
+            operator = f"{FUSED}.DynamicQuantizeMatMul"
             return [node(operator, rows, *_in_int8(one.weights), "", one.biases) for one in maps]
         # Each token has its own scale, so that no text depends on the others in its batch.
         zero, least = (_GELU_ZERO, -_LOWEST_GELU / _GELU_ZERO) if is_gelu else (128, 1e-12)
@@ -146,7 +106,7 @@ class GraphWriter:
         for weights, biases in maps:
             matrix, column_scales = _in_int8(weights)
             inputs = codes, matrix, 1.0, column_scales, np.uint8(zero)
-            products = node(f"{_FUSED}.MatMulIntegerToFloat", *inputs)
+            products = node(f"{FUSED}.MatMulIntegerToFloat", *inputs)
             results.append(node("Add", node("Mul", products, scales), biases))
         return results
 
@@ -155,7 +115,7 @@ class GraphWriter:
         by_window = [node("Reshape", rows, self._shape) for rows in queries_keys_values]
         width, n_heads = encoder.tokens.shape[1], encoder.n_heads
         if not self.is_portable:  # Its memory does not grow with the square of the length.
-            operator = f"{_FUSED}.MultiHeadAttention"
+            operator = f"{FUSED}.MultiHeadAttention"
             found = node(operator, *by_window, "", "", bias, num_heads=n_heads)
             return node("Reshape", found, [-1, width])
         queries, keys, values = (

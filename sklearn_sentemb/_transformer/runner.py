@@ -9,6 +9,7 @@ from .._text.tokens import Corpus
 from .._utils.arrays import Array
 from .._utils.extras import require_runtime
 from .._utils.threads import cached_property, thread_map
+from .builder import Graph
 from .graph import GraphWriter
 from .network import Network
 
@@ -104,24 +105,27 @@ class OnnxRunner(Runner):
         prompted = [self._prompt * has_prompt + text for text in texts]
         return self._tokenizer.ids(prompted, add_special_tokens=True)
 
-    def graph(self, is_portable: bool) -> Any:
+    def graph(self, is_portable: bool) -> Graph:
         n_unpooled = 0
         if self._prompt and not self._network.pools_prompt:
             n_unpooled = len(self.tokenize([""]).ids) - 1  # All but the last special token.
         settings = self._poolings, n_unpooled, self.layers, self._precision, is_portable
-        return GraphWriter(self._network, *settings).model()
+        return GraphWriter(self._network, *settings).write()
 
     @cached_property
     def _session(self) -> Any:
         runtime = require_runtime("onnxruntime", "onnx")
         options = runtime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 3
-        return runtime.InferenceSession(
-            self.graph(is_portable=False).SerializeToString(),
-            options,
-            ["CPUExecutionProvider"],
-            disabled_optimizers=["SkipLayerNormFusion", "BiasGeluFusion"],  # Slower on a CPU.
+        graph = self.graph(is_portable=False)
+        weights = list(map(runtime.OrtValue.ortvalue_from_numpy, graph.weights.values()))
+        options.add_external_initializers(list(graph.weights), weights)
+        slower = ["SkipLayerNormFusion", "BiasGeluFusion"]  # On a CPU, than the steps they join.
+        session = runtime.InferenceSession(
+            graph.to_bytes(), options, ["CPUExecutionProvider"], disabled_optimizers=slower
         )
+        session.weights = graph.weights, weights  # They must live as long as it does.
+        return session
 
     def map(self, batches: Iterable[Array], n_jobs: int | None) -> Iterator[Array]:
         session, tokens = self._session, self.token_vectors()

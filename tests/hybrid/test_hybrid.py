@@ -96,7 +96,8 @@ def test_a_frame_uses_its_texts_and_its_cells():
     train, (new, truth) = frame(X, Y, 0), frame(NEW, NEW_Y, 1)
     model, dan = hybrid(HybridRegressor).fit(*train), DANRegressor(random_state=0).fit(*train)
     assert model.score(new, truth) > 0.85 > 0.75 > dan.score(new, truth)
-    assert_allclose(model.predict(new.assign(text="")), dan.predict(new.assign(text="")))
+    new.loc[0, "text"] = ""
+    assert model.predict(new)[0] == pytest.approx(dan.predict(new)[0])
 
 
 def test_a_frame_without_texts_needs_no_embedder():

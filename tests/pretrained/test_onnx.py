@@ -181,7 +181,9 @@ def test_weights_of_half_precision(tmp_path, dtype):
     folder = shutil.copytree(tiny_bert(), tmp_path / "model")
     transformers.AutoModel.from_pretrained(folder).to(dtype).save_pretrained(folder)
     expected = SentenceTransformer(str(folder)).float().encode(TEXTS)
-    assert_allclose(SentenceBERTEmbedder(folder).fit_transform(TEXTS), expected, atol=1e-5)
+    model = SentenceBERTEmbedder(folder).fit(TEXTS)
+    assert runs_on_onnx(model)
+    assert_allclose(model.transform(TEXTS), expected, atol=1e-5)
 
 
 def test_a_folders_other_files_are_not_stored(tmp_path):
@@ -245,8 +247,7 @@ def test_a_model_that_was_stored_in_int8_keeps_one_scale_for_each_text():
     state = pickle.loads(pickle.dumps(model.__getstate__())) | {"_format_version": 3}
     del state["layers"], state["_declared"]["settings"]["layers"]
     (old := SentenceBERTEmbedder.__new__(SentenceBERTEmbedder)).__setstate__(state)
-    operators = {node.op_type for node in old.plain_model().runner().graph(False).graph.node}
-    assert "DynamicQuantizeMatMul" in operators
+    assert b"DynamicQuantizeMatMul" in old.plain_model().runner().graph(False).to_bytes()
     rows = old.transform(TEXTS)
     assert_array_equal(rows, np.vstack([old.transform([text]) for text in TEXTS]))
     assert_allclose(rows, model.transform(TEXTS), atol=0.01)
