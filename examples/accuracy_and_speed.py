@@ -39,7 +39,7 @@ groups = {
         "doc2vec": "doc2vec",
     },
     "starts from a transformer": {
-        "tuned-sbert": "fine-tuned\ntransformer",
+        "tuned-sbert": "fine-tuned",
         "cascade": "cascade",
         "hybrid": "hybrid",
         "static": "static embeddings",
@@ -52,7 +52,8 @@ for (group, names), style in zip(groups.items(), ["ks", "C0o", "C1^"], strict=Tr
     main.plot(rows.texts_per_second, rows.score, style, label=group)
     for name, row in rows.iterrows():
         point = row.texts_per_second, row.score
-        main.annotate(name, point, (0, 7), textcoords="offset points", ha="center", size=9)
+        offset = 0, 7 if name != "cascade" else -14  # Its neighbour's name needs the room.
+        main.annotate(name, point, offset, textcoords="offset points", ha="center", size=9)
 main.set(xscale="log", xlabel="texts predicted per second, on one core", ylabel="accuracy (%)")
 main.set_title("Banking77: 77 classes, 3,000 training texts", size=10)
 main.margins(0.12, 0.16)
