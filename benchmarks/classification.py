@@ -195,54 +195,6 @@ def fine_tuning_and_the_cascade():
     show("2,000 rows", transposed(columns))
 
 
-def pile(name, seed):
-    """At most 6,000 texts with their labels, the eight rows of each class to show, and a test."""
-    texts, labels, *test = data.labelled(name)
-    texts, labels = data.sample(texts, labels, 6000)
-    rng = np.random.default_rng(seed)
-    shown = [rng.permutation(np.flatnonzero(labels == one))[:8] for one in np.unique(labels)]
-    test = data.sample(*test, 3080 if name == "Banking77" else 1500)
-    return texts, labels, np.concatenate(shown), test
-
-
-def few_shot(texts, labels, shown, seed):
-    y = np.where(np.isin(np.arange(len(labels)), shown), labels, None)
-    return sentemb.FewShotClassifier(memory=memory(), random_state=seed).fit(texts, y)
-
-
-def few_labels():
-    def scores(name, seed):
-        texts, labels, shown, test = pile(name, seed)
-        dan = DANClassifier(random_state=seed)
-        return {
-            "DAN": score(dan, [texts[row] for row in shown], labels[shown], *test),
-            "`FewShotClassifier`": 100 * few_shot(texts, labels, shown, seed).score(*test),
-        }
-
-    def from_names(name):
-        texts, labels, _, test = pile(name, 0)
-        model = sentemb.FewShotClassifier(sorted(set(labels)), memory=memory(), random_state=0)
-        return score(model, texts, None, *test)
-
-    columns = {name: over_seeds(scores, name) for name in ("SUBJ", "SST-2", "TREC", "Banking77")}
-    # TREC's classes have codes for names.
-    named = {name: from_names(name) for name in ("SUBJ", "SST-2", "Banking77")}
-    show("accuracy", with_mean(transposed(columns)) | {"from class names alone": named})
-
-
-def active_learning():
-    rows = {}
-    for name in ("SUBJ", "TREC"):
-        texts, labels, shown, test = pile(name, 0)
-        first = few_shot(texts, labels, shown, 0)
-        shuffled = np.random.default_rng(0).permutation(first.label_next_)
-        rows[name] = {"before": 100 * first.score(*test)}
-        for title, order in {"by `label_next_`": first.label_next_, "at random": shuffled}.items():
-            model = few_shot(texts, labels, np.append(shown, order[:200]), 0)
-            rows[name][title] = 100 * model.score(*test)
-    show("accuracy", rows)
-
-
 def shrinking():
     def scores(kind, split, sizes, seed):
         model = kind(random_state=seed)
@@ -267,7 +219,5 @@ SECTIONS = [
     wrong_labels,
     out_of_distribution_texts,
     fine_tuning_and_the_cascade,
-    few_labels,
-    active_learning,
     shrinking,
 ]

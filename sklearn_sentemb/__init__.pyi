@@ -2,6 +2,7 @@
 from . import datasets as datasets
 from . import evaluation as evaluation
 from . import exceptions as exceptions
+from ._cluster.clusterer import TextClusterer as TextClusterer
 from ._dan.classifier import DANClassifier as DANClassifier
 from ._dan.regressor import DANRegressor as DANRegressor
 from ._dask import embed_dask as embed_dask

@@ -95,6 +95,11 @@ def _few_shot(task: str, settings: Settings) -> Any:
     return _with(FewShotClassifier(), settings | {"teacher": teacher})
 
 
+def _few_shot_hybrid(task: str, settings: Settings) -> Any:
+    teacher = _hybrid(task, settings | {"memory": None, "class_weight": None})
+    return _with(FewShotClassifier(), settings | {"teacher": teacher})
+
+
 def _aligned(task: str, settings: Settings) -> Any:
     """The pair model, on a distilled table if there is nothing against that, and else on SIF."""
     distils = (
@@ -129,6 +134,7 @@ METHODS = {
     "tuned-sbert": _SUPERVISED(_plain(SentenceBERTClassifier), shares="itself"),
     "cascade": _SUPERVISED(_cascade, shares="slow part"),
     "few-shot": _SUPERVISED(_few_shot, shares="memory"),
+    "few-shot-hybrid": _SUPERVISED(_few_shot_hybrid, shares="memory"),
     "aligned": Method(_aligned, is_default=True, reads_pairs=True, shares="embedder"),
 }
 
@@ -140,10 +146,11 @@ def _has_transformers() -> bool:
 def default_names(width: int, has_unlabelled: bool = False) -> list[str]:
     """Those that need no tuning, for single texts (width 1) or for pairs."""
     can_tune = find_spec("sentence_transformers") is not None
+    few_shot = ["few-shot-hybrid", *["few-shot"] * can_tune] if has_unlabelled else []
     return [
         name
         for name, method in METHODS.items()
-        if (method.is_default or (has_unlabelled and name == "few-shot" and can_tune))
+        if (method.is_default or name in few_shot)
         and (_has_transformers() or not method.downloads)
         and not (method.reads_pairs if width == 1 else method.is_supervised)
     ]

@@ -283,6 +283,7 @@ CASES = [
     hybrid(sentemb.HybridClassifier, method="predict_proba"),
     hybrid(sentemb.HybridClassifier, method="predict_proba", data=tickets, variant="frame"),
     hybrid(sentemb.HybridRegressor, method="predict", data=text_lengths),
+    Case(sentemb.TextClusterer(MEAN, random_state=0), method="predict"),
     Case(sentemb.NearestTexts(), method="search"),
     Case(sentemb.NearestTexts(MEAN), method="search", variant="vectors", tolerance=1e-5),
     Case(sentemb.PairSimilarity(MEAN), method="predict", **OF_PAIRS),

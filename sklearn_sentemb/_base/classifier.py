@@ -85,6 +85,21 @@ def _with_labels(known: Array, labels: list[Any]) -> tuple[Array, Array]:
     return names, (~is_new).cumsum()[is_new]
 
 
+def _with_tags(known: Array, named: Any, n_columns: int) -> tuple[Array, list[int]]:
+    """The known tags and then any new ones, and the column of `y` that has each."""
+    old = known.tolist()
+    names = old if named is None else list(named)
+    if not len(set(names)) == len(names) == n_columns or set(old) - set(names):
+        raise ValueError(
+            f"y must have one column for each of the tags {known}. To add tags, name all columns, "
+            "as a frame's or in classes=."
+        )
+    new = [name for name in names if name not in old]
+    is_same_type = {type(name) for name in new} <= {type(old[0])}
+    tags = np.array(old + new, None if is_same_type else object) if new else known
+    return tags, list(map(names.index, old + new))
+
+
 class ScoringClassifier(ClassifierMixin, Estimator):
     """Subclasses call `_set_classes` in `fit`, and give `_log_odds` or `_decide`."""
 
@@ -93,6 +108,7 @@ class ScoringClassifier(ClassifierMixin, Estimator):
     _has_tags_ = False
     class_weight: Any
     classes_: Array
+    threshold_: Any
 
     def _log_odds(self, X: Any) -> Array:
         """A calibrated score for each row and each class or tag."""
@@ -117,10 +133,13 @@ class ScoringClassifier(ClassifierMixin, Estimator):
             if is_first:
                 names = names if named is None else np.array(list(named))
                 self._set_classes(Classes(names, tags, weights, has_tags=True))
-            is_renamed = named is not None and list(named) != self.classes_.tolist()
-            if is_renamed or tags.shape[1] != len(self.classes_):
-                raise ValueError(f"y must have one column for each of the tags {self.classes_}.")
-            return Classes(self.classes_, tags[rows], weights[rows], has_tags=True), rows, places
+            known = self.classes_
+            self.classes_, columns = _with_tags(known, named, tags.shape[1])
+            places = np.full(len(self.classes_) - len(known), len(known))
+            if np.ndim(self.threshold_):  # The user has set one for each tag.
+                self.threshold_ = np.insert(self.threshold_, places, USUAL_THRESHOLD)
+            tags = tags[rows][:, columns].sorted_indices()
+            return Classes(self.classes_, tags, weights[rows], has_tags=True), rows, places
         labels = take(read_labels(y, n_rows), rows)
         more = [] if named is None else read_labels(named)
         known = np.empty(0) if is_first else self.classes_
@@ -144,6 +163,12 @@ class ScoringClassifier(ClassifierMixin, Estimator):
             self.threshold_ = f1_threshold(expit(factor * scores + offset), truth, weights)
         return float(factor), offset
 
+    def _chosen(self, scores: Array) -> Array:
+        """A matrix with a 1 for each predicted class or tag."""
+        if self._has_tags_:
+            return np.asarray(expit(scores) >= self.threshold_, int)
+        return np.asarray(scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1]), int)
+
     def decision_function(self, X: Any) -> Array:
         """Return the scores from which the probabilities come: log-odds for each class or tag.
 
@@ -161,7 +186,7 @@ class ScoringClassifier(ClassifierMixin, Estimator):
         """Return each row's most probable label, or a matrix of 0 and 1 for tags."""
         self._check_fitted()
         if self._has_tags_:
-            return self._decide(X, lambda scores: (expit(scores) >= self.threshold_).astype(int))
+            return self._decide(X, self._chosen)
         return self._decide(X, lambda scores: self.classes_.take(scores.argmax(axis=1)))
 
     def __sklearn_tags__(self) -> Any:

@@ -65,10 +65,11 @@ def read_rows(
     others: Sequence[str] = (),
     keeps_all: bool = False,
     in_batches: bool = True,
+    optional: Sequence[str] = (),
 ) -> Iterator[InputRows]:
     names, n_empty = [*columns.names, *columns.joined], 0
     more = list(dict.fromkeys([*columns.features, *others]))
-    for sheet in read_sheets(file, Wanted(names, more, keeps_all), in_batches):
+    for sheet in read_sheets(file, Wanted(names, more, keeps_all, optional), in_batches):
         X: Any = list(zip(*map(sheet.texts, names), strict=True))
         if len(columns.names) == 1:
             X = [" ".join(filter(None, row)) for row in X]

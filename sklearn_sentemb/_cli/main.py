@@ -18,8 +18,10 @@ from ..exceptions import SentembWarning
 # Each one's module, which has the functions NAME and add_NAME, and its summary.
 _COMMANDS = {
     "compare": ("compare", "cross-validate methods on a data file, beside TF-IDF"),
-    "label": ("label", "suggest labels from a few, or from the classes' names"),
+    "cluster": ("cluster", "find the topics among a file's texts"),
+    "label": ("label", "choose rows to label, and suggest labels for the others"),
     "predict": ("predict", "apply a saved model to a data file"),
+    "score": ("score", "score a saved model on labels, or check a file for drift"),
     "embed": ("embed", "turn a file's texts into vectors"),
     "search": ("search", "find the texts that best match a query"),
     "dedupe": ("dedupe", "find the duplicates among a file's texts"),

@@ -35,6 +35,7 @@ class ModelFile:
     feature_columns: Sequence[str] = ()
     tags: list[str] | None = None  # The names of a multi-label model's outputs.
     frame_texts: Sequence[str] = ()  # If the estimator reads a frame, its names for the texts.
+    label_columns: Sequence[str] = ()
 
     def save(
         self, path: str, rows: Columns | None = None, max_megabytes: float | None = None

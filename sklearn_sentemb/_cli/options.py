@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from .._utils.params import Rule
 from .sheets.writer import check_target
 
+PICTURES = ".png", ".svg", ".pdf"
 _METADATA_MEGABYTES = 0.02
 
 
@@ -113,7 +114,8 @@ def check_values(args: Namespace, **rules: Rule) -> None:
 def check_outputs(args: Namespace, **suffixes: tuple[str, ...]) -> None:
     """Check --save, and the other options that name a file to write, given with their suffixes."""
     given = vars(args)
-    inputs = list(map(given.get, ["file", "test", "against", "queries", "model", "vectors"]))
+    names = "file", "test", "against", "queries", "reference", "model", "vectors"
+    inputs = list(map(given.get, names))
     for option, allowed in suffixes.items():
         check_target(given[option], [*inputs, given.get("index"), given.get("save")], allowed)
     check_target(given.get("save"), inputs)  # It may replace the index that it extends.

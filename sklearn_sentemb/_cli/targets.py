@@ -83,6 +83,13 @@ def _usual_spellings(labels: list[str], name: str) -> dict[str, str]:
     return usual
 
 
+def as_known(labels: list[Any], known: list[Any]) -> list[Any]:
+    """The labels, spelled as a model has those that look like one of its own."""
+    spellings = {_form(str(one)): one for one in known}
+    exact = {str(one): one for one in known}
+    return [exact.get(one, spellings.get(_form(str(one)), one)) for one in labels]
+
+
 def read_targets(sheets: list[Sheet], name: str, task: str) -> list[list[Any]]:
     """The targets of each sheet. All of them spell a label alike, and a missing one is None."""
     if task == "regression":
@@ -96,14 +103,14 @@ def read_targets(sheets: list[Sheet], name: str, task: str) -> list[list[Any]]:
     return [[usual.get(label) for label in rows] for rows in labels]
 
 
-def _flags(sheet: Sheet, name: str) -> list[int]:
-    """A column that says whether each row has one tag."""
+def flags(sheet: Sheet, name: str) -> list[int]:
+    """A column of yes and no, such as one that says whether each row has a tag."""
     forms = [_form(text.strip()) for text in sheet.texts(name)]
     for number, form in zip(sheet.numbers, forms, strict=True):
         if form not in _IS_SET:
             raise ValueError(
-                f"Row {number} has {form!r} in {name!r}. Several label columns must each be a tag, "
-                "with 0 and 1, or else all be numbers."
+                f"Row {number} has {form!r} in {name!r}, where yes or no belongs. Several label "
+                "columns must each be a tag, with 0 and 1, or else all be numbers."
             )
     return list(map(_IS_SET.__getitem__, forms))
 
@@ -114,7 +121,7 @@ def read_label_columns(sheets: list[Sheet], names: list[str], task: str) -> list
         return read_targets(sheets, names[0], task)
     if task == "classification":
         raise ValueError("Classes need one --label. Several are tags, or numbers.")
-    read, frame = _numbers if task == "regression" else _flags, require("pandas", "cli").DataFrame
+    read, frame = _numbers if task == "regression" else flags, require("pandas", "cli").DataFrame
     return [frame({name: read(sheet, name) for name in names}) for sheet in sheets]
 
 

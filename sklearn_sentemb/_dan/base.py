@@ -20,6 +20,8 @@ from .explain import Explained
 from .fitting import BranchEstimator
 from .shrink import compacted, fit_into, with_features
 
+_WORDS_IN_A_MEGABYTE = 1250  # For drift reports. They take 1% of it.
+
 
 @parameters
 class DAN(BranchEstimator, TextEmbedder):
@@ -82,6 +84,8 @@ class DAN(BranchEstimator, TextEmbedder):
         ensemble, small = compacted(self._model_.ensemble), copy(self)
         if "table" in ensemble.inputs:  # Or it would hold the large table too.
             small.vectors = ensemble.inputs["table"].vectors
+        if hasattr(self, "_summary_"):
+            small._summary_ = self._summary_.with_fewer_words(int(_WORDS_IN_A_MEGABYTE * megabytes))
 
         def size_with(kept: dict[str, Array]) -> int:
             small._model_ = replace(self._model_, ensemble=with_features(ensemble, kept))

@@ -91,6 +91,11 @@ class Targets(NamedTuple):
     def select(self, rows: Array) -> "Targets":
         return Targets(self.task, self.matrix[rows], self.weights[rows])
 
+    def times_classes(self, factors: Array) -> "Targets":
+        """Multiply each text's weight by its class's factor. Tags add up, to the largest factor."""
+        of_texts = np.minimum(1 + self.matrix @ (factors - 1), factors.max())
+        return self._replace(weights=self.weights * of_texts)
+
     def merge_copies(self, copies: Array) -> "Targets":
         """Give the texts of one number their summed weight and their mean target.
 

@@ -5,9 +5,12 @@ from contextlib import suppress
 from dataclasses import KW_ONLY
 from typing import Any, Self
 
+from scipy.special import expit
+
 from .._base.classifier import ScoringClassifier, read_classes
 from .._base.estimator import parameters
 from .._base.heat_map import Explanation
+from .._base.held_out import f1_threshold
 from .._base.targets import label_list
 from .._text.containers import take
 from .._utils.arrays import Array, Undo
@@ -43,7 +46,8 @@ class BranchClassifier(ScoringClassifier, BranchEstimator):
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Train further. The batch counts by its share of all the rows so far.
 
-        New words and new labels are admitted; ``classes`` may name labels before any row has them.
+        New words, labels and tags are admitted; ``classes`` may name labels before any row has
+        them. A new tag needs a name: pass ``y`` as a frame, or name its columns in ``classes``.
         A batch without any word or weight changes nothing. No rows are held out, so the
         calibration and ``threshold_`` stay as they are.
         """
@@ -66,21 +70,14 @@ class BranchClassifier(ScoringClassifier, BranchEstimator):
             self._set_classes(found)
         targets = Targets(TAGS if found.has_tags else CLASSES, found.matrix, found.weights)
         y = found.matrix if found.has_tags else label_list(found.y())
-        trainer = self._learn(take(texts, rows), y, targets, weights[rows], is_partial, undo)
-        if trainer.threshold is not None:
-            self.threshold_ = trainer.threshold
+        texts = take(texts, rows)
+        trainer = self._learn(texts, y, targets, weights[rows], is_partial, undo)
+        if found.has_tags and (held := trainer.held_out):
+            self.threshold_ = f1_threshold(expit(held.scores), held.truth, held.weights)
+        self._summarise(texts, targets.matrix, trainer, self._chosen)
 
     def _decide(self, X: Any, decide: Callable[[Array], Array]) -> Array:
         return self._predict(X, decide)
-
-    def score_samples(self, X: Any) -> Array:
-        """Return how much each text is like the training texts, from 0 to 1.
-
-        It is about the share of held-out training texts that were less familiar. So to reject the
-        texts under 0.05 catches many that belong to no class, and costs about 5% of the others.
-        """
-        self._check_fitted()
-        return self._familiarity(X)
 
 
 @parameters

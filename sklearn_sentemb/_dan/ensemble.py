@@ -17,6 +17,7 @@ from .._vectors.word_vectors import WordVectors, wrap
 from .branch import CLASSES, TAGS, TASKS, Branch, Task, WeightTotals
 from .deep import DeepBranch
 from .linear import NgramBranch
+from .rare_classes import rarity_bonuses
 from .rates import TextRates
 from .table import TableBranch
 
@@ -34,7 +35,7 @@ NEVER = -50.0  # The log-odds of a tag that no row had.
 
 @dataclass
 class Ensemble:
-    """The score is `offset` plus the sum of each branch's scores times its factor.
+    """The score is `biases` plus the sum of each branch's scores times its factor.
 
     Frequent and empty texts are the exceptions.
     """
@@ -43,6 +44,7 @@ class Ensemble:
     inputs: dict[str, Featurizer]
     branches: dict[str, Branch]
     is_seen: Array  # Whether any row had each output.
+    class_sizes: Array  # In rows. They are 0 for numbers, and under a `class_weight`.
     offset: float = 0.0
     totals: WeightTotals = field(default_factory=WeightTotals)
     n_seen: float = 0  # Rows, by their weights.
@@ -66,7 +68,8 @@ class Ensemble:
         # Without single words among the features, all short texts would have one key.
         has_words = all(one.ngram_range[0] == 1 for one in inputs.values())
         rates = TextRates.new(n_outputs) if has_words else None
-        return cls(task, inputs, branches, np.zeros(n_outputs, bool), rates=rates)
+        is_seen, sizes = np.zeros(n_outputs, bool), np.zeros(n_outputs)
+        return cls(task, inputs, branches, is_seen, sizes, rates=rates)
 
     def copy(self) -> Self:
         """A model whose fields can be replaced. It shares the arrays and the indexes."""
@@ -77,6 +80,7 @@ class Ensemble:
             self,
             branches={name: one.with_new_classes(places) for name, one in self.branches.items()},
             is_seen=np.insert(self.is_seen, places, False),
+            class_sizes=np.insert(self.class_sizes, places, 0),
             rates=self.rates and self.rates.with_new_classes(places),
             empty_offsets={k: np.insert(one, places, 0) for k, one in self.empty_offsets.items()},
         )
@@ -101,6 +105,15 @@ class Ensemble:
         """Few texts cannot be calibrated on, so their scores shrink towards even odds."""
         return 1 / (1 + _PRIOR_TEXTS / self.n_texts) if self.task is CLASSES else 1
 
+    @property
+    def bonuses(self) -> Array:
+        """A tag competes with no other, so a rare one needs none."""
+        return rarity_bonuses(self.class_sizes) * (self.task is CLASSES)
+
+    @property
+    def biases(self) -> Array:
+        return np.asarray(self.offset + self.bonuses)
+
     def branches_on(self, name: str) -> list[Branch]:
         return [branch for branch in self.branches.values() if branch.input == name]
 
@@ -114,7 +127,7 @@ class Ensemble:
         return scores
 
     def summed_scores(self, batches: Batches, texts: Array) -> Array:
-        scores = np.full((len(texts), self.n_outputs), self.offset)
+        scores = np.tile(self.biases, (len(texts), 1))
         for branch in self.branches.values():
             scores += self.confidence * branch.factor * branch.scores(batches[branch.input], texts)
         for column, is_empty in batches[self.main_input].empty_texts.items():
@@ -166,6 +179,7 @@ class Ensemble:
             "kept_share": self.kept_share,
             "is_shrunk": self.is_shrunk,
             "is_seen": self.is_seen,
+            "class_sizes": self.class_sizes,
             "offset": self.offset,
             "totals": list(self.totals),
             "n_seen": self.n_seen,
@@ -183,7 +197,8 @@ class Ensemble:
             arrays = kind.unpacked(one["arrays"], n_rows) if state["is_shrunk"] else one["arrays"]
             arrays = kind.loaded_arrays(arrays, n_rows)
             branches[name] = kind(arrays, one["input"], one["factor"])
-        ensemble = cls(TASKS[state["task"]], inputs, branches, state["is_seen"], state["offset"])
+        outputs = state["is_seen"], state["class_sizes"], state["offset"]
+        ensemble = cls(TASKS[state["task"]], inputs, branches, *outputs)
         ensemble.totals = WeightTotals(*state["totals"])
         ensemble.n_seen, ensemble.n_fitted = state["n_seen"], state["n_fitted"]
         ensemble.n_texts, ensemble.is_shrunk = state["n_texts"], state["is_shrunk"]

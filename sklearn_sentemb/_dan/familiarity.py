@@ -1,4 +1,4 @@
-"""How much a text is like those that a classifier was trained on."""
+"""How much a text is like those that a model was trained on."""
 
 from typing import NamedTuple, Self
 
@@ -8,21 +8,24 @@ from scipy.special import ndtr
 from .._features.terms import FeatureBatch
 from .._utils.arrays import Array, unit_rows
 from .._utils.threads import thread_map
+from .branch import TAGS, Task
 
 # Of the signals, once each is standardised: a text's highest score, the share of its words and
 # n-grams that the model knows, and the cosine to its nearest prototype.
 _WEIGHTS = np.array([1, 0.25, 1])
-_RUNNER_UP = 0.35
+_RUNNER_UP, _USUAL_HIGHEST = 0.35, 2.0
 _LEAST_SPREADS = np.array([0.1, 0.05, 0.02])
 _MOST_PROTOTYPES, _MOST_CANDIDATES = 4000, 10_000
 TEXTS_IN_A_PROTOTYPE = 3  # So that none is the vector of a single training text.
 _ROWS_AT_ONCE = 1000
 
 
-def highest_scores(scores: Array, has_tags: bool) -> Array:
+def highest_scores(scores: Array, task: Task) -> Array:
     """A text of no class often fits two classes about as well, so the second counts against it."""
+    if not task.is_discrete:  # A number says nothing of how sure the model is.
+        return np.full(len(scores), _USUAL_HIGHEST)
     second, first = np.partition(scores, -min(2, scores.shape[1]))[:, -2:].T[[0, -1]]
-    return np.asarray(first if has_tags else first - _RUNNER_UP * second)
+    return np.asarray(first if task is TAGS else first - _RUNNER_UP * second)
 
 
 def neighbour_means(seeds: Array, units: Array, n_jobs: int | None = None) -> Array:
@@ -55,7 +58,7 @@ def nearest_cosines(batch: FeatureBatch | None, texts: Array, prototypes: Array)
 class Familiarity(NamedTuple):
     """The defaults are typical values, for a model that held no rows out."""
 
-    means: Array = np.array([2.0, 0.75, 0])
+    means: Array = np.array([_USUAL_HIGHEST, 0.75, 0])
     weights: Array = np.array([0.5, 1.5, 0])
     prototypes: Array = np.empty((0, 0), np.float16)
     least_known: float = 0  # A text with a lower share of known words is strange, whatever else.

@@ -6,14 +6,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._base.estimator import Estimator, parameters
+from .._base.estimator import parameters
+from .._base.summary import Summarised, Summary
 from .._base.targets import read_weights
 from .._features.frames import Frame, Layout, is_frame
 from .._features.terms import NGRAM_RULES, Featurizer, as_range
 from .._kernels import dan, ngrams, scoring
 from .._kernels.warming import compile_ahead
 from .._stored.state import Field
-from .._text.containers import Texts, read_training_texts
+from .._text.containers import Texts, read_training_texts, take
 from .._text.tokenizer import AnyTokenizer, resolve_tokenizer
 from .._utils.arrays import Array, Seed, Undo
 from .._utils.errors import check_memory
@@ -32,7 +33,7 @@ _LATER_KERNELS = dan.train, scoring.score_tokens, dan.predict, ngrams.weigh
 
 
 @parameters
-class BranchEstimator(Estimator):
+class BranchEstimator(Summarised):
     """Subclasses turn `y` into a matrix of targets for `_learn`, and scores into predictions."""
 
     _rules = {
@@ -103,13 +104,31 @@ class BranchEstimator(Estimator):
             ensemble = self._new_ensemble(texts, y, targets, rng)
             self._model_ = Model(ensemble, self.tokenizer_, layout)
             self.loss_curve_: list[float] = []
-        settings = Settings(*(getattr(self, name) for name in Settings._fields))
+        params = {"class_weight": None} | vars(self)
+        settings = Settings._make(params[name] for name in Settings._fields)
         trainer = Trainer(self._model_, settings, rng)
         trainer.train(texts, targets, sample_weight, is_partial, undo)
         self.epochs_, self.min_count_ = trainer.epochs, trainer.min_count
         self.loss_curve_ = [*self.loss_curve_, *trainer.losses]
         self.validation_loss_curve_ = trainer.validation_losses
         return trainer
+
+    def _summarise(
+        self, rows: Rows, targets: Any, trainer: Trainer, decide: Callable[[Array], Array]
+    ) -> None:
+        """Count a batch into the summary. A stored model that has none never gets one."""
+        summary = Summary.of(targets, trainer.text_shares)
+        if held := trainer.held_out:
+            summary = summary.with_held_out(held, decide(held.scores), trainer.familiarity)
+        if len(self.loss_curve_) > len(trainer.losses):
+            if not hasattr(self, "_summary_"):
+                return
+            summary = self._summary_.plus(summary)
+        self._summary_ = summary.with_inputs(take(rows, trainer.first_rows))
+
+    def training_summary(self) -> Summary | None:
+        summary = super().training_summary()
+        return summary and replace(summary, layout=self._model_.layout)
 
     def _forget_fitted_state(self, keep: Mapping[str, Any]) -> None:
         """A kept model is copied without its caches, since training changes its arrays in place."""
@@ -147,9 +166,20 @@ class BranchEstimator(Estimator):
 
     def _add_classes(self, places: Array) -> None:
         self._model_.ensemble = self._model_.ensemble.with_new_classes(places)
+        if hasattr(self, "_summary_"):
+            self._summary_ = self._summary_.with_new_classes(places)
 
     def _predict(self, X: Any, decide: Callable[[Array], Array]) -> Array:
         return self._model_.predict(X, decide, self.n_jobs)
+
+    def score_samples(self, X: Any) -> Array:
+        """Return how much each text is like the training texts, from 0 to 1.
+
+        It is about the share of held-out training texts that were less familiar. So to reject the
+        texts under 0.05 catches many on new topics, and costs about 5% of the others.
+        """
+        self._check_fitted()
+        return self._familiarity(X)
 
     def _familiarity(self, X: Any) -> Array:
         return self._model_.score_samples(X, self.n_jobs)

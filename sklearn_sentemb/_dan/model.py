@@ -15,7 +15,6 @@ from .._text.tokenizer import Batch, Segmenter, is_long, one_text_cutter
 from .._text.tokens import Tokens
 from .._utils.arrays import Array, State
 from .._utils.threads import cached_property
-from .branch import TAGS
 from .ensemble import Batches, Ensemble
 from .explain import Explained, explain_row, explain_text
 from .familiarity import Familiarity, highest_scores, nearest_cosines
@@ -82,7 +81,7 @@ class Model:
 
     def score_samples(self, X: Any, n_jobs: int | None) -> Array:
         ensemble, texts = self.ensemble, self.read_rows(X)
-        highest = partial(highest_scores, has_tags=ensemble.task is TAGS)
+        highest = partial(highest_scores, task=ensemble.task)
 
         def familiarity(batches: Batches) -> Array:
             main, prototypes = batches[ensemble.main_input], self.familiarity.prototypes

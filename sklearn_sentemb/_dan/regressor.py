@@ -1,6 +1,7 @@
 """The deep averaging network for numbers."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.base import RegressorMixin
 
 from .._base.estimator import parameters
 from .._base.heat_map import Explanation
+from .._base.summary import Summary
 from .._base.targets import read_numbers
 from .._text.containers import take
 from .._utils.arrays import Array, Undo
@@ -66,7 +68,9 @@ class BranchRegressor(RegressorMixin, BranchEstimator):
         standardised = (numbers - centres) / np.where(scales, scales, 1)
         targets = Targets(NUMBERS, sparse.csr_array(standardised, dtype=np.float32), weights)
         y = numbers[:, 0] if self.n_outputs_ == 1 else numbers
-        self._learn(take(texts, rows), y, targets, weights, is_partial, undo)
+        texts = take(texts, rows)
+        trainer = self._learn(texts, y, targets, weights, is_partial, undo)
+        self._summarise(texts, targets.matrix, trainer, np.asarray)
         self._model_.centres, self._model_.scales = centres, scales
 
     def predict(self, X: Any) -> Array:
@@ -74,6 +78,14 @@ class BranchRegressor(RegressorMixin, BranchEstimator):
         self._check_fitted()
         numbers = self._predict(X, self._model_.as_numbers)
         return numbers[:, 0] if self.n_outputs_ == 1 else numbers
+
+    def training_summary(self) -> Summary | None:
+        if summary := super().training_summary():
+            variances = summary.variances * self._model_.scales**2
+            return replace(
+                summary, means=self._model_.as_numbers(summary.means), variances=variances
+            )
+        return None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -35,9 +35,8 @@ class Scorer:
             float(ensemble.confidence * deep.factor),
             float(ensemble.confidence * linear.factor),
         )
-        self._biases = ensemble.offset + self._factors[1] * linear.arrays["biases"][None].astype(
-            float
-        )
+        of_linear = self._factors[1] * linear.arrays["biases"].astype(float)
+        self._biases = (ensemble.biases + of_linear)[None]
         self._never = np.flatnonzero(~ensemble.is_seen & (ensemble.task is TAGS))
         self._rates, self._task = ensemble.rates, ensemble.task
         self._layer_rows = deep.layer_rows

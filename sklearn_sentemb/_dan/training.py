@@ -3,24 +3,26 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit
 from tqdm.auto import tqdm
 
 from .._base.folds import FREQUENT, calibration_folds, cross_fit
-from .._base.held_out import HeldOut, calibrate, f1_threshold, hold_out
+from .._base.held_out import HeldOut, calibrate, hold_out
 from .._features.frames import Frame
 from .._text.containers import take
 from .._utils.arrays import Array, Undo, number_by_first
 from .._utils.errors import NothingToLearn
 from .._utils.params import auto
-from .branch import TAGS, Schedule, Targets
+from .branch import Schedule, Targets
 from .empty_texts import fit_offset
 from .ensemble import Batches
 from .familiarity import Familiarity, find_prototypes, highest_scores, nearest_cosines
 from .model import Model
 from .near_copies import number_near_copies
+from .rare_classes import rarity_factors
 from .reading import Rows, read_features
 from .update import PendingUpdate, automatic_min_count, without_rare_features
+
+_SLOWING = 0.85
 
 
 class Settings(NamedTuple):
@@ -34,6 +36,7 @@ class Settings(NamedTuple):
     validation_fraction: float
     n_jobs: int | None
     verbose: bool
+    class_weight: Any
 
 
 class Trainer:
@@ -43,10 +46,12 @@ class Trainer:
     min_count: int
     losses: list[float]  # The deep branch's, in each epoch.
     validation_losses: list[float]
-    threshold: float | None = None  # For tags, if any texts were held out.
+    first_rows: Array  # Of each distinct text.
+    text_shares: Array  # Each row's part of its text. The copies of a text count as 1 together.
     is_frequent: Array  # Marks the rows that the model answers with their text's mean target.
     held_out: HeldOut | None = None
     known_shares: Array  # Of each held-out row's words and n-grams.
+    familiarity: Array  # Of each held-out row.
 
     def __init__(self, model: Model, settings: Settings, rng: np.random.Generator) -> None:
         self._model, self._ensemble = model, model.ensemble
@@ -58,7 +63,10 @@ class Trainer:
         """The targets' weights include the classes'."""
         batches, targets = self._featurize(rows, of_rows, sample_weight)
         n_rows, folds = targets.weights.sum(), []
+        targets = self._with_rare_classes(targets)
         self.epochs = auto(self._settings.epochs, 1 if is_partial else self._usual_epochs(n_rows))
+        # No earlier rows hold the deep branch back, so it must not move further for those weights.
+        slowing = (n_rows / targets.weights.sum()) ** _SLOWING if self._ensemble.n_seen else 1
         if not is_partial:
             variants = number_near_copies(batches[self._ensemble.main_input])
             folds = calibration_folds(
@@ -68,7 +76,7 @@ class Trainer:
         with tqdm(
             desc="training the DAN", total=total, unit="epoch", unit_scale=True, disable=is_quiet
         ) as bar:
-            update, schedule = self._train_branches(batches, targets, bar)
+            update, schedule = self._train_branches(batches, targets, slowing, bar)
             if folds:
                 self._learn_from_held_out(batches, targets, folds, schedule)
         update.commit(undo)
@@ -92,8 +100,11 @@ class Trainer:
             raise NothingToLearn("There is nothing to learn from: the rows weigh too little.")
         batches = self._read(take(texts, rows) if len(rows) < len(texts) else texts)
         copies = number_by_first(batches[ensemble.main_input].text_keys())
-        self._rows, self._copies, self._row_weights = rows, copies, targets.weights[rows]
+        self._rows, self._copies, weights = rows, copies, targets.weights[rows]
+        self.text_shares = np.zeros(len(texts))
+        self.text_shares[rows] = weights / np.bincount(copies, weights)[copies]
         is_first = np.diff(np.maximum.accumulate(copies), prepend=-1) > 0
+        self.first_rows = rows[is_first]
         batches = {name: batch.keep_texts(is_first) for name, batch in batches.items()}
         targets = targets.select(rows).merge_copies(copies)
         self.is_frequent = np.zeros(len(texts), bool)
@@ -109,12 +120,19 @@ class Trainer:
             batches[name] = without_rare_features(batch, targets.weights, self.min_count)
         return batches, targets
 
+    def _with_rare_classes(self, targets: Targets) -> Targets:
+        """Count the rows of each class or tag in, and give those of a rare one more weight."""
+        ensemble = self._ensemble
+        if targets.task.is_discrete and self._settings.class_weight is None:
+            ensemble.class_sizes = ensemble.class_sizes + targets.weights @ targets.matrix
+        return targets.times_classes(rarity_factors(ensemble.class_sizes))
+
     def _usual_epochs(self, n_rows: float) -> int:
         steps, fewest = (5_000, 3) if "linear" in self._ensemble.branches else (40_000, 5)
         return int(np.clip(steps // n_rows, fewest, 50))
 
     def _train_branches(
-        self, batches: Batches, targets: Targets, bar: Any
+        self, batches: Batches, targets: Targets, slowing: float, bar: Any
     ) -> tuple[PendingUpdate, Schedule]:
         """Return the trained rows, and a schedule that trains as long without validation."""
         ensemble, settings = self._ensemble, self._settings
@@ -125,7 +143,7 @@ class Trainer:
                 "There is nothing to learn from: no text has a word or n-gram, with "
                 f"min_count={self.min_count} and ngram_range={ngram_range}."
             )
-        rates = float(settings.learning_rate), float(settings.word_dropout)
+        rates = float(slowing * settings.learning_rate), float(settings.word_dropout)
         validation = no_texts = np.zeros(len(targets.weights), bool)
         schedule = Schedule(self.epochs, *rates, no_texts, ensemble.n_seen, ensemble.n_fitted, bar)
         if settings.early_stopping:
@@ -153,33 +171,30 @@ class Trainer:
         held = targets.select(np.concatenate(folds))
         truth, weights = held.matrix.toarray(), np.minimum(held.weights, 1)
         blended = self._calibrate(np.hstack(scores), truth, weights)
-        self._keep_by_row(HeldOut(folds, blended, truth, weights), np.concatenate(known_shares))
-        if targets.task is TAGS:
-            self.threshold = f1_threshold(expit(blended), truth, weights)
-        if not targets.task.is_discrete:
-            return
         table = batches.get("table")
 
         def cosines(train: Array, test: Array) -> Array:
             return nearest_cosines(table, test, find_prototypes(table, train, self._rng))
 
         signals = (
-            highest_scores(blended, targets.task is TAGS),
+            highest_scores(blended, targets.task),
             np.concatenate(known_shares),
             np.concatenate(cross_fit(cosines, folds, n_texts)),
         )
         prototypes = find_prototypes(table, np.arange(n_texts), self._rng)
-        self._model.familiarity = Familiarity.of(np.column_stack(signals), prototypes)
+        self._model.familiarity = Familiarity.of(matrix := np.column_stack(signals), prototypes)
+        self._keep_by_row(HeldOut(folds, blended, truth, weights), matrix)
 
-    def _keep_by_row(self, of_texts: HeldOut, known_shares: Array) -> None:
+    def _keep_by_row(self, of_texts: HeldOut, signals: Array) -> None:
         """The copies of a text share its scores, and split its weight."""
         folds = [np.flatnonzero(np.isin(self._copies, fold)) for fold in of_texts.folds]
         texts, rows = np.concatenate(of_texts.folds), np.concatenate(folds)
         places = texts.argsort()[np.sort(texts).searchsorted(self._copies[rows])]
-        shares = self._row_weights[rows] / np.bincount(places, self._row_weights[rows])[places]
+        shares = self.text_shares[self._rows[rows]]
         scores, truth, weights = (values[places] for values in of_texts[1:])
         self.held_out = HeldOut([self._rows[one] for one in folds], scores, truth, shares * weights)
-        self.known_shares = known_shares[places]
+        self.known_shares = signals[places, 1]
+        self.familiarity = self._model.familiarity.scores(signals[places])
 
     def _calibrate(self, scores: Array, truth: Array, weights: Array) -> Array:
         """Set the factors by each branch's `scores`, and return their blend."""
@@ -194,7 +209,7 @@ class Trainer:
         )
         for branch, factor in zip(branches.values(), factors.tolist(), strict=True):
             branch.factor = factor
-        return np.asarray(np.einsum("p,pto->to", factors, scores) + ensemble.offset)
+        return np.asarray(np.einsum("p,pto->to", factors, scores) + ensemble.biases)
 
     def _fit_empty_offsets(self, frame: Frame, targets: Targets, share: float) -> None:
         """A batch moves them by its share of all the rows so far."""

@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._kernels.ngrams import ABSENT, AMOUNTS, PRETRAINED, Bags, Weighting, interleave
-from .._text.containers import Text, Texts, joined, plain_columns, take
+from .._text.containers import Text, Texts, joined, number_distinct, plain_columns, take
 from .._text.tokens import Corpus, Tokens
 from .._utils.arrays import Array, State, offsets_of, read_only
 from .cells import as_objects, spelling
@@ -152,6 +152,11 @@ class Frame:
         for row in range(len(self)):
             texts = (column[row] for column in self.texts)
             yield "\n".join(joined(one) for one in texts if one)
+
+    def distinct_rows(self) -> Array:
+        """The first of each set of equal rows."""
+        keys = [number_distinct(self)[1], *(cells.codes for cells in self.cells)]
+        return np.sort(np.unique(keys, axis=1, return_index=True)[1])
 
     def text_batches(self, collect: Callable[[Texts], FeatureBatch]) -> list[FeatureBatch]:
         """One for each text column. The first keeps its hashes, so that its words have vectors."""

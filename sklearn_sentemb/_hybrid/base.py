@@ -6,14 +6,14 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit
 
 from .._base.estimator import parameters
 from .._base.folds import other_rows
-from .._base.held_out import HeldOut, f1_threshold
-from .._dan.branch import TAGS, Targets
-from .._dan.familiarity import TEXTS_IN_A_PROTOTYPE, highest_scores
+from .._base.held_out import HeldOut
+from .._dan.branch import Targets
+from .._dan.familiarity import TEXTS_IN_A_PROTOTYPE, Familiarity, highest_scores
 from .._dan.fitting import BranchEstimator
+from .._dan.rare_classes import rarity_factors
 from .._dan.reading import Rows
 from .._dan.training import Trainer
 from .._features.frames import Frame
@@ -93,6 +93,7 @@ class Hybrid(BranchEstimator):
             embedder = inheriting_copy(self, self._part("embedder"), "embedder")
             self.embedder_ = embedder.fit(distinct, None)  # It must not see the held-out targets.
         vectors, rows = self._vectors(distinct), np.arange(len(places))
+        targets = targets.times_classes(rarity_factors(self._model_.ensemble.class_sizes))
         encoded = Encoded(vectors, places, targets, getattr(self, "_waiting_", vectors[:0]))
         has_few = is_partial and len(encoded.waiting) + len(vectors) < TEXTS_IN_A_PROTOTYPE
         self._waiting_ = np.vstack([encoded.waiting, vectors]) if has_few else vectors[:0].copy()
@@ -148,14 +149,21 @@ class Hybrid(BranchEstimator):
         held = HeldOut(held.folds, *(values[is_read] for values in held[1:]))
         by_penalty = np.split(scores, len(_PENALTIES), axis=1)
         best = np.argmin([held.weights @ np.square(one - held.truth).sum(1) for one in by_penalty])
-        signals = [trainer.known_shares[is_read], nearest]
-        self._blend_ = Blend.of(task, held, by_penalty[best], signals)
-        if task is TAGS:
-            probabilities = expit(self._blend_.scores(held.scores, by_penalty[best]))
-            trainer.threshold = f1_threshold(probabilities, held.truth, held.weights)
+        self._blend_ = Blend.of(task, held, by_penalty[best])
+        blended = self._blended(held.scores, by_penalty[best])
+        highest = highest_scores(blended, task)
+        signals = np.column_stack([highest, trainer.known_shares[is_read], nearest])
+        familiarity = Familiarity.of(signals, np.empty((0, 0)))
+        self._blend_ = self._blend_._replace(familiarity=familiarity)
+        trainer.held_out = held._replace(scores=blended)
+        trainer.familiarity = familiarity.scores(signals)
         # The last fold's head lacks only that fold.
         head = head.with_examples(encoded.examples(held.folds[-1]), 0, rng, self._threads)
         self._head_ = head.solved(_PENALTIES[best])
+
+    def _blended(self, of_dan: Array, of_head: Array) -> Array:
+        bonuses = self._model_.ensemble.bonuses  # The blend has only a share of the DAN's.
+        return np.asarray(self._blend_.scores(of_dan, of_head) + bonuses)
 
     def _assess(self, X: Any) -> Iterator[tuple[Array, Array, Array]]:
         """For each batch of rows: the scores, the known shares, and the cosines to a landmark."""
@@ -169,7 +177,7 @@ class Hybrid(BranchEstimator):
             if len(read := np.flatnonzero(places >= 0)):
                 vectors = self._vectors(texts)
                 of_head, nearest[read] = self._head_.ask(vectors, places[read], self._threads)
-                scores[read] = self._blend_.scores(scores[read], of_head)
+                scores[read] = self._blended(scores[read], of_head)
             yield scores, known_shares, nearest
 
     def _predict(self, X: Any, decide: Callable[[Array], Array]) -> Array:
@@ -181,9 +189,9 @@ class Hybrid(BranchEstimator):
         familiarity = self._blend_.familiarity if hasattr(self, "_head_") else None
         if familiarity is None:
             return super()._familiarity(X)
-        has_tags, usual = self._model_.ensemble.task is TAGS, familiarity.means[-1]
+        task, usual = self._model_.ensemble.task, familiarity.means[-1]
         signals = (
-            [highest_scores(scores, has_tags), known_shares, np.nan_to_num(nearest, nan=usual)]
+            [highest_scores(scores, task), known_shares, np.nan_to_num(nearest, nan=usual)]
             for scores, known_shares, nearest in self._assess(X)
         )
         return np.concatenate([familiarity.scores(np.column_stack(one)) for one in signals])

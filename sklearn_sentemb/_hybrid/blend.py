@@ -7,7 +7,7 @@ import numpy as np
 
 from .._base.held_out import HeldOut, calibrate
 from .._dan.branch import CLASSES, TAGS, Task
-from .._dan.familiarity import Familiarity, highest_scores
+from .._dan.familiarity import Familiarity
 from .._utils.arrays import Array, State
 
 
@@ -24,13 +24,10 @@ class Blend(NamedTuple):
         return cls(np.array([0.7, 2.5]), -1.0) if task is TAGS else cls(np.array([0.25, 0.8]))
 
     @classmethod
-    def of(cls, task: Task, held: HeldOut, of_head: Array, signals: list[Array]) -> Self:
-        """`held` has the DAN's scores. `signals` are those of `Familiarity` after its first."""
+    def of(cls, task: Task, held: HeldOut, of_head: Array) -> Self:
+        """`held` has the DAN's scores."""
         both, usual = np.stack([held.scores, of_head]), cls.usual(task, of_head.shape[1])
-        blend = cls(*calibrate(task.measure, both, held.truth, held.weights, usual.factors))
-        highest = highest_scores(blend.scores(*both), task is TAGS)
-        familiarity = Familiarity.of(np.column_stack([highest, *signals]), np.empty((0, 0)))
-        return blend._replace(familiarity=familiarity)
+        return cls(*calibrate(task.measure, both, held.truth, held.weights, usual.factors))
 
     def scores(self, of_dan: Array, of_head: Array) -> Array:
         return np.asarray(self.factors[0] * of_dan + self.factors[1] * of_head + self.offset)

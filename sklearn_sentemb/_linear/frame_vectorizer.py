@@ -1,5 +1,6 @@
 """A frame of several columns as features for a linear model."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,8 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import get_tags
 
 from .._base.embedder import numbered
-from .._base.estimator import Estimator, parameters
+from .._base.estimator import parameters
+from .._base.summary import Summarised, Summary
 from .._features.cells import is_empty
 from .._features.frames import Frame, Layout, is_frame, join
 from .._features.hashes import HashIndex
@@ -57,7 +59,7 @@ def _fit_transform(embedder: Any, texts: list[Text], y: Any) -> Any:
 
 
 @parameters
-class FrameVectorizer(TransformerMixin, Estimator):
+class FrameVectorizer(TransformerMixin, Summarised):
     """Turn a frame of texts, categories, numbers and dates into features for a linear model.
 
     It tells the columns apart as the DAN does, and gives the cells the same features.
@@ -124,7 +126,13 @@ class FrameVectorizer(TransformerMixin, Estimator):
             ]
             rows = self._beside_cells(blocks, frame)
             self._width_ = rows.shape[1]
+            distinct = frame[frame.distinct_rows()]
+            self._summary_ = Summary(len(distinct), np.empty(0), np.empty(0)).with_inputs(distinct)
         return rows
+
+    def training_summary(self) -> Summary | None:
+        summary = super().training_summary()
+        return summary and replace(summary, layout=self._layout_)
 
     def transform(self, X: Any) -> sparse.csr_array:
         """Return a sparse float32 array with a row for each of the frame's."""

@@ -11,6 +11,8 @@ from sklearn.utils.validation import column_or_1d, validate_data
 from .._base.classifier import Classes, ScoringClassifier, read_classes
 from .._base.estimator import parameters
 from .._base.folds import FREQUENT, calibration_folds, cross_fit
+from .._base.held_out import HeldOut
+from .._base.summary import Summarised, Summary
 from .._utils.arrays import Array, Seed
 from .._utils.params import POSITIVE, generator
 
@@ -31,7 +33,7 @@ def _merge_copies(X: Any, classes: Classes, rng: np.random.Generator) -> tuple[A
 
 
 @parameters
-class CalibratedSVM(ScoringClassifier):
+class CalibratedSVM(ScoringClassifier, Summarised):
     """A linear SVM for labels or tags that also gives probabilities. It takes features, not texts.
 
     After ``NgramVectorizer``, it is the baseline of ``compare``. Its labels are those of
@@ -77,9 +79,10 @@ class CalibratedSVM(ScoringClassifier):
                 column_or_1d(y, warn=True)  # As scikit-learn's classifiers do.
             self._set_classes(classes)
             X, classes, keys = _merge_copies(X[rows], classes, rng)
-            margins, held_out = self._held_out(X, classes, keys, rng)
+            margins, held_out, folds = self._held_out(X, classes, keys, rng)
             slope, offset = self._calibrate(margins, held_out, _USUAL_SLOPE)
             self._highest_ = np.sort(slope * margins.max(axis=1) + offset)
+            self._summarise(classes, folds, slope * margins + offset)
             coef, intercept = self._train(X, classes, rng)
             self.coef_, self.intercept_ = slope * coef, slope * intercept + offset
         return self
@@ -103,8 +106,8 @@ class CalibratedSVM(ScoringClassifier):
 
     def _held_out(
         self, X: Any, classes: Classes, keys: Array, rng: np.random.Generator
-    ) -> tuple[Array, Classes]:
-        """The margins of rows that were held out, and their classes."""
+    ) -> tuple[Array, Classes, list[Array]]:
+        """The margins of rows that were held out, their classes, and the folds."""
 
         def margins(train: Array, test: Array) -> Array:
             coef, intercept = self._train(X[train], classes.select(train), rng)
@@ -116,7 +119,15 @@ class CalibratedSVM(ScoringClassifier):
         # Weights are capped, so that one frequent text does not dominate the calibration.
         weights = np.minimum(classes.weights, FREQUENT * np.median(classes.weights))
         held = np.concatenate([np.empty(0, int), *folds])
-        return found, classes._replace(weights=weights).select(held)
+        return found, classes._replace(weights=weights).select(held), folds
+
+    def _summarise(self, classes: Classes, folds: list[Array], scores: Array) -> None:
+        self._summary_ = Summary.of(classes.matrix, np.ones(len(classes.weights)))
+        if len(scores):
+            truth = classes.matrix[np.concatenate(folds)].toarray()
+            held = HeldOut(folds, scores, truth, np.ones(len(scores)))
+            familiarity = self._familiarity(scores)
+            self._summary_ = self._summary_.with_held_out(held, self._chosen(scores), familiarity)
 
     def _log_odds(self, X: Any) -> Array:
         X = validate_data(self, X, accept_sparse="csr", reset=False)
@@ -128,7 +139,10 @@ class CalibratedSVM(ScoringClassifier):
         A row that belongs to no class tends to get a low one.
         """
         self._check_fitted()
-        n_below = np.searchsorted(self._highest_, self._log_odds(X).max(axis=1))
+        return self._familiarity(self._log_odds(X))
+
+    def _familiarity(self, scores: Array) -> Array:
+        n_below = np.searchsorted(self._highest_, scores.max(axis=1))
         return np.asarray((n_below + 0.5) / (len(self._highest_) + 1))
 
     def __sklearn_tags__(self) -> Any:

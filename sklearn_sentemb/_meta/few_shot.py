@@ -24,20 +24,20 @@ from .._base.targets import (
     sorted_classes,
 )
 from .._dan.classifier import DANClassifier
-from .._linear.ngrams import HashingEmbedder
-from .._neighbors.graph import neighbour_graph, order_to_label
 from .._pretrained.classifier import SentenceBERTClassifier
+from .._pretrained.sentence_bert import SentenceBERTEmbedder
 from .._pretrained.static import StaticEmbedder
-from .._text.containers import as_rows, number_distinct, read_training_texts
+from .._text.containers import as_rows, number_distinct, read_training_texts, take
 from .._text.language import needs_multilingual
 from .._utils.arrays import Array, Seed
-from .._utils.errors import TooLarge
+from .._utils.errors import TooLarge, warn
 from .._utils.params import NONE, Rule, generator, instance, seeded_copy, sequence
+from ..exceptions import UnusedRowsWarning
+from .labelling import doubts_of, order_to_label, standardised, without_copies
 from .parts import CLASSIFIER, DAN_PARAMETERS, part_has
-from .teaching import UNLABELLED, Pool, ask_classifier, ask_transformer, frozen_twin, vectors_of
+from .teaching import READING_TEACHERS, UNLABELLED, Pool, Reading, ask, frozen_part, vectors_of
 
 _MOST_TEXTS, _MOST_CHARACTERS = 20_000, 5_000_000  # Unlabelled ones, for the teacher to read.
-_GIVEN_WEIGHT = 3  # Of a given label, beside one of the teacher's.
 _TABLE_WIDTH = 128
 _SAYS_NOTHING = re.compile(r"(?i)[\W\d_]*(class|label|category|group|cluster)?[\W\d_]*[a-z]?\d*")
 _PHRASES = Rule(
@@ -118,16 +118,36 @@ class FewShotClassifier(ClassifierMixin, Estimator):
             labels = [None] * len(texts) if y is None else read_partial_labels(y, len(texts))
             rows, pool = self._pool(texts, labels, rng)
             teacher = seeded_copy(self._part("teacher"), "teacher", rng)
-            if isinstance(teacher, SentenceBERTClassifier):
-                memory = teacher.memory or self.memory or scratch  # The table reads the same texts.
+            if isinstance(teacher, READING_TEACHERS):
+                memory = teacher.memory or self.memory or scratch  # It reads the texts twice.
                 teacher.set_params(memory=memory, verbose=teacher.verbose or self.verbose)
-                probabilities, graph = ask_transformer(teacher, pool)
-            else:
-                probabilities = ask_classifier(teacher, pool)
-                vectors = vectors_of(HashingEmbedder(256).fit(pool.texts), pool.texts)
-                graph = neighbour_graph(vectors)
-            self._fit_student(teacher, pool, probabilities, rng)
-            self._label_all(texts, rows, pool, probabilities, graph)
+            embedder = frozen_part(teacher).fit(pool.texts, None)
+            reading = Reading(embedder, vectors_of(embedder, pool.texts))
+            probabilities = ask(teacher, pool, reading)
+            self._fit_student(embedder, pool, probabilities, rng)
+            self._label_all(texts, rows, pool, probabilities)
+            self._order_to_label(texts, rows, pool, probabilities, reading.vectors)
+        return self
+
+    @available_if(part_has("student", "partial_fit"))
+    def partial_fit(self, X: Any, y: Any) -> Self:
+        """Teach the student more labelled texts, which may be of new classes.
+
+        It needs no teacher, and so cannot learn from texts without a label. The attributes that
+        have a value for each text stay those of ``fit``. On an unfitted model, it is ``fit``.
+        """
+        if not hasattr(self, "student_"):
+            return self.fit(X, y)
+        with self._fitting(resume=True):
+            texts = list(read_training_texts(X))
+            labels = read_partial_labels(y, len(texts))
+            rows = np.flatnonzero([label is not None for label in labels])
+            if n_unused := len(texts) - len(rows):
+                message = f"{n_unused:,} texts have no label, and only fit learns from those."
+                warn(message, UnusedRowsWarning)
+            if len(rows):
+                self.student_.partial_fit(take(texts, rows), take(labels, rows))
+                self.classes_ = self.student_.classes_
         return self
 
     def _phrases(self) -> dict[Any, str]:
@@ -168,34 +188,32 @@ class FewShotClassifier(ClassifierMixin, Estimator):
         read = [distinct[place] for place in places[rows]]
         return rows, Pool(read, given[rows], classes, described)
 
-    def _default_student(self, teacher: Any, texts: list[str], rng: np.random.Generator) -> Any:
+    def _default_student(self, embedder: Any, texts: list[str], rng: np.random.Generator) -> Any:
         student = DANClassifier(verbose=self.verbose)
         # A multilingual table would take over 100 MB to keep.
-        if isinstance(teacher, SentenceBERTClassifier) and not needs_multilingual(texts):
+        if isinstance(embedder, SentenceBERTEmbedder) and not needs_multilingual(texts):
             shared = ("model", "revision", "memory", "device", "n_jobs", "verbose")
-            table = StaticEmbedder(**{name: getattr(teacher, name) for name in shared})
-            width = min(_TABLE_WIDTH, frozen_twin(teacher).fit(texts).transform(texts[:1]).shape[1])
-            table.set_params(vector_size=width, random_state=rng)
+            table = StaticEmbedder(**{name: getattr(embedder, name) for name in shared})
+            width = len(embedder.get_feature_names_out()) // len(getattr(embedder, "layers_", [-1]))
+            table.set_params(vector_size=min(_TABLE_WIDTH, width), random_state=rng)
             student.set_params(vectors=table.fit(texts).word_vectors_, freeze_vectors=True)
         return student
 
     def _fit_student(
-        self, teacher: Any, pool: Pool, probabilities: Array, rng: np.random.Generator
+        self, embedder: Any, pool: Pool, probabilities: Array, rng: np.random.Generator
     ) -> None:
         """The descriptions are rows too, so that the student has a class that no text fits."""
         if isinstance(student := self._part("student"), dict):
-            student = self._default_student(teacher, pool.texts, rng).set_params(**student)
+            student = self._default_student(embedder, pool.texts, rng).set_params(**student)
         student = seeded_copy(student, "student", rng)
-        texts, labels = pool.examples(probabilities.argmax(axis=1))
-        weights = np.ones(len(texts))
-        weights[np.flatnonzero(pool.is_given)] = _GIVEN_WEIGHT
-        extra = {"sample_weight": weights} if has_fit_parameter(student, "sample_weight") else {}
-        self.student_ = student.fit(texts, labels, **extra)
+        if has_fit_parameter(student, "sample_weight"):
+            texts, labels, weights = pool.soft_examples(probabilities, rng)
+            self.student_ = student.fit(texts, labels, sample_weight=weights)
+        else:
+            self.student_ = student.fit(*pool.examples(probabilities.argmax(axis=1)))
         self.classes_ = self.student_.classes_
 
-    def _label_all(
-        self, texts: list[Any], rows: Array, pool: Pool, probabilities: Array, graph: Any
-    ) -> None:
+    def _label_all(self, texts: list[Any], rows: Array, pool: Pool, probabilities: Array) -> None:
         """Copies of a text in the pool share its label. The student labels the other texts."""
         places = number_distinct(texts)[1]
         by_text = np.full(places.max() + 1, -1)
@@ -204,14 +222,22 @@ class FewShotClassifier(ClassifierMixin, Estimator):
         in_pool[rows] = np.arange(len(rows))  # Copies may have been given different labels.
         self.transduction_ = pool.classes[probabilities.argmax(axis=1)[in_pool]]
         self.confidences_ = probabilities.max(axis=1)[in_pool].astype(float)
-        rest, unread = np.delete(np.arange(len(texts)), rows), np.flatnonzero(in_pool < 0)
+        unread = np.flatnonzero(in_pool < 0)
         for some in filter(len, np.array_split(unread, len(unread) // _MOST_TEXTS + 1)):
             found = self.student_.predict_proba([texts[row] for row in some])
             self.transduction_[some] = self.classes_[found.argmax(axis=1)]
             self.confidences_[some] = found.max(axis=1)
-        second, first = np.sort(probabilities, axis=1).T[-2:]
-        order = order_to_label(1 - (first - second), graph, pool.is_given)
-        self.label_next_ = np.append(rows[order], rest[np.argsort(self.confidences_[rest])])
+
+    def _order_to_label(
+        self, texts: list[Any], rows: Array, pool: Pool, probabilities: Array, vectors: Array
+    ) -> None:
+        """The texts that the teacher has not read come last."""
+        order, rest = rows[is_open := ~pool.is_given], np.delete(np.arange(len(texts)), rows)
+        if len(order):
+            doubts = doubts_of(probabilities[is_open])
+            order = order[order_to_label(standardised(vectors[is_open]), doubts)]
+        order = np.append(order, rest[np.argsort(self.confidences_[rest], kind="stable")])
+        self.label_next_ = without_copies(order, texts, rows[pool.is_given])
 
     def predict(self, X: Any) -> Array:
         """Return each text's most probable label."""
@@ -219,10 +245,7 @@ class FewShotClassifier(ClassifierMixin, Estimator):
         return np.asarray(self.student_.predict(X))
 
     def predict_proba(self, X: Any) -> Array:
-        """Return each text's probability for each of ``classes_``.
-
-        They say how surely the teacher would agree, so they are too high where it is wrong.
-        """
+        """Return each text's probability for each of ``classes_``, as ``confidences_`` has them."""
         self._check_fitted()
         return np.asarray(self.student_.predict_proba(X))
 

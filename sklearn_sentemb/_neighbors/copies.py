@@ -23,6 +23,12 @@ def number_copies(texts: Iterable[Text]) -> Array:
     return numbers
 
 
+def first_of_copies(texts: Sequence[Text]) -> Array:
+    """The rows that are neither blank nor a copy of an earlier one."""
+    firsts = np.unique(number_copies(texts), return_index=True)[1]
+    return firsts[[bool(joined(texts[row]).strip()) for row in firsts]]
+
+
 def number_duplicates(texts: Iterable[Text]) -> Array:
     """The same, but a text with typos joins its correct spelling, and blank texts join nothing."""
     index, strings = Duplicates(), list(map(joined, texts))

@@ -22,13 +22,13 @@ from .._utils.arrays import Array, State, read_only, within
 _TYPES = np.uint64, np.int64, np.int32, np.float32, np.float32  # Of the postings' arrays.
 _NO_MASK = read_only(np.zeros(0), bool)
 # A query goes without these, unless it has nothing else. The index keeps them.
-_FUNCTION_WORDS = """
+_LISTED = """
 a about also am an and any are as at be been being between but by can could did do does for from
 had has have he her his how i if in into is it its may me more most my no not of on or other our she
 should so some such than that the their them then there these they this those to was we were what
 when where which who why will with would you your 的 了 吗 呢
 """
-_LEFT_OUT = frozenset(_FUNCTION_WORDS.split())
+FUNCTION_WORDS = frozenset(_LISTED.split())
 
 
 def _stems(words: list[str], algorithm: str = "english") -> list[str]:
@@ -52,7 +52,7 @@ def _count(
     rows = np.repeat(np.arange(corpus.n_texts, dtype=np.int32), corpus.lengths)
     is_word = are_words(words)[ids]
     if is_query:
-        is_content = is_word & ~np.array([word in _LEFT_OUT for word in words], bool)[ids]
+        is_content = is_word & ~np.array([word in FUNCTION_WORDS for word in words], bool)[ids]
         has_content = np.bincount(rows[is_content], minlength=corpus.n_texts) > 0
         is_word &= is_content | ~has_content[rows]
     hashes = string_hashes(stem(words))

@@ -4,6 +4,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Mapping
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -34,7 +35,7 @@ from ._errors import analyse_errors
 from ._folds import Fold, copy_numbers, make_folds, read_groups, warn_of_copies
 from ._metrics import BALANCED, choose_metric
 from ._models import as_model, baseline
-from ._plots import plot_comparison, save_comparison
+from ._plots import plot_comparison, save_plot
 from ._trials import Comparison, SharedWork, Trial, is_clear_lead, set_memory
 
 _COLUMNS = ["score", "spread", "fit_seconds", "texts_per_second", "error"]
@@ -222,11 +223,12 @@ def compare(
         Estimators, or names from "hashing", "word2vec", "mean", "tfidf-mean", "sif",
         "power-mean", "doc2vec", "dan", "self-attentive", "infersent", "skip-thought",
         "quick-thoughts", "use", "sbert", "static", "static-dan", "hybrid", "tuned-sbert",
-        "cascade", "few-shot" and "aligned". None is the four poolings, "doc2vec" and "dan". With
-        the ``onnx`` extra it adds "sbert", "static", "static-dan" and "hybrid", which download
-        their model. With the ``sbert`` extra it adds "few-shot" if some labels are missing. For
-        pairs, it leaves out the DANs and the hybrid, and adds "aligned": a ``PairRegressor`` or
-        ``PairClassifier``, on "static" or else on "sif".
+        "cascade", "few-shot", "few-shot-hybrid" and "aligned". None is the four poolings, "doc2vec"
+        and "dan". With the ``onnx`` extra it adds "sbert", "static", "static-dan" and "hybrid",
+        which download their model. If some labels are missing, it then adds "few-shot-hybrid",
+        and with the ``sbert`` extra "few-shot", whose teacher is tuned. For pairs, it leaves out
+        the DANs and the hybrid, and adds "aligned": a ``PairRegressor`` or ``PairClassifier``, on
+        "static" or else on "sif".
     task : {"auto", "classification", "multilabel", "regression"}, default="auto"
         "auto" takes fractions as amounts, a few whole numbers as classes, and lists as tags. It
         refuses values that can be read in two ways, unless ``scoring`` settles it.
@@ -297,7 +299,7 @@ def compare(
     if data.unlabelled:
         warn(
             f"{len(data.unlabelled):,} rows have no label. They are not scored, and only "
-            '"few-shot" learns from them.',
+            "the few-shot methods learn from them.",
             UnusedRowsWarning,
         )
     if isinstance(vectors, str | os.PathLike):
@@ -323,7 +325,7 @@ def compare(
         if plot is True:
             plot_comparison(scores)
         elif plot:
-            save_comparison(scores, plot)
+            save_plot(partial(plot_comparison, scores), plot)
         more = []
         if return_best:
             ranked = [trials[one] for one in scores.index[scores.error == ""] if one != MAJORITY]

@@ -52,11 +52,15 @@ def _probabilities(model: Any, X: list[Any], chosen: Array, has_tags: bool) -> A
     return probabilities_of(np.c_[0 * margins, margins] if margins.ndim == 1 else margins, has_tags)
 
 
+def _minus_errors(y: Array, predicted: Array) -> Array:
+    return np.asarray(-abs(predicted - y).reshape(len(y), -1).sum(axis=1))
+
+
 def predict_rows(model: Any, data: Data, rows: Array) -> Predictions:
     X, y, has_tags = data.rows(rows), data.y[rows], data.task == "multilabel"
     predicted = np.asarray(model.predict(X))
     if data.task == "regression":
-        return Predictions(rows, predicted, -abs(predicted - y).reshape(len(y), -1).sum(axis=1))
+        return Predictions(rows, predicted, _minus_errors(y, predicted))
     chosen, given = (one if has_tags else one[:, None] == model.classes_ for one in (predicted, y))
     found = _probabilities(model, X, chosen, has_tags)
     return Predictions(rows, predicted, confidence_of(found, given, has_tags))
@@ -67,6 +71,13 @@ def _readable(data: Data, y: Array) -> list[Any]:
         return list(y.tolist())
     names = np.array(list(map(str, data.tags)))
     return [", ".join(names[row > 0]) for row in y]
+
+
+def errors_of(y: Array, predicted: Array, task: str, tags: list[Any] | None) -> ErrorAnalysis:
+    """From the predictions alone. The suspects have no texts, and only for numbers an order."""
+    rows, data = np.arange(len(y)), Data([""] * len(y), [], 1, y, task, tags)
+    agreement = _minus_errors(y, predicted) if task == "regression" else np.zeros(len(y))
+    return analyse_errors([Predictions(rows, predicted, agreement)], data, rows)
 
 
 def analyse_errors(by_fold: list[Predictions], data: Data, positions: Array) -> ErrorAnalysis:

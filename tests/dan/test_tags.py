@@ -65,7 +65,11 @@ def test_a_frame_names_the_tags():
     model = dan().fit(TEXTS, frame)
     assert model.classes_.tolist() == list(TOPICS)
     with pytest.raises(ValueError, match="one column for each"):
-        model.partial_fit(TEXTS, frame.iloc[:, ::-1])
+        model.partial_fit(TEXTS, frame.iloc[:, 1:])
+    in_order = dan().fit(TEXTS, frame).partial_fit(TEXTS, frame).predict_proba(NEW_TEXTS)
+    assert (
+        model.partial_fit(TEXTS, frame.iloc[:, ::-1]).predict_proba(NEW_TEXTS) == in_order
+    ).all()
 
 
 def test_tags_that_are_never_or_always_set():

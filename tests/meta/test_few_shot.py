@@ -19,10 +19,13 @@ from sklearn_sentemb import (
     FewShotClassifier,
     FewShotKFold,
     HashingEmbedder,
+    HybridClassifier,
     NgramVectorizer,
     SentenceBERTClassifier,
+    SentenceBERTEmbedder,
 )
 from sklearn_sentemb._meta import few_shot
+from sklearn_sentemb._meta.labelling import order_to_label, standardised
 from sklearn_sentemb._neighbors import graph as neighbours
 from sklearn_sentemb.evaluation import compare
 from sklearn_sentemb.exceptions import UnusedRowsWarning
@@ -36,6 +39,11 @@ PHRASES = {topic: " ".join(words) for topic, words in TOPICS.items()}
 
 def tiny(descriptions=None, **settings):
     teacher = SentenceBERTClassifier(tiny_bert(), learning_rate=3e-3, backend="torch")
+    return FewShotClassifier(descriptions, teacher=teacher, random_state=0, **settings)
+
+
+def with_hybrid(descriptions=None, **settings):
+    teacher = HybridClassifier(SentenceBERTEmbedder(tiny_bert(), layers="all"))
     return FewShotClassifier(descriptions, teacher=teacher, random_state=0, **settings)
 
 
@@ -53,8 +61,9 @@ def plain(**settings):
     ],
     ids=["labels", "names", "both", "a class with only a name"],
 )
-def test_it_learns_from_labels_names_or_both(descriptions, y):
-    model = tiny(descriptions).fit(TEXTS, y)
+@pytest.mark.parametrize("make", [tiny, with_hybrid])
+def test_it_learns_from_labels_names_or_both(make, descriptions, y):
+    model = make(descriptions).fit(TEXTS, y)
     assert model.score(NEW, TRUTH) > 0.9
     assert np.mean(model.transduction_ == LABELS) > 0.85
 
@@ -82,7 +91,7 @@ def test_a_frozen_teacher_reads_a_bounded_sample_and_teaches_any_student(monkeyp
     model = FewShotClassifier(teacher=FrozenEstimator(teacher), student=student).fit(TEXTS * 2)
     assert len(read) == len(set(read)) == 100
     assert np.mean(model.transduction_ == LABELS * 2) > 0.9
-    assert sorted(model.label_next_) == list(range(600))
+    assert sorted(model.label_next_ % 300) == list(range(300))
     assert not hasattr(model, "explain")
 
 
@@ -139,9 +148,47 @@ def test_the_first_texts_to_label_are_unsure_and_unlike_each_other():
     clumps = np.repeat(np.arange(30), 10)
     vectors = np.eye(30)[clumps] + np.random.default_rng(0).normal(0, 0.01, (300, 30))
     doubts = np.where(clumps < 5, 0.9, 0.01)
-    graph = neighbours.neighbour_graph(vectors[:180])
-    order = neighbours.order_to_label(doubts[:180], graph, np.arange(180) == 0)
-    assert sorted(clumps[order[:4]]) == [1, 2, 3, 4]
+    order = order_to_label(standardised(vectors), doubts)
+    assert sorted(clumps[order[:5]]) == [0, 1, 2, 3, 4]
+    assert sorted(order) == list(range(300))
+
+
+def test_without_doubts_the_first_texts_are_typical_of_the_largest_groups():
+    clumps = np.repeat(np.arange(23), [60, 40, 30, *[1] * 20])
+    vectors = np.eye(23)[clumps] + np.random.default_rng(0).normal(0, 0.01, (150, 23))
+    assert sorted(clumps[order_to_label(standardised(vectors), np.ones(150))[:3]]) == [0, 1, 2]
+
+
+def test_no_copy_and_no_empty_text_is_to_be_labelled():
+    texts = [*TEXTS, *(f"{text.upper()}." for text in TEXTS), "", " "]
+    order = plain().fit(texts, FEW + [None] * 302).label_next_
+    assert order.max() < 600
+    assert sorted(order % 300) == list(range(12, 300))
+
+
+def test_the_student_keeps_the_doubts_of_its_teacher(monkeypatch):
+    teacher = DANClassifier(random_state=0).fit(NEW, TRUTH)
+    predict = teacher.predict_proba
+    monkeypatch.setattr(teacher, "predict_proba", lambda X: 0.55 * predict(X) + 0.15)
+    model = FewShotClassifier(teacher=FrozenEstimator(teacher), random_state=0).fit(TEXTS)
+    assert model.confidences_.mean() == pytest.approx(0.7, abs=0.02)
+    for texts in (TEXTS, NEW):
+        assert model.predict_proba(texts).max(axis=1).mean() == pytest.approx(0.7, abs=0.07)
+
+
+def test_partial_fit_adds_a_class_without_a_teacher():
+    rows = np.flatnonzero(np.not_equal(LABELS, "sky"))
+    model = plain().fit(np.take(TEXTS, rows), np.take(FEW, rows))
+    model = pickle.loads(pickle.dumps(model)).set_params(teacher=None)
+    with pytest.warns(UnusedRowsWarning, match="1 texts have no label"):
+        model.partial_fit([*np.delete(TEXTS, rows)[:10], "snow"], ["sky"] * 10 + [None])
+    assert model.classes_.tolist() == ["money", "pets", "sky"]
+    assert model.score(NEW, TRUTH) > 0.9
+
+
+def test_a_first_partial_fit_is_a_fit():
+    found, expected = plain().partial_fit(TEXTS, FEW), plain().fit(TEXTS, FEW)
+    assert_array_equal(found.predict_proba(NEW), expected.predict_proba(NEW))
 
 
 @pytest.mark.parametrize(

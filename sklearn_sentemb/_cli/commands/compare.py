@@ -5,7 +5,10 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ... import evaluation
+from ..._base.folds import other_rows
 from ..._base.task import TASKS
 from ..._features.frames import Layout
 from ..._methods import BASELINE, METHODS, default_names, named_embedder
@@ -15,6 +18,7 @@ from .. import options
 from ..inputs import TextColumns, data_file, model_input, note, read_rows, text_columns
 from ..methods import check_taken, load_vectors, model_settings
 from ..model_file import ModelFile
+from ..rounds import FEWEST_RANDOM, RANDOM, random_rows, with_interval
 from ..sheets.cells import take
 from ..sheets.names import fold_name
 from ..sheets.reader import Sheet
@@ -82,16 +86,33 @@ def _methods(args: Namespace, task: str, has_unlabelled: bool) -> dict[str, Any]
     return methods
 
 
+def _random_folds(args: Namespace, sheet: Sheet, labels: list[Any]) -> list[Any] | None:
+    """For a sheet of `sentemb label`: folds that test only its random rows. The others are hard."""
+    if RANDOM not in sheet.wanted or args.test or args.group or args.folds < 2:
+        return None
+    is_random = random_rows(sheet)[[label is not None for label in labels]]
+    if len(tested := np.flatnonzero(is_random)) < max(FEWEST_RANDOM, args.folds):
+        warnings.warn(
+            f"Only {len(tested)} random rows have a label, so all labelled rows are scored. Those "
+            "that were chosen by rank are hard, and make the scores too low.",
+            stacklevel=1,
+        )
+        return None
+    note(f"Only the {len(tested):,} labelled rows of the random sample are scored.")
+    tests = np.array_split(np.random.default_rng(args.seed).permutation(tested), args.folds)
+    return [(other_rows(test, len(is_random)), test) for test in tests]
+
+
 def _show(scores: Any) -> None:
     shown = scores.drop(columns="error").rename(columns={"score": scores.attrs["metric"]})
     formats = ["{:.4f}".format, "{:.4f}".format, "{:.2f}".format, "{:,.0f}".format]
     print(shown.rename_axis(None).to_string(formatters=formats, na_rep="failed"), flush=True)
 
 
-def _show_errors(errors: ErrorAnalysis, method: str) -> None:
+def show_errors(errors: ErrorAnalysis, title: str) -> None:
     if errors.classes.empty:
         return
-    classes, title = errors.classes.rename_axis(None), f"The classes under {method}"
+    classes = errors.classes.rename_axis(None)
     if len(classes) > _MANY_CLASSES:
         classes, title = classes.sort_values("recall"), f"{title}, the least found first"
     print(f"\n{title}:\n{classes.to_string(float_format='{:.3f}'.format)}")
@@ -108,14 +129,14 @@ def _write_suspects(path: str, suspects: Any, sheet: Sheet) -> None:
 
 
 def compare(args: Namespace) -> None:
-    options.check_outputs(args, plot=(".png", ".svg", ".pdf"), suspects=SUFFIXES)
+    options.check_outputs(args, plot=options.PICTURES, suspects=SUFFIXES)
     columns = text_columns(args, pairs=True)
     taken = set(map(fold_name, [*args.label, *columns.names, *columns.joined]))
     if twice := [name for name in columns.features if fold_name(name) in taken]:
         raise ValueError(f"{twice[0]!r} cannot be a --feature, since it is a label or in the text.")
     others = [*args.label, args.group] if args.group else args.label
     files = [data_file(args, path) for path in (args.file, args.test) if path]
-    reading = {"keeps_all": bool(args.suspects), "in_batches": False}
+    reading: Any = {"keeps_all": bool(args.suspects), "in_batches": False, "optional": [RANDOM]}
     train, *held = [rows for file in files for rows in read_rows(file, columns, others, **reading)]
     sheets, task = [one.sheet for one in (train, *held)], args.task
     if task == "auto":
@@ -130,25 +151,28 @@ def compare(args: Namespace) -> None:
     # The model names its columns as the file does, so that it takes a frame of that file.
     spelled = TextColumns(*([train.sheet.spellings[name] for name in some] for some in columns))
     frame_texts = [*spelled.names, *spelled.joined] if columns.features else []
-    model = ModelFile(None, *spelled, frame_texts=frame_texts)
+    labels = [train.sheet.spellings[name] for name in args.label]
+    model = ModelFile(None, *spelled, frame_texts=frame_texts, label_columns=labels)
     X, *held_X = (model_input(one, columns, model) for one in (train, *held))
     if columns.features:
         kinds = Layout.of(X).kinds
         note("Features: " + ", ".join(f"{name} ({kinds[name]})" for name in spelled.features) + ".")
+    is_partly_labelled = task == "classification" and None in y
+    random_folds = _random_folds(args, train.sheet, y) if is_partly_labelled else None
     if args.method:  # A named method that fails is an error below.
         warnings.simplefilter("ignore", MethodFailedWarning)
     scores, *best, errors = evaluation.compare(
         X,
         y,
-        _methods(args, task, task == "classification" and None in y and not columns.features),
+        _methods(args, task, is_partly_labelled and not columns.features),
         task=task,
         pairs=not columns.features,
         vectors=load_vectors(args),
         method_params=model_settings(args),
-        cv=args.folds,
+        cv=random_folds or args.folds,
         groups=groups,
         test=(held_X[0], held_y[0]) if held else None,
-        scoring=args.scoring,
+        scoring=args.scoring or ("accuracy" if random_folds else None),
         positive=args.positive,
         return_best=bool(args.save),
         max_megabytes=options.size_for_estimator(args),
@@ -163,7 +187,12 @@ def compare(args: Namespace) -> None:
         raise ValueError(" ".join(f"{name} failed: {scores.error[name]}" for name in failed))
     if args.quiet:  # Otherwise compare has printed it.
         note(scores.attrs["verdict"])
-    _show_errors(errors, best_name := scores.attrs.get("best", scores.index[0]))
+    best_name = scores.attrs.get("best", scores.index[0])
+    if random_folds and scores.attrs["metric"] == "accuracy":
+        n_tested = errors.classes.rows.sum()
+        accuracy = with_interval(1 - len(errors.suspects) / n_tested, n_tested)
+        note(f"On the {n_tested:,} random rows, the accuracy of {best_name} is {accuracy}.")
+    show_errors(errors, f"The classes under {best_name}")
     if args.suspects:
         _write_suspects(args.suspects, errors.suspects, sheets[-1])
     if best:

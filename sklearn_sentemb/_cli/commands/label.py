@@ -1,25 +1,43 @@
 """sentemb label"""
 
+import tempfile
 import warnings
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from ..._base.task import without_lists
+from ..._meta.labelling import first_to_label
+from ..._meta.teaching import frozen_part
 from ..._methods import named_embedder, within_size
-from ..._utils.errors import require
+from ..._neighbors.copies import number_copies
+from ..._text.containers import take
+from ..._utils.arrays import Array
 from .. import options
 from ..inputs import data_file, note, read_rows, text_columns
 from ..methods import training_settings
 from ..model_file import ModelFile
-from ..sheets.cells import by_name, is_blank
+from ..rounds import (
+    CLUSTER,
+    CLUSTER_NAME,
+    FEWEST_RANDOM,
+    RANDOM,
+    TYPICAL,
+    drawn_random_rows,
+    mixed_order,
+    names_of_typical_rows,
+    with_interval,
+)
+from ..sheets.cells import Columns, cells_of, is_blank
 from ..sheets.names import fold_name
 from ..sheets.reader import Sheet
 from ..sheets.writer import SUFFIXES, Results, write_rows
 from ..targets import read_targets
 
 _NEW_COLUMN = "label"
+_TEACHERS = {"hybrid": "few-shot-hybrid", "tuned": "few-shot"}
 
 
 def add_label(parser: ArgumentParser) -> None:
@@ -33,6 +51,12 @@ def add_label(parser: ArgumentParser) -> None:
         action="extend",
         metavar="NAME",
         help='the classes\' names, each perhaps with a description: "card=a lost bank card"',
+    )
+    parser.add_argument(
+        "--teacher",
+        choices=_TEACHERS,
+        default="hybrid",
+        help="default: hybrid. tuned is better with a handful of labels; it needs PyTorch",
     )
     options.add_output(parser)
     options.add_saving(parser, "save the model, for sentemb predict")
@@ -54,65 +78,122 @@ def _descriptions(classes: list[str] | None, labels: list[Any]) -> dict[str, str
     return {spellings.get(fold_name(name), name): phrase or name for name, _, phrase in parts}
 
 
-def _given_labels(args: Namespace, sheet: Sheet) -> list[Any]:
-    """The labels in --label or, without it, in a partly filled column named "label"."""
-    if args.label:
-        return read_targets([sheet], args.label, "classification")[0]
-    columns, nothing = by_name(sheet.kept), [None] * len(sheet.numbers)
-    if not (name := next((one for one in columns if fold_name(one) == _NEW_COLUMN), "")):
-        return nothing
-    sheet = sheet._replace(wanted=columns)
-    cells = without_lists(sheet.texts(name))
+def _label_column(args: Namespace, sheet: Sheet) -> str | None:
+    """--label, or else "label". None if the file has a column of that name for something else."""
+    if args.label or _NEW_COLUMN not in sheet.wanted:
+        return str(args.label or _NEW_COLUMN)
+    cells, name = without_lists(sheet.texts(_NEW_COLUMN)), sheet.spellings[_NEW_COLUMN]
     if not (forms := {fold_name(cell) for cell in cells if not is_blank(cell)}):
-        return nothing
+        return _NEW_COLUMN
     classes = set(map(fold_name, _descriptions(args.classes, []) or forms))
-    if any(map(is_blank, cells)) and forms & classes:
+    if RANDOM in sheet.wanted or (any(map(is_blank, cells)) and forms & classes):
         note(f"The labels in {name!r} are taken as given. --label names another column.")
-        return read_targets([sheet], name, "classification")[0]
+        return _NEW_COLUMN
     warnings.warn(
         f"The column {name!r} is not used, since it is full or has none of the --classes. To learn "
         f"from it, pass --label {name}.",
         stacklevel=1,
     )
-    return nothing
+    return None
+
+
+def _with_column(sheet: Sheet, name: str, cells: list[Any]) -> Sheet:
+    """The cells replace those of that column, or are a new last one."""
+    spelling = sheet.spellings.get(name, name)
+    kept = [(one, cells if one == spelling else column) for one, column in sheet.kept]
+    kept += [] if spelling in dict(kept) else [(spelling, cells)]
+    spellings = sheet.spellings | {name: spelling}
+    return Sheet(sheet.numbers, sheet.wanted | {name: cells}, spellings, kept)
+
+
+def _with_cluster_names(sheet: Sheet, column: str | None) -> Sheet:
+    """Move the clusters' names to their typical rows, where later rounds can correct them."""
+    if not (names := names_of_typical_rows(sheet)):
+        return sheet
+    if column is None:
+        raise ValueError(
+            "The clusters' names need a column to go to. Name an empty one with --label."
+        )
+    cells = list(cells_of(sheet.wanted[column]))
+    names = {row: name for row, name in names.items() if is_blank(cells[row])}
+    note(f"{len(names):,} typical rows get the name of their cluster as their label.")
+    sheet = _with_column(sheet, column, [names.get(row, cell) for row, cell in enumerate(cells)])
+    return _with_column(sheet, CLUSTER_NAME, [None] * len(cells))
 
 
 def _suggestions(model: Any, texts: list[str], labels: list[Any]) -> Results:
-    """The new columns. They stay empty for a row that has neither a text nor a label."""
-    is_empty = np.array(
-        [is_blank(text) and one is None for text, one in zip(texts, labels, strict=True)]
-    )
-    order, ranks = model.label_next_[~is_empty[model.label_next_]], np.zeros(len(texts), int)
-    ranks[order] = np.arange(1, len(order) + 1)
+    """They stay empty for a row that has neither a text nor a label."""
+    is_empty = [is_blank(text) and one is None for text, one in zip(texts, labels, strict=True)]
     return {
         "suggestion": np.where(is_empty, None, model.transduction_),
         "confidence": np.ma.masked_where(is_empty, model.confidences_.round(4)),
-        "rank": np.ma.masked_equal(ranks, 0),
     }
+
+
+def _accuracy(model: Any, texts: list[str], labels: list[Any], is_random: Array) -> str:
+    """Fit it again without the labelled random rows, or a third of them if they are most labels."""
+    has_label = np.array([label is not None for label in labels])
+    if len(tested := np.flatnonzero(is_random & has_label)) < FEWEST_RANDOM:
+        return f"Its accuracy is known once {FEWEST_RANDOM} rows of the {RANDOM} have a label."
+    copies, n_right = number_copies(texts), 0.0
+    for test in np.array_split(tested, 1 if 3 * len(tested) <= has_label.sum() else 3):
+        rows = np.flatnonzero(~np.isin(copies, copies[test]))
+        if not model.descriptions and len(set(take(labels, rows)) - {None}) < 2:
+            return "Its accuracy is known once more rows have a label."
+        fitted = clone(model).fit(take(texts, rows), take(labels, rows))
+        n_right += len(test) * fitted.score(take(texts, test), take(labels, test))
+    accuracy = with_interval(n_right / len(tested), len(tested))
+    return f"On {len(tested):,} random rows that it has not seen, its accuracy is {accuracy}."
+
+
+def _without_last_round(kept: Columns, results: Results) -> Columns:
+    """The columns of an earlier round are replaced. A user's own of such a name stays."""
+    is_later_round = results.keys() - {RANDOM} <= set(map(fold_name, dict(kept)))
+    replaced = results.keys() if is_later_round else {RANDOM}
+    return [(name, column) for name, column in kept if fold_name(name) not in replaced]
+
+
+def _run_round(args: Namespace, cache: str) -> None:
+    megabytes = options.size_for_estimator(args)
+    columns, others = text_columns(args), [args.label] if args.label else []
+    optional = _NEW_COLUMN, RANDOM, CLUSTER, TYPICAL, CLUSTER_NAME
+    ((texts, sheet),) = read_rows(data_file(args), columns, others, True, False, optional)
+    if (column := _label_column(args, sheet)) and column not in sheet.wanted:
+        sheet = _with_column(sheet, column, [None] * len(texts))
+    sheet = _with_cluster_names(sheet, column)
+    labels = read_targets([sheet], column, "classification")[0] if column else [None] * len(texts)
+    settings = {"model": args.hub_model or "auto", "memory": cache, **training_settings(args)}
+    descriptions, rng = _descriptions(args.classes, labels), np.random.default_rng(args.seed)
+    model = named_embedder(_TEACHERS[args.teacher], descriptions=descriptions, **settings)
+
+    if has_classes := bool(descriptions) or len(set(labels) - {None}) > 1:
+        order, results = model.fit(texts, labels).label_next_, _suggestions(model, texts, labels)
+    elif args.save:
+        raise ValueError(
+            "--save needs labels of at least 2 classes, or the names of the --classes."
+        )
+    else:
+        embedder = frozen_part(model.teacher).set_params(memory=cache)
+        order = first_to_label(embedder, texts, labels, rng)
+        results = {"suggestion": labels, "confidence": [None] * len(texts)}
+    is_random, ranks = drawn_random_rows(sheet, order, rng), np.zeros(len(texts), int)
+    ranks[mixed_order(order, is_random, rng)] = np.arange(1, len(order) + 1)
+    results |= {"rank": np.ma.masked_equal(ranks, 0), RANDOM: np.where(is_random, "yes", "no")}
+    summary = f"Ranked {len(order):,} rows, the most typical first."
+    if has_classes:
+        summary = f"A model has suggested labels. {_accuracy(model, texts, labels, is_random)}"
+
+    if args.save:
+        model = within_size(model.set_params(memory=None), megabytes)
+        saved = ModelFile(
+            model, *columns, label_columns=[sheet.spellings[column]] if column else []
+        )
+        saved.save(args.save, max_megabytes=args.max_megabytes)
+    write_rows(args.output, [(_without_last_round(sheet.kept, results), results)])
+    note(f"{summary}\nLabel the rows in the order of their rank, and run this again on that file.")
 
 
 def label(args: Namespace) -> None:
     options.check_outputs(args, output=SUFFIXES)
-    megabytes = options.size_for_estimator(args)
-    columns, others = text_columns(args), [args.label] if args.label else []
-    (rows,) = read_rows(data_file(args), columns, others, keeps_all=True, in_batches=False)
-    labels = _given_labels(args, rows.sheet)
-    if not (args.label or args.classes or any(labels)):
-        raise ValueError("Give --label, a column with a few labels, or name the --classes.")
-    settings = {"model": args.hub_model or "auto", "memory": args.cache, **training_settings(args)}
-    model = named_embedder("few-shot", descriptions=_descriptions(args.classes, labels), **settings)
-    model.fit(rows.X, labels)
-
-    results, kept = _suggestions(model, rows.X, labels), rows.sheet.kept
-    if results.keys() <= dict(kept).keys():  # They are an earlier round's.
-        kept = [(name, column) for name, column in kept if name not in results]
-    if not args.label and _NEW_COLUMN not in map(fold_name, dict(kept)):
-        kept.append((_NEW_COLUMN, require("pyarrow", "cli").nulls(len(labels), "string")))
-    if args.save:
-        model = within_size(model.set_params(memory=None), megabytes)
-        ModelFile(model, *columns).save(args.save, max_megabytes=args.max_megabytes)
-    write_rows(args.output, [(kept, results)])
-    note(
-        f"Suggested labels for {results['rank'].count():,} of {len(labels):,} rows. To improve "
-        "them, label the rows of the lowest ranks, and run this again on that file."
-    )
+    with tempfile.TemporaryDirectory() as scratch:
+        _run_round(args, args.cache or scratch)

@@ -5,7 +5,7 @@ import os
 import shutil
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, count, islice
 from operator import itemgetter
@@ -27,6 +27,7 @@ from .cells import (
     holds_text,
     is_blank,
     n_filled,
+    take,
 )
 from .header import Row, find_header, n_header_rows_below
 from .names import find_name, fold_name, nested_values
@@ -50,6 +51,7 @@ class Wanted(NamedTuple):
     texts: list[str]
     others: list[str]
     keeps_all: bool = False
+    optional: Sequence[str] = ()  # These join the others if the header has them.
 
     @property
     def names(self) -> list[str]:
@@ -67,12 +69,19 @@ class Sheet(NamedTuple):
     def texts(self, name: str) -> list[str]:
         return [as_text(cell) or "" for cell in cells_of(self.wanted[name])]
 
+    def select(self, rows: Iterable[int]) -> "Sheet":
+        numbers, wanted = [self.numbers[row] for row in rows], take([*self.wanted.items()], rows)
+        return Sheet(numbers, dict(wanted), self.spellings, take(self.kept, rows))
+
 
 class _Selection:
     """Finds the wanted columns in a header, and makes sheets of the cells at its `places`."""
 
     def __init__(self, header: list[Any], wanted: Wanted) -> None:
         find_header([[header]], wanted.names)
+        present = {fold_name(str(cell)) for cell in header}
+        more = [name for name in wanted.optional if fold_name(name) in present]
+        wanted = wanted._replace(others=[*wanted.others, *more])
         self._wanted, self._found = wanted, {name: find_name(header, name) for name in wanted.names}
         self._names = [
             f"column_{number}" if is_blank(cell) else str(cell)

@@ -30,8 +30,12 @@ def estimator(state: State) -> State:
     familiarity = declared.pop("familiarity", _USUAL_FAMILIARITY)
     if old["is_shrunk"]:  # It ignored the share of known words.
         familiarity = familiarity | {"weights": familiarity["weights"] * [1, 0, 1]}
+    # The classes' sizes were not kept. As equal ones, they change no score.
+    is_counted = old["task"] != "numbers" and state["class_weight"] is None
+    sizes = is_counted * old["is_seen"] * old["n_seen"] / len(old["is_seen"])
+    added = {"rates": None, "empty_offsets": {}, "kept_share": 1.0, "class_sizes": sizes}
     declared["model"] = {
-        "ensemble": old | {"inputs": inputs, "rates": None, "empty_offsets": {}, "kept_share": 1.0},
+        "ensemble": old | added | {"inputs": inputs},
         "tokenizer": state["tokenizer_"],
         "layout": declared.pop("layout", None),
         "familiarity": familiarity | {"least_known": 0.0},

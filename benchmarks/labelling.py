@@ -1,0 +1,241 @@
+"""From a pile of texts to a model's second month: clusters, few labels, new classes, drift."""
+
+import copy
+import resource
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stderr
+from functools import cache
+from io import StringIO
+from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+from sklearn.cluster import KMeans
+from sklearn.frozen import FrozenEstimator
+from sklearn.metrics import adjusted_mutual_info_score
+
+import sklearn_sentemb as sentemb
+from sklearn_sentemb import DANClassifier, FewShotClassifier, HybridClassifier, TextClusterer
+from sklearn_sentemb._cli.main import main as command
+from sklearn_sentemb._cli.model_file import load_model
+from sklearn_sentemb.evaluation import drift_report
+
+from . import data, peers
+from .measure import (
+    calibration_error,
+    memory,
+    over_seeds,
+    score,
+    show,
+    timed,
+    transposed,
+    with_mean,
+)
+
+FOUR_SETS = "SUBJ", "SST-2", "TREC", "Banking77"
+PILE, N_ROUNDS, N_MONTHS = 4000, 5, 10
+LARGE_PILES = 25_000, 100_000
+
+
+def clusters():
+    def scores(name, seed):
+        texts, labels = data.sample(*data.labelled(name)[:2], PILE, seed)
+        count, settings = len(set(labels)), {"memory": memory(), "random_state": seed}
+        told = TextClusterer(n_clusters=count, **settings).fit(texts)
+        chosen = TextClusterer(**settings).fit(texts)
+        found = {
+            "k-means, with the true count": KMeans(count, random_state=seed).fit_predict(
+                told.embedder_.transform(texts)
+            ),
+            "`TextClusterer`, with the true count": told.labels_,
+            "without it": chosen.labels_,
+            "without it, and with no download": TextClusterer(
+                sentemb.NgramVectorizer(), random_state=seed
+            ).fit_predict(texts),
+        }
+        figures = {
+            title: 100 * adjusted_mutual_info_score(labels, one) for title, one in found.items()
+        }
+        return figures | {"clusters chosen": chosen.n_clusters_, "true count": count}
+
+    show(
+        "AMI",
+        transposed({name: over_seeds(scores, name) for name in ("Banking77", "BBC", "THUCNews")}),
+    )
+
+
+def cluster_large_pile(table, count):
+    texts = data.sentences("enwiki_part1", count)
+    seconds, _ = timed(TextClusterer(table, random_state=0).fit, texts)
+    unit = 1 if sys.platform == "darwin" else 1024
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+    return {"seconds": seconds, "peak GB": peak / 1e9}
+
+
+def clustering_at_scale():
+    texts = data.sentences("enwiki_part1", 2000)
+    table, rows = FrozenEstimator(sentemb.StaticEmbedder(random_state=0).fit(texts)), {}
+    for count in LARGE_PILES:
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            rows[f"{count:,}"] = process.submit(cluster_large_pile, table, count).result()
+    show("sentences", rows)
+
+
+def few_labels():
+    def pile(name):
+        texts, labels, *test = data.labelled(name)
+        return *data.sample(texts, labels, 6000), data.sample(
+            *test, 3080 if name == "Banking77" else 1500
+        )
+
+    def figures(title, model, test):
+        error = 100 * calibration_error(model, *test)
+        return {title: 100 * model.score(*test), f"{title}: calibration error": error}
+
+    def scores(name, seed):
+        (texts, labels, test), rng = pile(name), np.random.default_rng(seed)
+        shown = np.concatenate(
+            [rng.permutation(np.flatnonzero(labels == one))[:8] for one in np.unique(labels)]
+        )
+        y = np.where(np.isin(np.arange(len(labels)), shown), labels, None)
+        found = {
+            "DAN": score(
+                DANClassifier(random_state=seed), np.take(texts, shown), labels[shown], *test
+            )
+        }
+        for title, teacher in {"tuned teacher": None, "hybrid teacher": HybridClassifier()}.items():
+            model = FewShotClassifier(teacher=teacher, memory=memory(), random_state=seed)
+            found |= figures(title, model.fit(texts, y), test)
+        return found
+
+    def from_names(name):
+        texts, labels, test = pile(name)
+        model = FewShotClassifier(sorted(set(labels)), memory=memory(), random_state=0)
+        return figures("class names alone", model.fit(texts), test)
+
+    # TREC's classes have codes for names.
+    named = transposed({name: from_names(name) for name in FOUR_SETS if name != "TREC"})
+    show(
+        "accuracy",
+        with_mean(transposed({name: over_seeds(scores, name) for name in FOUR_SETS})) | named,
+    )
+
+
+def run_label(sheet, seed):
+    """One round of the command. Return its sheet, and the model that it saves once it can."""
+    with TemporaryDirectory() as folder, redirect_stderr(StringIO()) as notes:
+        given, made, saved = (
+            str(Path(folder, name)) for name in ("a.parquet", "b.parquet", "model")
+        )
+        sheet.to_parquet(given)
+        line = [
+            "label",
+            given,
+            "--text",
+            "text",
+            "--label",
+            "label",
+            "-o",
+            made,
+            "--seed",
+            str(seed),
+        ]
+        saving = ["--save", saved] if sheet.label.nunique() > 1 else []
+        if command([*line, *saving, "--cache", memory(), "--quiet"]):
+            raise RuntimeError(notes.getvalue())
+        return pd.read_parquet(made), saving and load_model(saved, False).estimator
+
+
+def active_learning():
+    def scores(name, seed):
+        texts, labels, *test = data.labelled(name)
+        texts, labels = data.sample(texts, labels, PILE, seed)
+        size = min(150 if name == "Banking77" else 50, len(texts) // (N_ROUNDS + 1))
+        sheet, _ = run_label(pd.DataFrame({"text": texts, "label": None}), seed)
+        for _ in range(N_ROUNDS):
+            sheet["label"] = sheet.label.astype(object).mask(sheet["rank"] <= size, labels)
+            sheet, model = run_label(sheet, seed)
+        y = np.where(np.arange(len(texts)) < N_ROUNDS * size, labels, None)
+        by_chance = FewShotClassifier(
+            teacher=HybridClassifier(), memory=memory(), random_state=seed
+        )
+        found = {
+            "random rows": score(by_chance, texts, y, *test),
+            "rows by rank": 100 * model.score(*test),
+        }
+        return found | {"lead": found["rows by rank"] - found["random rows"]}
+
+    show("accuracy", with_mean(transposed({name: over_seeds(scores, name) for name in FOUR_SETS})))
+
+
+@cache
+def tickets(seed):
+    """3,000 tickets that lack seven intents, all other tickets of the training file, and a test."""
+    frames = (data.frame(f"banking77_{part}") for part in ("train", "test"))
+    train, test = (one.sample(frac=1, random_state=seed) for one in frames)
+    new = train.label.drop_duplicates().sample(frac=1 / 11, random_state=seed)
+    train, test = (one.assign(is_new=one.label.isin(new)) for one in (train, test))
+    known = train[~train.is_new]
+    known = known[: min(3000, len(known) // 2)]
+    return known, train.drop(known.index), test
+
+
+def new_classes():
+    def scores(make, seed):
+        known, others, test = tickets(seed)
+        # The file's first ten are alike, as a first handful of examples often is.
+        new = others[others.is_new].sort_index().groupby("label").head(10)
+        both, before = pd.concat([known, new]), make().fit(known.text, known.label)
+        models = {"a new `fit`": make().fit(both.text, both.label)}
+        if hasattr(before, "partial_fit"):
+            models["`partial_fit`"] = copy.deepcopy(before).partial_fit(new.text, new.label)
+        old_test, new_test = (
+            (test.text[rows], test.label[rows]) for rows in (~test.is_new, test.is_new)
+        )
+        found = {}
+        for title, model in models.items():
+            found[f"new intents, after {title}"] = 100 * model.score(*new_test)
+            found[f"change in the old ones, after {title}"] = 100 * (
+                model.score(*old_test) - before.score(*old_test)
+            )
+        return found
+
+    makers = {
+        "TF-IDF": peers.tfidf,
+        "DAN": lambda: DANClassifier(random_state=0),
+        "hybrid": lambda: HybridClassifier(memory=memory(), random_state=0),
+    }
+    show("accuracy", transposed({name: over_seeds(scores, make) for name, make in makers.items()}))
+
+
+def drift():
+    def reports(make, n_labels, seed):
+        known, others, _ = tickets(seed)
+        y = known.label.where(np.arange(len(known)) < n_labels)
+        model = make(memory=memory(), random_state=seed).fit(known.text, y)
+        old, new = (list(others.text[rows]) for rows in (~others.is_new, others.is_new))
+        months = {"with new intents": old[:900] + new[:100], "unchanged": old[-1000:]}
+        return {title: drift_report(model, month).has_drifted for title, month in months.items()}
+
+    def few_shot(**settings):
+        return FewShotClassifier(teacher=HybridClassifier(), **settings)
+
+    models = {
+        "DAN": (DANClassifier, 3000),
+        "hybrid": (HybridClassifier, 3000),
+        "few-shot": (few_shot, 600),
+    }
+    rows = {
+        name: pd.DataFrame(reports(*model, seed) for seed in range(N_MONTHS))
+        .sum()
+        .astype(str)
+        .to_dict()
+        for name, model in models.items()
+    }
+    show(f"months reported, of {N_MONTHS}", rows)
+
+
+SECTIONS = [clusters, clustering_at_scale, few_labels, active_learning, new_classes, drift]

@@ -1,0 +1,1 @@
+"""Find the groups in a pile of texts, and describe them."""
