@@ -2,29 +2,25 @@
 Groups without labels
 =====================
 
-Which groups do my texts fall into? k-means finds them among SIF vectors.
+Which groups do my texts fall into? ``TextClusterer`` finds them, here by TF-IDF, with no download.
 """
 
 import matplotlib.pyplot as plt
-from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_mutual_info_score
-from sklearn.pipeline import make_pipeline
 
-from sklearn_sentemb import SIFSentenceEmbedder
+from sklearn_sentemb import NgramVectorizer, TextClusterer
 from sklearn_sentemb.datasets import load_docstrings
-from sklearn_sentemb.evaluation import plot_texts
+from sklearn_sentemb.evaluation import plot_clusters
 
-frame = load_docstrings(as_frame=True).frame
-embedder = SIFSentenceEmbedder(normalize=True, random_state=0)
-kmeans = KMeans(13, n_init=5, random_state=0)
-clusters = make_pipeline(embedder, kmeans).fit_predict(frame.text)
+frame = load_docstrings(as_frame=True).frame[:800]
+model = TextClusterer(NgramVectorizer(), n_clusters=13, random_state=0).fit(frame.text)
 
-for number, distances in enumerate(kmeans.transform(embedder.transform(frame.text)).T):
-    print(f"{(clusters == number).sum():4} texts like: {frame.text[distances.argmin()][:70]}")
-agreement = adjusted_mutual_info_score(frame.subpackage, clusters)
+for number, keywords in enumerate(model.keywords_):
+    print(f"{(model.labels_ == number).sum():4} texts on {', '.join(keywords[:5])}")
+agreement = adjusted_mutual_info_score(frame.subpackage, model.labels_)
 print(f"Adjusted mutual information with the subpackages: {agreement:.2f}")
 
 # %%
-# On a map of the same vectors, most subpackages have regions of their own.
-plot_texts(embedder, frame.text[:800], frame.subpackage[:800])
+# On a map of the same vectors, most clusters have regions of their own.
+plot_clusters(model, frame.text)
 plt.show()

@@ -102,6 +102,35 @@ def test_three_rounds_of_labelling(tmp_path, monkeypatch):
     assert (pd.read_excel("labelled.xlsx").best_guess == labels).mean() > 0.9
 
 
+def type_labels(path, truth):
+    """Fill in a sheet as the labelling tutorial says to."""
+    sheet = pd.read_excel(path, dtype={"label": object, "cluster_name": object})
+    if "rank" in sheet:
+        sheet["label"] = sheet.label.mask(sheet["rank"] <= 150, truth)
+    else:
+        is_pure = truth[sheet.typical.notna()].groupby(sheet.cluster).transform("nunique") == 1
+        sheet["cluster_name"] = truth[is_pure.index[is_pure]]
+    sheet.to_excel(path, index=False)
+
+
+@pytest.mark.usefixtures("_tiny_default_models")
+@pytest.mark.filterwarnings("ignore::sklearn_sentemb.exceptions.UnknownTokensWarning")
+def test_from_a_pile_to_its_second_month(tmp_path, monkeypatch, capsys):
+    page, names = (ROOT / "docs/labelling.md").read_text(encoding="utf-8"), {}
+    monkeypatch.chdir(tmp_path)
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    truth, is_later = names["frame"].subpackage, names["is_later"]
+    for line in re.findall(r"^\$ sentemb (.*)", page, re.MULTILINE):
+        assert main(command := shlex.split(line)) == 0
+        if command[0] in ("cluster", "label"):
+            type_labels(command[command.index("-o") + 1], truth[~is_later].reset_index(drop=True))
+    printed = capsys.readouterr()
+    assert re.search(r"On 30 random rows .* interval", printed.err)
+    assert "have changed beyond chance" in printed.out
+    guesses = pd.read_excel("predictions.xlsx").best_guess
+    assert (guesses == truth[is_later].to_numpy()).mean() > 0.35
+
+
 @pytest.mark.usefixtures("_tiny_default_models")
 @pytest.mark.filterwarnings("ignore:.*does not seem to know")  # The tiny model has few words.
 def test_the_commands_print_what_their_page_shows(tmp_path, monkeypatch, capsys):

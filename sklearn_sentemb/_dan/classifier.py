@@ -128,7 +128,8 @@ class DANClassifier(BranchClassifier, DAN):
     validation_fraction : float, default=0.1
         The share of the rows that ``early_stopping`` sets aside.
     class_weight : "balanced", dict or None, default=None
-        How much each label's rows count. "balanced" gives every class the same total. Not for tags.
+        How much each label's rows count. "balanced" gives every class the same total. None gives
+        more weight only to a class or tag with under 50 rows. The others are not for tags.
     tokenizer : "whitespace", "jieba", Tokenizer, callable or None, default=None
         What cuts a text. None takes the settings that ``vectors`` were trained with, else a default
         ``Tokenizer``.

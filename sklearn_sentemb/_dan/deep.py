@@ -162,6 +162,10 @@ class DeepBranch(Branch):
         weights = arrays["weights"][:, : max(sizes[:-1])]
         return arrays | {"embeddings": embeddings.copy(), "weights": weights.copy()}  # Unpadded.
 
+    def packed_arrays(self, order: Array) -> State:
+        arrays = super().packed_arrays(order)
+        return arrays | {"weights": arrays["weights"].astype(np.float16)}
+
     @classmethod
     def loaded_arrays(cls, state: State, n_rows: int) -> dict[str, Array]:
         sizes = np.array(state["sizes"], np.int64)

@@ -23,7 +23,8 @@ class HybridClassifier(BranchClassifier, Hybrid):
         is a ``FrozenEstimator``. None is ``SentenceBERTEmbedder(layers="all",
         backend="onnx-int8")``, whose model follows the texts' language.
     class_weight : "balanced", dict or None, default=None
-        How much each label's rows count. "balanced" gives every class the same total. Not for tags.
+        How much each label's rows count. "balanced" gives every class the same total. None gives
+        more weight only to a class or tag with under 50 rows. The others are not for tags.
     ngram_range, char_ngram_range, min_count, tokenizer
         The DAN's features, as in ``DANClassifier``.
     vector_size, hidden_layer_sizes, linear_path

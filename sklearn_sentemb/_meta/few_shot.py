@@ -53,8 +53,9 @@ class FewShotClassifier(ClassifierMixin, Estimator):
     """Learn a fast classifier from many texts of which few have a label, or none.
 
     A teacher learns from the labelled texts and the classes' descriptions, and labels the other
-    texts once. A student then learns from all of them. Only the student is kept, so the fitted
-    model needs no PyTorch. The default teacher needs the ``sbert`` extra.
+    texts once. A student then learns from all of them, and from the teacher's doubts. Only the
+    student is kept, so the fitted model needs no PyTorch. The default teacher needs the ``sbert``
+    extra.
 
     Parameters
     ----------
@@ -62,13 +63,13 @@ class FewShotClassifier(ClassifierMixin, Estimator):
         The classes' names, or a phrase for each class, such as ``{"card": "a lost bank card"}``.
         With them, ``y`` may be None, and a class needs no labelled text.
     teacher : classifier with ``predict_proba``, default=None
-        None is ``SentenceBERTClassifier()``. Such a teacher's opinions are improved by each text's
-        neighbours; any other's are taken as they are. A ``FrozenEstimator`` is not fitted. It
-        reads at most 20,000 unlabelled texts, and 5 million of their characters.
+        None is ``SentenceBERTClassifier()``, the best for a handful of labels a class. For more,
+        ``HybridClassifier()`` is far faster, and needs only the ``onnx`` extra. Any other teacher
+        takes the descriptions as plain examples. A ``FrozenEstimator`` is not fitted. It reads at
+        most 20,000 unlabelled texts, and 5 million of their characters.
     student : classifier with ``predict_proba`` or dict, default=None
-        None is a ``DANClassifier``. For English, a ``SentenceBERTClassifier`` as the teacher also
-        gives it a small table that is distilled from the same transformer. A dict sets parameters
-        of that DAN.
+        None is a ``DANClassifier``. For English, a teacher with a transformer also gives it a small
+        table that is distilled from that. A dict sets parameters of that DAN.
     memory : path or joblib.Memory, default=None
         Keep the transformer's vector of each text here, for later fits.
     random_state : int, generator or None, default=None
@@ -86,7 +87,8 @@ class FewShotClassifier(ClassifierMixin, Estimator):
         The probability of each of those, which is 1 for a given label.
     label_next_ : ndarray
         The positions of the unlabelled training texts, in the order in which to label them. The
-        first are unsure, typical of many others, and unlike each other.
+        first are unsure, typical of many others, and unlike each other. It lacks empty texts, and
+        copies of a labelled text or of an earlier one.
 
     Examples
     --------

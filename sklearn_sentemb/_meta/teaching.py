@@ -28,6 +28,7 @@ _NAMES_AS_ROWS = 4  # Beside a hybrid, the names' weight halves with so many lab
 # Averaging with neighbours flattens probabilities, and no rows can be spared to calibrate them.
 # These powers made them fit the accuracy best on six public sets.
 _NAMES_POWER, _TUNED_POWER = 2.5, 1.5
+_FULL_POOL = 300  # From so many texts on, each has all its neighbours.
 _VOTES = 4
 _GIVEN_WEIGHT = 3  # Of a given label, beside one of the teacher's.
 _SEEDS = 4  # Texts that stand in for the rows of a class that has only a description.
@@ -136,7 +137,7 @@ def _scores_by_name(pool: Pool, reading: Reading) -> Array:
 def _ask_names(by_name: Array, reading: Reading) -> Array:
     graph = neighbour_graph(reading.last_layer(reading.vectors))
     found = spread(softmax(by_name, axis=1), graph, np.zeros(len(by_name), bool))
-    return _normalised(rebalanced(found, graph) ** _NAMES_POWER)
+    return _sharpened(rebalanced(found, graph), _NAMES_POWER)
 
 
 def _normalised(odds: Array) -> Array:
@@ -150,6 +151,11 @@ def _with_seeds(pool: Pool, by_name: Array) -> Array:
         free = np.flatnonzero((given == UNLABELLED) & (by_name.argmax(axis=1) == number))
         given[free[np.argsort(-by_name[free, number])[:_SEEDS]]] = number
     return given
+
+
+def _sharpened(probabilities: Array, power: float) -> Array:
+    """A small pool has fewer neighbours, which flatten them less."""
+    return _normalised(probabilities ** (power ** min(len(probabilities) / _FULL_POOL, 1)))
 
 
 def _ask_hybrid(teacher: Any, pool: Pool, reading: Reading) -> Array:
@@ -182,4 +188,4 @@ def _ask_tuned(teacher: Any, pool: Pool, reading: Reading) -> Array:
     # Tuning has drawn each class together, so these neighbours agree even if classes are no topics.
     opinions = pool.with_given(softmax(scores, axis=1))
     opinions = spread(opinions, neighbour_graph(vectors), pool.is_given)
-    return _normalised(rebalanced(opinions, neighbour_graph(reading.vectors)) ** _TUNED_POWER)
+    return _sharpened(rebalanced(opinions, neighbour_graph(reading.vectors)), _TUNED_POWER)

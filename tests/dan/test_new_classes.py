@@ -44,7 +44,9 @@ def test_a_new_tag_joins_by_its_name_in_any_order(model):
     model.threshold_ = np.array([0.4, 0.4])
     model.partial_fit(texts[~is_old][:10], tags[~is_old][:10])
     assert model.classes_.tolist() == ["sky", "pets", "money"]
-    assert (model.predict(NEW) == truth[model.classes_]).mean().min() > 0.9
+    is_right = model.predict(NEW) == truth[model.classes_]
+    assert is_right.money.mean() > 0.9
+    assert is_right[truth.money == 0][["sky", "pets"]].all(axis=None)
 
 
 def test_new_columns_need_names_and_old_ones_must_stay():

@@ -132,10 +132,8 @@ def test_any_model_takes_a_reference():
     with pytest.raises(ValueError, match="keeps no summary"):
         drift_report(model, month(400, 1)[0])
     reference = month(400, 2)[0]
-    unchanged = (
-        drift_report(model, month(400, seed)[0], reference=reference) for seed in range(3, 13)
-    )
-    assert sum(report.has_drifted for report in unchanged) <= 1
+    pairs = ((month(400, seed)[0], month(400, seed + 100)[0]) for seed in range(1, 21))
+    assert sum(drift_report(model, one, reference=other).has_drifted for one, other in pairs) <= 2
     report = drift_report(model, month(400, 1, n_new=80)[0], reference=reference)
     assert report.has_drifted
     assert "rain" in report.words.index
