@@ -121,7 +121,8 @@ def test_from_a_pile_to_its_second_month(tmp_path, monkeypatch, capsys):
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
     truth, is_later = names["frame"].subpackage, names["is_later"]
     for line in re.findall(r"^\$ sentemb (.*)", page, re.MULTILINE):
-        assert main(command := shlex.split(line)) == 0
+        command = shlex.split(line)
+        assert main(command) == 0
         if command[0] in ("cluster", "label"):
             type_labels(command[command.index("-o") + 1], truth[~is_later].reset_index(drop=True))
     printed = capsys.readouterr()

@@ -24,6 +24,7 @@ from .._base.targets import (
     sorted_classes,
 )
 from .._dan.classifier import DANClassifier
+from .._features.hashes import string_hashes
 from .._pretrained.classifier import SentenceBERTClassifier
 from .._pretrained.sentence_bert import SentenceBERTEmbedder
 from .._pretrained.static import StaticEmbedder
@@ -182,7 +183,11 @@ class FewShotClassifier(ClassifierMixin, Estimator):
         firsts = np.unique(places, return_index=True)[1]
         sizes = np.array([len(text.strip()) for text in distinct])
         unlabelled = np.setdiff1d(np.flatnonzero(sizes), places[is_given])
-        others = rng.permutation(unlabelled)[:_MOST_TEXTS]
+        # By their hashes, so that a later round on a re-sorted sheet finds the texts in its cache.
+        keys = string_hashes(take(distinct, unlabelled)) * np.uint64(
+            2 * int(rng.integers(2**63)) + 1
+        )
+        others = unlabelled[keys.argsort()][:_MOST_TEXTS]
         others = others[sizes[others].cumsum() - sizes[others] < _MOST_CHARACTERS]
         if not len(rows := np.union1d(np.flatnonzero(is_given), firsts[others])):
             raise ValueError("There is nothing to learn from: every text is empty.")

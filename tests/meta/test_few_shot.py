@@ -93,6 +93,9 @@ def test_a_frozen_teacher_reads_a_bounded_sample_and_teaches_any_student(monkeyp
     assert np.mean(model.transduction_ == LABELS * 2) > 0.9
     assert sorted(model.label_next_ % 300) == list(range(300))
     assert not hasattr(model, "explain")
+    for texts in (TEXTS, TEXTS[::-1]):
+        model.set_params(random_state=0).fit(texts)
+    assert set(read[100:200]) == set(read[200:])
 
 
 @pytest.mark.parametrize("missing", [None, np.nan, pd.NA, " "])
