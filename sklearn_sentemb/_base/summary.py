@@ -33,16 +33,17 @@ class Summary:
     n_held_out: float = 0  # As how many rows the percentiles below count.
     familiarity: Array | None = None  # The percentiles of the held-out rows' `score_samples`.
     columns: dict[str, Histogram] = field(default_factory=dict)
+    repeated_share: float = 0  # Of all rows, with their copies, that the commonest one has.
     words: WordShares | None = None
     layout: Layout | None = None  # How the model reads a frame. The model stores it, not this.
 
     @classmethod
-    def of(cls, outputs: Any, weights: Array) -> Self:
+    def of(cls, outputs: Any, weights: Array, repeated_share: float = 0) -> Self:
         """From a dense or sparse matrix with a column for each output."""
         outputs, n_rows = sparse.csr_array(outputs, dtype=float), float(weights.sum())
         means = weights @ outputs / n_rows
         variances = np.maximum(weights @ outputs.power(2) / n_rows - means**2, 0)
-        return cls(n_rows, means, variances / n_rows)
+        return cls(n_rows, means, variances / n_rows, repeated_share=repeated_share)
 
     def with_held_out(self, held: HeldOut, predicted: Array, familiarity: Array) -> Self:
         """Turn the means of the targets into those of the predictions.

@@ -100,17 +100,17 @@ def model_input(rows: InputRows, columns: TextColumns, model: ModelFile) -> Any:
 
 
 def read_kept(
-    args: Namespace, columns: TextColumns, in_batches: bool = True
+    args: Namespace, columns: TextColumns, in_batches: bool = True, optional: Sequence[str] = ()
 ) -> Iterator[InputRows]:
     """The texts, with the columns that --keep and --keep-all ask for."""
     of_texts = set(map(fold_name, columns.all_names))
     kept = {fold_name(name): name for name in args.keep or [] if fold_name(name) not in of_texts}
     keeps_all = getattr(args, "keep_all", not args.keep)
-    return read_rows(data_file(args), columns, list(kept.values()), keeps_all, in_batches)
+    return read_rows(data_file(args), columns, list(kept.values()), keeps_all, in_batches, optional)
 
 
-def read_whole(args: Namespace, columns: TextColumns) -> InputRows:
-    (rows,) = read_kept(args, columns, in_batches=False)
+def read_whole(args: Namespace, columns: TextColumns, optional: Sequence[str] = ()) -> InputRows:
+    (rows,) = read_kept(args, columns, in_batches=False, optional=optional)
     if not any(map(str.strip, rows.X)):
         raise ValueError(f"No row has any text in {columns.names[0]!r}.")
     return rows

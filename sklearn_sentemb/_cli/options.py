@@ -116,6 +116,8 @@ def check_outputs(args: Namespace, **suffixes: tuple[str, ...]) -> None:
     given = vars(args)
     names = "file", "test", "against", "queries", "reference", "model", "vectors"
     inputs = list(map(given.get, names))
+    taken = [*inputs, given.get("index"), given.get("save")]
     for option, allowed in suffixes.items():
-        check_target(given[option], [*inputs, given.get("index"), given.get("save")], allowed)
+        check_target(given[option], taken, allowed)
+        taken.append(given[option])
     check_target(given.get("save"), inputs)  # It may replace the index that it extends.

@@ -1,19 +1,57 @@
 """The columns that pass from one round of labelling to the next, and what they say of its rows."""
 
+import os
+import re
+import warnings
+from contextlib import suppress
+
 import numpy as np
 from scipy.stats import binomtest
 
 from .._utils.arrays import Array
+from .inputs import TextColumns
 from .sheets.names import fold_name
-from .sheets.reader import Sheet
+from .sheets.reader import DataFile, Sheet, Wanted, read_sheets
 from .targets import flags
 
 CLUSTER, TYPICAL, CLUSTER_NAME = "cluster", "typical", "cluster_name"
-RANDOM = "random_sample"
+LABEL, RANDOM = "label", "random_sample"
+RESULTS = "suggestion", "confidence", "rank"
 FEWEST_RANDOM = 10  # Labelled ones, for a figure.
 
 _RANKS_FOR_A_RANDOM_ROW = 5
 _MOST_RANDOM = 400
+
+
+def is_of_a_round(sheet: Sheet) -> bool:
+    """Whether `sentemb label` wrote its results. A user's own columns may have their names."""
+    if not set(RESULTS) <= sheet.wanted.keys():
+        return False
+    figures = (cell for name in RESULTS[1:] for cell in sheet.texts(name))
+    return all(re.fullmatch(r"[\d.,%\s]*", cell) for cell in figures)
+
+
+def check_nothing_typed_is_lost(
+    path: str | None, columns: TextColumns, sheet: Sheet, label: str
+) -> None:
+    """Users type into these commands' outputs, and then rerun an earlier command by mistake."""
+
+    def typed(one: Sheet) -> set[str]:
+        cells = (one.texts(name) for name in (label, CLUSTER_NAME) if name in one.wanted)
+        rows = zip(one.texts(columns.names[0]), *cells, strict=True)
+        return {text.strip().lstrip("'") for text, *entries in rows if "".join(entries).strip()}
+
+    lost: set[str] = set()
+    if path and os.path.isfile(path):
+        with suppress(ValueError), warnings.catch_warnings(action="ignore"):  # It is no such sheet.
+            wanted = Wanted(columns.names, [], optional=[label, CLUSTER_NAME])
+            (earlier,) = read_sheets(DataFile(path), wanted, in_batches=False)
+            lost = typed(earlier) - typed(sheet)
+    if lost:
+        raise ValueError(
+            f"{path} has labels or names for {len(lost):,} texts that have none in the input, and "
+            "they would be lost. Write to another file, or delete that one."
+        )
 
 
 def names_of_typical_rows(sheet: Sheet) -> dict[int, str]:
@@ -37,8 +75,9 @@ def names_of_typical_rows(sheet: Sheet) -> dict[int, str]:
 
 def random_rows(sheet: Sheet) -> Array:
     """Whether each row is in the random sample."""
-    found = flags(sheet, RANDOM) if RANDOM in sheet.wanted else [0] * len(sheet.numbers)
-    return np.array(found, bool)
+    if RANDOM not in sheet.wanted:
+        return np.zeros(len(sheet.numbers), bool)
+    return np.array(flags(sheet, RANDOM, "Leave that column as sentemb label wrote it."), bool)
 
 
 def drawn_random_rows(sheet: Sheet, order: Array, rng: np.random.Generator) -> Array:

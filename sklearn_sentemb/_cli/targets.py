@@ -21,6 +21,7 @@ from .sheets.names import fold_name
 from .sheets.reader import Sheet
 
 _IS_SET = {"1": 1, "true": 1, "yes": 1, "x": 1, "0": 0, "false": 0, "no": 0, "": 0}
+_TAGS_ADVICE = "Several label columns must each be a tag, with 0 and 1, or else all be numbers."
 
 
 def _labels(sheet: Sheet, name: str) -> list[str]:
@@ -103,14 +104,13 @@ def read_targets(sheets: list[Sheet], name: str, task: str) -> list[list[Any]]:
     return [[usual.get(label) for label in rows] for rows in labels]
 
 
-def flags(sheet: Sheet, name: str) -> list[int]:
+def flags(sheet: Sheet, name: str, advice: str = _TAGS_ADVICE) -> list[int]:
     """A column of yes and no, such as one that says whether each row has a tag."""
     forms = [_form(text.strip()) for text in sheet.texts(name)]
     for number, form in zip(sheet.numbers, forms, strict=True):
         if form not in _IS_SET:
             raise ValueError(
-                f"Row {number} has {form!r} in {name!r}, where yes or no belongs. Several label "
-                "columns must each be a tag, with 0 and 1, or else all be numbers."
+                f"Row {number} has {form!r} in {name!r}, where yes or no belongs. {advice}"
             )
     return list(map(_IS_SET.__getitem__, forms))
 

@@ -22,6 +22,7 @@ _NEGLIGIBLE = 1e-3  # Such a row would teach nothing, but still add its features
 Curves = tuple[list[float], list[float]]  # Each epoch's training loss, and its validation loss.
 
 _FREE_ROWS = 50  # For each output. A model of fewer rows has little to protect.
+_LACKING_POWER = 0.75  # They shrink with the share of the classes that a batch has, by this power.
 
 
 class Task(NamedTuple):
@@ -137,12 +138,15 @@ class Schedule(NamedTuple):
     validation: Array  # Marks the texts that only tell the deep branch when to stop.
     n_seen: float  # How many rows the model learnt from before these.
     n_fitted: float  # How many of those it got in `fit`.
+    # The share of the classes that these rows lack, as far as `fit` has settled the model. Nothing
+    # in such a batch says which texts are not of its own classes.
+    lacking: float
     bar: Any  # It counts epochs.
 
     def share(self, targets: Targets, n_settled: float) -> float:
         """The share of all rows, these included, that are not among the `n_settled`."""
-        n_rows = self.n_seen + targets.weights.sum() + _FREE_ROWS * targets.matrix.shape[1]
-        return float(1 - n_settled / n_rows)
+        n_free = _FREE_ROWS * targets.matrix.shape[1] * (1 - self.lacking) ** _LACKING_POWER
+        return float(1 - n_settled / (self.n_seen + targets.weights.sum() + n_free))
 
 
 def damaged() -> ValueError:

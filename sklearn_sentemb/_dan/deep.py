@@ -17,6 +17,7 @@ from .branch import Branch, Curves, Schedule, Targets, checked, damaged
 
 UNIT_RATE = 0.1  # The layers' learning rate, as a share of the embeddings'.
 FIRST_SQUARES = 1e-2
+_NEW_TAG_LOG_ODDS = -5
 _JOB_WORK = 2**27
 
 
@@ -156,6 +157,10 @@ class DeepBranch(Branch):
         grown["sizes"] = np.array([*sizes[:-1], sizes[-1] + len(places)], np.int64)
         return replace(self, arrays=arrays | grown)
 
+    def start_new_tags(self, count: int) -> None:
+        """The last outputs start as rare for every text, whatever the other tags say."""
+        self.arrays["weights"][-count:], self.arrays["biases"][-count:] = 0, _NEW_TAG_LOG_ODDS
+
     def stored_arrays(self, order: Array) -> State:
         arrays, sizes = super().stored_arrays(order), self.sizes
         embeddings = arrays["embeddings"][:, : sizes[0]]
@@ -163,8 +168,9 @@ class DeepBranch(Branch):
         return arrays | {"embeddings": embeddings.copy(), "weights": weights.copy()}  # Unpadded.
 
     def packed_arrays(self, order: Array) -> State:
-        arrays = super().packed_arrays(order)
-        return arrays | {"weights": arrays["weights"].astype(np.float16)}
+        """The layers take half the room if that loses nothing."""
+        halved = (arrays := super().packed_arrays(order))["weights"].astype(np.float16)
+        return arrays | {"weights": halved} if (halved == arrays["weights"]).all() else arrays
 
     @classmethod
     def loaded_arrays(cls, state: State, n_rows: int) -> dict[str, Array]:

@@ -76,7 +76,7 @@ class Ensemble:
         return replace(self, branches={name: replace(one) for name, one in self.branches.items()})
 
     def with_new_classes(self, places: Array) -> Self:
-        return replace(
+        grown = replace(
             self,
             branches={name: one.with_new_classes(places) for name, one in self.branches.items()},
             is_seen=np.insert(self.is_seen, places, False),
@@ -84,6 +84,9 @@ class Ensemble:
             rates=self.rates and self.rates.with_new_classes(places),
             empty_offsets={k: np.insert(one, places, 0) for k, one in self.empty_offsets.items()},
         )
+        if self.task is TAGS:
+            grown.deep.start_new_tags(len(places))
+        return grown
 
     @property
     def main_input(self) -> str:

@@ -117,7 +117,7 @@ class BranchEstimator(Summarised):
         self, rows: Rows, targets: Any, trainer: Trainer, decide: Callable[[Array], Array]
     ) -> None:
         """Count a batch into the summary. A stored model that has none never gets one."""
-        summary = Summary.of(targets, trainer.text_shares)
+        summary = Summary.of(targets, trainer.text_shares, trainer.repeated_share)
         if held := trainer.held_out:
             summary = summary.with_held_out(held, decide(held.scores), trainer.familiarity)
         if len(self.loss_curve_) > len(trainer.losses):

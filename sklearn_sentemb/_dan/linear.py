@@ -19,6 +19,7 @@ _SLOWING = 0.4  # A weight's rate is this power of the batch's share of its feat
 # `partial_fit` undoes a batch's shift of the earlier texts' mean score, but in a stream only this
 # share of it. That mean is inexact, since the IDFs change, and to undo all would overshoot.
 _SETTLED_IN_A_STREAM = 0.7
+_COMMON_SHARE = 0.07
 _BIAS_RATE = 0.1  # As if every row had a constant feature of this square.
 _BAYES_SHARE = 0.7  # Of a weight's rate. The rest is the same for all.
 _BAYES_SMOOTHING = 0.5
@@ -86,7 +87,11 @@ class NgramBranch(Branch):
         # The earlier texts' mean input. Only this batch's features can change their mean score.
         earlier = self.arrays["input_sums"] / max(schedule.n_seen, 1)
         mean_score = earlier @ self.arrays["weights"] + self.arrays["biases"]
-        rates = pad(self._rates(batch, targets, blocks))
+        # Through features that many earlier texts had, the batch's classes would take those over.
+        common = self.arrays["frequencies"] / np.maximum(self.arrays["n_texts"], 1) / _COMMON_SHARE
+        rates = self._rates(batch, targets, blocks)
+        rates /= 1 + np.square(schedule.lacking * common)[:, None]
+        rates = pad(rates)
         share = targets.weights.sum() / (targets.weights.sum() + schedule.n_seen)
         self._solve(batch, targets, blocks, rates, _BIAS_RATE * float(share), rng)
 

@@ -67,6 +67,9 @@ def compacted(ensemble: Ensemble) -> Ensemble:
         inputs[name] = replace(inputs[name], vectors=wrap(table))
     elif len(ensemble.deep.sizes) > 2:  # Otherwise `transform` gives the embeddings' own columns.
         branches["deep"] = _narrowed(ensemble.deep, _counts(ensemble, name))
+    arrays = branches["deep"].arrays
+    rounded = pad(arrays["weights"].astype(np.float16).astype(np.float32))
+    branches["deep"] = replace(branches["deep"], arrays=arrays | {"weights": rounded})
     return replace(
         ensemble, inputs=inputs, branches=branches, words=VocabularyBuilder(), is_shrunk=True
     )

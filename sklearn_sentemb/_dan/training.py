@@ -22,8 +22,6 @@ from .rare_classes import rarity_factors
 from .reading import Rows, read_features
 from .update import PendingUpdate, automatic_min_count, without_rare_features
 
-_SLOWING = 0.85
-
 
 class Settings(NamedTuple):
     """The estimator's parameters of the same names."""
@@ -47,6 +45,7 @@ class Trainer:
     losses: list[float]  # The deep branch's, in each epoch.
     validation_losses: list[float]
     first_rows: Array  # Of each distinct text.
+    repeated_share: float  # Of the rows, that the commonest text has.
     text_shares: Array  # Each row's part of its text. The copies of a text count as 1 together.
     is_frequent: Array  # Marks the rows that the model answers with their text's mean target.
     held_out: HeldOut | None = None
@@ -65,8 +64,6 @@ class Trainer:
         n_rows, folds = targets.weights.sum(), []
         targets = self._with_rare_classes(targets)
         self.epochs = auto(self._settings.epochs, 1 if is_partial else self._usual_epochs(n_rows))
-        # No earlier rows hold the deep branch back, so it must not move further for those weights.
-        slowing = (n_rows / targets.weights.sum()) ** _SLOWING if self._ensemble.n_seen else 1
         if not is_partial:
             variants = number_near_copies(batches[self._ensemble.main_input])
             folds = calibration_folds(
@@ -76,7 +73,7 @@ class Trainer:
         with tqdm(
             desc="training the DAN", total=total, unit="epoch", unit_scale=True, disable=is_quiet
         ) as bar:
-            update, schedule = self._train_branches(batches, targets, slowing, bar)
+            update, schedule = self._train_branches(batches, targets, bar)
             if folds:
                 self._learn_from_held_out(batches, targets, folds, schedule)
         update.commit(undo)
@@ -104,6 +101,9 @@ class Trainer:
         self.text_shares = np.zeros(len(texts))
         self.text_shares[rows] = weights / np.bincount(copies, weights)[copies]
         is_first = np.diff(np.maximum.accumulate(copies), prepend=-1) > 0
+        self.repeated_share = float(
+            np.bincount(copies, sample_weight[rows]).max() / sample_weight.sum()
+        )
         self.first_rows = rows[is_first]
         batches = {name: batch.keep_texts(is_first) for name, batch in batches.items()}
         targets = targets.select(rows).merge_copies(copies)
@@ -127,12 +127,19 @@ class Trainer:
             ensemble.class_sizes = ensemble.class_sizes + targets.weights @ targets.matrix
         return targets.times_classes(rarity_factors(ensemble.class_sizes))
 
+    def _lacking(self, targets: Targets) -> float:
+        ensemble = self._ensemble
+        if not (ensemble.n_fitted and targets.task.is_discrete):
+            return 0
+        is_absent = targets.matrix.sum(axis=0) == 0
+        return float(is_absent.mean() * ensemble.n_fitted / ensemble.n_seen)
+
     def _usual_epochs(self, n_rows: float) -> int:
         steps, fewest = (5_000, 3) if "linear" in self._ensemble.branches else (40_000, 5)
         return int(np.clip(steps // n_rows, fewest, 50))
 
     def _train_branches(
-        self, batches: Batches, targets: Targets, slowing: float, bar: Any
+        self, batches: Batches, targets: Targets, bar: Any
     ) -> tuple[PendingUpdate, Schedule]:
         """Return the trained rows, and a schedule that trains as long without validation."""
         ensemble, settings = self._ensemble, self._settings
@@ -143,9 +150,10 @@ class Trainer:
                 "There is nothing to learn from: no text has a word or n-gram, with "
                 f"min_count={self.min_count} and ngram_range={ngram_range}."
             )
-        rates = float(slowing * settings.learning_rate), float(settings.word_dropout)
+        rates = float(settings.learning_rate), float(settings.word_dropout)
         validation = no_texts = np.zeros(len(targets.weights), bool)
-        schedule = Schedule(self.epochs, *rates, no_texts, ensemble.n_seen, ensemble.n_fitted, bar)
+        earlier = ensemble.n_seen, ensemble.n_fitted, self._lacking(targets)
+        schedule = Schedule(self.epochs, *rates, no_texts, *earlier, bar)
         if settings.early_stopping:
             validation = hold_out(targets.groups(), settings.validation_fraction, self._rng)
         curves = update.train(schedule._replace(validation=validation), self._rng)

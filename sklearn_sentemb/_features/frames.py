@@ -153,10 +153,10 @@ class Frame:
             texts = (column[row] for column in self.texts)
             yield "\n".join(joined(one) for one in texts if one)
 
-    def distinct_rows(self) -> Array:
-        """The first of each set of equal rows."""
+    def copies(self) -> Array:
+        """A number for each row, which equal rows share."""
         keys = [number_distinct(self)[1], *(cells.codes for cells in self.cells)]
-        return np.sort(np.unique(keys, axis=1, return_index=True)[1])
+        return np.asarray(np.unique(keys, axis=1, return_inverse=True)[1].ravel())
 
     def text_batches(self, collect: Callable[[Texts], FeatureBatch]) -> list[FeatureBatch]:
         """One for each text column. The first keeps its hashes, so that its words have vectors."""

@@ -126,7 +126,7 @@ class FrameVectorizer(TransformerMixin, Summarised):
             ]
             rows = self._beside_cells(blocks, frame)
             self._width_ = rows.shape[1]
-            distinct = frame[frame.distinct_rows()]
+            distinct = frame[np.unique(frame.copies(), return_index=True)[1]]
             self._summary_ = Summary(len(distinct), np.empty(0), np.empty(0)).with_inputs(distinct)
         return rows
 

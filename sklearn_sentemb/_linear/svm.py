@@ -122,7 +122,11 @@ class CalibratedSVM(ScoringClassifier, Summarised):
         return found, classes._replace(weights=weights).select(held), folds
 
     def _summarise(self, classes: Classes, folds: list[Array], scores: Array) -> None:
-        self._summary_ = Summary.of(classes.matrix, np.ones(len(classes.weights)))
+        ones, repeated_share = (
+            np.ones(len(classes.weights)),
+            classes.weights.max() / classes.weights.sum(),
+        )
+        self._summary_ = Summary.of(classes.matrix, ones, float(repeated_share))
         if len(scores):
             truth = classes.matrix[np.concatenate(folds)].toarray()
             held = HeldOut(folds, scores, truth, np.ones(len(scores)))

@@ -1,5 +1,6 @@
 """How a teacher labels a pool of texts, from a few labelled ones or from the classes' names."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from .._pretrained.sentence_bert import SentenceBERTEmbedder
 from .._text.containers import take
 from .._utils.arrays import Array, unit_rows
 from .._utils.params import inheriting_copy
+from ..exceptions import UnknownTokensWarning
 
 UNLABELLED = -1
 READING_TEACHERS = HybridClassifier, SentenceBERTClassifier  # They also know the classes' names.
@@ -116,7 +118,11 @@ def _ask_classifier(teacher: Any, pool: Pool, given: Array) -> Array:
     fitted = clone(teacher).fit(*pool.examples(given))
     probabilities = np.ones((len(pool.texts), len(pool.classes)))
     others = [pool.texts[row] for row in np.flatnonzero(~pool.is_given)]
-    probabilities[~pool.is_given] = probabilities_by(fitted, others, pool.classes, has_tags=False)
+    with warnings.catch_warnings():
+        if not isinstance(teacher, FrozenEstimator):  # A few texts have only a few of the words.
+            warnings.simplefilter("ignore", UnknownTokensWarning)
+        found = probabilities_by(fitted, others, pool.classes, has_tags=False)
+    probabilities[~pool.is_given] = found
     return probabilities
 
 

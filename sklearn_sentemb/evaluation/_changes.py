@@ -8,6 +8,7 @@ from scipy import stats
 from .._base.summary import PERCENTILES, Summary
 from .._features.histograms import Histogram, column_bins
 from .._features.word_shares import MOST_TEXTS, Presence
+from .._text.containers import joined, take
 from .._utils.arrays import Array
 from .._utils.errors import require
 
@@ -17,6 +18,7 @@ _FEWEST_WITH_A_WORD = 4  # Texts, in both sets together. Fewer can show nothing.
 _LEAST_SURPRISE = 5  # The negative logarithm of a word's p-value, from which it counts.
 _SIMULATIONS = 2000
 _ACROSS_A_RANGE = np.linspace(0.025, 0.975, 20)
+_USUAL_REPEATS = 0.05  # One row may fill this share of a batch, even if training had no copies.
 _WORDS_LISTED = 20
 
 
@@ -74,11 +76,22 @@ def _column(counts: dict[str, float], known: Histogram) -> tuple[str, float, flo
     return name, expected[grown], found[grown] / n_rows, 2 * len(found) * min(*fewer, *more)
 
 
-def changed_columns(rows: Any, known: Summary) -> Any:
+def _most_repeated(rows: Any, copies: Array, known: Summary) -> tuple[str, float, float, float]:
+    """The other tests count a row once, and so would miss a flood of one error message."""
+    counts, place = np.rint(copies / np.median(copies)).clip(1), copies.argmax()
+    usual = max(known.repeated_share, _USUAL_REPEATS)
+    p_value = _tails(counts[place], int(counts.sum()), np.array(usual), known.n_rows)[1]
+    text = joined(next(iter(take(rows, np.array([place]))))).strip()
+    return text or "empty", known.repeated_share, copies[place] / copies.sum(), float(p_value)
+
+
+def changed_columns(rows: Any, copies: Array, known: Summary) -> Any:
+    """The rows are distinct, and each stands for so many copies."""
     bins = {name: one for name, one in column_bins(rows).items() if name in known.columns}
     changes = [_column(one.counts(), known.columns[name]) for name, one in bins.items()]
-    figures = np.reshape([change[1:] for change in changes], (-1, 3)).T
-    return _table(list(bins), *figures, value=[change[0] for change in changes])
+    values, *figures = zip(*changes, _most_repeated(rows, copies, known), strict=True)
+    expected, found, p_values = map(np.array, figures)
+    return _table([*bins, "(whole row)"], expected, found, p_values, value=values)
 
 
 def _excess(p_values: Array) -> Array:

@@ -54,7 +54,8 @@ class DriftReport(NamedTuple):
         The same for the words that have become more frequent, in the first 300 characters.
     columns : DataFrame
         The same for each column's ``value`` that has grown most surely. Texts go by their length,
-        numbers by their rank, and dates only by being filled.
+        numbers by their rank, and dates only by being filled. A last test, "(whole row)", is of the
+        row that is repeated most.
     clusters : DataFrame
         The groups among the unfamiliar texts: their ``size``, ``keywords``, a typical ``example``,
         and the positions of their ``rows``. Every batch has some, with or without drift.
@@ -97,13 +98,16 @@ class Batch(NamedTuple):
     """What a model makes of some distinct rows."""
 
     positions: Array
+    counts: Array  # Of each one's copies.
     rows: Any  # Texts, or a `Frame`.
     outputs: Array  # A column for each class, tag or number.
     familiarity: Array | None
 
     def summary(self) -> Summary:
         ones = np.ones(len(self.outputs))
-        found = Summary.of(self.outputs, ones).with_familiarity(self.familiarity, ones)
+        found = Summary.of(
+            self.outputs, ones, self.counts.max() / self.counts.sum()
+        ).with_familiarity(self.familiarity, ones)
         return found.with_inputs(self.rows)
 
 
@@ -133,10 +137,8 @@ def _read(model: Any, X: Any, layout: Layout | None) -> Batch:
     with warnings.catch_warnings(action="ignore", category=SentembWarning):  # The report says more.
         X = indexable(X)
         rows: Any = layout.read(X) if layout else _texts(X)
-        if layout:
-            positions = rows.distinct_rows()
-        else:
-            positions = np.unique(number_copies(rows), return_index=True)[1]
+        copies = rows.copies() if layout else number_copies(rows)
+        _, positions, counts = np.unique(copies, return_index=True, return_counts=True)
         if len(positions) < _FEWEST_ROWS:
             raise ValueError(
                 f"To tell drift from chance takes at least {_FEWEST_ROWS} distinct rows, but there "
@@ -147,7 +149,7 @@ def _read(model: Any, X: Any, layout: Layout | None) -> Batch:
     if is_classifier(model) and outputs.ndim == 1:
         numbers = class_numbers(label_list(outputs), model.classes_)
         outputs = numbers[:, None] == np.arange(len(model.classes_))
-    return Batch(positions, take(rows, positions), outputs.reshape(len(X), -1), familiarity)
+    return Batch(positions, counts, take(rows, positions), outputs.reshape(len(X), -1), familiarity)
 
 
 def _texts(X: Any) -> list[Any]:
@@ -185,7 +187,7 @@ def _report(model: Any, batch: Batch, known: Summary, embedder: Any) -> DriftRep
     if (scores := batch.familiarity) is not None and (usual := known.familiarity) is not None:
         of_topics.append(changes.familiarity_p_value(scores, usual, known.n_held_out))
         found, expected = (float(np.mean(one < UNFAMILIAR)) for one in (scores, usual))
-    columns = changes.changed_columns(batch.rows, known)
+    columns = changes.changed_columns(batch.rows, batch.counts, known)
     # A new topic shows a little in both, so Fisher's method adds them up.
     together = stats.combine_pvalues(np.maximum(of_topics or [1], 1e-300)).pvalue
     others = np.append(predictions.p_value, columns.p_value) * 2 / (1 - _FOR_TOPICS)

@@ -103,7 +103,7 @@ def label_by_rank(path, count, truth=LABELS):
 
 def test_rounds_from_nothing_remember_their_random_rows_and_report_on_them(sentemb):
     write("pile.csv", id=range(300), text=TEXTS)
-    assert "most typical first" in sentemb(f"label pile.csv {TINY} -o 1.csv").err
+    assert "most typical rows come first" in sentemb(f"label pile.csv {TINY} -o 1.csv").err
     first = label_by_rank("1.csv", 30)
     is_random = first.random_sample == "yes"
     assert first.suggestion.isna().all()
@@ -170,3 +170,21 @@ def test_a_cluster_with_two_names_is_refused(sentemb):
     texts, _ = topic_texts(3)
     write("pile.csv", text=texts, cluster=[0] * 3, typical=[1, 2, 3], cluster_name=["a", "A", "b"])
     assert "named 'a', and in row 4 'b'" in sentemb(f"label pile.csv {TINY}", status=1).err
+
+
+def test_a_users_own_columns_are_not_taken_for_an_earlier_rounds(sentemb):
+    write("pile.csv", text=TEXTS[:2], suggestion=["a", "b"], confidence=[1, 2], rank=["gold", ""])
+    found = frame(sentemb(f"label pile.csv {TINY}"))
+    assert list(found.input_suggestion) == ["a", "b"]
+
+
+def test_typed_labels_are_neither_overwritten_nor_overlooked(sentemb):
+    write("pile.csv", text=TEXTS)
+    sentemb(f"label pile.csv {TINY} -o 1.csv")
+    sentemb(f"label pile.csv {TINY} -o 1.csv")
+    sheet = label_by_rank("1.csv", 30)
+    for command in (f"label pile.csv {TINY}", "cluster pile.csv --text text --method tfidf"):
+        assert "for 30 texts" in sentemb(f"{command} -o 1.csv", status=1).err
+    assert pd.read_csv("1.csv").label.count() == 30
+    sheet.rename(columns={"label": "team"}).to_csv("2.csv", index=False)
+    assert "Name its labels with --label" in sentemb(f"label 2.csv {TINY}", status=1).err

@@ -52,6 +52,7 @@ def test_without_labels_it_reports_drift(sentemb):
         ({"body": NEW}, "", "no column 'text'"),
         ({"text": NEW[:5] * 20}, "", "at least 20 distinct rows, but there are 5"),
         ({"text": NEW}, "--errors wrong.csv", "--errors needs labels"),
+        ({"text": NEW}, "--errors a.csv --unfamiliar a.csv", "for something else"),
         ({"text": NEW}, "--label team", "no column 'team'"),
     ],
 )
@@ -67,6 +68,8 @@ def test_tags_that_the_model_lacks_count_as_missed(sentemb):
     printed = sentemb("score model month.csv").out
     assert "micro-F1: 80.0%" in printed
     assert ["new", "0.000", "0.000", "300"] in [line.split() for line in printed.splitlines()]
+    write("month.csv", text=NEW, y=[f"{label}, any" for label in TRUTH[:30]] + [""] * 270)
+    assert "On the 30 rows" in sentemb("score model month.csv").out
 
 
 def test_a_model_without_a_summary_is_scored_and_compared_with_a_reference(sentemb):

@@ -56,3 +56,15 @@ def test_new_columns_need_names_and_old_ones_must_stay():
         with pytest.raises(ValueError, match="To add tags, name all columns"):
             model.partial_fit(TEXTS, y, classes=names)
     assert model.partial_fit(TEXTS, tags, classes=range(3)).predict(NEW).shape == (150, 3)
+
+
+@pytest.mark.skipif(not data.FOLDER.is_dir(), reason="It needs the real data sets.")
+@pytest.mark.parametrize("count", [10, 60])
+def test_a_new_class_does_not_take_over_a_small_model_by_its_common_words(count):
+    questions = data.frame("trec_train")
+    old, new = questions[questions.label != "LOC"], questions[questions.label == "LOC"]
+    model = DANClassifier(random_state=0).fit(old.text[:300], old.label[:300])
+    before = model.score(old.text[300:], old.label[300:])
+    model.partial_fit(new.text[:count], new.label[:count])
+    assert model.score(old.text[300:], old.label[300:]) > before - 0.05
+    assert model.score(new.text[count:], new.label[count:]) > 0.25

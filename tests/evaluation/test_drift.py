@@ -144,3 +144,13 @@ def test_a_text_cannot_steer_the_terminal(dan):
     printed = str(drift_report(dan, texts))
     assert "[2J rain" in printed
     assert "\x1b" not in printed
+
+
+@pytest.mark.parametrize(("text", "value"), [("", "empty"), ("ERROR 500", "ERROR 500")])
+def test_a_flood_of_one_text_is_drift_unless_training_had_it_too(dan, text, value):
+    (texts, labels), flooded = month(600, 0), month(300, 1)[0] + [text] * 100
+    report = drift_report(dan, flooded)
+    assert report.has_drifted
+    assert report.columns.loc["(whole row)", ["value", "found"]].tolist() == [value, 0.25]
+    model = DANClassifier(random_state=0).fit(texts + [text] * 200, [*labels, *["pets"] * 200])
+    assert not drift_report(model, flooded).has_drifted

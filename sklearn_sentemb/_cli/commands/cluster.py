@@ -15,7 +15,7 @@ from ...evaluation._printing import as_lines
 from .. import options
 from ..inputs import note, read_whole, text_columns
 from ..methods import UNSUPERVISED, chosen_embedder, method_name, saved_model
-from ..rounds import CLUSTER, CLUSTER_NAME, TYPICAL
+from ..rounds import CLUSTER, CLUSTER_NAME, LABEL, TYPICAL, check_nothing_typed_is_lost
 from ..sheets.writer import SUFFIXES, Results, write_rows
 
 
@@ -45,7 +45,8 @@ def cluster(args: Namespace) -> None:
     options.check_outputs(args, output=SUFFIXES, plot=options.PICTURES)
     options.check_values(args, clusters=integer(1))
     saved = saved_model(args)
-    rows = read_whole(args, text_columns(args, saved))
+    rows = read_whole(args, columns := text_columns(args, saved), optional=[LABEL])
+    check_nothing_typed_is_lost(args.output, columns, rows.sheet, LABEL)
     if not saved and method_name(args) == "sbert":
         args.backend = args.backend or "onnx-int8"  # As in the estimator's own default.
     model = TextClusterer(

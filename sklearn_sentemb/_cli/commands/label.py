@@ -3,6 +3,7 @@
 import tempfile
 import warnings
 from argparse import ArgumentParser, Namespace
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -23,9 +24,13 @@ from ..rounds import (
     CLUSTER,
     CLUSTER_NAME,
     FEWEST_RANDOM,
+    LABEL,
     RANDOM,
+    RESULTS,
     TYPICAL,
+    check_nothing_typed_is_lost,
     drawn_random_rows,
+    is_of_a_round,
     mixed_order,
     names_of_typical_rows,
     with_interval,
@@ -36,8 +41,8 @@ from ..sheets.reader import Sheet
 from ..sheets.writer import SUFFIXES, Results, write_rows
 from ..targets import read_targets
 
-_NEW_COLUMN = "label"
 _TEACHERS = {"hybrid": "few-shot-hybrid", "tuned": "few-shot"}
+_FOR_A_MODEL = "labels of at least 2 classes, or the names of the --classes"
 
 
 def add_label(parser: ArgumentParser) -> None:
@@ -80,15 +85,15 @@ def _descriptions(classes: list[str] | None, labels: list[Any]) -> dict[str, str
 
 def _label_column(args: Namespace, sheet: Sheet) -> str | None:
     """--label, or else "label". None if the file has a column of that name for something else."""
-    if args.label or _NEW_COLUMN not in sheet.wanted:
-        return str(args.label or _NEW_COLUMN)
-    cells, name = without_lists(sheet.texts(_NEW_COLUMN)), sheet.spellings[_NEW_COLUMN]
+    if args.label or LABEL not in sheet.wanted:
+        return str(args.label or LABEL)
+    cells, name = without_lists(sheet.texts(LABEL)), sheet.spellings[LABEL]
     if not (forms := {fold_name(cell) for cell in cells if not is_blank(cell)}):
-        return _NEW_COLUMN
+        return LABEL
     classes = set(map(fold_name, _descriptions(args.classes, []) or forms))
     if RANDOM in sheet.wanted or (any(map(is_blank, cells)) and forms & classes):
         note(f"The labels in {name!r} are taken as given. --label names another column.")
-        return _NEW_COLUMN
+        return LABEL
     warnings.warn(
         f"The column {name!r} is not used, since it is full or has none of the --classes. To learn "
         f"from it, pass --label {name}.",
@@ -115,8 +120,10 @@ def _with_cluster_names(sheet: Sheet, column: str | None) -> Sheet:
             "The clusters' names need a column to go to. Name an empty one with --label."
         )
     cells = list(cells_of(sheet.wanted[column]))
-    names = {row: name for row, name in names.items() if is_blank(cells[row])}
+    n_typical, names = len(names), {row: one for row, one in names.items() if is_blank(cells[row])}
     note(f"{len(names):,} typical rows get the name of their cluster as their label.")
+    if n_kept := n_typical - len(names):
+        note(f"Another {n_kept:,} keep the label that they have.")
     sheet = _with_column(sheet, column, [names.get(row, cell) for row, cell in enumerate(cells)])
     return _with_column(sheet, CLUSTER_NAME, [None] * len(cells))
 
@@ -146,22 +153,36 @@ def _accuracy(model: Any, texts: list[str], labels: list[Any], is_random: Array)
     return f"On {len(tested):,} random rows that it has not seen, its accuracy is {accuracy}."
 
 
-def _without_last_round(kept: Columns, results: Results) -> Columns:
-    """The columns of an earlier round are replaced. A user's own of such a name stays."""
-    is_later_round = results.keys() - {RANDOM} <= set(map(fold_name, dict(kept)))
-    replaced = results.keys() if is_later_round else {RANDOM}
-    return [(name, column) for name, column in kept if fold_name(name) not in replaced]
+def _without_last_round(sheet: Sheet) -> Columns:
+    replaced = [*RESULTS, RANDOM] if is_of_a_round(sheet) else [RANDOM]
+    return [(name, column) for name, column in sheet.kept if fold_name(name) not in replaced]
+
+
+def _read_labels(args: Namespace, sheet: Sheet) -> tuple[Sheet, str | None, list[Any]]:
+    """The sheet as it is passed on, the name of its column of labels, and the labels."""
+    if (column := _label_column(args, sheet)) and column not in sheet.wanted:
+        if is_of_a_round(sheet):
+            raise ValueError("This sheet is from an earlier round. Name its labels with --label.")
+        sheet = _with_column(sheet, column, [None] * len(sheet.numbers))
+    if is_of_a_round(sheet) and RANDOM not in sheet.wanted:
+        warnings.warn(f"The column {RANDOM} is missing, so a new sample is drawn.", stacklevel=1)
+    sheet = _with_cluster_names(sheet, column)
+    if column is None:
+        return sheet, column, [None] * len(sheet.numbers)
+    (labels,) = read_targets([sheet], column, "classification")
+    if single := [name for name, count in Counter(filter(None, labels)).items() if count == 1]:
+        note(f"These classes have only one row, so check their spelling: {single!r:.300}")
+    return sheet, column, labels
 
 
 def _run_round(args: Namespace, cache: str) -> None:
     megabytes = options.size_for_estimator(args)
     columns, others = text_columns(args), [args.label] if args.label else []
-    optional = _NEW_COLUMN, RANDOM, CLUSTER, TYPICAL, CLUSTER_NAME
-    ((texts, sheet),) = read_rows(data_file(args), columns, others, True, False, optional)
-    if (column := _label_column(args, sheet)) and column not in sheet.wanted:
-        sheet = _with_column(sheet, column, [None] * len(texts))
-    sheet = _with_cluster_names(sheet, column)
-    labels = read_targets([sheet], column, "classification")[0] if column else [None] * len(texts)
+    optional = LABEL, RANDOM, *RESULTS, CLUSTER, TYPICAL, CLUSTER_NAME
+    reading: Any = {"keeps_all": True, "in_batches": False, "optional": optional}
+    ((texts, sheet),) = read_rows(data_file(args), columns, others, **reading)
+    sheet, column, labels = _read_labels(args, sheet)
+    check_nothing_typed_is_lost(args.output, columns, sheet, column or LABEL)
     settings = {"model": args.hub_model or "auto", "memory": cache, **training_settings(args)}
     descriptions, rng = _descriptions(args.classes, labels), np.random.default_rng(args.seed)
     model = named_embedder(_TEACHERS[args.teacher], descriptions=descriptions, **settings)
@@ -169,9 +190,7 @@ def _run_round(args: Namespace, cache: str) -> None:
     if has_classes := bool(descriptions) or len(set(labels) - {None}) > 1:
         order, results = model.fit(texts, labels).label_next_, _suggestions(model, texts, labels)
     elif args.save:
-        raise ValueError(
-            "--save needs labels of at least 2 classes, or the names of the --classes."
-        )
+        raise ValueError(f"--save needs {_FOR_A_MODEL}.")
     else:
         embedder = frozen_part(model.teacher).set_params(memory=cache)
         order = first_to_label(embedder, texts, labels, rng)
@@ -179,17 +198,15 @@ def _run_round(args: Namespace, cache: str) -> None:
     is_random, ranks = drawn_random_rows(sheet, order, rng), np.zeros(len(texts), int)
     ranks[mixed_order(order, is_random, rng)] = np.arange(1, len(order) + 1)
     results |= {"rank": np.ma.masked_equal(ranks, 0), RANDOM: np.where(is_random, "yes", "no")}
-    summary = f"Ranked {len(order):,} rows, the most typical first."
+    summary = f"The most typical rows come first. Suggestions need {_FOR_A_MODEL}."
     if has_classes:
         summary = f"A model has suggested labels. {_accuracy(model, texts, labels, is_random)}"
 
     if args.save:
         model = within_size(model.set_params(memory=None), megabytes)
-        saved = ModelFile(
-            model, *columns, label_columns=[sheet.spellings[column]] if column else []
-        )
-        saved.save(args.save, max_megabytes=args.max_megabytes)
-    write_rows(args.output, [(_without_last_round(sheet.kept, results), results)])
+        names = [sheet.spellings[column]] if column else []
+        ModelFile(model, *columns, label_columns=names).save(args.save, None, args.max_megabytes)
+    write_rows(args.output, [(_without_last_round(sheet), results)])
     note(f"{summary}\nLabel the rows in the order of their rank, and run this again on that file.")
 
 

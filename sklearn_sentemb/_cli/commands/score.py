@@ -1,5 +1,6 @@
 """sentemb score"""
 
+import warnings
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
@@ -16,7 +17,7 @@ from .. import options
 from ..inputs import InputRows, data_file, model_input, note, read_rows, text_columns
 from ..methods import open_model
 from ..model_file import ModelFile
-from ..rounds import with_interval
+from ..rounds import RANDOM, with_interval
 from ..sheets import cells
 from ..sheets.reader import Sheet
 from ..sheets.writer import SUFFIXES, write_rows
@@ -79,7 +80,14 @@ def _score(args: Namespace, model: ModelFile, X: Any, sheet: Sheet, names: list[
     task = "regression"
     if hasattr(estimator, "classes_"):
         task = "classification" if predicted.ndim == 1 else "multilabel"
-    has_label |= task == "multilabel"  # An empty cell says that the row has no tag.
+    if task == "multilabel" and 2 * has_label.sum() > len(has_label) and not has_label.all():
+        note(f"The {np.sum(~has_label):,} rows whose labels are empty count as having no tag.")
+        has_label[:] = True
+    if RANDOM in sheet.wanted:
+        warnings.warn(
+            "This is a sheet of sentemb label. A model that was trained on it scores far too high.",
+            stacklevel=1,
+        )
     sheet, predicted = sheet.select(rows := np.flatnonzero(has_label)), predicted[rows]
     (y,) = read_label_columns([sheet], names, task)
     if task == "multilabel":
@@ -98,6 +106,7 @@ def _score(args: Namespace, model: ModelFile, X: Any, sheet: Sheet, names: list[
         wrong = errors.suspects.index.to_numpy()
         results = {"row": rows[wrong] + 1, "prediction": errors.suspects.prediction.to_numpy()}
         write_rows(args.errors, [(cells.take(sheet.kept, wrong), results)], results_first=True)
+        note(f"Wrote {len(wrong):,} rows to {args.errors}.")
     return has_label
 
 
@@ -120,7 +129,7 @@ def score(args: Namespace) -> None:
         (rows,) = read_rows(data_file(args, path), columns, in_batches=False, **wanted)
         return rows._replace(X=model_input(rows, columns, model))
 
-    wanted = {"others": args.label} if args.label else {"optional": model.label_columns}
+    wanted = {"others": args.label or [], "optional": [*model.label_columns, RANDOM]}
     X, sheet = read(args.file, keeps_all=bool(args.errors or args.unfamiliar), **wanted)
     names = args.label or list(model.label_columns)
     has_label = _score(args, model, X, sheet, names if set(names) <= sheet.wanted.keys() else [])
@@ -130,6 +139,9 @@ def score(args: Namespace) -> None:
         return
     reference = read(args.reference).X if args.reference else None
     report = drift_report(model.estimator, X, reference=reference)
+    if not hasattr(model.estimator, "classes_"):
+        named = report.predictions.rename(index=dict(enumerate(model.label_columns)))
+        report = report._replace(predictions=named)
     print("\n" * bool(has_label.any()) + str(report), flush=True)
     if args.unfamiliar:
         _write_unfamiliar(args.unfamiliar, report.clusters, sheet)
