@@ -5,7 +5,6 @@ import resource
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stderr
-from functools import cache
 from io import StringIO
 from multiprocessing import get_context
 from pathlib import Path
@@ -14,6 +13,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 from sklearn.cluster import KMeans
+from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import adjusted_mutual_info_score
 
@@ -37,7 +37,7 @@ from .measure import (
 
 FOUR_SETS = "SUBJ", "SST-2", "TREC", "Banking77"
 PILE, N_ROUNDS, N_MONTHS = 4000, 5, 10
-LARGE_PILES = 25_000, 100_000
+LARGE_PILES = {"25,000": 25_000, "100,000": 100_000}
 
 
 def clusters():
@@ -78,9 +78,9 @@ def cluster_large_pile(table, count):
 def clustering_at_scale():
     texts = data.sentences("enwiki_part1", 2000)
     table, rows = FrozenEstimator(sentemb.StaticEmbedder(random_state=0).fit(texts)), {}
-    for count in LARGE_PILES:
+    for title, count in LARGE_PILES.items():
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
-            rows[f"{count:,}"] = process.submit(cluster_large_pile, table, count).result()
+            rows[title] = process.submit(cluster_large_pile, table, count).result()
     show("sentences", rows)
 
 
@@ -154,29 +154,35 @@ def active_learning():
         texts, labels, *test = data.labelled(name)
         texts, labels = data.sample(texts, labels, PILE, seed)
         size = min(150 if name == "Banking77" else 50, len(texts) // (N_ROUNDS + 1))
+
+        def fitted(rows, student=None):
+            settings = {"student": student, "memory": memory(), "random_state": seed}
+            y = np.where(np.isin(np.arange(len(texts)), rows), labels, None)
+            return FewShotClassifier(teacher=HybridClassifier(), **settings).fit(texts, y)
+
         sheet, _ = run_label(pd.DataFrame({"text": texts, "label": None}), seed)
+        chosen = sheet[sheet.random_sample == "no"].nsmallest(size, "rank").index
+        for _ in range(N_ROUNDS - 1):  # The order does not depend on the student.
+            chosen = np.append(chosen, fitted(chosen, DummyClassifier()).label_next_[:size])
         for _ in range(N_ROUNDS):
             sheet["label"] = sheet.label.astype(object).mask(sheet["rank"] <= size, labels)
-            sheet, model = run_label(sheet, seed)
-        y = np.where(np.arange(len(texts)) < N_ROUNDS * size, labels, None)
-        by_chance = FewShotClassifier(
-            teacher=HybridClassifier(), memory=memory(), random_state=seed
-        )
-        found = {
-            "random rows": score(by_chance, texts, y, *test),
-            "rows by rank": 100 * model.score(*test),
+            sheet, saved = run_label(sheet, seed)
+        models = {
+            "random rows": fitted(range(N_ROUNDS * size)),
+            "`label_next_`": fitted(chosen),
+            "`sentemb label`, with its random fifth": saved,
         }
-        return found | {"lead": found["rows by rank"] - found["random rows"]}
+        return {title: 100 * model.score(*test) for title, model in models.items()}
 
     show("accuracy", with_mean(transposed({name: over_seeds(scores, name) for name in FOUR_SETS})))
 
 
-@cache
 def tickets(seed):
     """3,000 tickets that lack seven intents, all other tickets of the training file, and a test."""
     frames = (data.frame(f"banking77_{part}") for part in ("train", "test"))
     train, test = (one.sample(frac=1, random_state=seed) for one in frames)
-    new = train.label.drop_duplicates().sample(frac=1 / 11, random_state=seed)
+    intents = train.label.drop_duplicates()
+    new = intents.sample(max(len(intents) // 11, 1), random_state=seed)
     train, test = (one.assign(is_new=one.label.isin(new)) for one in (train, test))
     known = train[~train.is_new]
     known = known[: min(3000, len(known) // 2)]
@@ -235,7 +241,7 @@ def drift():
         .to_dict()
         for name, model in models.items()
     }
-    show(f"months reported, of {N_MONTHS}", rows)
+    show("months reported", rows)
 
 
 SECTIONS = [clusters, clustering_at_scale, few_labels, active_learning, new_classes, drift]

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks import data, gallery, measure, peers, similarity, speed
+from benchmarks import data, gallery, labelling, measure, peers, similarity, speed
 from benchmarks.__main__ import SECTIONS, main
 from sklearn_sentemb import StaticEmbedder
 from sklearn_sentemb._text import language
@@ -33,7 +33,7 @@ def sets():
     """Each file's name and columns. All keep to the three topics, so that a model can be right."""
     names = dict.fromkeys(filter(None, itertools.chain(*data.LABELLED.values())))
     for seed, name in enumerate(names):
-        texts, labels = topic_texts(60, seed)
+        texts, labels = topic_texts(120 if name == "banking77_train" else 60, seed)
         yield name, {"text": texts, "label": labels}
     for seed, part in enumerate(["train", "trial", "test"]):
         texts, labels = topic_texts(60, seed)
@@ -78,6 +78,9 @@ def run(folder, monkeypatch, capsys):
     monkeypatch.setattr(data, "FOLDER", folder)
     monkeypatch.setattr(measure, "N_RUNS", 1)
     monkeypatch.setattr(speed, "N_LARGE", 300)
+    monkeypatch.setattr(labelling, "LARGE_PILES", {"25,000": 50, "100,000": 200})
+    monkeypatch.setattr(labelling, "N_ROUNDS", 2)
+    monkeypatch.setattr(labelling, "N_MONTHS", 1)
     monkeypatch.setattr(gallery, "N_ROWS", 45)
     monkeypatch.setattr(gallery, "LEAST_SECONDS", 0)
     monkeypatch.setattr(gallery, "RESULTS", folder / "results.csv")
@@ -125,8 +128,11 @@ FLOORS = {
     "wrong-labels": ("Banking77", "% of the first 300 suspects that were replaced", 50),
     "out-of-distribution-texts": ("DAN", "AUROC", 80),
     "fine-tuning-and-the-cascade": ("cascade", "mean", 80),
-    "few-labels": ("`FewShotClassifier`", "mean", 70),
-    "active-learning": ("TREC", "at random", 70),
+    "clusters": ("without it, and with no download", "BBC", 70),
+    "few-labels": ("tuned teacher", "mean", 70),
+    "active-learning": ("`label_next_`", "mean", 70),
+    "new-classes": ("new intents, after `partial_fit`", "DAN", 70),
+    "drift": ("DAN", "with new intents", 1),
     "shrinking": ("Banking77, accuracy", "0.5 MB", 90),
     "sentence-similarity": ("character TF-IDF", "STS-B", 50),
     "similarity-with-a-transformer": ("`PairRegressor` on it", "STS-B", 30),

@@ -72,7 +72,7 @@ class Summary:
 
     def with_inputs(self, rows: Any) -> Self:
         """Count in the columns and the words of some distinct rows, which `n_rows` includes."""
-        words = WordShares.of(Presence.of(list(rows)))
+        words = WordShares.of(Presence.of(rows))
         if self.words:
             words = self.words.mixed(words, len(rows) / self.n_rows)
         return replace(self, columns=with_rows(self.columns, rows), words=words)
@@ -93,18 +93,14 @@ class Summary:
 
     def to_state(self) -> State:
         columns = {name: list(one) for name, one in self.columns.items()}
-        return vars(self) | {
-            "columns": columns,
-            "words": self.words and list(self.words),
-            "layout": None,
-        }
+        words = self.words and list(self.words)
+        return vars(self) | {"columns": columns, "words": words, "layout": None}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         columns = {name: Histogram(*one) for name, one in state["columns"].items()}
-        return replace(
-            cls(**state), columns=columns, words=state["words"] and WordShares(*state["words"])
-        )
+        words = state["words"] and WordShares(*state["words"])
+        return replace(cls(**state), columns=columns, words=words)
 
 
 class Summarised(Estimator):

@@ -41,9 +41,8 @@ class Projection(NamedTuple):
 
     @classmethod
     def of(cls, rows: Any) -> Self:
-        columns = np.sort(
-            np.argsort(-np.ravel((rows != 0).sum(axis=0)), kind="stable")[:_MOST_COLUMNS]
-        )
+        n_filled = np.ravel((rows != 0).sum(axis=0))
+        columns = np.sort(np.argsort(-n_filled, kind="stable")[:_MOST_COLUMNS])
         rows = normalize(rows)[:, columns]
         directions = randomized_svd(rows, _WIDTH, n_iter=2, random_state=0)[2].T.astype(np.float32)
         return cls(columns, directions, (rows @ directions).mean(axis=0))
@@ -55,7 +54,8 @@ class Projection(NamedTuple):
 
 def _spellings(texts: list[str]) -> Array:
     """Shared rare words link texts that an embedder takes for only roughly alike."""
-    rows = NgramVectorizer(ngram_range=None).fit_transform([f"{text} 0" for text in texts])
+    texts = [f"{text} 0" for text in texts]  # Some piles have no word at all, but only marks.
+    rows = NgramVectorizer(ngram_range=None).fit_transform(texts)
     return Projection.of(rows).units(rows)
 
 

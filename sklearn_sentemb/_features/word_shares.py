@@ -1,11 +1,11 @@
 """In what share of some texts each word stands, to tell later which words have become frequent."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-from .._text.containers import Text, joined, take
+from .._text.containers import joined, take
 from .._text.tokenizer import Tokenizer
 from .._utils.arrays import Array
 from .hashes import string_hashes
@@ -23,11 +23,11 @@ class Presence(NamedTuple):
     words: list[str]
 
     @classmethod
-    def of(cls, texts: list[Text]) -> Self:
-        sample = take(texts, np.linspace(0, len(texts) - 1, min(len(texts), MOST_TEXTS), dtype=int))
-        corpus, tokens = number_words(
-            [joined(one)[:_FIRST_CHARACTERS] for one in sample], Tokenizer()
-        )
+    def of(cls, rows: Any) -> Self:
+        """From a list of texts, or a `Frame`."""
+        sample = np.linspace(0, len(rows) - 1, min(len(rows), MOST_TEXTS), dtype=int)
+        starts = [joined(text)[:_FIRST_CHARACTERS] for text in take(rows, sample)]
+        corpus, tokens = number_words(starts, Tokenizer())
         words, ones = tokens.strings(), np.ones(len(corpus.ids), bool)
         found = sparse.csr_array((ones, corpus.ids, corpus.offsets), (len(sample), len(words)))
         matrix, kept = found.tocsc(), np.flatnonzero(are_words(words))

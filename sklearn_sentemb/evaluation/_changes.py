@@ -98,14 +98,14 @@ def _excess(p_values: Array) -> Array:
     return np.asarray(np.maximum(-np.log(p_values + 1e-300) - _LEAST_SURPRISE, 0).sum(axis=0))
 
 
-def grown_words(texts: list[Any], known: Summary) -> tuple[Any, float]:
+def grown_words(rows: Any, known: Summary) -> tuple[Any, float]:
     """The words that have grown most surely, and the p-value of their growth all together.
 
     Words come in company, so chance is simulated with the correlations that they have in the texts.
     """
     if known.words is None:
         return _table([], [], [], np.empty(0)), np.nan
-    presence, n_known = Presence.of(texts), min(known.n_rows, MOST_TEXTS)
+    presence, n_known = Presence.of(rows), min(known.n_rows, MOST_TEXTS)
     shares, n_rows = known.words.find(presence.keys), presence.matrix.shape[0]
     totals = presence.counts + np.rint(shares * n_known)
     words = np.flatnonzero(totals >= _FEWEST_WITH_A_WORD)

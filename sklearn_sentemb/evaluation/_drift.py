@@ -21,6 +21,7 @@ from .._neighbors.copies import first_of_copies, number_copies
 from .._text.containers import indexable, joined, read_texts, take
 from .._utils.arrays import Array
 from .._utils.errors import NeedsSetting, require
+from .._utils.params import offering
 from ..exceptions import SentembWarning
 from . import _changes as changes
 from ._printing import as_lines
@@ -182,7 +183,7 @@ def _report(model: Any, batch: Batch, known: Summary, embedder: Any) -> DriftRep
         predictions = changes.changed_shares(model.classes_, batch.outputs, known)
     else:
         predictions = changes.changed_means(batch.outputs, known)
-    words, of_words = changes.grown_words(list(batch.rows), known)
+    words, of_words = changes.grown_words(batch.rows, known)
     of_topics, found, expected = [of_words] if known.words else [], np.nan, np.nan
     if (scores := batch.familiarity) is not None and (usual := known.familiarity) is not None:
         of_topics.append(changes.familiarity_p_value(scores, usual, known.n_held_out))
@@ -219,6 +220,7 @@ def drift_report(model: Any, X: Any, *, reference: Any = None, embedder: Any = N
     DriftReport
     """
     require("pandas", "cli")
+    offering("a classifier or a regressor", "predict").check(model, "model")
     check_is_fitted(model)
     known = _summary_of(model := _judging_part(model))
     if isinstance(model, Pipeline) and len(model) > 1 and isinstance(model[-1], BranchEstimator):
