@@ -5,7 +5,7 @@ import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from copy import copy
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +15,8 @@ from sklearn.model_selection import BaseCrossValidator, StratifiedKFold
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import has_fit_parameter
 
-from .._base.estimator import Estimator, parameters
+from .._base.estimator import parameters
+from .._base.summary import Summarised, Summary
 from .._base.targets import (
     class_numbers,
     label_list,
@@ -50,7 +51,7 @@ _PHRASES = Rule(
 
 
 @parameters
-class FewShotClassifier(ClassifierMixin, Estimator):
+class FewShotClassifier(ClassifierMixin, Summarised):
     """Learn a fast classifier from many texts of which few have a label, or none.
 
     A teacher learns from the labelled texts and the classes' descriptions, and labels the other
@@ -105,6 +106,8 @@ class FewShotClassifier(ClassifierMixin, Estimator):
         "student": CLASSIFIER | DAN_PARAMETERS,
     }
     _default_parts = {"teacher": SentenceBERTClassifier, "student": dict}
+    _stored = {"repeated_share": "_repeated_share_"}
+    _repeated_share_ = 0.0  # Of the commonest text. The student sees each text only once.
 
     descriptions: Any = None
     _: KW_ONLY
@@ -223,6 +226,7 @@ class FewShotClassifier(ClassifierMixin, Estimator):
     def _label_all(self, texts: list[Any], rows: Array, pool: Pool, probabilities: Array) -> None:
         """Copies of a text in the pool share its label. The student labels the other texts."""
         places = number_distinct(texts)[1]
+        self._repeated_share_ = float(np.bincount(places).max() / len(places))
         by_text = np.full(places.max() + 1, -1)
         by_text[places[rows]] = np.arange(len(rows))
         in_pool = by_text[places]
@@ -245,6 +249,13 @@ class FewShotClassifier(ClassifierMixin, Estimator):
             order = order[order_to_label(standardised(vectors[is_open]), doubts)]
         order = np.append(order, rest[np.argsort(self.confidences_[rest], kind="stable")])
         self.label_next_ = without_copies(order, texts, rows[pool.is_given])
+
+    def training_summary(self) -> Summary | None:
+        self._check_fitted()
+        summary = (
+            self.student_.training_summary() if isinstance(self.student_, Summarised) else None
+        )
+        return summary and replace(summary, repeated_share=self._repeated_share_)
 
     def predict(self, X: Any) -> Array:
         """Return each text's most probable label."""

@@ -30,6 +30,7 @@ UNFAMILIAR = 0.05  # Below this, in `score_samples`.
 _LEVEL = 0.05
 _FOR_TOPICS = 0.8  # Of that chance of a false alarm. Predictions and columns share the rest.
 _FEWEST_ROWS = 20
+_CLUSTER_COLUMNS = "size", "keywords", "example", "rows"
 
 
 class DriftReport(NamedTuple):
@@ -105,16 +106,14 @@ class Batch(NamedTuple):
     familiarity: Array | None
 
     def summary(self) -> Summary:
-        ones = np.ones(len(self.outputs))
-        found = Summary.of(
-            self.outputs, ones, self.counts.max() / self.counts.sum()
-        ).with_familiarity(self.familiarity, ones)
-        return found.with_inputs(self.rows)
+        ones, repeated_share = np.ones(len(self.outputs)), self.counts.max() / self.counts.sum()
+        found = Summary.of(self.outputs, ones, repeated_share)
+        return found.with_familiarity(self.familiarity, ones).with_inputs(self.rows)
 
 
 def _judging_part(model: Any) -> Any:
     """The model itself, or the one inside it that answers for it."""
-    for name in ("best_estimator_", "student_", "fast_"):
+    for name in ("best_estimator_", "fast_"):
         if hasattr(model, name):
             return _judging_part(getattr(model, name))
     return _judging_part(model.estimator) if isinstance(model, FrozenEstimator) else model
@@ -166,16 +165,12 @@ def _clusters(batch: Batch, embedder: Any) -> Any:
     positions, groups = batch.positions[unfamiliar], []
     if len(first_of_copies(texts)) >= FEWEST_TEXTS:
         found = TextClusterer(embedder, random_state=0).fit(texts)
-        for number, (words, typical) in enumerate(
-            zip(found.keywords_, found.exemplars_, strict=True)
-        ):
-            rows = positions[found.labels_ == number]
-            groups.append((len(rows), ", ".join(words), texts[typical[0]], rows))
+        for number, words in enumerate(found.keywords_):
+            rows, example = positions[found.labels_ == number], texts[found.exemplars_[number][0]]
+            groups.append((len(rows), ", ".join(words), example, rows))
     elif texts:
         groups.append((len(texts), "", texts[0], positions))
-    return require("pandas", "cli").DataFrame(
-        groups, columns=["size", "keywords", "example", "rows"]
-    )
+    return require("pandas", "cli").DataFrame(groups, columns=_CLUSTER_COLUMNS)
 
 
 def _report(model: Any, batch: Batch, known: Summary, embedder: Any) -> DriftReport:
@@ -237,6 +232,5 @@ def drift_report(model: Any, X: Any, *, reference: Any = None, embedder: Any = N
             "compare with as reference=, such as held-out ones or last month's.",
             "reference",
         )
-    return _report(
-        model, _read(model, X, layout), known, NgramVectorizer() if embedder is None else embedder
-    )
+    embedder = NgramVectorizer() if embedder is None else embedder
+    return _report(model, _read(model, X, layout), known, embedder)

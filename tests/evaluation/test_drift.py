@@ -152,5 +152,6 @@ def test_a_flood_of_one_text_is_drift_unless_training_had_it_too(dan, text, valu
     report = drift_report(dan, flooded)
     assert report.has_drifted
     assert report.columns.loc["(whole row)", ["value", "found"]].tolist() == [value, 0.25]
-    model = DANClassifier(random_state=0).fit(texts + [text] * 200, [*labels, *["pets"] * 200])
-    assert not drift_report(model, flooded).has_drifted
+    for model in (DANClassifier(), FewShotClassifier(teacher=DANClassifier())):
+        model.set_params(random_state=0).fit(texts + [text] * 200, [*labels, *["pets"] * 200])
+        assert not drift_report(model, flooded).has_drifted

@@ -97,6 +97,9 @@ def fitted_models():
     few_shot = sentemb.FewShotClassifier(teacher=dan, student=dan, random_state=0)
     yield "FewShotClassifier-0", few_shot.fit(texts, [*labels[:9], *[None] * 51])
     yield "TextTargetEncoder-0", sentemb.TextTargetEncoder(dan, random_state=0).fit(texts, labels)
+    mean = sentemb.MeanEmbedder(table())
+    yield "HybridClassifier-0", sentemb.HybridClassifier(mean, vector_size=4).fit(texts, labels)
+    yield "TextClusterer-0", sentemb.TextClusterer(mean, random_state=0).fit(texts)
     yield "Tags-0", sentemb.DANClassifier(vector_size=8, random_state=0).fit(texts, tags)
 
 
