@@ -24,7 +24,7 @@ from .._utils.arrays import Array, Undo
 from .._utils.errors import check_memory
 from .._utils.params import NONE, generator, inheriting_copy, offering
 from .blend import Blend
-from .head import Examples, KernelHead
+from .head import Examples, KernelHead, count_layers
 
 _PENALTIES = 0.1, 0.4, 1.6  # The held-out rows choose. Without any, it is the middle one.
 _TEXTS_AT_ONCE = 2**12
@@ -124,8 +124,7 @@ class Hybrid(BranchEstimator):
         return out
 
     def _new_head(self, examples: Examples, rng: np.random.Generator) -> KernelHead | None:
-        n_layers = len(getattr(self.embedder_, "layers_", [-1]))
-        return KernelHead.of(examples, n_layers, rng, self._threads)
+        return KernelHead.of(examples, count_layers(self.embedder_), rng, self._threads)
 
     def _update_head(self, examples: Examples, rng: np.random.Generator) -> None:
         head, count = self._head_, self._head_.landmarks_for(examples.targets)

@@ -5,7 +5,7 @@ It keeps sums over the texts and no text's own vector. So its size is bounded, a
 
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import linalg
@@ -56,6 +56,19 @@ def _normalised(rows: Array) -> Array:
     return rows
 
 
+def count_layers(embedder: Any) -> int:
+    """How many layers' vectors a fitted embedder gives side by side."""
+    return len(getattr(embedder, "layers_", [-1]))
+
+
+def standardisation(sample: Array, n_layers: int) -> tuple[Array, Array]:
+    """Each column's centre and scale."""
+    centre, variances = sample.sum(axis=0) / np.float32(len(sample) + 1), sample.var(axis=0)
+    variances += (_LEAST_VARIANCE + _PRIOR_TEXTS / len(sample)) * (variances.mean() or 1)
+    variances[-len(centre) // n_layers :] /= 1 + n_layers / 3  # The last knows most of meaning.
+    return centre, variances**-0.5
+
+
 @dataclass(frozen=True)
 class Landmarks:
     codes: Array  # Their directions, in int8.
@@ -97,13 +110,11 @@ class KernelHead:
         """None if the texts are too few to hide in a landmark."""
         if len(sample := examples.sample(rng)[0]) < TEXTS_IN_A_PROTOTYPE:
             return None
-        centre, variances = sample.sum(axis=0) / np.float32(len(sample) + 1), sample.var(axis=0)
-        variances += (_LEAST_VARIANCE + _PRIOR_TEXTS / len(sample)) * variances.mean()
+        centre, scales = standardisation(sample, n_layers)
         del sample
-        variances[-len(centre) // n_layers :] /= 1 + n_layers / 3  # The last knows most of meaning.
         empty = Landmarks(np.empty((0, len(centre)), np.int8)), np.zeros((1, 1), np.float32)
         zeros, weight = np.zeros((1, examples.targets.matrix.shape[1])), examples.targets.weights
-        head = cls(centre, variances**-0.5, float(weight.mean()), *empty, zeros, 0.0, zeros)
+        head = cls(centre, scales, float(weight.mean()), *empty, zeros, 0.0, zeros)
         return head.with_examples(examples, 0, rng, n_jobs) if len(examples.rows) else None
 
     def landmarks_for(self, targets: Targets) -> int:

@@ -26,6 +26,7 @@ from .._base.targets import (
 )
 from .._dan.classifier import DANClassifier
 from .._features.hashes import string_hashes
+from .._hybrid.head import count_layers
 from .._pretrained.classifier import SentenceBERTClassifier
 from .._pretrained.sentence_bert import SentenceBERTEmbedder
 from .._pretrained.static import StaticEmbedder
@@ -35,9 +36,9 @@ from .._utils.arrays import Array, Seed
 from .._utils.errors import TooLarge, warn
 from .._utils.params import NONE, Rule, generator, instance, seeded_copy, sequence
 from ..exceptions import UnusedRowsWarning
-from .labelling import doubts_of, order_to_label, standardised, without_copies
+from .labelling import doubts_of, order_to_label, without_copies
 from .parts import CLASSIFIER, DAN_PARAMETERS, part_has
-from .teaching import READING_TEACHERS, UNLABELLED, Pool, Reading, ask, frozen_part, vectors_of
+from .teaching import READING_TEACHERS, UNLABELLED, Pool, Reading, ask, frozen_part
 
 _MOST_TEXTS, _MOST_CHARACTERS = 20_000, 5_000_000  # Unlabelled ones, for the teacher to read.
 _TABLE_WIDTH = 128
@@ -127,12 +128,11 @@ class FewShotClassifier(ClassifierMixin, Summarised):
             if isinstance(teacher, READING_TEACHERS):
                 memory = teacher.memory or self.memory or scratch  # It reads the texts twice.
                 teacher.set_params(memory=memory, verbose=teacher.verbose or self.verbose)
-            embedder = frozen_part(teacher).fit(pool.texts, None)
-            reading = Reading(embedder, vectors_of(embedder, pool.texts))
+            reading = Reading.of(frozen_part(teacher), pool.texts)
             probabilities = ask(teacher, pool, reading)
-            self._fit_student(embedder, pool, probabilities, rng)
+            self._fit_student(reading.embedder, pool, probabilities, rng)
             self._label_all(texts, rows, pool, probabilities)
-            self._order_to_label(texts, rows, pool, probabilities, reading.vectors)
+            self._order_to_label(texts, rows, pool, probabilities, reading)
         return self
 
     @available_if(part_has("student", "partial_fit"))
@@ -204,7 +204,7 @@ class FewShotClassifier(ClassifierMixin, Summarised):
         if isinstance(embedder, SentenceBERTEmbedder) and not needs_multilingual(texts):
             shared = ("model", "revision", "memory", "device", "n_jobs", "verbose")
             table = StaticEmbedder(**{name: getattr(embedder, name) for name in shared})
-            width = len(embedder.get_feature_names_out()) // len(getattr(embedder, "layers_", [-1]))
+            width = len(embedder.get_feature_names_out()) // count_layers(embedder)
             table.set_params(vector_size=min(_TABLE_WIDTH, width), random_state=rng)
             student.set_params(vectors=table.fit(texts).word_vectors_, freeze_vectors=True)
         return student
@@ -240,13 +240,13 @@ class FewShotClassifier(ClassifierMixin, Summarised):
             self.confidences_[some] = found.max(axis=1)
 
     def _order_to_label(
-        self, texts: list[Any], rows: Array, pool: Pool, probabilities: Array, vectors: Array
+        self, texts: list[Any], rows: Array, pool: Pool, probabilities: Array, reading: Reading
     ) -> None:
         """The texts that the teacher has not read come last."""
         order, rest = rows[is_open := ~pool.is_given], np.delete(np.arange(len(texts)), rows)
         if len(order):
             doubts = doubts_of(probabilities[is_open])
-            order = order[order_to_label(standardised(vectors[is_open]), doubts)]
+            order = order[order_to_label(reading.standardised(is_open), doubts)]
         order = np.append(order, rest[np.argsort(self.confidences_[rest], kind="stable")])
         self.label_next_ = without_copies(order, texts, rows[pool.is_given])
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from .._neighbors.copies import first_of_copies
 from .._text.containers import Text, take
-from .._utils.arrays import Array, unit_rows
+from .._utils.arrays import Array
+from .teaching import Reading
 
 _MOST_CANDIDATES, _MOST_CHOSEN = 2000, 1000
 _MOST_WITHOUT_LABELS = 4000  # Candidates, where all are equally unsure.
@@ -20,13 +21,6 @@ def doubts_of(probabilities: Array) -> Array:
     """From 0, where one class is certain, to 1, where the best two are equally likely."""
     second, first = np.sort(probabilities, axis=1).T[-2:]
     return np.asarray(1 - (first - second))
-
-
-def standardised(vectors: Array) -> Array:
-    """Unit vectors in which each column counts about alike."""
-    variances = vectors.var(axis=0)
-    scales = (variances + 0.1 * variances.mean() + 1e-12) ** -0.5
-    return unit_rows((vectors - vectors.mean(axis=0)) * scales)
 
 
 def order_to_label(units: Array, doubts: Array) -> Array:
@@ -65,6 +59,6 @@ def first_to_label(
     if not len(order := without_copies(order, texts, np.flatnonzero(has_label))):
         raise ValueError("There is nothing to label: every text is empty, or has a label.")
     sample = take(texts, order[:_MOST_WITHOUT_LABELS])
-    units = standardised(np.asarray(embedder.fit(sample).transform(sample)))
+    units = Reading.of(embedder, sample).standardised(np.arange(len(sample)))
     order[: len(sample)] = order[order_to_label(units, np.ones(len(sample)))]
     return order

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import softmax
@@ -13,6 +13,7 @@ from .._base.classifier import probabilities_by
 from .._base.targets import label_list
 from .._hybrid.base import default_embedder
 from .._hybrid.estimators import HybridClassifier
+from .._hybrid.head import count_layers, standardisation
 from .._linear.ngrams import HashingEmbedder
 from .._neighbors.graph import centred, neighbour_graph, rebalanced, spread
 from .._pretrained.classifier import FEW_ROWS, SentenceBERTClassifier
@@ -98,10 +99,18 @@ class Reading(NamedTuple):
     embedder: Any
     vectors: Array
 
+    @classmethod
+    def of(cls, embedder: Any, texts: list[str]) -> Self:
+        return cls(embedder.fit(texts, None), vectors_of(embedder, texts))
+
     def last_layer(self, vectors: Array) -> Array:
         """It knows most of meaning."""
-        n_layers = len(getattr(self.embedder, "layers_", [-1]))
-        return unit_rows(vectors[:, -vectors.shape[1] // n_layers :])
+        return unit_rows(vectors[:, -vectors.shape[1] // count_layers(self.embedder) :])
+
+    def standardised(self, rows: Array) -> Array:
+        """Some texts' unit vectors, as the hybrid compares them."""
+        centre, scales = standardisation(self.vectors, count_layers(self.embedder))
+        return unit_rows((self.vectors[rows] - centre) * scales)
 
 
 def ask(teacher: Any, pool: Pool, reading: Reading) -> Array:

@@ -25,7 +25,7 @@ from sklearn_sentemb import (
     SentenceBERTEmbedder,
 )
 from sklearn_sentemb._meta import few_shot
-from sklearn_sentemb._meta.labelling import order_to_label, standardised
+from sklearn_sentemb._meta.labelling import order_to_label
 from sklearn_sentemb._neighbors import graph as neighbours
 from sklearn_sentemb.evaluation import compare
 from sklearn_sentemb.exceptions import UnusedRowsWarning
@@ -151,7 +151,7 @@ def test_the_first_texts_to_label_are_unsure_and_unlike_each_other():
     clumps = np.repeat(np.arange(30), 10)
     vectors = np.eye(30)[clumps] + np.random.default_rng(0).normal(0, 0.01, (300, 30))
     doubts = np.where(clumps < 5, 0.9, 0.01)
-    order = order_to_label(standardised(vectors), doubts)
+    order = order_to_label(neighbours.centred(vectors), doubts)
     assert sorted(clumps[order[:5]]) == [0, 1, 2, 3, 4]
     assert sorted(order) == list(range(300))
 
@@ -159,7 +159,11 @@ def test_the_first_texts_to_label_are_unsure_and_unlike_each_other():
 def test_without_doubts_the_first_texts_are_typical_of_the_largest_groups():
     clumps = np.repeat(np.arange(23), [60, 40, 30, *[1] * 20])
     vectors = np.eye(23)[clumps] + np.random.default_rng(0).normal(0, 0.01, (150, 23))
-    assert sorted(clumps[order_to_label(standardised(vectors), np.ones(150))[:3]]) == [0, 1, 2]
+    assert sorted(clumps[order_to_label(neighbours.centred(vectors), np.ones(150))[:3]]) == [
+        0,
+        1,
+        2,
+    ]
 
 
 def test_no_copy_and_no_empty_text_is_to_be_labelled():
