@@ -9,7 +9,7 @@ from .._text.containers import Text, take
 from .._utils.arrays import Array
 from .teaching import Reading
 
-_MOST_CANDIDATES, _MOST_CHOSEN = 2000, 1000
+_MOST_CANDIDATES, _MOST_CHOSEN = 2000, 500
 _MOST_WITHOUT_LABELS = 4000  # Candidates, where all are equally unsure.
 _SHARPNESS = 2  # The kernel is exp(sharpness * (cosine - 1)).
 _OWN_DOUBT_POWER = (
