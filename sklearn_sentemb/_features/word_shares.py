@@ -60,7 +60,8 @@ class WordShares(NamedTuple):
         return type(self)(self.keys[kept], self.shares[kept].astype(np.float32), float(rest))
 
     def find(self, keys: Array) -> Array:
-        places = np.where(np.isin(keys, self.keys), self.keys.searchsorted(keys), -1)
+        places = self.keys.searchsorted(keys)
+        places[places == self.keys.searchsorted(keys, "right")] = -1
         return np.asarray(np.append(self.shares, self.rest)[places])
 
     def mixed(self, other: Self, share: float) -> Self:
