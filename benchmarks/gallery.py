@@ -17,7 +17,9 @@ from . import data
 from .measure import memory, show
 
 RESULTS = Path(__file__).parents[1] / "examples/accuracy_and_speed.csv"
-NAMES = ["tfidf", *(name for name, one in METHODS.items() if not one.reads_pairs), "sbert-int8"]
+# One reads pairs. The other is "few-shot" again, where every row has a label.
+LEFT_OUT = "aligned", "few-shot-hybrid"
+NAMES = ["tfidf", *(name for name in METHODS if name not in LEFT_OUT), "sbert-int8"]
 N_ROWS = 3000
 LEAST_SECONDS = 1  # Of predicting, for each method.
 

@@ -76,6 +76,22 @@ def same_topic_share(rows, labels):
     return np.mean(np.array(labels)[cosines.argmax(axis=1)] == labels)
 
 
+WITHOUT_PYTORCH = """
+import pickle, sys
+class Absent:
+    @staticmethod
+    def find_spec(name, *_):
+        if name in ("torch", "transformers", "sentence_transformers"):
+            raise ModuleNotFoundError(name, name=name)
+sys.meta_path.insert(0, Absent)
+import importlib.util
+find_spec = importlib.util.find_spec
+importlib.util.find_spec = lambda name: None if name == "sentence_transformers" else find_spec(name)
+sys.stderr = sys.stdout
+from sklearn_sentemb import *
+"""
+
+
 def run_python(code, *args, env=None):
     """Run code in a fresh process; return what it prints."""
     command = [sys.executable, "-c", code, *map(str, args)]

@@ -133,9 +133,9 @@ def test_from_a_pile_to_its_second_month(tmp_path, monkeypatch, capsys):
 
 
 @pytest.mark.usefixtures("_tiny_default_models")
-@pytest.mark.filterwarnings("ignore:.*does not seem to know")  # The tiny model has few words.
+@pytest.mark.filterwarnings("ignore::sklearn_sentemb.exceptions.UnknownTokensWarning")
 def test_the_commands_print_what_their_page_shows(tmp_path, monkeypatch, capsys):
-    """Fractions and speeds depend on the machine, and the suggestions on the transformer."""
+    """Figures depend on the machine, and suggestions on the transformer, which has few words."""
     page = (ROOT / "docs/cli.md").read_text(encoding="utf-8")
     shutil.copy(ROOT / "examples/tickets.csv", tmp_path)
     monkeypatch.chdir(tmp_path)

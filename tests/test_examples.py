@@ -11,13 +11,15 @@ import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
 
+from benchmarks.gallery import LEFT_OUT
 from sklearn_sentemb._methods import METHODS
 
 ROOT = Path(__file__).parents[1]
 CHECKS = {
     "demo": lambda found: found["result"].score["dan"] > max(0.8, found["result"].score["sif"]),
     "accuracy_and_speed": lambda found: (
-        {text.get_text() for text in found["axes"].get_legend().texts} > set(METHODS) - {"aligned"}
+        {text.get_text() for text in found["axes"].get_legend().texts}
+        > set(METHODS) - set(LEFT_OUT)
         and found["scores"].score.min() > 50  # Among 77 classes.
         and len(found["main"].texts) == sum(map(len, found["groups"].values()))
     ),

@@ -138,10 +138,10 @@ class Schedule(NamedTuple):
     validation: Array  # Marks the texts that only tell the deep branch when to stop.
     n_seen: float  # How many rows the model learnt from before these.
     n_fitted: float  # How many of those it got in `fit`.
+    bar: Any  # It counts epochs.
     # The share of the classes that these rows lack, as far as `fit` has settled the model. Nothing
     # in such a batch says which texts are not of its own classes.
-    lacking: float
-    bar: Any  # It counts epochs.
+    lacking: float = 0
 
     def share(self, targets: Targets, n_settled: float) -> float:
         """The share of all rows, these included, that are not among the `n_settled`."""

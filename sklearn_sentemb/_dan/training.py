@@ -152,8 +152,8 @@ class Trainer:
             )
         rates = float(settings.learning_rate), float(settings.word_dropout)
         validation = no_texts = np.zeros(len(targets.weights), bool)
-        earlier = ensemble.n_seen, ensemble.n_fitted, self._lacking(targets)
-        schedule = Schedule(self.epochs, *rates, no_texts, *earlier, bar)
+        earlier = ensemble.n_seen, ensemble.n_fitted
+        schedule = Schedule(self.epochs, *rates, no_texts, *earlier, bar, self._lacking(targets))
         if settings.early_stopping:
             validation = hold_out(targets.groups(), settings.validation_fraction, self._rng)
         curves = update.train(schedule._replace(validation=validation), self._rng)

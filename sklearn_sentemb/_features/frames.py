@@ -15,7 +15,7 @@ import numpy as np
 from .._kernels.ngrams import ABSENT, AMOUNTS, PRETRAINED, Bags, Weighting, interleave
 from .._text.containers import Text, Texts, joined, number_distinct, plain_columns, take
 from .._text.tokens import Corpus, Tokens
-from .._utils.arrays import Array, State, offsets_of, read_only
+from .._utils.arrays import Array, State, number_by_first, offsets_of, read_only
 from .cells import as_objects, spelling
 from .columns import AMOUNT, Cells, Column, Rows
 from .hashes import HashIndex, string_hashes, text_hashes
@@ -185,7 +185,8 @@ def _salted(batch: FeatureBatch, column: Column) -> FeatureBatch:
 
 
 def _cell_batch(column: Column, cells: Cells, no_ngrams: Corpus, offsets: Array) -> FeatureBatch:
-    codes, words = np.unique(cells.codes, return_inverse=True)
+    words = number_by_first(cells.codes)  # Not by the codes, which rows of weight 0 have a part in.
+    codes = cells.codes[np.unique(words, return_index=True)[1]]
     found = [column.features(code, cells.names) for code in codes.tolist()]
     hashes, features = string_hashes([name for names, _ in found for name in names]), HashIndex()
     char_ngrams = features.add(hashes), offsets_of(len(names) for names, _ in found)

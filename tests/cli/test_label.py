@@ -8,7 +8,7 @@ import pytest
 
 from tests.cli.test_jobs import COMPARE, frame, write
 from tests.meta.test_few_shot import FEW, LABELS, PHRASES, TEXTS
-from tests.samples import run_python, tiny_bert, topic_texts
+from tests.samples import WITHOUT_PYTORCH, run_python, tiny_bert, topic_texts
 
 TINY = f"--text text --hub-model {tiny_bert()} --cache cache --quiet"
 
@@ -192,11 +192,11 @@ def test_typed_labels_are_neither_overwritten_nor_overlooked(sentemb):
 
 def test_a_round_needs_no_pytorch(tmp_path):
     write(tmp_path / "pile.csv", text=TEXTS, label=FEW)
-    code = """
-import os, sys
+    code = f"""{WITHOUT_PYTORCH}
+import os
 from sklearn_sentemb._cli.main import main
 os.chdir(sys.argv[1])
-print(main(sys.argv[2:]), "torch" in sys.modules)
+sys.exit(main(sys.argv[2:]))
 """
     line = f"label pile.csv {TINY} -o out.csv --save model"
-    assert run_python(code, tmp_path, *line.split()).split() == ["0", "False"]
+    assert "A model has suggested labels" in run_python(code, tmp_path, *line.split())

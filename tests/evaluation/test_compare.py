@@ -32,7 +32,7 @@ BY_TOPIC = MeanEmbedder(
 def test_default_methods_beside_tfidf():
     result = compare(TEXTS, LABELS, cv=2, method_params={"model": tiny_bert()})
     names = {"tfidf", "mean", "tfidf-mean", "sif", "power-mean", "doc2vec", "dan", "sbert"}
-    assert set(result.index) == names | {"static", "static-dan"}
+    assert set(result.index) == names | {"static", "static-dan", "hybrid"}
     assert result.score.is_monotonic_decreasing
     assert (result.error == "").all()
     assert (result[["fit_seconds", "texts_per_second"]] > 0).all(axis=None)

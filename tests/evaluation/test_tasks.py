@@ -18,7 +18,7 @@ from sklearn.svm import LinearSVC
 
 from sklearn_sentemb import DANRegressor, MeanEmbedder, Word2VecVectorizer
 from sklearn_sentemb._methods import named_embedder
-from sklearn_sentemb._torch.transformer import Transformer
+from sklearn_sentemb._pretrained.transformer import Transformer
 from sklearn_sentemb.evaluation import _compare, compare
 from sklearn_sentemb.evaluation._data import read_data
 from sklearn_sentemb.evaluation._folds import make_folds
@@ -167,6 +167,8 @@ def test_each_text_is_encoded_once(monkeypatch, methods):
 
     monkeypatch.setattr(Transformer, "_embed", counting_embed)
     monkeypatch.setattr("sklearn_sentemb.evaluation._trials.Trial._warm_up", lambda *_: None)
+    # A sample is timed without the cache. One text alone takes another way, which is not counted.
+    monkeypatch.setattr("sklearn_sentemb.evaluation._trials._TIMED_ENCODINGS", 1)
     compare(TEXTS, LABELS, methods, cv=3, method_params={"model": tiny_bert()}, return_best=True)
     assert sorted(encoded) == sorted(TEXTS)
 

@@ -11,7 +11,7 @@ from sentence_transformers import SentenceTransformer
 from sklearn_sentemb import SentenceBERTClassifier, SentenceBERTEmbedder
 from sklearn_sentemb._base.classifier import read_classes
 from sklearn_sentemb._pretrained import classifier
-from sklearn_sentemb._torch import inputs, runtime, training
+from sklearn_sentemb._torch import runtime, training, transformer
 from sklearn_sentemb._torch.classification import LabelsOrTags
 from tests.samples import tiny_bert, topic_texts
 
@@ -66,9 +66,9 @@ def test_training_reads_the_end_of_a_long_text(n_rows):
 def test_training_sees_the_vectors_that_prediction_gives(prompt):
     texts = [" ".join(TEXTS[:count]) for count in (0, 1, 500, 2, 7, 1)]
     model = SentenceBERTEmbedder(tiny_bert(), backend="torch", max_length=12, prompt=prompt)
-    transformer = model.fit(texts).plain_model()
-    sentences = inputs.TokenizedTexts(transformer.model(), texts, transformer.settings, "cpu")
-    found = runtime.encode_all(inputs.Encoder(transformer.model()), sentences, np.arange(6))
+    runner = (plain := model.fit(texts).plain_model()).torch_runner()
+    sentences = transformer.TuningTexts(runner, texts, plain.settings)
+    found = runtime.encode_all(transformer.Encoder(runner.private_copy()), sentences, np.arange(6))
     assert_allclose(found, model.transform(texts), atol=1e-5)
 
 
@@ -115,6 +115,6 @@ def test_tuning_leaves_the_shared_model_alone_and_saves_its_own(tmp_path):
 def test_training_in_bfloat16_learns_and_predicts_in_float32(monkeypatch):
     exact = new().fit(TEXTS, LABELS)
     found = exact.predict_proba(NEW)
-    monkeypatch.setattr(inputs, "has_fast_bfloat16", lambda device: True)
+    monkeypatch.setattr(transformer, "has_fast_bfloat16", lambda device: True)
     assert_array_equal(exact.predict_proba(NEW), found)
     assert new().fit(TEXTS, LABELS).score(NEW, TRUTH) > 0.9

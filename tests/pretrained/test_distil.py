@@ -1,6 +1,8 @@
 """Distilling a transformer into a table."""
 
+import json
 import pickle
+import shutil
 import warnings
 
 import huggingface_hub
@@ -16,9 +18,8 @@ from sklearn.pipeline import make_pipeline
 
 from sklearn_sentemb import MeanEmbedder, SentenceBERTEmbedder, StaticEmbedder
 from sklearn_sentemb._pretrained import distil, static
+from sklearn_sentemb._pretrained.transformer import Transformer
 from sklearn_sentemb._text.language import ENGLISH
-from sklearn_sentemb._torch import onnx
-from sklearn_sentemb._torch.transformer import Transformer
 from sklearn_sentemb._utils.arrays import unit_rows
 from sklearn_sentemb.exceptions import CacheWarning, UnknownTokensWarning
 from tests.samples import run_python, tiny_bert, topic_texts
@@ -102,7 +103,9 @@ def test_with_memory_the_teacher_reads_each_text_once_in_a_search(tmp_path, read
 
 def test_token_rows_are_computed_once_unless_damaged(tmp_path, monkeypatch):
     calls, embed = [], Transformer.embed_tokens
-    monkeypatch.setattr(Transformer, "embed_tokens", lambda *args: calls.append(1) or embed(*args))
+    monkeypatch.setattr(
+        Transformer, "embed_tokens", lambda *args, **rest: calls.append(1) or embed(*args, **rest)
+    )
     monkeypatch.setattr(huggingface_hub.constants, "HF_ASSETS_CACHE", str(tmp_path))
     model = StaticEmbedder(tiny_bert(), epochs=0)
     expected = model.fit_transform(TEXTS)
@@ -135,17 +138,12 @@ def test_windows_lose_nothing():
     assert sorted("".join("".join(windows).split())) == sorted("".join(text.split()))
 
 
-def test_a_teacher_that_cannot_be_exported_runs_on_pytorch(monkeypatch, tmp_path):
-    def refuse(*args, **settings):
-        refusals.append(1)
-        raise RuntimeError("unsupported operator")
-
-    refusals = []
-    monkeypatch.setattr(static, "_WORTH_EXPORTING", 0)
-    monkeypatch.setattr(onnx, "assets_folder", lambda: tmp_path)
-    monkeypatch.setattr(onnx, "_export", refuse)
-    assert agreement(StaticEmbedder(tiny_bert(seed=2)).fit(TEXTS)) > 0.8
-    assert refusals == [1]
+def test_a_teacher_that_has_no_onnx_graph_runs_on_pytorch(tmp_path):
+    config = shutil.copytree(tiny_bert(seed=2), tmp_path / "teacher") / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"hidden_act": "silu"}))
+    with pytest.raises(ValueError, match="only on PyTorch"):
+        SentenceBERTEmbedder(config.parent).fit(TEXTS).plain_model().onnx_runner()
+    assert agreement(StaticEmbedder(config.parent).fit(TEXTS)) > 0.8
 
 
 def test_a_stored_model_needs_no_pytorch(tmp_path):
@@ -187,7 +185,9 @@ def test_of_a_large_vocabulary_the_teacher_reads_few_tokens_and_the_rest_get_row
         monkeypatch.setattr(module, "MANY_TOKENS", 10)
     read, embed = [], Transformer.embed_tokens
     monkeypatch.setattr(
-        Transformer, "embed_tokens", lambda *args: read.extend(args[1]) or embed(*args)
+        Transformer,
+        "embed_tokens",
+        lambda *args, **rest: read.extend(args[1]) or embed(*args, **rest),
     )
     monkeypatch.setattr(distil, "_FEWEST_READ", 0)
     part = StaticEmbedder(tiny_bert(), epochs=0).fit(texts)

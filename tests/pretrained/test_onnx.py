@@ -22,7 +22,7 @@ from sklearn_sentemb import (
 from sklearn_sentemb._transformer import network, windows
 from sklearn_sentemb._transformer.runner import OnnxRunner
 from sklearn_sentemb._utils.hub import download
-from tests.samples import run_python, tiny_bert, topic_texts
+from tests.samples import WITHOUT_PYTORCH, run_python, tiny_bert, topic_texts
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn_sentemb.exceptions.SentembWarning")
 TEXTS, LABELS = topic_texts(12)
@@ -44,20 +44,6 @@ FAMILIES = [
     "FacebookAI/xlm-roberta-base",
     "sentence-transformers/all-mpnet-base-v2",
 ]
-WITHOUT_PYTORCH = """
-import pickle, sys
-class Absent:
-    @staticmethod
-    def find_spec(name, *_):
-        if name in ("torch", "transformers", "sentence_transformers"):
-            raise ModuleNotFoundError(name, name=name)
-sys.meta_path.insert(0, Absent)
-import importlib.util
-find_spec = importlib.util.find_spec
-importlib.util.find_spec = lambda name: None if name == "sentence_transformers" else find_spec(name)
-sys.stderr = sys.stdout
-from sklearn_sentemb import *
-"""
 
 
 def runs_on_onnx(model):

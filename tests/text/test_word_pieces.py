@@ -89,7 +89,7 @@ def test_the_library_is_asked_only_about_new_chunks(kind, monkeypatch):
 def test_plain_words_need_no_library(monkeypatch):
     shared, library = both("WordPiece")
     ours = WordPieces(shared.definition)
-    monkeypatch.delattr(WordPieces, "_ask")
+    monkeypatch.delattr(ours, "_ask")
     assert_same_ids(ours, library, ["The QUOKKAS of 1987x", "", "antidisestablishmentarianism"])
 
 

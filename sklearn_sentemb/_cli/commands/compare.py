@@ -71,14 +71,14 @@ def _methods(args: Namespace, task: str, has_unlabelled: bool) -> dict[str, Any]
     names: list[str] = args.method or default_names(len(args.text), has_unlabelled)
     if args.offline and str(args.vectors).startswith("hf://"):
         raise ValueError(f"--offline rules out {args.vectors}, which is a download.")
-    embedders = {name: named_embedder(name) for name in names if name != BASELINE}
-    check_taken(model_settings(args), embedders)
     is_local = args.hub_model and Path(args.hub_model).expanduser().is_dir()
     if is_offline := args.offline and not is_local:
         dropped = [name for name in names if name != BASELINE and METHODS[name].downloads]
         if args.method and dropped:
             warnings.warn(f"--offline leaves out {', '.join(dropped)}.", stacklevel=1)
         names = [name for name in names if name not in dropped]
+    embedders = {name: named_embedder(name) for name in names if name != BASELINE}
+    check_taken(model_settings(args), embedders)
     methods: dict[str, Any] = {name: name for name in names}
     if is_offline and "aligned" in names and not args.vectors:
         settings = {"n_jobs": args.jobs, "random_state": args.seed, "min_df": 2}
