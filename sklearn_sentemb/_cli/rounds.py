@@ -28,7 +28,7 @@ def is_of_a_round(sheet: Sheet) -> bool:
     if not set(RESULTS) <= sheet.wanted.keys():
         return False
     figures = (cell for name in RESULTS[1:] for cell in sheet.texts(name))
-    return all(re.fullmatch(r"[\d.,%\s]*", cell) for cell in figures)
+    return RANDOM in sheet.wanted or all(re.fullmatch(r"[\d.,%\s]*", cell) for cell in figures)
 
 
 def check_nothing_typed_is_lost(
