@@ -113,3 +113,8 @@ class Summarised(Estimator):
         """Return what it keeps of its training rows, for ``drift_report``. Its type is private."""
         self._check_fitted()
         return getattr(self, "_summary_", None)
+
+
+def own_summary(model: Any) -> Summary | None:
+    """That of any estimator, if it keeps one."""
+    return model.training_summary() if isinstance(model, Summarised) else None

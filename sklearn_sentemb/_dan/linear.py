@@ -87,11 +87,7 @@ class NgramBranch(Branch):
         # The earlier texts' mean input. Only this batch's features can change their mean score.
         earlier = self.arrays["input_sums"] / max(schedule.n_seen, 1)
         mean_score = earlier @ self.arrays["weights"] + self.arrays["biases"]
-        # Through features that many earlier texts had, the batch's classes would take those over.
-        common = self.arrays["frequencies"] / np.maximum(self.arrays["n_texts"], 1) / _COMMON_SHARE
-        rates = self._rates(batch, targets, blocks)
-        rates /= 1 + np.square(schedule.lacking * common)[:, None]
-        rates = pad(rates)
+        rates = pad(self._rates(batch, targets, blocks, schedule.lacking))
         share = targets.weights.sum() / (targets.weights.sum() + schedule.n_seen)
         self._solve(batch, targets, blocks, rates, _BIAS_RATE * float(share), rng)
 
@@ -101,8 +97,11 @@ class NgramBranch(Branch):
         n_settled = max(schedule.n_fitted, _SETTLED_IN_A_STREAM * schedule.n_seen)
         self.arrays["biases"] -= (1 - schedule.share(targets, n_settled)) * drift
 
-    def _rates(self, batch: FeatureBatch, targets: Targets, blocks: list[Array]) -> Array:
+    def _rates(
+        self, batch: FeatureBatch, targets: Targets, blocks: list[Array], lacking: float
+    ) -> Array:
         """Count the texts' features in, and return how freely each weight may move."""
+        common = self.arrays["frequencies"] / np.maximum(self.arrays["n_texts"], 1) / _COMMON_SHARE
         counts = np.zeros(len(self.arrays["weights"]), np.float32)
         by_output = np.zeros_like(self.arrays["weights"])
         for texts in blocks:
@@ -119,6 +118,8 @@ class NgramBranch(Branch):
             rates = by_output + 1
         # A weight moves more slowly the more of the earlier texts had its feature.
         rates *= (counts / self.arrays["frequencies"])[:, None] ** _SLOWING
+        if lacking:  # Through common features, the batch's classes would take earlier texts over.
+            rates /= 1 + np.square(lacking * common)[:, None]
         return rates
 
     def _solve(

@@ -16,7 +16,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import has_fit_parameter
 
 from .._base.estimator import parameters
-from .._base.summary import Summarised, Summary
+from .._base.summary import Summarised, Summary, own_summary
 from .._base.targets import (
     class_numbers,
     label_list,
@@ -187,10 +187,10 @@ class FewShotClassifier(ClassifierMixin, Summarised):
         sizes = np.array([len(text.strip()) for text in distinct])
         unlabelled = np.setdiff1d(np.flatnonzero(sizes), places[is_given])
         # By their hashes, so that a later round on a re-sorted sheet finds the texts in its cache.
-        keys = string_hashes(take(distinct, unlabelled)) * np.uint64(
-            2 * int(rng.integers(2**63)) + 1
-        )
-        others = unlabelled[keys.argsort()][:_MOST_TEXTS]
+        odd = np.uint64(2 * int(rng.integers(2**63)) + 1)
+        others = unlabelled[
+            np.argsort(string_hashes(take(distinct, unlabelled)) * odd)[:_MOST_TEXTS]
+        ]
         others = others[sizes[others].cumsum() - sizes[others] < _MOST_CHARACTERS]
         if not len(rows := np.union1d(np.flatnonzero(is_given), firsts[others])):
             raise ValueError("There is nothing to learn from: every text is empty.")
@@ -252,9 +252,7 @@ class FewShotClassifier(ClassifierMixin, Summarised):
 
     def training_summary(self) -> Summary | None:
         self._check_fitted()
-        summary = (
-            self.student_.training_summary() if isinstance(self.student_, Summarised) else None
-        )
+        summary = own_summary(self.student_)
         return summary and replace(summary, repeated_share=self._repeated_share_)
 
     def predict(self, X: Any) -> Array:

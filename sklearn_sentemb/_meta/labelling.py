@@ -12,9 +12,8 @@ from .teaching import Reading
 _MOST_CANDIDATES, _MOST_CHOSEN = 2000, 500
 _MOST_WITHOUT_LABELS = 4000  # Candidates, where all are equally unsure.
 _SHARPNESS = 2  # The kernel is exp(sharpness * (cosine - 1)).
-_OWN_DOUBT_POWER = (
-    0.3  # A text that the model is sure of teaches little, even about its neighbours.
-)
+# A text that the model is sure of teaches little, even about its neighbours.
+_OWN_DOUBT_POWER = 0.3
 
 
 def doubts_of(probabilities: Array) -> Array:

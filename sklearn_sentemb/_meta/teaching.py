@@ -115,11 +115,13 @@ class Reading(NamedTuple):
 
 def ask(teacher: Any, pool: Pool, reading: Reading) -> Array:
     """The teacher's probabilities for each text of the pool."""
-    if not isinstance(teacher, READING_TEACHERS):
-        return pool.with_given(_ask_classifier(teacher, pool, pool.given))
     if isinstance(teacher, HybridClassifier):
-        return pool.with_given(_ask_hybrid(teacher, pool, reading))
-    return pool.with_given(_ask_tuned(teacher, pool, reading))
+        probabilities = _ask_hybrid(teacher, pool, reading)
+    elif isinstance(teacher, SentenceBERTClassifier):
+        probabilities = _ask_tuned(teacher, pool, reading)
+    else:
+        probabilities = _ask_classifier(teacher, pool, pool.given)
+    return pool.with_given(probabilities)
 
 
 def _ask_classifier(teacher: Any, pool: Pool, given: Array) -> Array:

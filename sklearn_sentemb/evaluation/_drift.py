@@ -11,7 +11,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from .._base.summary import Summarised, Summary
+from .._base.summary import Summary, own_summary
 from .._base.targets import class_numbers, label_list
 from .._cluster.clusterer import FEWEST_TEXTS, TextClusterer
 from .._dan.fitting import BranchEstimator
@@ -119,15 +119,11 @@ def _judging_part(model: Any) -> Any:
     return _judging_part(model.estimator) if isinstance(model, FrozenEstimator) else model
 
 
-def _own_summary(model: Any) -> Summary | None:
-    return model.training_summary() if isinstance(model, Summarised) else None
-
-
 def _summary_of(model: Any) -> Summary | None:
     """In a pipeline, the first step may know the columns, and the last the predictions."""
     if not isinstance(model, Pipeline):
-        return _own_summary(model)
-    first, last = _own_summary(model[0]), _own_summary(model[-1])
+        return own_summary(model)
+    first, last = own_summary(model[0]), own_summary(model[-1])
     if not (first and last):
         return last
     return replace(last, columns=first.columns, words=first.words, layout=first.layout)
