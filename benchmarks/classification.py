@@ -171,27 +171,27 @@ def out_of_distribution_texts():
 
 
 @cache
-def cascade(name, n_rows, seed):
+def cascade(name, n_rows):
     """With the seconds of its tuning. It is kept, since `the_ladder` needs it too."""
     texts, labels, *_ = data.labelled(name)
     if n_rows:
-        texts, labels = data.sample(texts, labels, n_rows, seed)
-    seconds, slow = timed(sentemb.SentenceBERTClassifier(random_state=seed).fit, texts, labels)
-    model = sentemb.CascadeClassifier(slow=FrozenEstimator(slow), random_state=seed)
+        texts, labels = data.sample(texts, labels, n_rows)
+    seconds, slow = timed(sentemb.SentenceBERTClassifier(random_state=0).fit, texts, labels)
+    model = sentemb.CascadeClassifier(slow=FrozenEstimator(slow), random_state=0)
     return model.fit(texts, labels), seconds
 
 
 def fine_tuning_and_the_cascade():
-    def scores(name, n_rows, seed):
-        (model, _), test = cascade(name, n_rows, seed), data.labelled(name)[2:]
+    def scores(name, n_rows):
+        (model, _), test = cascade(name, n_rows), data.labelled(name)[2:]
         parts = {"fine-tuned": model.slow_, "cascade": model}
         if n_rows:  # `classification` has the DAN's scores on all rows.
             parts = {"DAN": model.fast_} | parts
         return {title: 100 * part.score(*test) for title, part in parts.items()}
 
-    columns = {name: over_seeds(scores, name, None) for name in CASCADE_SETS}
+    columns = {name: scores(name, None) for name in CASCADE_SETS}
     show("all rows", with_mean(transposed(columns)))
-    columns = {name: scores(name, 2000, 0) for name in ("MR", "SUBJ", "TweetEval", "Waimai")}
+    columns = {name: scores(name, 2000) for name in ("MR", "SUBJ", "TweetEval", "Waimai")}
     show("2,000 rows", transposed(columns))
 
 

@@ -91,7 +91,7 @@ def the_ladder():
                 *data.sample(texts, labels, 50)
             )  # Kernels compile, and the transformer loads.
         fits = {title: timed(model.fit, texts, labels)[0] for title, model in models.items()}
-        models["cascade"], fits["fine-tuned"] = cascade(name, None, 0)
+        models["cascade"], fits["fine-tuned"] = cascade(name, None)
         models["fine-tuned"] = models["cascade"].slow_
         times = warm_race(
             {title: partial(one.predict, test_texts) for title, one in models.items()}

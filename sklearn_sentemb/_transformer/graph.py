@@ -39,6 +39,7 @@ class GraphWriter:
         self._graph = node = Graph(holds_weights=self.is_portable)
         encoder = self.network.encoder
         self._shape = node("Concat", node("Shape", "ids"), [-1], axis=0)
+        self._zeros: dict[int, Value] = {}  # Each zero point of int8, repeated for each token.
         self._mask = node("Cast", "mask", to=1)
         self._places = node("CumSum", self._mask, 1)  # From 1.
         self._attention_bias = self._bias_of_attention()
@@ -100,8 +101,10 @@ class GraphWriter:
         zero, least = (_GELU_ZERO, -_LOWEST_GELU / _GELU_ZERO) if is_gelu else (128, 1e-12)
         peaks = node("ReduceMax", rows if is_gelu else node("Abs", rows), [1])
         scales = node("Max", node("Div", peaks, 255.0 - zero), least)
-        zeros = node("Expand", np.uint8(zero), node("Shape", rows, end=1))
-        codes = node("QuantizeLinear", rows, node("Squeeze", scales, [1]), zeros, axis=0)
+        if zero not in self._zeros:  # For one text, each node's overhead counts.
+            self._zeros[zero] = node("Expand", np.uint8(zero), node("Shape", rows, end=1))
+        flat = node("Squeeze", scales, [1])
+        codes = node("QuantizeLinear", rows, flat, self._zeros[zero], axis=0)
         results = []
         for weights, biases in maps:
             matrix, column_scales = _in_int8(weights)
