@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Mapping
 from functools import partial
+from itertools import compress
 from typing import ClassVar
 
 import numpy as np
@@ -11,7 +12,7 @@ from .._kernels.jit import unchecked
 from .._kernels.means import mean_of_known, new_scratch, scale_rows
 from .._kernels.simd import LANES
 from .._stored.state import Field
-from .._text.containers import Texts
+from .._text.containers import Texts, count_texts
 from .._text.lookups.base import FEWEST_UNKNOWN, Match
 from .._text.tokenizer import Segmenter
 from .._text.tokens import Corpus
@@ -26,6 +27,14 @@ LONGEST_SHORT_TEXT = 2000
 FEWEST_TEXTS = 100  # For "auto" to centre or standardise by.
 # The centre is shrunk as if so many more rows were zero, so that texts all alike keep a direction.
 _PRIOR_TEXTS = 10
+_TEXTS_FOR_CENTRE = 10_000  # Reading all would cost an eighth of a short training.
+
+
+def _sampled(texts: Texts) -> Texts:
+    """At random, since the rows may be sorted, but alike in every fit."""
+    n_texts = count_texts(texts)
+    draws = np.random.default_rng(0).random(n_texts, np.float32)
+    return compress(texts, draws * n_texts <= _TEXTS_FOR_CENTRE)
 
 
 class OneText:
@@ -102,8 +111,8 @@ class AveragingEmbedder(TextEmbedder):
 
         if self.normalize != "auto":
             return
-        total, n_texts = np.zeros(self._n_features), 0
-        for more, n_more in self._table.lookup.map(add_up, texts, self.tokenizer_, self.n_jobs):
+        total, n_texts, sample = np.zeros(self._n_features), 0, _sampled(texts)
+        for more, n_more in self._table.lookup.map(add_up, sample, self.tokenizer_, self.n_jobs):
             total, n_texts = total + more, n_texts + n_more
         if n_texts >= FEWEST_TEXTS:
             self._centre_ = (total / (n_texts + _PRIOR_TEXTS)).astype(np.float32)

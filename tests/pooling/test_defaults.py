@@ -112,3 +112,9 @@ def test_a_fitted_part_that_is_fitted_anew_gives_a_warning(fit):
 @pytest.mark.parametrize("kind", [MeanEmbedder, sentemb.DANClassifier])
 def test_settings_of_word2vec_can_be_given_without_it(kind):
     assert kind().set_params(vectors__window=3).vectors.window == 3
+
+
+def test_the_centre_of_many_sorted_texts_is_that_of_all():
+    texts = ["up"] * 30_000 + ["right"] * 10_000
+    model = MeanEmbedder({"up": [0, 1], "right": [1, 0]}).fit(texts)
+    assert model._centre_ == pytest.approx([0.25, 0.75], abs=0.02)
