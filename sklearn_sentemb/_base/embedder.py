@@ -65,10 +65,18 @@ class TextEmbedder(TransformerMixin, Estimator):
         """Return a float32 array with one row for each text."""
         self._check_fitted()
         if not is_one_text(X) or (row := self._embed_one(X[0])) is None:
-            return self._transform(self._read_rows(X))
+            return self._completed(self._transform(texts := self._read_rows(X)), texts)
         if length := self._row_length:
             scale_rows(row, length)
-        return row
+        return self._completed(row, X)
+
+    def _completed(self, rows: Array, texts: Texts) -> Array:
+        """A subclass may add columns here, which `_n_outputs` then counts."""
+        return rows
+
+    @property
+    def _n_outputs(self) -> int:
+        return self._n_features
 
     def _read_rows(self, X: Any) -> Texts:
         return read_texts(X)
@@ -100,13 +108,13 @@ class TextEmbedder(TransformerMixin, Estimator):
             texts = read_texts(X)
         self.fit(texts, y, **fit_params)
         self._keep_column_names(X)
-        return self._transform(texts)
+        return self._completed(self._transform(texts), texts)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Name the columns by the input's column, the class in lower case, and their number."""
         self._check_fitted()
         return numbered(
-            self._output_prefix(input_features) + type(self).__name__.lower(), self._n_features
+            self._output_prefix(input_features) + type(self).__name__.lower(), self._n_outputs
         )
 
 

@@ -1,4 +1,4 @@
-"""Score texts by BM25, from lists of the texts that have each term."""
+"""Score texts by BM25, from lists of the texts that have each term, and by sparse cosines."""
 
 from typing import Any, NamedTuple
 
@@ -8,6 +8,8 @@ from .._utils.arrays import Array
 from .jit import inline, kernel
 
 _K1, _B = 1.5, 0.75
+
+SparseRows = tuple[Array, Array, Array]  # Offsets, columns and values.
 
 
 class Postings(NamedTuple):
@@ -91,3 +93,25 @@ def best_scores(
                 is_better = _is_worse(heap[0], heap_rows[0], score, row)
                 if is_better and (len(is_allowed) == 0 or is_allowed[row]):
                     _replace_worst(heap, heap_rows, score, row)
+
+
+@kernel
+def sparse_products(
+    left: SparseRows, right: SparseRows, partners: Array, scratch: Array, out: Array
+) -> None:
+    """The dot products of each left row with its partners among the right ones, unless -1.
+
+    `scratch` has a zero for each column.
+    """
+    (offsets, columns, values), (other_offsets, other_columns, other_values) = left, right
+    for row in range(len(partners)):
+        for at in range(offsets[row], offsets[row + 1]):
+            scratch[columns[at]] = values[at]
+        for place, other in enumerate(partners[row]):
+            if other >= 0:
+                total = np.float32(0)
+                for at in range(other_offsets[other], other_offsets[other + 1]):
+                    total += scratch[other_columns[at]] * other_values[at]
+                out[row, place] = total
+        for at in range(offsets[row], offsets[row + 1]):
+            scratch[columns[at]] = 0

@@ -24,6 +24,7 @@ from . import (
     read,
     reduce,
     scoring,
+    sketch,
     tokens,
     word2vec,
     word_pieces,
@@ -55,6 +56,7 @@ _POSTINGS = named(
     bm25.Postings, const(u8[:]), const(i8[:]), const(i4[:]), const(f4[:]), const(f4[:])
 )
 _QUERIES = named(bm25.Queries, i8[:], i8[:], i8[:], f4[:])
+_SPARSE = group(const(i8[:]), const(i4[:]), const(f4[:]))
 _PLAN = named(plan.Plan, i4[:], i4[:], i4[:, :], i8[:], f4[:], u8[:], i4[:, :], i4[:, :], i1[:, :])
 _SCRATCH = named(word2vec.Scratch, i8[:], f4[:, :], f4[:, :], f4[:, :])
 _SHARE = named(merge.Share, i8, i8, i4[:], i4[:], i4[:])
@@ -66,6 +68,7 @@ _DECLARED: dict[Any, list[tuple[Any, ...]]] = {
     bm25.all_scores: [(_POSTINGS, _QUERIES, f8, f4[:, :])],
     bm25.best_scores: [(_POSTINGS, _QUERIES, f8, i8, const(b1[:]), f4[:], group(f4[:, :],
         i8[:, :]))],
+    bm25.sparse_products: [(_SPARSE, _SPARSE, const(i8[:, :]), f4[:], f4[:, :])],
     compose.approach: [(f4[:, :], i8[:], i4[:], i8[:], f8, f4[:, :], f4[:, :])],
     compose.train_composed: [(_PLAN, i8, named(compose.Parts, i4[:], i8[:], b1[:]), f4[:, :],
         _SHARE, f4[:, :], _SCRATCH, named(compose.Composed, f4[:, :], f4[:, :], i4[:], i8[:], i4[:],
@@ -135,6 +138,8 @@ _DECLARED: dict[Any, list[tuple[Any, ...]]] = {
     word_pieces.publish: [(i4[:], i8[:, :])],
     word_pieces.recall: [(named(word_pieces.Memory, i4[:], i8[:]), const(i4[:, :]), const(u1[:]),
         const(u1[:]), const(u1[:]), i4[:], i8[:], i8[:, :])],
+    sketch.add_buckets: [(i4[:], i8[:], f4[:], f4[:, :])],
+    sketch.ngram_buckets: [(const(u4[:]), i8[:, :], i8[:], u1[:], i4[:], i8[:])],
     word_pieces.write_records: [(i8[:], i8, const(u1[:]), const(u1[:]), i4[:], i8[:], i8[:, :])],
 }  # fmt: skip
 SIGNATURES = {kernel: list(map(_contiguous, found)) for kernel, found in _DECLARED.items()}

@@ -2,23 +2,29 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from .._base.averaging import AveragingEmbedder
 from .._base.estimator import parameters
+from .._kernels.sketch import WIDTH
+from .._stored.state import Field
 from .._text.containers import Texts
 from .._text.lookups.base import Match
 from .._text.tokenizer import AnyTokenizer, Segmenter
 from .._utils.arrays import Array, Seed
-from .._utils.params import AUTO, BOOLEAN, options
+from .._utils.params import AUTO, BOOLEAN, SHARE, auto, options
 from .._vectors.sources import resolve_vectors
 from .._vectors.table import TokenVectors
 from .._vectors.word_vectors import WordVectors
 from .._word2vec.word2vec import Word2VecVectorizer
+from .spelling import SpellingPart
 
 Result = TypeVar("Result")
+
+_SPELLING_SHARE = 0.75
+_LENGTH_WITH_SPELLING = 2.5  # With more columns, a linear model needs more of its penalty.
 
 
 class IdCounts:
@@ -63,12 +69,21 @@ def token_weights(ids: Array, known: Array, hashes: Array, unknown: Array) -> Ar
 class PoolingEmbedder(AveragingEmbedder):
     """Subclasses may give `_pool`, and `_learn` if they take other statistics from the texts."""
 
-    _rules = {"unknown": options("skip", "hash"), "normalize": AUTO | BOOLEAN}
+    _rules = {
+        "unknown": options("skip", "hash"),
+        "normalize": AUTO | BOOLEAN,
+        "spelling": AUTO | SHARE,
+    }
     _default_parts = {"vectors": Word2VecVectorizer}
-    _stored = {"hashes_unknown_tokens": "_hashed_"}
+    _stored = {
+        "hashes_unknown_tokens": "_hashed_",
+        "spelling": Field("_spelling_", SpellingPart.to_state, SpellingPart.from_state),
+    }
+    _spelling_ = cast(SpellingPart | None, None)  # An annotation would make it a parameter.
 
     vectors: Any = None
     _: KW_ONLY
+    spelling: float | str = "auto"
     unknown: str = "skip"
     tokenizer: AnyTokenizer = None
     normalize: bool | str = "auto"
@@ -84,6 +99,27 @@ class PoolingEmbedder(AveragingEmbedder):
         self._hashed_ = self.unknown == "hash"
         self.word_vectors_, self.tokenizer_ = self._resolve(self.vectors, texts, y)
         self._learn(texts)
+        self._learn_spelling(texts, self.tokenizer_)
+
+    @property
+    def _is_explicit(self) -> bool:
+        """Whether the settings ask for the method as it was published."""
+        return not self.normalize
+
+    def _learn_spelling(self, texts: Texts, tokenizer: Segmenter) -> None:
+        usual = _SPELLING_SHARE if self.vectors is None and not self._is_explicit else 0.0
+        if share := auto(self.spelling, usual):
+            self._spelling_ = SpellingPart.fit(texts, share, tokenizer, self.n_jobs)
+
+    def _completed(self, rows: Array, texts: Texts) -> Array:
+        if self._spelling_ is None:
+            return rows
+        length = 1.0 if self._row_length == 1 else _LENGTH_WITH_SPELLING
+        return self._spelling_.appended_to(rows, texts, length, self.n_jobs)
+
+    @property
+    def _n_outputs(self) -> int:
+        return self._n_features + (WIDTH if self._spelling_ else 0)
 
     def _learn(self, texts: Texts) -> None:
         self._learn_centre(texts)

@@ -16,6 +16,10 @@ class MeanEmbedder(PoolingEmbedder):
     vectors : path, WordVectors, KeyedVectors, mapping, estimator or None, default=None
         The word vectors. An estimator that yields ``word_vectors_`` is cloned and fitted on the
         same texts, unless it is frozen. None stands for a default ``Word2VecVectorizer``.
+    spelling : float or "auto", default="auto"
+        The share of a cosine that goes to 1,024 further columns, of character n-grams. They know
+        unseen words too. With them, rows have length 2.5, or 1 under ``normalize=True``. "auto" is
+        0.75, but 0 given ``vectors`` or ``normalize=False``.
     unknown : {"skip", "hash"}, default="skip"
         Leave unknown tokens out, or give each a stable random vector. A text with no vector
         at all becomes a row of zeros.
@@ -57,6 +61,10 @@ class TfidfEmbedder(PoolingEmbedder):
     vectors : path, WordVectors, KeyedVectors, mapping, estimator or None, default=None
         The word vectors. An estimator that yields ``word_vectors_`` is cloned and fitted on the
         same texts, unless it is frozen. None stands for a default ``Word2VecVectorizer``.
+    spelling : float or "auto", default="auto"
+        The share of a cosine that goes to 1,024 further columns, of character n-grams. They know
+        unseen words too. With them, rows have length 2.5, or 1 under ``normalize=True``. "auto" is
+        0.75, but 0 given ``vectors`` or ``normalize=False``.
     unknown : {"skip", "hash"}, default="skip"
         Leave unknown tokens out, or give each a stable random vector. A text with no vector at all
         becomes a row of zeros.

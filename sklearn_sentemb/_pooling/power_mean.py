@@ -24,6 +24,7 @@ from .._vectors.table import Table, TokenVectors
 from .._vectors.word_vectors import table_of
 from .base import PoolingEmbedder
 
+_USUAL_POWERS = -math.inf, 1, math.inf
 _POWER = Rule("a real number, inf or -inf", lambda p: is_number(p) and not math.isnan(p))
 
 
@@ -52,6 +53,10 @@ class PowerMeanEmbedder(PoolingEmbedder):
         does so given 100 texts or more, but with the variance that gives rows a length of about 4,
         which suits scikit-learn's linear models. A source that knows none of a text's tokens
         still gives zeros.
+    spelling : float or "auto", default="auto"
+        The share of a cosine that goes to 1,024 further columns, of character n-grams. They know
+        unseen words too. With them, rows have length 2.5, or 1 under ``normalize=True``. "auto" is
+        0.75, but 0 given ``vectors``, other ``powers`` or a choice of ``standardize``.
     unknown : {"skip", "hash"}, default="skip"
         Leave unknown tokens out, or give each a stable random vector. A text with no vector at all
         becomes a row of zeros.
@@ -89,7 +94,7 @@ class PowerMeanEmbedder(PoolingEmbedder):
     _stored = {"tokenizers": "_tokenizers_", "powers": "_powers_"}
 
     _: KW_ONLY
-    powers: Sequence[float] = (-math.inf, 1, math.inf)
+    powers: Sequence[float] = _USUAL_POWERS
     standardize: bool | str = "auto"
     normalize: bool | str = False
 
@@ -111,6 +116,11 @@ class PowerMeanEmbedder(PoolingEmbedder):
             self.mean_, self.scale_ = np.concatenate(moments, axis=1, dtype=np.float32)
             if is_auto:
                 self.scale_ *= math.sqrt(self._n_features) / AUTO_LENGTH
+        self._learn_spelling(texts, self._tokenizers_[0])
+
+    @property
+    def _is_explicit(self) -> bool:
+        return self.standardize != "auto" or tuple(self.powers) != _USUAL_POWERS
 
     @cached_property
     def _sources_(self) -> list[tuple[Table, Segmenter, slice]]:

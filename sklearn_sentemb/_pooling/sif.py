@@ -63,6 +63,10 @@ class SIFSentenceEmbedder(PoolingEmbedder):
     word_frequencies : mapping of str to number, default=None
         Counts or probabilities. By default the table's counts, else those of the fitted texts,
         where words that differ only in case count together.
+    spelling : float or "auto", default="auto"
+        The share of a cosine that goes to 1,024 further columns, of character n-grams. They know
+        unseen words too. With them, rows have length 2.5, or 1 under ``normalize=True``. "auto" is
+        0.75, but 0 given ``vectors``, ``normalize=False``, "usif" or a number of components.
     unknown : {"skip", "hash"}, default="skip"
         Leave unknown tokens out, or give each a stable random vector. A text with no vector at all
         becomes a row of zeros.
@@ -118,6 +122,11 @@ class SIFSentenceEmbedder(PoolingEmbedder):
     n_removed_components: int | str = "auto"
     weighting: str = "sif"
     word_frequencies: Mapping[str, float] | None = None
+
+    @property
+    def _is_explicit(self) -> bool:
+        is_published = self.n_removed_components != "auto" or self.weighting == "usif"
+        return is_published or super()._is_explicit
 
     def _learn(self, texts: Texts) -> None:
         if (

@@ -1,8 +1,12 @@
-"""The migration of the transformers."""
+"""The migrations of the transformers and the poolings."""
 
 from typing import Any
 
 from ..._utils.arrays import State
+
+
+def pooling(state: State) -> State:
+    return state | {"spelling": 0}
 
 
 def transformer(state: State, **added: Any) -> State:
