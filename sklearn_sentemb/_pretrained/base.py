@@ -14,6 +14,7 @@ from .._networks.base import NeuralEmbedder, warn_if_cut
 from .._text.containers import Text, Texts, number_distinct
 from .._text.language import MULTILINGUAL, choose_model
 from .._text.lookups.base import FEWEST_UNKNOWN
+from .._transformer.windows import TokenStates
 from .._utils.arrays import Array, State
 from .._utils.cache import cache_folder
 from .._utils.errors import warn
@@ -115,6 +116,13 @@ class TransformerEstimator(NeuralEmbedder):
         records = self.plain_model().embed(distinct, self._cache_folder(), self.verbose)
         np.take(records["vector"], places, axis=0, out=out, mode="clip")
         self._warn(records["counts"][places])
+
+    def token_states(self, texts: list[str]) -> TokenStates | None:
+        """Return each token's vector in context, for the pair models. Its type is private."""
+        if (windows := self.plain_model().windows_on_onnx(texts)) is None:
+            return None
+        self._warn(windows.counts)
+        return windows.embed_with_states(self.n_jobs)
 
     def _embed_one(self, text: str) -> Array | None:
         is_plain = self.memory is None and not self.verbose

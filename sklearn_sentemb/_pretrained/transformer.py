@@ -1,7 +1,7 @@
 """A pretrained transformer as plain data, which embeds texts on ONNX Runtime or on PyTorch."""
 
 import importlib.metadata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache, partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -151,6 +151,14 @@ class Transformer:
         records["counts"] = windows.counts
         windows.embed(records["vector"], self.n_jobs, bar.update)
         return records
+
+    def windows_on_onnx(self, texts: list[str]) -> TextWindows | None:
+        """Whatever the back end and the device. None if only PyTorch runs the checkpoint."""
+        if not isinstance(runner := self.runner(), OnnxRunner):
+            if isinstance(network.load(self.checkpoint), Unsupported):
+                return None
+            runner = replace(self, settings=self.settings | {"backend": "onnx"}).runner()
+        return TextWindows(runner, texts, self.settings)
 
     def embed_short(self, text: str) -> Array | None:
         """The quick way for one text. None if it may need several windows, or a warning."""

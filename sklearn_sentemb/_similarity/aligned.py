@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
 from scipy import sparse
@@ -16,18 +16,27 @@ from .._features.hashes import HashIndex, string_hashes
 from .._features.terms import number_words
 from .._neighbors.copies import number_copies
 from .._stored.state import Field
+from .._text.characters import without_surrogates
 from .._text.containers import Text, batches, joined, number_distinct, read_columns
 from .._text.tokenizer import Tokenizer
+from .._text.tokens import Corpus
 from .._utils.arrays import Array
 from .._utils.params import BOOLEAN
 from .._utils.threads import cached_property
 from .._vectors.table import Table
 from .._vectors.word_vectors import WordVectors, table_of
-from .differences import PairTerms, row_cosines, term_differences, vector_differences
+from .differences import (
+    PairTerms,
+    row_cosines,
+    state_differences,
+    term_differences,
+    vector_differences,
+)
 from .pair_model import PairModel
 from .pairs import PairEstimator, check_pairs, spearman
 
 _FEWEST_TEXTS = 3  # A rarer word may be in one pair alone. It counts as an unknown one.
+_CHARACTERS_COUNTED = 5000  # Of a text, for the rarity of a transformer's tokens.
 _PRIOR_COPIES = 5  # Pseudo-counts of copies, for the class whose pairs are the most alike.
 
 
@@ -69,9 +78,12 @@ class AlignedPairs(PairEstimator):
         "tokenizer": "_tokenizer_",
         "words": Field("_words_", lambda index: index.hashes, HashIndex),
         "rarities": "_rarities_",
+        "piece_rarities": "_piece_rarities_",
         "model": Field("_model_", PairModel._asdict, lambda state: PairModel(**state)),
         "of_copies": "_of_copies_",
     }
+
+    _piece_rarities_ = cast(Array | None, None)  # By id, if it aligns a transformer's tokens.
 
     _: KW_ONLY
     symmetric: bool = True
@@ -85,6 +97,7 @@ class AlignedPairs(PairEstimator):
         self._words_ = HashIndex(hashes[known])
         # The last is for unknown words.
         self._rarities_ = 1 + np.log((len(texts) + 1) / np.append(counts[known] + 1, _FEWEST_TEXTS))
+        self._learn_piece_rarities(texts)
         measures, words, *flags = zip(*map(self._differences, _pair_batches(texts)), strict=True)
         found = Differences(
             np.vstack(measures), sparse.vstack(words, "csr"), *map(np.concatenate, flags)
@@ -95,6 +108,30 @@ class AlignedPairs(PairEstimator):
         self._model_ = PairModel.fit(found.measures, found.words, targets, weights, copies, loss)
         return found
 
+    def _learn_piece_rarities(self, texts: list[Text]) -> None:
+        """They are 1 on average. The last is for all higher ids."""
+        embedder = self.embedder_
+        if not hasattr(embedder, "token_states") or embedder.token_states([""]) is None:
+            return
+        runner = embedder.plain_model().runner()
+        starts = [without_surrogates(joined(text)[:_CHARACTERS_COUNTED]) for text in texts]
+        pieces = Corpus.concatenate(
+            runner.tokenize(list(map(joined, some))) for some in batches(starts)
+        )
+        counts = pieces.text_counts(int(pieces.ids.max()) + 2)
+        rarities = np.log((len(texts) + 2) / (np.where(counts < _FEWEST_TEXTS, 1, counts) + 1))
+        self._piece_rarities_ = (rarities / np.average(rarities, weights=counts)).astype(np.float16)
+
+    def _embedder_differences(self, texts: list[Text]) -> Iterator[Array]:
+        """The first is the distance of the texts' vectors."""
+        if self._piece_rarities_ is None:
+            yield 1 - row_cosines(*self._embed(texts))[None]
+            return
+        distinct, places = number_distinct(texts)
+        found = self.embedder_.token_states(distinct)
+        yield 1 - row_cosines(found.vectors[places[::2]], found.vectors[places[1::2]])[None]
+        yield from state_differences(found, places, self._piece_rarities_, self._sees_sizes)
+
     @cached_property
     def _table_(self) -> Table | None:
         vectors = getattr(self.embedder_, "word_vectors_", None)
@@ -103,7 +140,7 @@ class AlignedPairs(PairEstimator):
     def _differences(self, texts: list[Text]) -> Differences:
         terms = PairTerms.of(texts, self._tokenizer_)
         columns = self._words_.find(terms.words.hashes)
-        measures = [1 - row_cosines(*self._embed(texts))[None]]
+        measures = list(self._embedder_differences(texts))
         measures += term_differences(terms, self._rarities_[columns], self._sees_sizes)
         if self._table_ is not None:
             tokenizer: Any = getattr(self.embedder_, "tokenizer_", self._tokenizer_)
@@ -136,15 +173,16 @@ class PairRegressor(RegressorMixin, AlignedPairs):
     """Learn how alike two texts are from scored pairs (semantic textual similarity).
 
     It weighs the cosine of the texts' vectors, and the words, bigrams, character n-grams and
-    numbers that only one of them has. If the embedder has word vectors, each word is also aligned
-    with the nearest one of the other text. Predictions stay within the range of ``y``, and copies
-    of one text get the end of it that means "alike".
+    numbers that only one of them has. If the embedder has word vectors or is a transformer, each
+    token is also aligned with the nearest one of the other text. Predictions stay within the range
+    of ``y``, and copies of one text get the end of it that means "alike".
 
     Parameters
     ----------
     embedder : transformer of texts
         It is cloned and fitted: on the pairs and ``y`` if it learns from pairs, else on all the
-        texts. A ``FrozenEstimator`` is used as it is. ``StaticEmbedder()`` suits it best.
+        texts. A ``FrozenEstimator`` is used as it is. ``SentenceBERTEmbedder()`` is the most
+        accurate, and ``StaticEmbedder()`` is far faster.
     symmetric : bool, default=True
         Whether a pair gets the same answer when its texts are swapped. Pass False for questions
         and their answers.
@@ -201,7 +239,8 @@ class PairClassifier(ScoringClassifier, AlignedPairs):
     ----------
     embedder : transformer of texts
         It is cloned and fitted: on the pairs and ``y`` if it learns from pairs, else on all the
-        texts. A ``FrozenEstimator`` is used as it is. ``StaticEmbedder()`` suits it best.
+        texts. A ``FrozenEstimator`` is used as it is. ``SentenceBERTEmbedder()`` is the most
+        accurate, and ``StaticEmbedder()`` is far faster.
     symmetric : bool, default=True
         Whether a pair gets the same answer when its texts are swapped. Pass False for
         entailment, or for questions and their answers.

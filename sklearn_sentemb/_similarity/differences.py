@@ -9,12 +9,14 @@ from scipy import sparse
 
 from .._features.hashes import HashIndex, char_ngram_hashes, ngram_hashes, text_hashes
 from .._features.terms import are_words, number_words
+from .._kernels.means import scale_rows
 from .._kernels.pairs import align, overlap
 from .._kernels.simd import LANES, aligned_zeros, pad
 from .._text.containers import Text
 from .._text.tokenizer import Segmenter
 from .._text.tokens import Corpus
 from .._text.vocabulary import token_hashes
+from .._transformer.windows import TokenStates
 from .._utils.arrays import Array, read_only
 from .._vectors.table import Table, TokenVectors
 
@@ -119,6 +121,40 @@ def row_cosines(first: Array, second: Array) -> Array:
     return np.asarray(np.clip(uv / np.where(norms > 0, norms, 1), -1, 1))
 
 
+def _align(corpus: Corpus, units: Array) -> tuple[Array, Array]:
+    """Each token's highest cosine with one of the other text, and how far away that one is."""
+    cosines, moves = np.empty((2, len(corpus.ids)), np.float32)
+    scratch = np.full(len(units), -1), aligned_zeros(1, LANES)
+    ids, offsets = corpus.ids.astype(np.int32), read_only(corpus.offsets, np.int64)
+    align(ids, offsets, units, scratch, cosines, moves)
+    return cosines, moves
+
+
+def _alignment_differences(
+    corpus: Corpus, weights: Array, cosines: Array, moves: Array, with_sizes: bool
+) -> Iterator[Array]:
+    owners = np.repeat(np.arange(corpus.n_texts), corpus.lengths)
+
+    def sums(values: Array) -> Array:
+        return np.bincount(owners, values, corpus.n_texts).reshape(-1, 2).T
+
+    totals, unmatched = np.maximum(sums(weights), 1e-9), weights * (1 - cosines).clip(0)
+    yield sums(unmatched) / totals
+    yield sums(weights * unmatched) / np.maximum(sums(weights**2), 1e-9)
+    if with_sizes:
+        yield np.log1p(sums(unmatched))
+    for least in _MATCHED_FROM:
+        yield sums(weights * (cosines < least)) / totals
+    yield sums(weights * cosines * moves) / totals
+    # In most languages, a sentence's subject comes early and its details late.
+    places = (np.arange(len(owners)) - corpus.offsets[owners] + 0.5) / corpus.lengths[owners]
+    for focus in (places**2, (1 - places) ** 2):
+        yield sums(unmatched * focus) / np.maximum(sums(weights * focus), 1e-9)
+    yield sums(weights**4 * (1 - cosines)) / np.maximum(sums(weights**4), 1e-9)
+    np.maximum.at(worst := np.zeros(corpus.n_texts, np.float32), owners, unmatched)
+    yield worst.reshape(-1, 2).T / totals
+
+
 def vector_differences(
     texts: list[Text], table: Table, tokenizer: Segmenter, with_sizes: bool
 ) -> Iterator[Array]:
@@ -132,33 +168,30 @@ def vector_differences(
     # A token without a vector matches only itself, and weighs as a typical one.
     typical = table.rows.spread * table.rows.width**0.5 or 1
     weights = np.where(lengths, lengths / typical, 1)[ids]
-    cosines, moves = np.empty((2, len(ids)), np.float32)
-    scratch = np.full(len(firsts), -1), aligned_zeros(1, LANES)
-    align(ids.astype(np.int32), read_only(offsets, np.int64), vectors, scratch, cosines, moves)
-
-    owners = np.repeat(np.arange(len(texts)), match.corpus.lengths)
-
-    def sums(values: Array) -> Array:
-        return np.bincount(owners, values, len(texts)).reshape(-1, 2).T
-
-    totals, unmatched = np.maximum(sums(weights), 1e-9), weights * (1 - cosines).clip(0)
-    yield sums(unmatched) / totals
-    yield sums(weights * unmatched) / np.maximum(sums(weights**2), 1e-9)
-    if with_sizes:
-        yield np.log1p(sums(unmatched))
-    for least in _MATCHED_FROM:
-        yield sums(weights * (cosines < least)) / totals
-    yield sums(weights * cosines * moves) / totals
-    # In most languages, a sentence's subject comes early and its details late.
-    places = (np.arange(len(ids)) - offsets[owners] + 0.5) / match.corpus.lengths[owners]
-    for focus in (places**2, (1 - places) ** 2):
-        yield sums(unmatched * focus) / np.maximum(sums(weights * focus), 1e-9)
-    yield sums(weights**4 * (1 - cosines)) / np.maximum(sums(weights**4), 1e-9)
-    np.maximum.at(worst := np.zeros(len(texts), np.float32), owners, unmatched)
-    yield worst.reshape(-1, 2).T / totals
+    cosines, moves = _align(Corpus(ids, offsets), vectors)
+    yield from _alignment_differences(match.corpus, weights, cosines, moves, with_sizes)
     if with_sizes:
         means = tokens.pool()
         sizes = np.sqrt(np.einsum("ij,ij->i", means, means)) * match.corpus.lengths / typical
         yield np.log1p(sizes).reshape(-1, 2).T
     rests = tokens.pool(weights=(cosines < _MATCHED_FROM[-1])[tokens.has_vector].astype(np.float32))
     yield row_cosines(rests[::2], rests[1::2])[None]
+
+
+def state_differences(
+    found: TokenStates, places: Array, rarities: Array, with_sizes: bool
+) -> Iterator[Array]:
+    """The same for a transformer's tokens, which count by their rarity.
+
+    `places` has each text's number in `found`.
+    """
+    corpus = Corpus(np.arange(len(found.states)), found.tokens.offsets).take(places)
+    units = pad(found.states)
+    scale_rows(units, 1.0)
+    weights = rarities.take(found.tokens.ids[corpus.ids], mode="clip").astype(float)
+    cosines, moves = _align(corpus, units)
+    yield from _alignment_differences(corpus, weights, cosines, moves, with_sizes)
+    for amounts in (weights, weights * (1 - cosines)):
+        shape = corpus.n_texts, len(units)
+        sums = sparse.csr_array((amounts.astype(np.float32), *corpus), shape) @ units
+        yield row_cosines(sums[::2], sums[1::2])[None]

@@ -124,6 +124,9 @@ class Corpus(NamedTuple):
         offsets = offsets_of(lengths)
         return Corpus(self.ids[places_in(starts, offsets)], offsets)
 
+    def take(self, texts: Array | list[int]) -> "Corpus":
+        return self.ranges(self.offsets[texts], self.lengths[texts])
+
     def parts(self, n_texts: int = _TEXTS_AT_ONCE) -> Iterator["Corpus"]:
         """Views of so many texts at a time."""
         for start in range(0, self.n_texts, n_texts):

@@ -184,7 +184,7 @@ class ChunkCache:
         if not self._store.add(list(distinct), pieces, self._kinds):
             self._store = _Store(RECORD_ROOM)
 
-        new = pieces.ranges(pieces.offsets[choices], pieces.lengths[choices])
+        new = pieces.take(choices)
         lengths = known.lengths
         np.add.at(lengths, texts, new.lengths)
         ids = np.insert(known.ids, np.repeat(places, new.lengths), new.ids)

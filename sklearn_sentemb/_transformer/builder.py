@@ -64,9 +64,10 @@ class Graph:
             tensor.external_data.add(key="location", value=name)
         return name
 
-    def declare(self, inputs: dict[str, str], output: Value) -> None:
-        """Each input is a matrix of the named type, and the output is one of float32."""
-        for ends, types in ((self._graph.input, inputs), (self._graph.output, {output: "float32"})):
+    def declare(self, inputs: dict[str, str], outputs: list[Value]) -> None:
+        """Each input is a matrix of the named type, and each output one of float32."""
+        of_outputs = dict.fromkeys(outputs, "float32")
+        for ends, types in ((self._graph.input, inputs), (self._graph.output, of_outputs)):
             for name, dtype in types.items():
                 matrix = {"elem_type": _TYPES[dtype], "shape": {"dim": [{}, {}]}}
                 ends.add(name=name, type={"tensor_type": matrix})

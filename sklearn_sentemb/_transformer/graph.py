@@ -35,7 +35,7 @@ class GraphWriter:
     is_portable: bool = False
 
     def write(self) -> Graph:
-        """From "ids" and "mask" to "vectors"."""
+        """From "ids" and "mask" to "vectors" and, unless portable, the last layer's "states"."""
         self._graph = node = Graph(holds_weights=self.is_portable)
         encoder = self.network.encoder
         self._shape = node("Concat", node("Shape", "ids"), [-1], axis=0)
@@ -47,9 +47,12 @@ class GraphWriter:
         for layer in encoder.layers[: max(self.layers)]:
             states.append(self._layer(states[-1], layer))
         vectors = (self._vector(states[number]) for number in self.layers)
-        output = node("Concat", *vectors, axis=1, name="vectors")
+        outputs = [node("Concat", *vectors, axis=1, name="vectors")]
         inputs = {"ids": "int64", "mask": "int64"}
-        node.declare(inputs if self.is_portable else inputs | {"tokens": "float32"}, output)
+        if not self.is_portable:
+            inputs["tokens"] = "float32"
+            outputs.append(node("Identity", states[-1], name="states"))
+        node.declare(inputs, outputs)
         return node
 
     def _embedded(self, tokens: Array | Value) -> Value:

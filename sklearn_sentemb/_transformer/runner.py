@@ -127,14 +127,17 @@ class OnnxRunner(Runner):
         session.weights = graph.weights, weights  # They must live as long as it does.
         return session
 
-    def map(self, batches: Iterable[Array], n_jobs: int | None) -> Iterator[Array]:
+    def map_with_states(self, batches: Iterable[Array], n_jobs: int | None) -> Iterator[Any]:
+        """For each matrix of ids, its vectors, and a matrix with a row for each token."""
         session, tokens = self._session, self.token_vectors()
 
-        def run(ids: Array) -> Array:
-            inputs = {"ids": ids, "mask": np.ones_like(ids), "tokens": tokens}
-            return np.asarray(session.run(None, inputs)[0])
+        def run(ids: Array) -> Any:
+            return session.run(None, {"ids": ids, "mask": np.ones_like(ids), "tokens": tokens})
 
         return thread_map(run, batches, n_jobs or -1)
+
+    def map(self, batches: Iterable[Array], n_jobs: int | None) -> Iterator[Array]:
+        return (vectors for vectors, _ in self.map_with_states(batches, n_jobs))
 
     def tokenizer_definition(self) -> bytes:
         return self._network.tokenizer

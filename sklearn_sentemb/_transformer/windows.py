@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,13 @@ from .._text.containers import batches
 from .._text.tokenizer import is_long, start_of, stretches
 from .._text.tokens import Corpus
 from .._utils.arrays import Array, offsets_of
-from .runner import Runner, Settings
+from .runner import OnnxRunner, Runner, Settings
+
+
+class TokenStates(NamedTuple):
+    vectors: Array  # Of the texts.
+    tokens: Corpus  # Their own, without the template's.
+    states: Array  # A row for each of those.
 
 
 class TextWindows:
@@ -39,6 +45,8 @@ class TextWindows:
         self.owners = owners = np.repeat(np.arange(len(texts)), n_windows)
         self._skipped = (np.arange(len(owners)) - self.firsts[owners]) * rooms[owners]
         self.sizes = np.minimum(n_own[owners] - self._skipped, rooms[owners])
+        weights = np.maximum(self.sizes, 1)
+        self._shares = (weights / np.bincount(owners, weights)[owners]).astype(np.float32)
         self.lengths: Array = self.sizes + n_added
         if runner.keeps_end and not is_whole:
             self._skipped = n_own - self.sizes
@@ -68,17 +76,36 @@ class TextWindows:
         found = np.where(places < lengths - self._n_after, from_start, ends - lengths + places)
         return np.asarray(self._tokens.ids[found], np.int64)
 
+    def _add(self, out: Array, windows: Array, vectors: Array) -> Array:
+        """A text's vector is the mean of its windows', by their sizes. Mark the first windows."""
+        vectors *= self._shares[windows, None]
+        for row, vector in zip(self.owners[windows].tolist(), vectors, strict=True):
+            out[row] += vector
+        return np.asarray(self.firsts[self.owners[windows]] == windows)
+
     def embed(self, out: Array, n_jobs: int | None, report: Callable[[int], object]) -> None:
-        """Add each text's vector to its row: the mean of its windows', weighted by their sizes."""
-        weights = np.maximum(self.sizes, 1)
-        shares = (weights / np.bincount(self.owners, weights)[self.owners]).astype(np.float32)
+        """Add each text's vector to its row."""
         groups = list(self._of_equal_length())
         found = self._runner.map(map(self.ids, groups), n_jobs)
         for windows, vectors in zip(groups, found, strict=True):
-            vectors *= shares[windows, None]
-            for row, vector in zip(self.owners[windows].tolist(), vectors, strict=True):
-                out[row] += vector
-            report(int(np.count_nonzero(self.firsts[self.owners[windows]] == windows)))
+            report(int(np.count_nonzero(self._add(out, windows, vectors))))
+
+    def embed_with_states(self, n_jobs: int | None) -> TokenStates:
+        """Only a text's first window gives states, so that a long text needs no gigabytes."""
+        runner = self._runner
+        assert isinstance(runner, OnnxRunner)
+        offsets, groups = offsets_of(self.sizes[self.firsts[:-1]]), list(self._of_equal_length())
+        out = np.zeros((len(offsets) - 1, runner.width), np.float32)
+        ids = np.empty(offsets[-1], np.int32)
+        states = np.empty((len(ids), runner.token_vectors().shape[1]), np.float32)
+        found = runner.map_with_states(map(self.ids, groups), n_jobs)
+        for windows, (vectors, rows) in zip(groups, found, strict=True):
+            is_first, own = self._add(out, windows, vectors), np.arange(self.sizes[windows[0]])
+            places = offsets[self.owners[windows[is_first]], None] + own
+            rows = rows.reshape(len(windows), -1, rows.shape[1])
+            states[places] = rows[is_first][:, self._n_before + own]
+            ids[places] = self.ids(windows)[is_first][:, self._n_before + own]
+        return TokenStates(out, Corpus(ids, offsets), states)
 
     def _of_equal_length(self) -> Iterator[Array]:
         """Batches that have no padding to compute. The longest come first, so threads end together.
