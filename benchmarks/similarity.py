@@ -4,6 +4,9 @@ import random
 import string
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.metrics import roc_auc_score
 
 import sklearn_sentemb as sentemb
 from sklearn_sentemb import NearestTexts, PairSimilarity
@@ -42,6 +45,8 @@ def similarity_with_a_transformer():
             word2vec = sentemb.Word2VecVectorizer(vectors=static, random_state=0)
             models["word2vec that starts from it"] = PairSimilarity(word2vec)
             models["`PairRegressor` on it"] = sentemb.PairRegressor(static)
+            aligning = sentemb.PairRegressor(sentemb.SentenceBERTEmbedder())
+            models["`PairRegressor` on `SentenceBERTEmbedder`"] = aligning
         columns[name] = {title: score(model, *split) for title, model in models.items()}
     show("Spearman", transposed(columns))
 
@@ -64,14 +69,42 @@ def search():
         rows[name] = {key: ndcg(find(queries, 10)[1], is_relevant) for key, find in finders.items()}
     show("nDCG@10", rows)
 
+
+def questions_and_answers():
+    faq = data.frame("banking77_train").groupby("label").sample(3, random_state=0)
+    asked = data.frame("banking77_test")
+    asked = asked.sample(min(400, len(asked)), random_state=0)
+    queries = [*asked.text, *data.frame("trec_test").text[:100]]
+    index, rows = NearestTexts(sentemb.SentenceBERTEmbedder()).fit(faq.text), {}
+    for title, weight in {"BM25": 1, "cosine": 0, "`search`": index.keyword_weight}.items():
+        scores, found = index.set_params(keyword_weight=weight).search(queries, 1)
+        answers = np.append(faq.label, None)[found[: len(asked), 0]]
+        has_answer = np.arange(len(queries)) < len(asked)
+        rows[title] = {
+            "right answer first": 100 * np.mean(answers == asked.label),
+            'AUROC for "no answer"': 100 * roc_auc_score(has_answer, scores[:, 0].clip(0)),
+        }
+    show("", rows)
+
+
+def matching():
     products = data.frame("abt_buy").assign(text=lambda rows: rows["name"] + " " + rows.description)
     abt, buy = (products[products.shop == shop] for shop in ("abt", "buy"))
-    ngrams = sentemb.NgramVectorizer(ngram_range=(1, 1))
-    shares = {}
-    for title, embedder in {"our BM25": None, "with `NgramVectorizer`": ngrams}.items():
-        first = NearestTexts(embedder).fit(buy.text).search(abt.text, 1)[1][:, 0]
-        shares[title] = 100 * np.mean((buy.group.to_numpy()[first] == abt.group) & (first >= 0))
-    show("", {"Abt-Buy": shares})
+    index = NearestTexts().fit(buy.text)
+    tfidf = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5), sublinear_tf=True)
+    cosines = (tfidf.fit(products.text).transform(abt.text) @ tfidf.transform(buy.text).T).toarray()
+    assigned, (ours, theirs) = np.full(len(abt), -1), linear_sum_assignment(cosines, maximize=True)
+    assigned[ours] = theirs
+
+    def figures(*found):
+        shares = (100 * np.mean(np.append(buy.group, None)[rows] == abt.group) for rows in found)
+        return dict(zip(["best partner", "one to one"], shares, strict=True))
+
+    rows = {
+        "scikit-learn and SciPy": figures(cosines.argmax(axis=1), assigned),
+        "`match`": figures(*(index.match(abt.text, one_to_one=one)[1] for one in (False, True))),
+    }
+    show("% right", rows)
 
 
 def duplicates():
@@ -107,4 +140,11 @@ def duplicates():
     show("", {"% joined": joined | {"contradictions": share_joined(opposed)}})
 
 
-SECTIONS = [sentence_similarity, similarity_with_a_transformer, search, duplicates]
+SECTIONS = [
+    sentence_similarity,
+    similarity_with_a_transformer,
+    search,
+    questions_and_answers,
+    matching,
+    duplicates,
+]

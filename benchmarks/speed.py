@@ -23,7 +23,7 @@ from . import data, peers
 from .measure import race, seeds, show, speed_up, timed, transposed, warm_race
 
 N_THREADS = 2
-N_LARGE = 1_000_000
+N_LARGE, N_MATCHED = 1_000_000, 100_000
 WORD2VEC_MODES = {
     "skip-gram": {},
     "CBOW": {"architecture": "cbow"},
@@ -264,6 +264,20 @@ FIT_CHINESE = """
 import pandas, sklearn_sentemb
 sklearn_sentemb.HybridClassifier(random_state=0).fit(*pandas.read_pickle("chinese.pickle"))
 """
+MATCH = """
+from sklearn_sentemb._cli.main import main
+assert main("match a.csv b.csv --text text --one-to-one -o pairs.csv".split()) == 0
+"""
+
+
+def matching_at_scale():
+    texts = data.sentences("enwiki_part1", N_MATCHED)
+    with tempfile.TemporaryDirectory() as folder:
+        for name, side in {"a": data.with_typos(texts, 0), "b": texts}.items():
+            pd.DataFrame({"text": side}).to_csv(f"{folder}/{name}.csv", index=False)
+        figures, pairs = in_own_process(MATCH, folder), pd.read_csv(f"{folder}/pairs.csv")
+    share = 100 * np.mean(pairs.match_text == pd.Series(texts))
+    show("", {"`sentemb match --one-to-one`": figures | {"% right": share}})
 
 
 def large_inputs():
@@ -285,5 +299,6 @@ SECTIONS = [
     word2vec_speed,
     doc2vec_speed,
     search_speed,
+    matching_at_scale,
     large_inputs,
 ]

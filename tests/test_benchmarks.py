@@ -78,6 +78,7 @@ def run(folder, monkeypatch, capsys):
     monkeypatch.setattr(data, "FOLDER", folder)
     monkeypatch.setattr(measure, "N_RUNS", 1)
     monkeypatch.setattr(speed, "N_LARGE", 300)
+    monkeypatch.setattr(speed, "N_MATCHED", 100)
     monkeypatch.setattr(labelling, "LARGE_PILES", {"25,000": 50, "100,000": 200})
     monkeypatch.setattr(labelling, "N_ROUNDS", 2)
     monkeypatch.setattr(labelling, "N_MONTHS", 1)
@@ -137,6 +138,8 @@ FLOORS = {
     "sentence-similarity": ("character TF-IDF", "STS-B", 50),
     "similarity-with-a-transformer": ("`PairRegressor` on it", "STS-B", 30),
     "search": ("CISI", "our BM25", 100),
+    "questions-and-answers": ("`search`", "right answer first", 90),
+    "matching": ("`match`", "best partner", 90),
     "duplicates": ("% joined", "spacing", 100),
     "doc2vec-speed": ("PV-DBOW", "our accuracy", 0),
     "large-inputs": ("`sentemb dedupe`, a million rows", "peak GB", 0.1),

@@ -3,12 +3,12 @@
 import sys
 import warnings
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from .._utils.errors import require
 from .model_file import ModelFile
-from .sheets.cells import is_blank
+from .sheets.cells import Columns, is_blank
 from .sheets.names import fold_name
 from .sheets.reader import DataFile, Sheet, Wanted, read_sheets
 
@@ -86,6 +86,13 @@ def read_other_texts(args: Namespace, path: str, columns: TextColumns) -> list[s
     """The texts of a second file, to which --sheet does not apply."""
     file = data_file(args, path)._replace(sheet=None)
     return [text for batch in read_rows(file, columns) for text in batch.X]
+
+
+def prefixed(prefix: str, columns: Columns, taken: Collection[str]) -> Columns:
+    """Name a second file's columns apart from the first's, by a longer prefix if need be."""
+    while any(prefix + name in taken for name, _ in columns):
+        prefix = f"other_{prefix}"
+    return [(prefix + name, column) for name, column in columns]
 
 
 def model_input(rows: InputRows, columns: TextColumns, model: ModelFile) -> Any:

@@ -24,6 +24,7 @@ _COMMANDS = {
     "score": ("score", "score a saved model on labels, or check a file for drift"),
     "embed": ("embed", "turn a file's texts into vectors"),
     "search": ("search", "find the texts that best match a query"),
+    "match": ("match", "find each row's partner in another file"),
     "dedupe": ("dedupe", "find the duplicates among a file's texts"),
     "train": ("words", "train word2vec on text files"),
     "neighbors": ("words", "list the words nearest to a word"),

@@ -8,7 +8,9 @@ from sklearn.frozen import FrozenEstimator
 from .._base.estimator import Estimator
 from .._linear.ngrams import NgramVectorizer
 from .._methods import BASELINE, METHODS, named_embedder, parts_of, settings_taken
+from .._similarity.nearest import NearestTexts
 from .._utils.errors import NeedsSetting, needed_setting
+from .._utils.params import SHARE
 from .._vectors.sources import load_shared
 from .._vectors.word_vectors import WordVectors
 from .model_file import ModelFile, embedder_of, load_model
@@ -103,3 +105,11 @@ def new_embedder(args: Namespace) -> Any:
 def chosen_embedder(args: Namespace, model: ModelFile | None) -> Any:
     """For an index: that of a saved model as it is, or a new one."""
     return FrozenEstimator(embedder_of(model.estimator)) if model else new_embedder(args)
+
+
+def set_keyword_weight(args: Namespace, index: NearestTexts) -> None:
+    if args.keyword_weight is not None:
+        SHARE.check(args.keyword_weight, "--keyword-weight")
+        if index.embedder is None:
+            raise ValueError("--keyword-weight needs a --method, whose cosines get the rest.")
+        index.set_params(keyword_weight=args.keyword_weight)

@@ -83,6 +83,18 @@ def add_embedder(parser: ArgumentParser, methods: list[str], default: str | None
     add_pretrained(parser)
 
 
+def add_scores(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--min-score", type=float, metavar="SCORE", help="leave out matches that score less"
+    )
+    parser.add_argument(
+        "--keyword-weight",
+        type=float,
+        metavar="SHARE",
+        help="the words' share of a score, beside a method's cosine (default: 0.5)",
+    )
+
+
 def add_trust(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--trust-pickle", action="store_true", help="open a model that could run any code"
@@ -114,7 +126,7 @@ def check_values(args: Namespace, **rules: Rule) -> None:
 def check_outputs(args: Namespace, **suffixes: tuple[str, ...]) -> None:
     """Check --save, and the other options that name a file to write, given with their suffixes."""
     given = vars(args)
-    names = "file", "test", "against", "queries", "reference", "model", "vectors"
+    names = "file", "other", "test", "against", "queries", "reference", "model", "vectors"
     inputs = list(map(given.get, names))
     taken = [*inputs, given.get("index"), given.get("save")]
     for option, allowed in suffixes.items():

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 
-from .._neighbors.keywords import FUNCTION_WORDS
+from .._neighbors.terms import FUNCTION_WORDS
 from .._text.characters import normalise
 from .._text.tokenizer import Tokenizer
 from .._text.tokens import HAN_RUN

@@ -54,10 +54,12 @@ WORD_GROUP, _CHARACTER_GROUP = 1, 2  # In a `Weighting`.
 _SHARES = 0, 0.5, 0.5  # Of amounts, word n-grams and character n-grams, in a row's squared length.
 
 
-def number_words(texts: Texts, tokenizer: Segmenter) -> tuple[Corpus, Tokens]:
+def number_words(
+    texts: Texts, tokenizer: Segmenter, regroup: Callable[[Tokens], Tokens] = lambda tokens: tokens
+) -> tuple[Corpus, Tokens]:
     """The texts as the numbers of their distinct words, and those words."""
     corpus, words = CorpusBuilder(), VocabularyBuilder()
-    for tokens in tokenize(texts, tokenizer, n_jobs=None):
+    for tokens in map(regroup, tokenize(texts, tokenizer, n_jobs=None)):
         corpus.add(words.add(tokens), tokens.offsets)
     return corpus.build(), words.words()
 

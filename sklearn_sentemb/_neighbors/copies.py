@@ -1,7 +1,7 @@
 """Find the texts that say the same, so that all but one of them are safe to delete."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -60,7 +60,8 @@ class Duplicates:
         self._misspelt_rows: dict[int, int] = {}  # The first row with each of those keys.
 
     def add(self, texts: list[str], first_row: int) -> None:
-        self._waiting[first_row] = texts
+        if texts:
+            self._waiting[first_row] = texts
 
     def _keys(self, texts: Sequence[str]) -> Iterator[Keys]:
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
@@ -118,6 +119,19 @@ class Duplicates:
                 rows[place] = self._misspelt_rows.get(keys.own[0], n_rows)
         return np.where(rows < n_rows, rows, -1)
 
+    def select(self, is_kept: Array) -> "Duplicates":
+        """A new index of some rows. A group's keys pass to the first of its rows that is kept."""
+        with _lock:
+            n_read = min(len(self._firsts), len(is_kept))
+            waiting = [self._waiting[row] for row in sorted(self._waiting) if row >= n_read]
+        state, kept = self.to_state(n_read), np.flatnonzero(is_kept[:n_read])
+        old, new, groups = np.unique(state["firsts"][kept], return_index=True, return_inverse=True)
+        state["firsts"], state["rows"] = new[groups], _renumbered(state["rows"], old, new)
+        state["corrected"] = _renumbered(state["corrected"], kept, np.arange(len(kept)))
+        index = Duplicates.from_state(state)
+        index.add(list(compress(chain(*waiting), is_kept[n_read:])), first_row=len(kept))
+        return index
+
     def to_state(self, n_rows: int) -> State:
         with _lock:
             self._read_waiting(n_rows)
@@ -158,6 +172,12 @@ _KINDS = {one.kind: one for one in (Duplicates, OutlineDuplicates)}
 def _outline_hashes(forms: list[str]) -> list[int]:
     """They are inverted, so that no text's hash can be taken for one."""
     return list((~string_hashes(list(filter(None, map(outline, forms))))).tolist())
+
+
+def _renumbered(table: Array, old: Array, new: Array) -> Array:
+    """The keys of the `old` rows, which are sorted, with their `new` numbers."""
+    keys, rows = table[np.isin(table[:, 1], old)].T
+    return np.column_stack([keys, new[old.searchsorted(rows)].astype(np.uint64)])
 
 
 def _as_table(keys_and_rows: Iterable[tuple[int, int]], n_rows: int) -> Array:

@@ -1,4 +1,4 @@
-"""An index of texts: search by keywords and by meaning, and find duplicates."""
+"""An index of texts: search by keywords and by meaning, match two tables, find duplicates."""
 
 from dataclasses import KW_ONLY
 from importlib.util import find_spec
@@ -13,10 +13,11 @@ from .._base.estimator import Estimator, parameters
 from .._neighbors.cosines import NEARLY_ONE, automatic_threshold
 from .._stored.state import Field
 from .._text.containers import Text, as_rows, joined, read_texts, read_training_texts
-from .._utils.arrays import Array, number_by_first
+from .._utils.arrays import Array, number_by_first, offsets_of, within
 from .._utils.errors import check_memory, require
 from .._utils.params import (
     AUTO,
+    BOOLEAN,
     NONE,
     SHARE,
     Rule,
@@ -26,12 +27,15 @@ from .._utils.params import (
     options,
     unfitted_copy,
 )
-from .contents import Contents, are_blank, exact_hashes
+from .contents import Contents, are_blank, exact_hashes, has_text
+from .matching import Matcher
+from .relevance import N_JUDGED, mean_reciprocal_rank
 
 Threshold = float | Literal["auto"] | None
 
 _SCORES_AT_ONCE = 2**24
 _TRANSFORMER = NONE | offering("a transformer", "transform")
+MIN_SCORE = NONE | Rule("a finite number", lambda value: is_number(value) and np.isfinite(value))
 COSINE = Rule("a cosine, from -1 to 1", lambda value: is_number(value) and -1 <= value <= 1)
 
 
@@ -45,10 +49,10 @@ def _unit_vectors(embedder: Any, texts: list[Text]) -> Any:
 
 @parameters
 class NearestTexts(Estimator):
-    """Search among texts by keywords and by any embedder's cosines, and find duplicates.
+    """Search among texts by keywords and by meaning, match two tables, and find duplicates.
 
     It is stored without its texts. A text whose vector is zero has the cosine 0 with every other.
-    While one thread adds texts, others may search: they see the index before or after that.
+    While one thread changes the index, others may search: they see it before or after that.
 
     Parameters
     ----------
@@ -61,8 +65,8 @@ class NearestTexts(Estimator):
     n_neighbors : int, default=5
         How many texts ``search`` and ``kneighbors`` give, unless their caller says otherwise.
     keyword_weight : float, default=0.5
-        BM25's share of a score in ``search``. The rest is the cosine's. You may change it after
-        ``fit``.
+        The keywords' share of a score in ``search``, and the spelling's in ``match``. The rest is
+        the embedder's cosine. You may change it after ``fit``.
     algorithm : {"exact", "approximate"}, default="exact"
         How ``kneighbors`` and duplicates by meaning are found. "approximate" needs dense vectors
         and the ``approximate`` extra. From 20,000 texts on it is faster, and may miss a few.
@@ -73,6 +77,7 @@ class NearestTexts(Estimator):
     ----------
     embedder_, query_embedder_ : transformer or None
     n_texts_ : int
+        How many rows there are, with the removed ones.
 
     Examples
     --------
@@ -103,7 +108,7 @@ class NearestTexts(Estimator):
     _stored = {"contents": Field("_contents_", Contents.to_state, Contents.from_state)}
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Index the texts to search among. ``y`` goes to an embedder that learns from labels."""
+        """Index the texts. ``y`` may have their labels, for ``score`` and for the embedder."""
         with self._fitting():
             self._start(list(read_training_texts(X)), y)
         return self
@@ -117,7 +122,16 @@ class NearestTexts(Estimator):
             if not hasattr(self, "_contents_"):
                 self._start(list(read_training_texts(X)), y)
             elif texts := list(read_texts(X)):
-                self._add(self._contents_, texts)
+                self._add(self._contents_, texts, y)
+        return self
+
+    def remove(self, rows: Any) -> Self:
+        """Forget the texts of these row numbers. The other rows keep theirs, and none is reused.
+
+        A call takes time for the whole index, so remove many rows at once.
+        """
+        contents = self._contents()
+        self._contents_ = contents.without(_read_row_numbers(rows, contents.n_rows))
         return self
 
     def _start(self, texts: list[Text], y: Any) -> None:
@@ -130,18 +144,19 @@ class NearestTexts(Estimator):
             None if (one := getattr(self, name)) is None else unfitted_copy(one, name).fit(texts, y)
             for name in ("embedder", "query_embedder")
         )
-        self._add(Contents.empty(), texts)
+        self._add(Contents.empty(), texts, y)
 
-    def _add(self, contents: Contents, texts: list[Text]) -> None:
+    def _add(self, contents: Contents, texts: list[Text], y: Any) -> None:
         vectors = None if self.embedder_ is None else _unit_vectors(self.embedder_, texts)
         if self._is_approximate and sparse.issparse(vectors):
             raise ValueError('algorithm="approximate" needs an embedder of dense vectors.')
-        self._contents_: Contents = contents.with_texts(texts, vectors)
+        self._contents_ = contents.with_texts(texts, vectors, y)
 
     def _contents(self) -> Contents:
         """A method must call this only once, since another thread may replace the contents."""
         self._check_fitted()
-        return self._contents_
+        contents: Contents = self._contents_
+        return contents
 
     @property
     def _is_approximate(self) -> bool:
@@ -149,15 +164,23 @@ class NearestTexts(Estimator):
 
     @property
     def n_texts_(self) -> int:
-        """How many texts the index has."""
-        return self._contents_.n_texts
+        """How many rows there are, with the removed ones."""
+        return self._contents_.n_rows
 
     @property
     def vectors_(self) -> Any:
-        """The fitted texts' vectors, at length 1: an array or a sparse matrix."""
-        if self._contents_.vectors is None:
+        """The fitted texts' vectors, at length 1: an array or a sparse matrix.
+
+        A removed text has zeros.
+        """
+        if (contents := self._contents_).vectors is None:
             raise AttributeError("An index without an embedder has no vectors_.")
-        return self._contents_.vectors.rows
+        if not sparse.issparse(rows := contents.vectors.rows):
+            return contents.by_row(rows, 0)
+        offsets = offsets_of(contents.by_row(np.diff(rows.indptr), 0)).astype(rows.indptr.dtype)
+        return sparse.csr_array(
+            (rows.data, rows.indices, offsets), (contents.n_rows, rows.shape[1])
+        )
 
     def _embed(self, texts: list[Text], are_queries: bool = True) -> Any:
         rows = self._contents_.vector_index().rows
@@ -182,6 +205,7 @@ class NearestTexts(Estimator):
         n_neighbors: int | None = None,
         *,
         where: Any = None,
+        min_score: float | None = None,
         return_cosines: bool = False,
     ) -> tuple[Array, ...]:
         """Find each query's best texts by BM25 and cosines together, the best first.
@@ -193,14 +217,16 @@ class NearestTexts(Estimator):
             How many to find. None takes the constructor's.
         where : array-like of bool, default=None
             For each fitted text, whether it may be found.
+        min_score : float, default=None
+            Leave out the texts that score less.
         return_cosines : bool, default=False
             Also return each match's cosine. It needs an embedder.
 
         Returns
         -------
         scores : array of shape (n_queries, n_neighbors)
-            BM25's or the cosine, if only one of them counts. Otherwise each is standardised over
-            all the texts, and the two are averaged. So scores compare only within a query.
+            BM25 on a scale from 0 to 1, mixed with the cosine by ``keyword_weight``. A score means
+            the same for every query.
         rows : array of shape (n_queries, n_neighbors)
             Positions among the fitted texts. Where no further text shares a keyword or has a
             positive cosine, the row is -1 and the score is minus infinity.
@@ -210,21 +236,69 @@ class NearestTexts(Estimator):
         contents = self._contents()
         SHARE.check(self.keyword_weight, "keyword_weight")
         texts, count = list(read_texts(queries)), self._count(n_neighbors)
-        mask = None if where is None else _read_mask(where, contents.n_texts)
+        MIN_SCORE.check(min_score, "min_score")
+        mask = (
+            None if where is None else _read_mask(where, contents.n_rows)[contents.numbers.values]
+        )
         _check_size(len(texts), count)
         shape, count = (len(texts), count), min(count, contents.n_texts)
         scores, rows = np.full(shape, -np.inf, np.float32), np.full(shape, -1)
         cosines = np.full(shape if return_cosines else 0, np.nan, np.float32)
         weight = contents.keyword_share(float(self.keyword_weight))
-        step = _SCORES_AT_ONCE // (count if weight == 1 else contents.n_texts) + 1
-        for start in range(0, len(texts), step):
+        step = _SCORES_AT_ONCE // max(count if weight == 1 else contents.n_texts, 1) + 1
+        for start in range(0, len(texts) if count else 0, step):
             some, block = texts[start : start + step], (slice(start, start + step), slice(count))
             vectors = self._embed(some) if weight < 1 or return_cosines else None
             scores[block], rows[block] = contents.best(some, vectors, weight, count, mask)
             if return_cosines:
                 cosines[block] = contents.cosines(vectors, rows[block])
-        scores[rows < 0] = -np.inf
-        return (scores, rows, cosines) if return_cosines else (scores, rows)
+        if min_score is not None:
+            rows[scores < min_score] = -1
+        scores[rows < 0], rows = -np.inf, contents.numbered(rows)
+        if return_cosines:
+            return scores, rows, np.where(rows < 0, np.nan, cosines)
+        return scores, rows
+
+    def score(self, X: Any, y: Any) -> float:
+        """Return the mean reciprocal rank of the first right answer, within ten results.
+
+        ``y`` has a label for each query in ``X``, or a list of labels. A text is a right answer if
+        it got that label in ``fit``. If it got none, its label is its row number.
+        """
+        contents, rows = self._contents(), self.search(X, N_JUDGED)[1]
+        labels = contents.by_row(contents.labels.values, 0)
+        return mean_reciprocal_rank([labels[one[one >= 0]] for one in rows], y)
+
+    def match(
+        self, texts: Any, *, one_to_one: bool = False, min_score: float | None = None
+    ) -> tuple[Array, Array]:
+        """Find each text's best partner among the fitted ones, as in two tables of products.
+
+        Parameters
+        ----------
+        texts : iterable of str
+        one_to_one : bool, default=False
+            Give each fitted text to one partner at most, so that all pairs together score best.
+        min_score : float, default=None
+            Texts that score less are no partners.
+
+        Returns
+        -------
+        scores : array of shape (n_texts,)
+            The cosine of the two texts' words and character n-grams, mixed with the embedder's by
+            ``keyword_weight``. It is 1 for equal texts, and minus infinity without a partner.
+        rows : array of shape (n_texts,)
+            Positions among the fitted texts, or -1.
+        """
+        contents, texts = self._contents(), list(read_texts(texts))
+        SHARE.check(self.keyword_weight, "keyword_weight")
+        BOOLEAN.check(one_to_one, "one_to_one")
+        MIN_SCORE.check(min_score, "min_score")
+        share = contents.keyword_share(float(self.keyword_weight))
+        vectors = self._embed(texts, are_queries=False) if share < 1 else None
+        matcher = Matcher(contents, texts, vectors, share, min_score or 0, self._is_approximate)
+        scores, rows = matcher.match(np.flatnonzero(has_text(texts)), one_to_one)
+        return scores, contents.numbered(rows)
 
     def kneighbors(
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
@@ -245,10 +319,10 @@ class NearestTexts(Estimator):
         distances : array of shape (n_queries, n_neighbors)
             One minus the cosine.
         indices : array of shape (n_queries, n_neighbors)
-            Positions among the fitted texts.
+            Positions among the fitted texts. A removed text has -1, at an infinite distance.
         """
         contents = self._contents()
-        count, n_others = self._count(n_neighbors), contents.n_texts - (X is None)
+        count, n_others = self._count(n_neighbors), max(contents.n_texts - (X is None), 0)
         if count > n_others:
             raise ValueError(f"n_neighbors is {count}, but there are {n_others} texts to find.")
         index = contents.vector_index()
@@ -259,7 +333,10 @@ class NearestTexts(Estimator):
         )
         if X is None:
             cosines, indices = without_own_row(cosines, indices)
-        return (np.clip(1 - cosines, 0, 2), indices) if return_distance else indices
+        distances, indices = np.clip(1 - cosines, 0, 2), contents.numbered(indices)
+        if X is None:
+            distances, indices = contents.by_row(distances, np.inf), contents.by_row(indices, -1)
+        return (distances, indices) if return_distance else indices
 
     def duplicates(self, threshold: Threshold = None) -> Array:
         """Give each fitted text a group number, which duplicates share.
@@ -276,9 +353,12 @@ class NearestTexts(Estimator):
         Returns
         -------
         array of shape (n_texts,)
-            Groups are numbered from 0, in the order of their first texts.
+            Groups are numbered from 0, in the order of their first texts. A removed text has -1.
         """
         contents = self._contents()
+        return contents.by_row(self._groups(contents, threshold), -1)
+
+    def _groups(self, contents: Contents, threshold: Threshold) -> Array:
         if threshold is None and contents.duplicates:
             return contents.duplicates.groups(contents.n_texts)
         cosine, hashes = _least_cosine(contents, threshold), contents.text_hashes.values
@@ -298,8 +378,10 @@ class NearestTexts(Estimator):
         contents, texts = self._contents(), list(read_texts(X))
         strings = list(map(joined, texts))
         if threshold is None and contents.duplicates:
-            return contents.duplicates.find(strings, contents.n_texts)
+            return contents.numbered(contents.duplicates.find(strings, contents.n_texts))
         cosine, known = _least_cosine(contents, threshold), contents.text_hashes.values
+        if not len(known):
+            return np.full(len(texts), -1)
         hashes = exact_hashes(strings)
         _, firsts, places = np.unique(np.r_[known, hashes], return_index=True, return_inverse=True)
         equal = firsts[places[len(known) :]]  # It is past the fitted texts if none is equal.
@@ -308,7 +390,7 @@ class NearestTexts(Estimator):
         )
         near = np.where(cosines[:, 0] >= cosine, rows[:, 0], -1)
         found = np.where(equal < len(known), equal, near)
-        return np.where(are_blank(hashes) | are_blank(known[found]), -1, found)
+        return contents.numbered(np.where(are_blank(hashes) | are_blank(known[found]), -1, found))
 
 
 def _check_size(n_queries: int, count: int) -> None:
@@ -326,10 +408,22 @@ def _read_mask(where: Any, n_texts: int) -> Array:
     return mask
 
 
+def _read_row_numbers(rows: Any, n_rows: int) -> Array:
+    numbers = np.ravel(list(rows) if isinstance(rows, set) else rows)
+    if len(numbers) and not (numbers.dtype.kind in "iu" and within(numbers, 0, n_rows)):
+        raise ValueError(
+            f"rows must be row numbers from 0 to {n_rows - 1:,}, but is {rows!r:.60}. For a mask, "
+            "pass np.flatnonzero(mask)."
+        )
+    return numbers
+
+
 def _least_cosine(contents: Contents, threshold: Threshold) -> float:
     """An index of vectors alone cannot tell what says the same, so None means "auto" for it."""
     (NONE | AUTO | COSINE).check(threshold, "threshold")
     rows = contents.vector_index().rows
+    if not contents.n_texts:
+        return NEARLY_ONE
     if threshold is None or threshold == "auto":
         firsts = np.sort(np.unique(contents.text_hashes.values, return_index=True)[1])
         threshold = automatic_threshold(rows if len(firsts) == contents.n_texts else rows[firsts])

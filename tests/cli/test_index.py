@@ -94,3 +94,13 @@ def test_every_query_of_a_file_has_its_row(sentemb):
     assert found.query_row.tolist() == [1, 2, 2, 3]
     assert found.iloc[0].dropna().tolist() == [1, "mortgage"]
     assert found.id[3] == 9
+
+
+def test_a_query_keeps_its_columns_also_under_the_least_score(sentemb):
+    Path("asked.csv").write_text("id,Question\n1,a card for my long trip abroad\n2,late refund\n")
+    line = "search faq.csv --text question --keep id --queries asked.csv -n 1"
+    found = table_of(printed := sentemb(f"{line} --min-score 0.1"))
+    assert found.columns.tolist()[-3:] == ["question", "id", "query_id"]
+    assert found.query_id.tolist() == [1, 2]
+    assert found.id.fillna(0).tolist() == [0, 9]
+    assert "1 of 2 queries score too little" in printed.err

@@ -21,6 +21,8 @@ KERNEL_TESTS = [
 MORE_INDEXING = [
     "tests/text/test_tokenizer.py",
     "tests/dan/test_scorer.py",
+    "tests/pooling/test_spelling.py::test_the_cosines_are_nearly_those_of_tfidf",
+    "tests/similarity/test_matching.py::test_what_shares_nothing_has_no_partner",
     "tests/similarity/test_search.py::test_without_an_embedder_it_is_bm25",
     "tests/similarity/test_aligned.py::test_the_kernels_agree_with_numpy",
     "tests/text/test_word_pieces.py",

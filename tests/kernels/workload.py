@@ -71,10 +71,11 @@ def run(folder):
             one.predict(TEXTS), one.score_samples(TEXTS), one.explain(TEXTS[:1])
         dan.fit(*tickets(50)).explain(tickets(1)[0])
     sentemb.FrameVectorizer().fit(tickets(50)[0])
+    sentemb.MeanEmbedder(table(), spelling=0.5).fit(TEXTS).transform(TEXTS[:1])
     sentemb.PairRegressor(sentemb.MeanEmbedder(table())).fit(*topic_pairs())
     for embedder in (None, sentemb.HashingEmbedder()):
         index = sentemb.NearestTexts(embedder).fit(TEXTS).partial_fit(TEXTS)
-        index.search(TEXTS), index.duplicates()
+        index.search(TEXTS), index.duplicates(), index.remove([0]).match(TEXTS)
 
 
 def compiled_signatures():

@@ -9,30 +9,32 @@ import pandas as pd
 import pytest
 import skops.io
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.stats import zscore
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics.pairwise import cosine_similarity
 
-from sklearn_sentemb import HashingEmbedder, MeanEmbedder, NearestTexts, NgramVectorizer
-from sklearn_sentemb._neighbors import cosines, keywords
-from sklearn_sentemb._neighbors.keywords import KeywordIndex
+from sklearn_sentemb import HashingEmbedder, MeanEmbedder, NearestTexts, NgramVectorizer, Tokenizer
+from sklearn_sentemb._neighbors import cosines, terms
+from sklearn_sentemb._neighbors.keywords import KeywordIndex, WholeWordIndex
 from sklearn_sentemb._neighbors.spelling import dictionary
 from tests.samples import table, topic_texts
 
 RNG = np.random.default_rng(0)
-TEXTS = [" ".join(f"w{n}" for n in RNG.zipf(1.5, RNG.integers(1, 30)) % 99) for _ in range(300)]
-QUERIES = ["w1 w7 w7", "w50", "w3 w20 w41 w98"]
+WORDS = np.array([f"w{n}".translate(str.maketrans("0123456789", "bcfghjkmnp")) for n in range(99)])
+TEXTS = [" ".join(WORDS[RNG.zipf(1.5, RNG.integers(1, 30)) % 99]) for _ in range(300)]
+QUERIES = [" ".join(WORDS[numbers]) for numbers in ([1, 7, 7], [50], [3, 20, 41, 98])]
 
 
 def bm25(texts, queries):
-    """Lucene's formula, on dense counts."""
+    """Lucene's formula on dense counts, and then the scale from 0 to 1."""
     vectorizer = CountVectorizer().fit(texts)
     counts = vectorizer.transform(texts).toarray()
     having, lengths = (counts > 0).sum(axis=0), counts.sum(axis=1, keepdims=True)
     idf = np.log(1 + (len(texts) - having + 0.5) / (having + 0.5))
     weights = idf * counts / (counts + 1.5 * (0.25 + 0.75 * lengths / lengths.mean()))
-    return vectorizer.transform(queries) @ weights.T
+    asked = vectorizer.transform(queries)
+    divisors = np.sqrt(asked @ idf * np.log(2 * len(texts) + 2))
+    return np.tanh(0.6 * (asked @ weights.T) / divisors[:, None])
 
 
 @pytest.mark.parametrize("count", [1, 7, 400])
@@ -51,10 +53,10 @@ def test_without_an_embedder_it_is_bm25(count, mask):
 
 
 @pytest.mark.parametrize("weight", [0.2, 0.5])
-def test_with_an_embedder_standardised_scores_are_averaged(weight):
+def test_with_an_embedder_both_scores_are_averaged(weight):
     index = NearestTexts(HashingEmbedder(normalize=True)).fit(TEXTS)
     of_vectors = index.embedder_.transform(QUERIES) @ index.vectors_.T
-    expected = weight * zscore(bm25(TEXTS, QUERIES), 1) + (1 - weight) * zscore(of_vectors, 1)
+    expected = weight * bm25(TEXTS, QUERIES) + (1 - weight) * of_vectors
     mask = pd.Series(np.arange(300) % 2 == 0)
     scores, rows = index.set_params(keyword_weight=weight).search(QUERIES, where=mask)
     assert_allclose(scores, -np.sort(-expected[:, ::2])[:, :5], atol=1e-4)
@@ -183,17 +185,18 @@ def test_sparse_vectors_are_stored_as_plain_arrays_and_checked():
 
 def test_the_stems_are_those_that_stored_indexes_hold():
     """If a new release of PyStemmer fails this, it must not be admitted without a migration."""
-    stems = " ".join(keywords._stems(sorted(dictionary().ordinary)))
+    stems = " ".join(terms.stems(sorted(dictionary().ordinary)))
     assert hashlib.sha256(stems.encode()).hexdigest()[:16] == "7e428de5d6b170ac"
 
 
 def test_an_index_of_release_0_3_is_found_whichever_stemmer_made_it():
     texts = ["international", "emergency", "university", "added", "biologist"]
-    for stems in (["intern", "emerg", "univers", "ad", "biologist"], keywords._stems(texts)):
-        with mock.patch.object(keywords, "_stems", return_value=stems):
-            state = NearestTexts().fit(texts).__getstate__()
-        parts = state["_declared"]["contents"] | {"duplicates": None}
-        del parts["keywords"]["porter_words"]
+    for stems in (["intern", "emerg", "univers", "ad", "biologist"], terms.stems(texts)):
+        with mock.patch.object(WholeWordIndex, "_stems", return_value=stems):
+            keywords = WholeWordIndex(tokenizer=Tokenizer()).with_texts(texts).to_state()
+        state = NearestTexts().fit(texts).__getstate__()
+        parts = state["_declared"]["contents"] | {"duplicates": None, "keywords": keywords}
+        del keywords["porter_words"], keywords["kind"]
         index = NearestTexts()
         index.__setstate__(state | {"n_texts_": 5, "_declared": parts, "_format_version": 3})
         assert index.search(texts, 1)[1].ravel().tolist() == [0, 1, 2, 3, 4]

@@ -9,20 +9,27 @@ import numpy as np
 from sklearn.base import clone
 
 from ..._methods import BASELINE
-from ..._similarity.nearest import NearestTexts, without_own_row
+from ..._similarity.nearest import MIN_SCORE, NearestTexts, without_own_row
 from ..._utils.errors import require
-from ..._utils.params import SHARE, integer
+from ..._utils.params import integer
 from .. import options
 from ..inputs import (
     TextColumns,
     data_file,
     note,
-    read_other_texts,
+    prefixed,
     read_rows,
     read_whole,
     text_columns,
 )
-from ..methods import UNSUPERVISED, check_no_method, chosen_embedder, open_model, saved_model
+from ..methods import (
+    UNSUPERVISED,
+    check_no_method,
+    chosen_embedder,
+    open_model,
+    saved_model,
+    set_keyword_weight,
+)
 from ..model_file import ModelFile, load_rows
 from ..sheets.cells import Column, Columns, cells_of, concatenate, holds_text, is_blank, take
 from ..sheets.names import fold_name
@@ -34,12 +41,7 @@ def add_search(parser: ArgumentParser) -> None:
     options.add_output(parser)
     options.add_keeping(parser)
     options.add_embedder(parser, [BASELINE, *UNSUPERVISED], default=None)
-    parser.add_argument(
-        "--keyword-weight",
-        type=float,
-        metavar="SHARE",
-        help="BM25's share of a score, beside a method's cosine (default: 0.5)",
-    )
+    options.add_scores(parser)
     parser.add_argument("--save", metavar="INDEX", help="save the index, with its texts")
     parser.add_argument("--index", help="search a saved index, and add the file's rows to it")
     group = parser.add_argument_group("queries (default: each row, among the other rows)")
@@ -96,9 +98,22 @@ def _saved_collection(args: Namespace) -> Collection:
     return Collection(saved.estimator, columns, rows, None)
 
 
-def _write_matches(args: Namespace, collection: Collection, queries: list[str] | None) -> None:
+def _read_queries(args: Namespace, columns: TextColumns) -> tuple[list[str], Columns]:
+    """The texts of --queries, and its other columns."""
+    columns = TextColumns([args.query_text], []) if args.query_text else columns
+    file = data_file(args, args.queries)._replace(sheet=None)
+    (rows,) = read_rows(file, columns, keeps_all=True, in_batches=False)
+    shown = [] if columns.joined else [rows.sheet.spellings[columns.names[0]]]  # As the query.
+    return rows.X, [(name, column) for name, column in rows.sheet.kept if name not in shown]
+
+
+def _write_matches(
+    args: Namespace, collection: Collection, queries: list[str] | None, of_queries: Columns
+) -> None:
     index, _, rows, texts = collection
-    search = partial(index.search, return_cosines=index.embedder_ is not None)
+    search = partial(
+        index.search, min_score=args.min_score, return_cosines=index.embedder_ is not None
+    )
     if queries is not None:
         scores, found, *cosines = search(texts := queries, min(args.n, index.n_texts_))
     elif texts is None:
@@ -109,7 +124,8 @@ def _write_matches(args: Namespace, collection: Collection, queries: list[str] |
         scores, found, *cosines = without_own_row(*search(texts, min(args.n + 1, len(texts))))
     is_written = found >= 0
     if n_lost := np.count_nonzero(~is_written[:, 0]):
-        note(f"{n_lost} of {len(found)} queries share nothing with any text.")
+        what = "share nothing with" if args.min_score is None else "score too little on"
+        note(f"{n_lost} of {len(found)} queries {what} any text.")
     if args.queries:  # Every row of that file has one here, so that the two can be joined.
         is_written[:, 0] = True
     asked, ranks = np.nonzero(is_written)
@@ -122,26 +138,21 @@ def _write_matches(args: Namespace, collection: Collection, queries: list[str] |
     results["query"] = [texts[number] for number in asked]
     results |= {name: np.ma.masked_where(matches < 0, one) for name, one in numbers.items()}
     shown = take(rows, np.ma.masked_less(matches, 0).tolist())
+    shown += prefixed("query_", take(of_queries, asked), dict(shown) | results)
     write_rows(args.output, [(shown, results)], results_first=True)
 
 
 def search(args: Namespace) -> None:
     options.check_outputs(args, output=SUFFIXES)
-    options.check_values(args, n=integer(1), keyword_weight=SHARE)
+    options.check_values(args, n=integer(1), min_score=MIN_SCORE)
     if args.query_text and not args.queries:
         raise ValueError("--query-text names a column of --queries, which is not given.")
     collection = _saved_collection(args) if args.index else _new_collection(args)
     index, columns, rows, _ = collection
-    if args.keyword_weight is not None:
-        if index.embedder_ is None:
-            raise ValueError("--keyword-weight needs a --method, whose cosines get the rest.")
-        index.set_params(keyword_weight=args.keyword_weight)
-    queries = args.query
-    if args.queries:
-        of_queries = TextColumns([args.query_text], []) if args.query_text else columns
-        queries = read_other_texts(args, args.queries, of_queries)
+    set_keyword_weight(args, index)
+    queries, of_queries = _read_queries(args, columns) if args.queries else (args.query, [])
     if queries or not args.save:
-        _write_matches(args, collection, queries)
+        _write_matches(args, collection, queries, of_queries)
     if args.save:
         ModelFile(index, *columns).save(args.save, rows)
         note(f"Saved an index of {index.n_texts_:,} texts to {args.save}.")

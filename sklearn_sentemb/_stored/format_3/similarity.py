@@ -18,6 +18,15 @@ def _vectors(state: State) -> State:
     return {"arrays": [rows.data, rows.indices, rows.indptr], "shape": list(map(int, rows.shape))}
 
 
+def _keywords(state: State) -> State:
+    """Its terms were whole words, and it kept no spellings."""
+    segments = [
+        one | {"ngrams": np.empty(0, np.uint32), "ngram_offsets": np.zeros_like(one["offsets"])}
+        for one in state["segments"]
+    ]
+    return state | {"kind": "whole words", "segments": segments, "porter_words": _STEMMED_ANEW}
+
+
 def _duplicates(state: State, text_hashes: Array) -> State:
     """Its keys were the hashes of outlines, and its groups those of corrected outlines."""
     _, firsts, places = np.unique(state["groups"], return_index=True, return_inverse=True)
@@ -38,10 +47,14 @@ def nearest_texts(state: State) -> State:
         return state
     parts = state["_declared"]
     vectors, keywords, duplicates = map(parts.get, ("vectors", "keywords", "duplicates"))
+    numbers = np.arange(len(parts["text_hashes"]))
     contents = {
+        "n_rows": len(numbers),
+        "numbers": numbers,
+        "labels": numbers.astype(np.uint64),
         "text_hashes": parts["text_hashes"],
         "vectors": vectors and _vectors(vectors),
-        "keywords": keywords and keywords | {"porter_words": _STEMMED_ANEW},
+        "keywords": keywords and _keywords(keywords),
         "duplicates": duplicates and _duplicates(duplicates, parts["text_hashes"]),
     }
     return state | {"_declared": {"contents": contents}}

@@ -1,0 +1,223 @@
+"""The terms by which keyword search finds a text: stems of words, and of the parts of compounds.
+
+A compound is written without spaces, and has joints: a hyphen or the like, a change of case or
+between letters and digits, or the end of a Korean syllable. Each run of its parts is a term. So
+"PS-LX350H", "PSLX350H" and "lx 350" find each other.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import cache
+from itertools import chain
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.feature_extraction.text import strip_accents_unicode
+from Stemmer import Stemmer
+
+from .._features.hashes import char_ngram_hashes, string_hashes
+from .._features.terms import are_words, number_words
+from .._kernels.tokens import IDEOGRAPH, LETTER
+from .._text.characters import END_OF_LATIN, kinds, to_code_points, without_surrogates
+from .._text.containers import Texts, joined
+from .._text.tokenizer import Tokenizer
+from .._text.tokens import Corpus, Tokens, kept_offsets, pack
+from .._utils.arrays import Array, offsets_of
+
+_LISTED = """
+a about also am an and any are as at be been being between but by can could did do does for from
+had has have he her his how i if in into is it its may me more most my no not of on or other our she
+should so some such than that the their them then there these they this those to was we were what
+when where which who why will with would you your 的 了 吗 呢
+"""
+FUNCTION_WORDS = frozenset(_LISTED.split())
+# A query goes without these, unless it has nothing else. "May" is also a month.
+_LEFT_OUT = FUNCTION_WORDS - {"may"}
+_JOINTS, _SIGNS = "-‐–_./&@", "+#"  # A sign ends a name, as in "C#".
+# In the letters of `_shape`. The end of "we'll" is no part of its own, unlike that of "l'hôtel".
+_PART = re.compile(r"(?:0+|k|\++|A+(?!a)|A?a+)(?:'[Aa]{1,2}(?![Aa]))?")
+_LONGEST_RUN = 4  # In parts. The whole compound is a term in any case.
+# A code has a digit, and is longer than a year. An embedder cannot tell it from a similar one.
+_CODE = re.compile(r"(?=.*\d)(?:.{5,}|(?=.*[a-z]).{4})")
+_CODE_WEIGHTS = 5, 3  # In a query: of the whole code, and of all its shorter runs together.
+_NGRAM_RANGE = 3, 4
+# Unicode does not count these as letters with an accent.
+_PLAIN_LETTERS = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}
+)
+
+
+class Terms(NamedTuple):
+    counts: sparse.coo_array  # A row for each text and a column for each hash. Entries may repeat.
+    hashes: Array  # Sorted.
+    spellings: Corpus  # For each hash, those of its term's character n-grams, in 32 bits.
+
+    @classmethod
+    def of(cls, counts: sparse.coo_array, hashes: Array, spellings: Corpus) -> Self:
+        """From hashes that are in any order, and may repeat."""
+        hashes, firsts, columns = np.unique(hashes, return_index=True, return_inverse=True)
+        places = counts.row, columns.astype(np.int32)[counts.col]
+        counts = sparse.coo_array((counts.data, places), (counts.shape[0], len(hashes)))
+        return cls(counts, hashes, spellings.take(firsts))
+
+    @classmethod
+    def concatenate(cls, parts: Iterable["Terms"]) -> Self:
+        counts, hashes, spellings = zip(*parts, strict=True)
+        ngrams = np.concatenate([one.ids for one in spellings])
+        offsets = offsets_of(np.concatenate([one.lengths for one in spellings]))
+        return cls.of(sparse.block_diag(counts), np.concatenate(hashes), Corpus(ngrams, offsets))
+
+    def select(self, is_kept: Array) -> "Terms":
+        """Some of the texts, with no trace of the terms that only the others have."""
+        counts = self.counts.tocsr()[is_kept]
+        used = np.unique(counts.indices)
+        return Terms(counts[:, used].tocoo(), self.hashes[used], self.spellings.take(used))
+
+
+def stems(words: list[str], algorithm: str = "english") -> list[str]:
+    """Stored indexes rely on them, so the package admits only releases that give the same."""
+    plain = [
+        word if word.isascii() or word >= END_OF_LATIN else strip_accents_unicode(word)
+        for word in map(without_surrogates, words)
+    ]
+    return list(Stemmer(algorithm, 0).stemWords(plain))
+
+
+def _joined_compounds(tokens: Tokens) -> Tokens:
+    starts, ends = tokens.spans.T
+    # These have a blank before the first token and after the last.
+    firsts = np.pad(tokens.folded.take(starts, mode="clip"), 1, constant_values=ord(" "))
+    touches = np.zeros(len(firsts), bool)  # The token before it.
+    touches[2:-1] = starts[1:] == ends[:-1]
+    touches[tokens.offsets + 1] = False
+    is_word = kinds()[firsts] == LETTER
+    is_joint, is_sign = (np.isin(firsts, to_code_points(one)) for one in (_JOINTS, _SIGNS))
+    is_joint[1:-1] &= is_word[:-2] & touches[1:-1] & touches[2:] & is_word[2:]
+    goes_on = is_joint[1:] | is_joint[:-1] | (is_sign & touches)[1:] & (is_word | is_sign)[:-1]
+    spans = np.column_stack([starts[~goes_on[:-1]], ends[~goes_on[1:]]])
+    return tokens._replace(spans=spans, offsets=kept_offsets(tokens.offsets, ~goes_on[:-1]))
+
+
+@cache
+def _shape(character: str) -> str:
+    if character in _JOINTS + "'":
+        return character
+    if character in _SIGNS:
+        return "+"
+    if "가" <= character <= "힣":
+        return "k"
+    return "0" if character.isdigit() else "A" if character.isupper() else "a"
+
+
+def _is_left_out(part: str) -> bool:
+    """In capitals, it may be an acronym."""
+    word = part.partition("'")[0]
+    return word.lower() in _LEFT_OUT and (not word.isupper() or word == "I")
+
+
+def _plain(word: str) -> str:
+    return word.lower() if word.isascii() else word.casefold().translate(_PLAIN_LETTERS)
+
+
+def _forms(word: str) -> tuple[list[str], bool]:
+    """The word's terms before stemming, the whole one first, and whether a query leaves it out."""
+    if word.isalpha() and word[1:].islower() and (word.isascii() or max(word) < "가"):
+        return [_plain(word)], _is_left_out(word)
+    spans = [found.span() for found in _PART.finditer("".join(map(_shape, word)))]
+    parts = [word[start:end] for start, end in spans] or [word]
+    # 1.2 is not 12, so a point between digits stays.
+    points = [
+        "." * (word[start - 1 : start] == "." and (word[start - 2] + word[start]).isdigit())
+        for start, _ in spans
+    ] or [""]
+    plain = [point + _plain(part) for point, part in zip(points, parts, strict=True)]
+    runs = (
+        "".join(plain[start : start + length]).removeprefix(points[start])
+        for length in range(1, min(len(parts), _LONGEST_RUN + 1))
+        for start in range(len(parts) - length + 1)
+    )
+    acronyms = (part for part in parts if part.isupper() and part.lower() in FUNCTION_WORDS)
+    return ["".join(plain), *runs, *acronyms], all(map(_is_left_out, parts))
+
+
+def _query_weights(forms: list[str]) -> list[float]:
+    of_whole, of_runs = _CODE_WEIGHTS if _CODE.match(forms[0]) else (1, 1)
+    counted = [one not in _LEFT_OUT for one in forms[1:]]
+    each = of_runs / max(sum(counted), 1)
+    return [of_whole, *(each * one for one in counted)]
+
+
+def _owners(corpus: Corpus) -> Array:
+    return np.repeat(np.arange(corpus.n_texts, dtype=np.int32), corpus.lengths)
+
+
+def _without_function_words(corpus: Corpus, is_word: Array, is_function: Array) -> Array:
+    """For each token, whether a query keeps it."""
+    owners, is_content = _owners(corpus), is_word & ~is_function
+    has_content = np.bincount(owners[is_content], minlength=corpus.n_texts) > 0
+    return np.asarray(is_content | is_word & ~has_content[owners])
+
+
+def _with_character_pairs(
+    counts: sparse.coo_array, hashes: Array, spellings: Corpus, corpus: Corpus, words: Tokens
+) -> Terms:
+    """In Chinese, each two neighbouring characters are a term too."""
+    ids, owners = corpus.ids, _owners(corpus)
+    is_character = (kinds()[words.folded.take(words.spans[:, 0], mode="clip")] == IDEOGRAPH)[ids]
+    firsts = np.flatnonzero(is_character[:-1] & is_character[1:] & (owners[:-1] == owners[1:]))
+    of_pairs = 3 * hashes[ids[firsts]] + hashes[ids[firsts + 1]]
+    of_pairs, columns = np.unique(of_pairs, return_inverse=True)
+    values = np.append(counts.data, np.ones(len(firsts), np.float32))
+    places = np.append(counts.row, owners[firsts]), np.append(counts.col, len(hashes) + columns)
+    counts = sparse.coo_array((values, places), (corpus.n_texts, len(hashes) + len(of_pairs)))
+    offsets = np.pad(spellings.offsets, (0, len(of_pairs)), "edge")
+    return Terms.of(counts, np.append(hashes, of_pairs), Corpus(spellings.ids, offsets))
+
+
+def _counts(corpus: Corpus, n_words: int) -> sparse.coo_array:
+    ones = np.ones(len(corpus.ids), np.float32)
+    return sparse.coo_array((ones, (_owners(corpus), corpus.ids)), (corpus.n_texts, n_words))
+
+
+def compound_terms(texts: Texts, tokenizer: Tokenizer, is_query: bool) -> Terms:
+    """The tokenizer must keep the case."""
+    corpus, tokens = number_words(list(map(joined, texts)), tokenizer, _joined_compounds)
+    found = list(map(_forms, words := tokens.strings()))
+    forms, is_kept = [one[0] for one in found], are_words(words)[corpus.ids]
+    if is_query:
+        is_function = np.array([one[1] for one in found], bool)[corpus.ids]
+        firsts = corpus.offsets[:-1][corpus.lengths > 0]
+        is_function[firsts] |= np.array([word == "A" for word in words], bool)[corpus.ids[firsts]]
+        is_kept = _without_function_words(corpus, is_kept, is_function)
+    # Each word's whole form has the word's own number, and the further ones follow.
+    more = offsets_of(len(one) - 1 for one in forms)
+    terms = stems([*(one[0] for one in forms), *chain.from_iterable(one[1:] for one in forms)])
+    counts = _counts(corpus.select(is_kept), len(terms))
+    further = Corpus(np.arange(len(words), len(terms)), more)
+    compounds = np.flatnonzero((further.lengths > 0)[counts.col])
+    added = further.take(counts.col[compounds])
+    rows = np.append(counts.row, counts.row[compounds].repeat(added.lengths))
+    columns, weights = np.append(counts.col, added.ids), np.ones(len(terms), np.float32)
+    if is_query:
+        by_word = list(map(_query_weights, forms))
+        weights[:] = [*(one[0] for one in by_word), *chain(*(one[1:] for one in by_word))]
+    counts = sparse.coo_array((weights[columns], (rows, columns)), counts.shape)
+    counts.eliminate_zeros()
+    ngrams, offsets = char_ngram_hashes(Tokens.packed(*pack(terms)), _NGRAM_RANGE)
+    spellings = Corpus(ngrams.astype(np.uint32), offsets)
+    return _with_character_pairs(counts, string_hashes(terms), spellings, corpus, tokens)
+
+
+def whole_word_terms(
+    texts: Texts, tokenizer: Tokenizer, stem: Callable[[list[str]], list[str]], is_query: bool
+) -> Terms:
+    """Each token is one term, without its spelling."""
+    corpus, tokens = number_words(texts, tokenizer)
+    is_kept = are_words(words := tokens.strings())[corpus.ids]
+    if is_query:
+        is_function = np.array([word in FUNCTION_WORDS for word in words], bool)[corpus.ids]
+        is_kept = _without_function_words(corpus, is_kept, is_function)
+    counts, hashes = _counts(corpus.select(is_kept), len(words)), string_hashes(stem(words))
+    spellings = Corpus(np.empty(0, np.uint32), np.zeros(len(words) + 1, np.int64))
+    return _with_character_pairs(counts, hashes, spellings, corpus, tokens)
