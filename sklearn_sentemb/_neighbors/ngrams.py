@@ -3,11 +3,12 @@
 import numpy as np
 from scipy import sparse
 
+from .._features.hashes import string_hashes
 from .._kernels.bm25 import Queries, sparse_products
 from .._text.tokens import Corpus
 from .._utils.arrays import Array, offsets_of, read_only
 from .postings import best_by_bm25, idf_of, postings_of
-from .terms import Terms
+from .terms import ACRONYMS, Terms, stems
 
 _MOST_VISITS = 2**13  # To the postings, for one query. So its time does not grow with the index.
 
@@ -17,7 +18,9 @@ def _ngram_counts(terms: Terms) -> tuple[sparse.csr_array, Array]:
     n_terms, (ngrams, _) = len(terms.hashes), terms.spellings
     hashes, columns = np.unique(np.append(terms.hashes, ngrams), return_inverse=True)
     rows = np.append(np.arange(n_terms), np.arange(n_terms).repeat(terms.spellings.lengths))
-    ones, places = np.ones(len(rows), np.float32), (rows.astype(np.int32), columns.astype(np.int32))
+    is_kept = ~np.isin(terms.hashes, string_hashes(stems(ACRONYMS)))[rows]  # Case does not count.
+    places = rows[is_kept].astype(np.int32), columns[is_kept].astype(np.int32)
+    ones = np.ones(len(places[0]), np.float32)
     return terms.counts.tocsr() @ sparse.csr_array((ones, places), (n_terms, len(hashes))), hashes
 
 

@@ -33,7 +33,9 @@ when where which who why will with would you your 的 了 吗 呢
 """
 FUNCTION_WORDS = frozenset(_LISTED.split())
 # A query goes without these, unless it has nothing else. "May" is also a month.
-_LEFT_OUT = FUNCTION_WORDS - {"may"}
+_LEFT_OUT = FUNCTION_WORDS - {"may"} | {"us"}
+ACRONYMS = [word.upper() for word in sorted(_LEFT_OUT) if word.isascii()]  # Terms of their own.
+_WEIGHT_WITHOUT_CONTENT = 0.1  # Of such a query's terms. So "can I" is no sure match.
 _JOINTS, _SIGNS = "-‐–_./&@", "+#"  # A sign ends a name, as in "C#".
 # In the letters of `_shape`. The end of "we'll" is no part of its own, unlike that of "l'hôtel".
 _PART = re.compile(r"(?:0+|k|\++|A+(?!a)|A?a+)(?:'[Aa]{1,2}(?![Aa]))?")
@@ -136,8 +138,9 @@ def _forms(word: str) -> tuple[list[str], bool]:
         "".join(plain[start : start + length]).removeprefix(points[start])
         for length in range(1, min(len(parts), _LONGEST_RUN + 1))
         for start in range(len(parts) - length + 1)
+        if parts[start][0] not in _SIGNS
     )
-    acronyms = (part for part in parts if part.isupper() and part.lower() in FUNCTION_WORDS)
+    acronyms = (part for part in parts if part.isupper() and part.lower() in _LEFT_OUT)
     return ["".join(plain), *runs, *acronyms], all(map(_is_left_out, parts))
 
 
@@ -185,11 +188,13 @@ def compound_terms(texts: Texts, tokenizer: Tokenizer, is_query: bool) -> Terms:
     corpus, tokens = number_words(list(map(joined, texts)), tokenizer, _joined_compounds)
     found = list(map(_forms, words := tokens.strings()))
     forms, is_kept = [one[0] for one in found], are_words(words)[corpus.ids]
+    of_texts = np.ones(corpus.n_texts, np.float32)
     if is_query:
         is_function = np.array([one[1] for one in found], bool)[corpus.ids]
         firsts = corpus.offsets[:-1][corpus.lengths > 0]
         is_function[firsts] |= np.array([word == "A" for word in words], bool)[corpus.ids[firsts]]
         is_kept = _without_function_words(corpus, is_kept, is_function)
+        of_texts[_owners(corpus)[is_kept & is_function]] = _WEIGHT_WITHOUT_CONTENT
     # Each word's whole form has the word's own number, and the further ones follow.
     more = offsets_of(len(one) - 1 for one in forms)
     terms = stems([*(one[0] for one in forms), *chain.from_iterable(one[1:] for one in forms)])
@@ -202,7 +207,7 @@ def compound_terms(texts: Texts, tokenizer: Tokenizer, is_query: bool) -> Terms:
     if is_query:
         by_word = list(map(_query_weights, forms))
         weights[:] = [*(one[0] for one in by_word), *chain(*(one[1:] for one in by_word))]
-    counts = sparse.coo_array((weights[columns], (rows, columns)), counts.shape)
+    counts = sparse.coo_array((weights[columns] * of_texts[rows], (rows, columns)), counts.shape)
     counts.eliminate_zeros()
     ngrams, offsets = char_ngram_hashes(Tokens.packed(*pack(terms)), _NGRAM_RANGE)
     spellings = Corpus(ngrams.astype(np.uint32), offsets)

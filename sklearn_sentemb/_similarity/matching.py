@@ -8,13 +8,14 @@ from scipy import sparse
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from .._neighbors.cosines import best_first, nearest
-from .._text.containers import Text, take
+from .._text.containers import Text, joined, take
 from .._utils.arrays import Array
-from .contents import Contents
+from .contents import Contents, exact_hashes
 
 _CANDIDATES = 20  # By spelling, and as many by meaning.
 _MOST_LINKS = 4_000_000  # Between texts and candidates, in a later round.
 _TEXTS_AT_ONCE = 4096
+_MOST_FOR_UNEQUAL = 0.9999  # So that an equal text beats one with its words in another order.
 _SCORE_POWER = 2  # So that no sure pair is broken up for two doubtful ones.
 _STEPS = 10**5  # Of a weight. With whole numbers, rounding cannot keep the solver going.
 
@@ -66,8 +67,11 @@ class Matcher:
             scores += self.share * keywords.ngrams.cosines(spellings, rows)
         if self.share < 1:
             scores += (1 - self.share) * self.contents.cosines(self.vectors[some], rows)
+        hashes = exact_hashes(list(map(joined, take(self.texts, some))))
+        is_equal = self.contents.text_hashes.values[rows] == hashes[:, None]
+        scores = np.where(is_equal, np.float32(1), scores.clip(max=_MOST_FOR_UNEQUAL))
         is_match = (rows >= 0) & (scores > 0) & (scores >= self.min_score)
-        scores = np.where(is_match, scores.clip(max=1), -np.inf)
+        scores = np.where(is_match, scores, -np.inf)
         return best_first(scores, np.where(is_match, rows, -1), count)
 
     def _candidates(self, some: Array, count: int, is_free: Array) -> tuple[Array, Array]:

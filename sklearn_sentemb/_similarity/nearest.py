@@ -192,6 +192,8 @@ class NearestTexts(Estimator):
                 f"query_embedder gives {vectors.shape[1]} features, but embedder gave "
                 f"{rows.shape[1]}. Both must embed into the same space."
             )
+        if not sparse.issparse(vectors):
+            vectors[~has_text(texts)] = 0
         return vectors
 
     def _count(self, n_neighbors: int | None) -> int:
@@ -266,8 +268,8 @@ class NearestTexts(Estimator):
         it got that label in ``fit``. If it got none, its label is its row number.
         """
         contents, rows = self._contents(), self.search(X, N_JUDGED)[1]
-        labels = contents.by_row(contents.labels.values, 0)
-        return mean_reciprocal_rank([labels[one[one >= 0]] for one in rows], y)
+        labels = contents.by_row(known := contents.labels.values, 0)
+        return mean_reciprocal_rank([labels[one[one >= 0]] for one in rows], y, known)
 
     def match(
         self, texts: Any, *, one_to_one: bool = False, min_score: float | None = None
@@ -286,7 +288,7 @@ class NearestTexts(Estimator):
         -------
         scores : array of shape (n_texts,)
             The cosine of the two texts' words and character n-grams, mixed with the embedder's by
-            ``keyword_weight``. It is 1 for equal texts, and minus infinity without a partner.
+            ``keyword_weight``. It is 1 only for equal texts, and minus infinity without a partner.
         rows : array of shape (n_texts,)
             Positions among the fitted texts, or -1.
         """

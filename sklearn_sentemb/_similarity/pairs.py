@@ -17,6 +17,7 @@ from .._base.targets import read_scores, read_weights
 from .._text.containers import Text, column_names, read_columns
 from .._utils.arrays import Array
 from .._utils.params import offering, options, unfitted_copy
+from .contents import has_text
 from .differences import row_cosines
 
 
@@ -98,7 +99,8 @@ class PairSimilarity(RegressorMixin, PairEstimator):
         It is cloned and fitted: on the pairs and ``y`` if it learns from pairs, else on all the
         texts. A ``FrozenEstimator`` is used as it is.
     metric : {"cosine", "angular"}, default="cosine"
-        "angular" is ``1 - arccos(cosine) / pi``. The cosine with a row of zeros is 0.
+        "angular" is ``1 - arccos(cosine) / pi``. The cosine with an empty text or a row of
+        zeros is 0.
 
     Attributes
     ----------
@@ -137,7 +139,7 @@ class PairSimilarity(RegressorMixin, PairEstimator):
         return self
 
     def _similarity(self, texts: list[Text]) -> Array:
-        cosine = row_cosines(*self._embed(texts))
+        cosine = row_cosines(*self._embed(texts)) * has_text(texts).reshape(-1, 2).all(axis=1)
         return 1 - np.arccos(cosine) / np.pi if self._angular_ else cosine
 
     def similarity(self, X: Any) -> Array:

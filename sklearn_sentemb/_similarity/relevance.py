@@ -9,8 +9,11 @@ from .._base.targets import is_tag_matrix, target_rows
 from .._features.hashes import string_hashes
 from .._text.containers import is_missing
 from .._utils.arrays import Array
+from .._utils.errors import warn
+from ..exceptions import SentembWarning
 
 N_JUDGED = 10
+_MOST_HOPELESS = 0.25  # Of the queries.
 
 
 def _keys(labels: list[Any]) -> Array:
@@ -35,14 +38,21 @@ def label_keys(y: Any, numbers: Array) -> Array:
     return _keys(_rows_of(y, len(numbers), "texts"))
 
 
-def mean_reciprocal_rank(found: list[Array], y: Any) -> float:
+def mean_reciprocal_rank(found: list[Array], y: Any, known: Array) -> float:
     """`found` has the keys of each query's results. A query without a label does not count."""
-    ranks = []
+    ranks, n_hopeless, in_index = [], 0, set(known.tolist())
     for keys, wanted in zip(found, _rows_of(y, len(found), "queries"), strict=True):
         labels = list(wanted) if isinstance(wanted, list | tuple | set | np.ndarray) else [wanted]
-        if labels := [label for label in labels if not is_missing(label)]:
-            places = np.flatnonzero(np.isin(keys, _keys(labels)))
+        if len(right := _keys([label for label in labels if not is_missing(label)])):
+            places = np.flatnonzero(np.isin(keys, right))
             ranks.append(1 / (places[0] + 1) if len(places) else 0)
+            n_hopeless += in_index.isdisjoint(right.tolist())
     if not ranks:
         raise ValueError("No query has a label in y, so there is nothing to score.")
+    if n_hopeless > _MOST_HOPELESS * len(ranks):
+        warn(
+            "Many queries have a label that no text of the index has, so they score 0. In a grid "
+            "search, pass cv=StratifiedKFold(), which needs several texts for each label.",
+            SentembWarning,
+        )
     return float(np.mean(ranks))

@@ -59,3 +59,12 @@ def test_its_own_output_can_be_matched_again(sentemb):
 def test_refusals(sentemb, line, message):
     Path("empty.csv").write_text("id,name\n1,\n")
     assert message in sentemb(f"match {line}", status=1).err
+
+
+def test_each_file_has_its_own_encoding(sentemb):
+    Path("a.csv").write_text("name\n小米科技\n", encoding="gb18030")
+    Path("b.csv").write_text("name\n华为\n小米科技\n", encoding="utf-8")
+    assert matched(sentemb, "--text name --encoding gb18030").match_row.tolist() == [2]
+    Path("b.csv").write_text("name\n华为\n小米科技\n", encoding="big5hkscs", errors="replace")
+    options = "--text name --encoding gb18030 --other-encoding big5hkscs"
+    assert matched(sentemb, options).score.tolist() == [1]

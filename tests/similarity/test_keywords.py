@@ -98,3 +98,16 @@ def test_a_least_score_leaves_out_the_weaker_texts(index):
     assert (np.isnan(cosines) == (rows < 0)).all()
     with pytest.raises(ValueError, match="min_score must be"):
         index.search(queries, min_score="high")
+
+
+def test_function_words_alone_score_under_a_question():
+    index = NearestTexts().fit(
+        ["Where is my parcel?", "Can I get a refund?", "What are the hours?"]
+    )
+    question, *others = index.search(["Where is my parcel?", "can I", "what are the"], 1)[0][:, 0]
+    assert 0 < min(others) <= max(others) < question / 1.5
+
+
+def test_a_country_is_no_pronoun_and_a_sign_is_no_word():
+    index = NearestTexts().fit(["Contact us", "Shipping to the US", "F# guide", "C# guide"])
+    assert index.search(["US", "C#"], 2)[1].tolist() == [[1, 0], [3, -1]]

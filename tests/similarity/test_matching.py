@@ -80,3 +80,19 @@ def test_two_shops(data):
     for one_to_one, least in ((False, 0.88), (True, 0.97)):
         found = index.match(texts[is_abt], one_to_one=one_to_one)[1]
         assert np.mean(groups[found] == rows.group[is_abt]) > least
+
+
+@pytest.mark.parametrize("one_to_one", [False, True])
+@pytest.mark.parametrize("embedder", EMBEDDERS)
+def test_only_an_equal_text_scores_1(embedder, one_to_one):
+    texts = ["USB-C to HDMI adapter", "HDMI to USB-C adapter", "Version 1.2.3"]
+    index = NearestTexts(embedder).fit(texts)
+    assert index.match(texts[1:], one_to_one=one_to_one, min_score=1)[1].tolist() == [1, 2]
+    assert index.match(["adapter HDMI to USB-C"], min_score=1)[1].tolist() == [-1]
+
+
+def test_capitals_cost_nothing():
+    index = NearestTexts().fit(["The Body Shop", "Bank of America", "Toys for us"])
+    scores, rows = index.match(["THE BODY SHOP", "BANK OF AMERICA", "TOYS FOR US"])
+    assert rows.tolist() == [0, 1, 2]
+    assert scores.min() > 0.999

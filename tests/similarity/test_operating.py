@@ -9,8 +9,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV
+from sklearn.preprocessing import FunctionTransformer
 
-from sklearn_sentemb import HashingEmbedder, MeanEmbedder, NearestTexts, NgramVectorizer
+from sklearn_sentemb import (
+    HashingEmbedder,
+    MeanEmbedder,
+    NearestTexts,
+    NgramVectorizer,
+    PairSimilarity,
+)
 from sklearn_sentemb._features.hashes import string_hashes
 from tests.samples import topic_texts
 
@@ -100,3 +107,16 @@ def test_a_grid_search_tunes_an_index():
     vectors = dict(zip(texts, [[1, 0], [0, 1], [3, 1], [1, 3]], strict=True))
     search = GridSearchCV(NearestTexts(MeanEmbedder(vectors)), {"keyword_weight": [1, 0.5]}, cv=2)
     assert search.fit(texts, labels).cv_results_["mean_test_score"].tolist() == [0, 1]
+
+
+def test_score_warns_of_labels_that_the_index_lacks():
+    index = NearestTexts().fit(["a lost card", "a late refund"], ["card", "refund"])
+    with pytest.warns(UserWarning, match="StratifiedKFold"):
+        assert index.score(["my card", "my loan"], ["card", "loan"]) == 0.5
+
+
+def test_an_empty_text_is_like_no_other():
+    constant = FunctionTransformer(lambda texts: np.ones((len(texts), 2)))  # As a transformer's.
+    assert NearestTexts(constant).fit(["", "cat"]).kneighbors([" "], 1)[0].tolist() == [[1]]
+    pairs = [("", ""), ("cat", " "), ("cat", "cat")]
+    assert PairSimilarity(constant).fit(pairs).similarity(pairs).round(5).tolist() == [0, 0, 1]

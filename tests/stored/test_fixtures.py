@@ -93,3 +93,18 @@ def test_old_tokenizers_and_tables_keep_their_rules(tmp_path):
     tokenizers += [through_joblib(model).tokenizer_, clone(model.tokenizer_)]
     assert [tokenizer("10²") for tokenizer in tokenizers] == [["102"]] * 4
     assert Tokenizer()("10²") == ["10", "²"]
+
+
+@pytest.mark.parametrize(
+    ("weight", "scores", "rows"),
+    [
+        (0.5, [[2.2636, 1.9658], [2.001, 1.8247]], [[40, 55], [33, 36]]),
+        (1, [[2.0881, 1.4536], [2.4548, 2.2862]], [[40, 13], [33, 36]]),
+    ],
+)
+def test_an_index_of_format_3_keeps_its_scores(weight, scores, rows):
+    index = opened(Path(__file__).parent / "format_3/NearestTexts-0.pickle.xz")
+    queries = ["the cat's tax-loan in May", "猫狗 rain"]
+    found = index.set_params(keyword_weight=weight).search(queries, 2)
+    assert_allclose(found[0], scores, atol=1e-4)
+    assert_array_equal(found[1], rows)

@@ -1,5 +1,7 @@
 """sentemb match"""
 
+import re
+import warnings
 from argparse import ArgumentParser, Namespace
 
 import numpy as np
@@ -23,6 +25,7 @@ def add_match(parser: ArgumentParser) -> None:
         help="its column to match on; may be repeated (default: as --text and --join)",
     )
     parser.add_argument("--other-sheet", metavar="SHEET", help="its sheet, if it is an xlsx file")
+    parser.add_argument("--other-encoding", metavar="NAME", help="its encoding, if not recognised")
     parser.add_argument(
         "--one-to-one", action="store_true", help="give each row one partner at most, on both sides"
     )
@@ -38,14 +41,30 @@ def _read(file: DataFile, names: list[str]) -> InputRows:
     return rows
 
 
+def _read_other(args: Namespace, names: list[str]) -> InputRows:
+    """Its warnings and errors name its own options."""
+
+    def renamed(message: object) -> str:
+        return re.sub(r"--(sheet|encoding)\b", r"--other-\1", str(message))
+
+    file = DataFile(args.other, args.other_encoding, args.other_sheet, not args.no_header)
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            rows = _read(file, names)
+    except ValueError as error:
+        raise ValueError(renamed(error)) from None
+    for warning in caught:
+        warnings.warn(f"{args.other}: {renamed(warning.message)}", stacklevel=1)
+    return rows
+
+
 def match(args: Namespace) -> None:
     options.check_outputs(args, output=SUFFIXES)
     options.check_values(args, min_score=MIN_SCORE)
     index = NearestTexts(chosen_embedder(args, saved_model(args)))
     set_keyword_weight(args, index)
     own = _read(data_file(args), names := [*args.text, *(args.join or [])])
-    other_file = data_file(args, args.other)._replace(sheet=args.other_sheet)
-    other = _read(other_file, args.other_text or names)
+    other = _read_other(args, args.other_text or names)
     index.fit(other.X)
     scores, rows = index.match(own.X, one_to_one=args.one_to_one, min_score=args.min_score)
     results = {
