@@ -7,11 +7,11 @@ from sklearn.exceptions import ConvergenceWarning
 
 from sklearn_sentemb.exceptions import SentembWarning
 
-from . import classification, data, gallery, labelling, similarity, speed, transformers
+from . import classification, data, deploying, gallery, labelling, similarity, speed, transformers
 
 SECTIONS = {
     section.__name__.replace("_", "-"): section
-    for module in (classification, labelling, similarity, gallery, speed, transformers)
+    for module in (classification, deploying, labelling, similarity, gallery, speed, transformers)
     for section in module.SECTIONS
 }
 

@@ -2,10 +2,13 @@
 from . import datasets as datasets
 from . import evaluation as evaluation
 from . import exceptions as exceptions
+from ._cli.saved_model import SavedModel as SavedModel
+from ._cli.saved_model import load as load
 from ._cluster.clusterer import TextClusterer as TextClusterer
 from ._dan.classifier import DANClassifier as DANClassifier
 from ._dan.regressor import DANRegressor as DANRegressor
 from ._dask import embed_dask as embed_dask
+from ._export.folder import to_onnx as to_onnx
 from ._hybrid.estimators import HybridClassifier as HybridClassifier
 from ._hybrid.estimators import HybridRegressor as HybridRegressor
 from ._kernels.warming import warm as warm
@@ -27,7 +30,6 @@ from ._pooling.mean import TfidfEmbedder as TfidfEmbedder
 from ._pooling.power_mean import PowerMeanEmbedder as PowerMeanEmbedder
 from ._pooling.sif import SIFSentenceEmbedder as SIFSentenceEmbedder
 from ._pretrained.classifier import SentenceBERTClassifier as SentenceBERTClassifier
-from ._pretrained.export import to_onnx as to_onnx
 from ._pretrained.sentence_bert import SentenceBERTEmbedder as SentenceBERTEmbedder
 from ._pretrained.static import StaticEmbedder as StaticEmbedder
 from ._similarity.aligned import PairClassifier as PairClassifier

@@ -143,7 +143,7 @@ def _has_transformers() -> bool:
     return all(map(find_spec, ["onnx", "onnxruntime", "tokenizers"]))
 
 
-def default_names(width: int, has_unlabelled: bool = False) -> list[str]:
+def default_names(width: int, has_unlabelled: bool = False, portable: bool = False) -> list[str]:
     """Those that need no tuning, for single texts (width 1) or for pairs."""
     can_tune = find_spec("sentence_transformers") is not None
     few_shot = ["few-shot-hybrid", *["few-shot"] * can_tune] if has_unlabelled else []
@@ -153,7 +153,19 @@ def default_names(width: int, has_unlabelled: bool = False) -> list[str]:
         if (method.is_default or name in few_shot)
         and (_has_transformers() or not method.downloads)
         and not (method.reads_pairs if width == 1 else method.is_supervised)
+        and (not portable or is_portable(named_embedder(name)))
     ]
+
+
+def is_portable(method: Any) -> bool:
+    """Whether it predicts, and `to_onnx` takes its kind."""
+    return hasattr(method, "predict") and hasattr(method, "plain_model")
+
+
+def made_portable(method: Any) -> Any:
+    """Set a named method to read word pieces, if that lets `to_onnx` export it."""
+    settings = {"tokenizer": "wordpiece"}
+    return _with(method, settings | {"student": settings}) if is_portable(method) else method
 
 
 def named_embedder(name: str, task: str = "auto", **settings: Any) -> Any:

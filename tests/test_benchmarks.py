@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks import data, gallery, labelling, measure, peers, similarity, speed
+from benchmarks import data, deploying, gallery, labelling, measure, peers, similarity, speed
 from benchmarks.__main__ import SECTIONS, main
 from sklearn_sentemb import StaticEmbedder
 from sklearn_sentemb._text import language
@@ -26,6 +26,7 @@ PEERS = {
     "fasttext": {"fastText", "batch", "first batch", "one text"},
     "bm25s": {"bm25s"},
     "fastembed": {"fastembed, int8"},
+    "node": {"JavaScript"},
 }
 
 
@@ -135,6 +136,9 @@ FLOORS = {
     "new-classes": ("new intents, after `partial_fit`", "DAN", 70),
     "drift": ("DAN", "with new intents", 1),
     "shrinking": ("Banking77, accuracy", "0.5 MB", 90),
+    "word-pieces": ("exported in int8", "mean", 90),
+    "exported-models": ("hybrid", "the folder's", 90),
+    "deployment": ("ONNX Runtime in Python", "MB of memory", 10),
     "sentence-similarity": ("character TF-IDF", "STS-B", 50),
     "similarity-with-a-transformer": ("`PairRegressor` on it", "STS-B", 30),
     "search": ("CISI", "our BM25", 100),
@@ -155,7 +159,9 @@ def test_a_section_prints_the_tables_of_the_page(run, name):
     if not (printed := tables(output)):
         pytest.skip(f"{absent[0]} is not installed.")
     left_out = [label for peer in absent for label in PEERS[peer]]
-    for table, published in zip(printed, tables(sections_of_the_page()[name]), strict=True):
+    page = deploying.PAGE.read_text(encoding="utf-8").split("\n## ")[0]
+    section = page if name == "deployment" else sections_of_the_page()[name]
+    for table, published in zip(printed, tables(section), strict=True):
         published = published.drop(index=left_out, columns=left_out, errors="ignore")
         pd.testing.assert_frame_equal(table != "", published != "")
         assert table.stack().str.fullmatch(r"|-?[\d.]+(%| \([\d.]+–[\d.]+\))?").all()

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-import skops.io
 
 import sklearn_sentemb
-from sklearn_sentemb import DANClassifier, StaticEmbedder
+from sklearn_sentemb import DANClassifier, StaticEmbedder, to_onnx
 from sklearn_sentemb._cli.main import main
+from sklearn_sentemb._cli.model_file import ModelFile
 from sklearn_sentemb._text import language
 from tests.mock_hub import mock_hub
 from tests.samples import run_python, tiny_bert, topic_texts
@@ -64,7 +64,9 @@ def test_the_examples_run(tmp_path):
     reviews = pd.DataFrame({"text": texts, "label": labels})
     for part in range(4):
         reviews[30 * part : 30 * part + 30].to_parquet(tmp_path / f"reviews/{part}.parquet")
-    skops.io.dump(DANClassifier().fit(texts, labels), tmp_path / "model.skops")
+    model = DANClassifier(tokenizer="wordpiece").fit(texts, labels)
+    ModelFile(model, ["text"]).save(str(tmp_path / "model.skops"))
+    to_onnx(model, tmp_path / "portable")
     pages = dict(examples())
     assert {"deploying.md", "pretrained.md", "tutorial.md", "word_vectors.md"} <= set(pages)
     runs = (
@@ -77,8 +79,7 @@ def test_the_examples_run(tmp_path):
     assert len(pd.read_parquet(tmp_path / "vectors")) == 120
     predicted = pd.read_parquet(tmp_path / "predictions")
     assert (predicted.prediction == predicted.label).mean() > 0.9
-    assert (tmp_path / "converted.joblib").is_file()
-    assert (tmp_path / "portable/model.onnx").is_file()
+    assert (tmp_path / "small/model.onnx").is_file()
     assert (tmp_path / "tuned/model.safetensors").is_file()
 
 
@@ -130,6 +131,7 @@ def test_from_a_pile_to_its_second_month(tmp_path, monkeypatch, capsys):
     assert "have changed beyond chance" in printed.out
     guesses = pd.read_excel("predictions.xlsx").best_guess
     assert (guesses == truth[is_later].to_numpy()).mean() > 0.35
+    assert main(["export", "model.skops", "portable"]) == 0
 
 
 @pytest.mark.usefixtures("_tiny_default_models")

@@ -59,6 +59,12 @@ def data_file(args: Namespace, path: str | None = None) -> DataFile:
     return DataFile(path or args.file, args.encoding, args.sheet, not args.no_header)
 
 
+def input_rows(sheet: Sheet, columns: TextColumns) -> InputRows:
+    rows = list(zip(*map(sheet.texts, [*columns.names, *columns.joined]), strict=True))
+    is_single = len(columns.names) == 1
+    return InputRows([" ".join(filter(None, row)) for row in rows] if is_single else rows, sheet)
+
+
 def read_rows(
     file: DataFile,
     columns: TextColumns,
@@ -70,13 +76,12 @@ def read_rows(
     names, n_empty = [*columns.names, *columns.joined], 0
     more = list(dict.fromkeys([*columns.features, *others]))
     for sheet in read_sheets(file, Wanted(names, more, keeps_all, optional), in_batches):
-        X: Any = list(zip(*map(sheet.texts, names), strict=True))
+        rows = input_rows(sheet, columns)
         if len(columns.names) == 1:
-            X = [" ".join(filter(None, row)) for row in X]
-            n_empty += sum(map(is_blank, X))
+            n_empty += sum(map(is_blank, rows.X))
         else:
-            n_empty += sum(any(map(is_blank, pair)) for pair in X)
-        yield InputRows(X, sheet)
+            n_empty += sum(any(map(is_blank, pair)) for pair in rows.X)
+        yield rows
     if n_empty:
         where = " or ".join(map(repr, columns.names))
         warnings.warn(f"{n_empty} rows have no text in {where}; they are kept.", stacklevel=1)

@@ -22,6 +22,7 @@ _COMMANDS = {
     "label": ("label", "choose rows to label, and suggest labels for the others"),
     "predict": ("predict", "apply a saved model to a data file"),
     "score": ("score", "score a saved model on labels, or check a file for drift"),
+    "export": ("export", "write a saved model as ONNX, to run without this library"),
     "embed": ("embed", "turn a file's texts into vectors"),
     "search": ("search", "find the texts that best match a query"),
     "match": ("match", "find each row's partner in another file"),

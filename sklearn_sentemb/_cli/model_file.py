@@ -12,7 +12,7 @@ import joblib
 import sklearn_sentemb
 
 from .._stored.state import UNSTAMPED, stamp, upgrade
-from .._utils.errors import TooLarge, require
+from .._utils.errors import NeedsSetting, TooLarge, require
 from .._utils.files import replacing
 from .sheets.cells import Columns, arrow_table
 
@@ -62,6 +62,12 @@ def load_rows(path: str) -> Columns:
     return list(zip(table.column_names, table.columns, strict=True))
 
 
+def _untrusted(reason: str) -> NeedsSetting:
+    return NeedsSetting(
+        f"{reason} If you trust its source, pass trust_pickle=True.", "trust_pickle"
+    )
+
+
 def _load_skops(path: str, trusts_all: bool) -> Any:
     skops = require("skops.io", "cli")
     try:
@@ -69,23 +75,21 @@ def _load_skops(path: str, trusts_all: bool) -> Any:
     except (KeyError, zipfile.BadZipFile) as error:
         raise ValueError(f"{path} is no model file, or is damaged.") from error
     if (unknown := sorted(set(types) - TRUSTED)) and not trusts_all:
-        raise ValueError(
-            f"{path} holds {', '.join(unknown)}, which could run code. Pass --trust-pickle if you "
-            "trust its source."
-        )
+        raise _untrusted(f"{path} holds {', '.join(unknown)}, which could run code.")
     return skops.load(path, trusted=types)
 
 
 def load_model(path: str, trust_pickle: bool) -> ModelFile:
     """It also opens an estimator that was stored from Python, which has no manifest."""
-    with open(path, "rb") as file:
-        is_skops = file.read(2) == b"PK"
+    with open(path, "rb") as stream:
+        is_skops = stream.read(2) == b"PK"
     if not (is_skops or trust_pickle):
-        raise ValueError(
-            f"{path} is no skops file. If it is a pickle, opening it can run any code: pass "
-            "--trust-pickle if you trust its source."
+        raise _untrusted(
+            f"{path} is no skops file. If it is a pickle, opening it can run any code."
         )
     estimator = _load_skops(path, trust_pickle) if is_skops else joblib.load(path)
+    if isinstance(file := getattr(estimator, "file", None), ModelFile):  # A `SavedModel`.
+        return file
     manifest = UNSTAMPED
     if is_skops and (member := zipfile.Path(path, _MANIFEST)).exists():
         manifest = json.loads(member.read_bytes())

@@ -108,6 +108,12 @@ def add_saving(parser: ArgumentParser, save_help: str) -> None:
     )
 
 
+def add_portable(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--portable", action="store_true", help="fit a model that sentemb export can write"
+    )
+
+
 def size_for_estimator(args: Namespace) -> float | None:
     """What --max-megabytes leaves for the estimator, after skops's own metadata."""
     if args.max_megabytes is None:

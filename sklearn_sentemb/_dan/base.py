@@ -11,10 +11,12 @@ from .._base.heat_map import Explanation, Explanations
 from .._features.frames import is_frame
 from .._features.terms import Featurizer
 from .._text.containers import Texts
+from .._text.lookups.pieces import PieceLookup
+from .._text.tokenizer import on_pieces, pieces_of
 from .._utils.arrays import Array
 from .._utils.params import POSITIVE
 from .._vectors.sources import resolve_vectors
-from .._vectors.word_vectors import WordVectors
+from .._vectors.word_vectors import WordVectors, table_of
 from .._word2vec.word2vec import Word2VecVectorizer
 from .explain import Explained
 from .fitting import BranchEstimator
@@ -50,6 +52,8 @@ class DAN(BranchEstimator, TextEmbedder):
                 raise ValueError("freeze_vectors=True needs vectors= to freeze.")
             return inputs
         table, self.tokenizer_ = resolve_vectors(self.vectors, self, list(texts), y)
+        if isinstance(lookup := table_of(table).lookup, PieceLookup) and pieces_of(self.tokenizer_):
+            self.tokenizer_ = on_pieces(lookup.pieces.definition)  # One set of ids for both.
         is_frozen = bool(self.freeze_vectors)
         if not self.linear_path:
             ngram_range = inputs["words"].ngram_range

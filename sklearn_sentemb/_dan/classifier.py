@@ -130,9 +130,9 @@ class DANClassifier(BranchClassifier, DAN):
     class_weight : "balanced", dict or None, default=None
         How much each label's rows count. "balanced" gives every class the same total. None gives
         more weight only to a class or tag with under 50 rows. The others are not for tags.
-    tokenizer : "whitespace", "jieba", Tokenizer, callable or None, default=None
+    tokenizer : "whitespace", "jieba", "wordpiece", Tokenizer, callable or None, default=None
         What cuts a text. None takes the settings that ``vectors`` were trained with, else a default
-        ``Tokenizer``.
+        ``Tokenizer``. With "wordpiece", ``to_onnx`` can export the model.
     normalize : bool, default=False
         Scale each row of ``transform`` to length 1.
     memory : path or joblib.Memory, default=None

@@ -48,6 +48,11 @@ class DeepBranch(Branch):
     def sizes(self) -> list[int]:
         return list(self.arrays["sizes"].tolist())
 
+    def layers(self) -> list[tuple[Array, Array]]:
+        """Each one's weights and biases."""
+        biases = np.split(self.arrays["biases"], np.cumsum(self.sizes[1:-1], dtype=int))
+        return list(zip(_layers(self.arrays["weights"], self.sizes), biases, strict=True))
+
     def layer(self, batch: FeatureBatch, texts: Array, number: int) -> Array:
         """One layer's values for some texts. Layer 0 is the pooled vectors."""
         out = np.empty((len(texts), self.sizes[number]), np.float32)

@@ -169,6 +169,11 @@ class BranchEstimator(Summarised):
         if hasattr(self, "_summary_"):
             self._summary_ = self._summary_.with_new_classes(places)
 
+    def plain_model(self) -> Any:
+        """Return the model apart from its estimator, for ``to_onnx``. Its type is private."""
+        self._check_fitted()
+        return self._model_
+
     def _predict(self, X: Any, decide: Callable[[Array], Array]) -> Array:
         return self._model_.predict(X, decide, self.n_jobs)
 

@@ -95,14 +95,16 @@ class Model:
         return self._fill(familiarity, ensemble.inputs, n_jobs, texts, np.empty(count_texts(texts)))
 
     def assess(self, texts: Texts, n_jobs: int | None) -> tuple[Array, Array, Array]:
-        """Each row's scores, its share of known words and n-grams, and whether it is frequent."""
+        """Each row's scores, its share of known n-grams, and whether it is frequent or empty."""
         ensemble = self.ensemble
 
         def columns(batches: Batches) -> Array:
             main, rates = batches[ensemble.main_input], ensemble.rates
-            is_frequent = rates.has(main.stable_keys) if rates else np.zeros(main.n_texts)
+            is_rated = np.zeros(main.n_texts)
+            if rates:
+                is_rated = rates.has(main.stable_keys) | (main.sizes == 0)
             scores = self._decide(np.asarray, batches)
-            return np.column_stack([scores, main.known_shares(), is_frequent])
+            return np.column_stack([scores, main.known_shares(), is_rated])
 
         out = np.empty((count_texts(texts), ensemble.n_outputs + 2))
         self._fill(columns, ensemble.inputs, n_jobs, texts, out)

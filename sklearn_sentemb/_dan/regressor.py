@@ -136,9 +136,9 @@ class DANRegressor(BranchRegressor, DAN):
         Keep the deep path's epoch with the best validation loss, and stop after three worse ones.
     validation_fraction : float, default=0.1
         The share of the rows that ``early_stopping`` sets aside.
-    tokenizer : "whitespace", "jieba", Tokenizer, callable or None, default=None
+    tokenizer : "whitespace", "jieba", "wordpiece", Tokenizer, callable or None, default=None
         What cuts a text. None takes the settings that ``vectors`` were trained with, else a default
-        ``Tokenizer``.
+        ``Tokenizer``. With "wordpiece", ``to_onnx`` can export the model.
     normalize : bool, default=False
         Scale each row of ``transform`` to length 1.
     memory : path or joblib.Memory, default=None

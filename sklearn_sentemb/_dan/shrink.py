@@ -146,7 +146,9 @@ def with_features(ensemble: Ensemble, kept: dict[str, Array]) -> Ensemble:
         featurizer = ensemble.inputs[branch.input]
         if isinstance(branch, NgramBranch):
             branches[name] = _pruned_linear(branch, rows, featurizer.groups[: len(counts)])
-        elif isinstance(branch, DeepBranch) and np.ptp(counts) and not featurizer.table:
+        elif (
+            isinstance(branch, DeepBranch) and not featurizer.table and (counts != counts[:1]).any()
+        ):
             branches[name] = _pruned_deep(branch, rows, counts, ensemble.n_seen)
         else:
             branches[name] = branch.copy_rows(rows)

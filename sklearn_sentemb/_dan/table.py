@@ -54,8 +54,13 @@ class TableBranch(Branch):
         scores: Array = rows @ self.arrays["weights"]
         return scores
 
-    def effects(self, batch: FeatureBatch) -> Array:
+    def affine(self) -> tuple[Array, Array]:
+        """The weights and biases that give the scores of a direction."""
         weights = self.arrays["weights"][:-1] * self.arrays["scale"]
+        return weights, _BIAS_INPUT * self.arrays["weights"][-1] - self.arrays["centre"] @ weights
+
+    def effects(self, batch: FeatureBatch) -> Array:
+        weights, _ = self.affine()
         has_vector, summed = batch.table_rows != ABSENT, batch.summed(np.arange(1))[0]
         counts = batch.count(np.ones(1))[has_vector]
         parts = batch.vectors[batch.table_rows[has_vector]] * counts[:, None]

@@ -5,7 +5,7 @@ take the place of that word's character n-grams.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -40,9 +40,9 @@ def _naming(column: str) -> Iterator[None]:
         raise ValueError(f"In the column {column!r}: {error}") from None
 
 
-def _series_by_name(X: Any) -> dict[str, Any]:
+def _series_by_name(X: Any, expected: Collection[str] = ()) -> dict[str, Any]:
     if not hasattr(X, "columns"):
-        return {name: as_objects(cells) for name, cells in plain_columns(X).items()}
+        return {name: as_objects(cells) for name, cells in plain_columns(X, expected).items()}
     for name, count in Counter(map(str, X.columns)).items():
         if count > 1:
             raise ValueError(f"{count} columns are named {name!r}. Rename all but one.")
@@ -99,11 +99,11 @@ class Layout:
         return sorted(found, key=lambda column: column.name)
 
     def _series(self, X: Any) -> dict[str, Any]:
-        series = _series_by_name(X)
+        series = _series_by_name(X, self.kinds)
         if missing := [name for name in self.kinds if name not in series]:
             raise ValueError(
                 f"The model was fitted on a frame, and X lacks its columns {missing}. Pass a frame "
-                "that has them."
+                "or records that have them, with None for an empty cell."
             )
         return series
 
@@ -120,7 +120,7 @@ class Layout:
 
     def describe_cells(self, X: Any) -> Iterator[list[str]]:
         """For each row, its cells that are no texts, as "name=value"."""
-        series, names = _series_by_name(X), [column.name for column in self.cell_columns]
+        series, names = self._series(X), [column.name for column in self.cell_columns]
         columns = [list(series[name]) for name in names]
         for row in range(len(series[self.columns[0].name])):
             yield [f"{name}={spelling(one[row])}" for name, one in zip(names, columns, strict=True)]

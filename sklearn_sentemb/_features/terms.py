@@ -51,7 +51,7 @@ NGRAM_RULES = {"ngram_range": length_range(10), "char_ngram_range": NONE | lengt
 
 NO_ROWS = read_only(np.empty((0, 0)), np.float32)
 WORD_GROUP, _CHARACTER_GROUP = 1, 2  # In a `Weighting`.
-_SHARES = 0, 0.5, 0.5  # Of amounts, word n-grams and character n-grams, in a row's squared length.
+SHARES = 0, 0.5, 0.5  # Of amounts, word n-grams and character n-grams, in a row's squared length.
 
 
 def number_words(
@@ -293,7 +293,7 @@ class Featurizer:
         char_ngrams = _number_char_ngrams(words.words(), self.char_range, features)
         groups = np.full(features.size, _CHARACTER_GROUP, np.int32)
         groups[:n_ngrams] = WORD_GROUP
-        weighting = Weighting(groups, np.array(_SHARES), np.zeros(char_ngrams.n_texts, np.float32))
+        weighting = Weighting(groups, np.array(SHARES), np.zeros(char_ngrams.n_texts, np.float32))
         places = np.full((features.size, 2), ABSENT, np.int32)
         vectors = NO_ROWS
         if pretrained:

@@ -13,13 +13,18 @@ from .._base.held_out import HeldOut
 from .._dan.branch import Targets
 from .._dan.familiarity import TEXTS_IN_A_PROTOTYPE, Familiarity, highest_scores
 from .._dan.fitting import BranchEstimator
+from .._dan.model import Model
 from .._dan.rare_classes import rarity_factors
 from .._dan.reading import Rows
 from .._dan.training import Trainer
 from .._features.frames import Frame
+from .._features.terms import Featurizer
+from .._pretrained.pieces import tokenizer_definition
 from .._pretrained.sentence_bert import SentenceBERTEmbedder
 from .._stored.state import Field
-from .._text.containers import number_distinct, take
+from .._text.containers import Texts, number_distinct, take
+from .._text.piece_words import knows_characters
+from .._text.tokenizer import on_pieces, pieces_of
 from .._utils.arrays import Array, Undo
 from .._utils.errors import check_memory
 from .._utils.params import NONE, generator, inheriting_copy, offering
@@ -46,6 +51,13 @@ class Encoded(NamedTuple):
         targets = self.targets.select(rows)
         merged = targets.merge_copies(copies) if len(rows) else targets
         return Examples(self.vectors, texts, merged, self.waiting)
+
+
+class HybridModel(NamedTuple):
+    dan: Model
+    embedder: Any
+    head: KernelHead
+    blend: Blend
 
 
 def _texts_to_embed(rows: Rows, is_frequent: Array) -> tuple[list[str], Array]:
@@ -90,8 +102,7 @@ class Hybrid(BranchEstimator):
         if not distinct:
             return trainer
         if not hasattr(self, "embedder_"):
-            embedder = inheriting_copy(self, self._part("embedder"), "embedder")
-            self.embedder_ = embedder.fit(distinct, None)  # It must not see the held-out targets.
+            self._fit_embedder(distinct)
         vectors, rows = self._vectors(distinct), np.arange(len(places))
         targets = targets.times_classes(rarity_factors(self._model_.ensemble.class_sizes))
         encoded = Encoded(vectors, places, targets, getattr(self, "_waiting_", vectors[:0]))
@@ -107,6 +118,30 @@ class Hybrid(BranchEstimator):
             self._head_: KernelHead = head.solved(_PENALTIES[1])
             self._blend_: Blend = Blend.usual(targets.task, targets.matrix.shape[1])
         return trainer
+
+    def _fit_embedder(self, texts: list[str]) -> None:
+        embedder = inheriting_copy(self, self._part("embedder"), "embedder")
+        self.embedder_ = embedder.fit(texts, None)  # It must not see the held-out targets.
+
+    def _new_inputs(self, texts: Texts, y: Any) -> dict[str, Featurizer]:
+        """Where it loses nothing, the DAN reads the embedder's pieces, so both can be exported."""
+        inputs = super()._new_inputs(texts, y)
+        is_asked = pieces_of(self.tokenizer_) is not None
+        if isinstance(texts, Frame) or not (is_asked or self.tokenizer is None):
+            return inputs
+        if distinct := [text for text in number_distinct(texts)[0] if text.strip()]:
+            self._fit_embedder(distinct)
+            definition = tokenizer_definition(self.embedder_)
+            is_raw = isinstance(next(iter(texts)), str)
+            if definition and (is_asked or (is_raw and knows_characters(definition, distinct))):
+                self.tokenizer_ = on_pieces(definition)
+        return inputs
+
+    def plain_model(self) -> Any:
+        """Return the model apart from its estimator, for ``to_onnx``. Its type is private."""
+        dan = super().plain_model()
+        has_head = hasattr(self, "_head_")
+        return HybridModel(dan, self.embedder_, self._head_, self._blend_) if has_head else dan
 
     def _vectors(self, texts: list[str]) -> Array:
         out = np.empty(0)
@@ -170,8 +205,8 @@ class Hybrid(BranchEstimator):
         rows = rows if isinstance(rows, Frame) else list(rows)
         for numbers in np.array_split(np.arange(len(rows)), len(rows) // _TEXTS_AT_ONCE + 1):
             batch = take(rows, numbers)
-            scores, known_shares, is_frequent = self._model_.assess(batch, self.n_jobs)
-            texts, places = _texts_to_embed(batch, is_frequent)
+            scores, known_shares, is_rated = self._model_.assess(batch, self.n_jobs)
+            texts, places = _texts_to_embed(batch, is_rated)
             nearest = np.full(len(places), np.nan)
             if len(read := np.flatnonzero(places >= 0)):
                 vectors = self._vectors(texts)

@@ -26,7 +26,8 @@ class HybridClassifier(BranchClassifier, Hybrid):
         How much each label's rows count. "balanced" gives every class the same total. None gives
         more weight only to a class or tag with under 50 rows. The others are not for tags.
     ngram_range, char_ngram_range, min_count, tokenizer
-        The DAN's features, as in ``DANClassifier``.
+        The DAN's features, as in ``DANClassifier``. Here ``tokenizer=None`` reads the
+        transformer's word pieces, as "wordpiece" does, unless they lack many of the characters.
     vector_size, hidden_layer_sizes, linear_path
         The DAN's paths, as there.
     epochs, learning_rate, word_dropout, early_stopping, validation_fraction
@@ -75,7 +76,8 @@ class HybridRegressor(BranchRegressor, Hybrid):
         is a ``FrozenEstimator``. None is ``SentenceBERTEmbedder(layers="all",
         backend="onnx-int8")``, whose model follows the texts' language.
     ngram_range, char_ngram_range, min_count, tokenizer
-        The DAN's features, as in ``DANRegressor``.
+        The DAN's features, as in ``DANRegressor``. Here ``tokenizer=None`` reads the
+        transformer's word pieces, as "wordpiece" does, unless they lack many of the characters.
     vector_size, hidden_layer_sizes, linear_path
         The DAN's paths, as there.
     epochs, learning_rate, word_dropout, early_stopping, validation_fraction

@@ -20,7 +20,7 @@ MOST_LANDMARKS = 3000
 _MOST_CANDIDATES = 10_000  # For the landmarks' neighbours.
 _OWN_SHARE = 0.25  # Of a landmark's first text, beside the mean. Mutual neighbours then differ.
 _RARE_CLASS = 50  # In texts.
-_GAMMA = 0.7  # The kernel is exp(gamma * cosine), shifted and scaled to run from 0 to 1.
+GAMMA = 0.7  # The kernel is exp(gamma * cosine), shifted and scaled to run from 0 to 1.
 _JITTER = 1e-3  # Landmarks may be nearly equal.
 _ROUNDING = 1e-5  # More than float32 can take from the sums.
 _PRIOR_TEXTS = 30  # A column's variance is shrunk towards the mean of all, as if by so many texts.
@@ -47,7 +47,7 @@ class Examples(NamedTuple):
 
 
 def _kernel(cosines: Array) -> Array:
-    return np.asarray(np.expm1(_GAMMA * cosines) / math.expm1(_GAMMA))
+    return np.asarray(np.expm1(GAMMA * cosines) / math.expm1(GAMMA))
 
 
 def _normalised(rows: Array) -> Array:

@@ -11,6 +11,7 @@ import numpy as np
 
 from .._utils.arrays import Array
 from .jit import helper, inline, kernel
+from .random import GOLDEN
 from .tokens import APOSTROPHE, IDEOGRAPH, has_loose_form, write_key
 
 MISS = -2
@@ -18,6 +19,8 @@ _LONGEST = 9  # Of seven bits each.
 _BITS = 16  # Of a place, and of a number.
 
 EMPTY = -1
+FNV_BASIS, FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
+TOKEN_HASH_SHIFT = 33
 _LONGEST_CONTRACTION = 64
 _N, _T = ord("n"), ord("t")
 
@@ -33,7 +36,7 @@ def memo_key(chars: Array, start: int, end: int) -> Any:
     for position in range(np.uint64(start), np.uint64(end)):
         packed = packed << np.uint64(7) | np.uint64(chars[position])
         fits &= bool(np.uint32(chars[position] - 1) < 127)
-    return packed * np.uint64(0x9E3779B97F4A7C15) * np.uint64(fits)
+    return packed * GOLDEN * np.uint64(fits)
 
 
 @inline
@@ -73,11 +76,11 @@ class Lexicon(NamedTuple):
 @inline
 def wide_hash(chars: Array, start: int, end: int) -> Any:
     """FNV-1a over code points, with its high bits swapped down."""
-    state = np.uint64(0xCBF29CE484222325)
+    state = FNV_BASIS
     for position in range(np.uint64(start), np.uint64(end)):
-        state = (state ^ np.uint64(chars[position])) * np.uint64(0x100000001B3)
-    state *= np.uint64(0x9E3779B97F4A7C15)
-    return state >> np.uint64(33) | state << np.uint64(31)
+        state = (state ^ np.uint64(chars[position])) * FNV_PRIME
+    state *= GOLDEN
+    return state >> np.uint64(TOKEN_HASH_SHIFT) | state << np.uint64(64 - TOKEN_HASH_SHIFT)
 
 
 @inline

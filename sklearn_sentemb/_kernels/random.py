@@ -7,13 +7,17 @@ import numpy as np
 from .._utils.arrays import Array
 from .jit import inline, kernel
 
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+MULTIPLIERS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+SHIFTS = np.uint64(30), np.uint64(27), np.uint64(31)
+
 
 @inline
 def random_bits(seed: Any, index: Any) -> Any:
-    bits = np.uint64(seed) + np.uint64(index + 1) * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
+    bits = np.uint64(seed) + np.uint64(index + 1) * GOLDEN
+    bits = (bits ^ (bits >> SHIFTS[0])) * MULTIPLIERS[0]
+    bits = (bits ^ (bits >> SHIFTS[1])) * MULTIPLIERS[1]
+    return bits ^ (bits >> SHIFTS[2])
 
 
 @inline

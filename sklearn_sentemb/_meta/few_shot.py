@@ -32,6 +32,7 @@ from .._pretrained.sentence_bert import SentenceBERTEmbedder
 from .._pretrained.static import StaticEmbedder
 from .._text.containers import as_rows, number_distinct, read_training_texts, take
 from .._text.language import needs_multilingual
+from .._text.piece_words import knows_characters
 from .._utils.arrays import Array, Seed
 from .._utils.errors import TooLarge, warn
 from .._utils.params import NONE, Rule, generator, instance, seeded_copy, sequence
@@ -72,7 +73,8 @@ class FewShotClassifier(ClassifierMixin, Summarised):
         most 20,000 unlabelled texts, and 5 million of their characters.
     student : classifier with ``predict_proba`` or dict, default=None
         None is a ``DANClassifier``. For English, a teacher with a transformer also gives it a small
-        table that is distilled from that. A dict sets parameters of that DAN.
+        table that is distilled from that. It reads word pieces, so that ``to_onnx`` can export it,
+        unless the table lacks many of the characters. A dict sets parameters of that DAN.
     memory : path or joblib.Memory, default=None
         Keep the transformer's vector of each text here, for later fits.
     random_state : int, generator or None, default=None
@@ -199,7 +201,7 @@ class FewShotClassifier(ClassifierMixin, Summarised):
         return rows, Pool(read, given[rows], classes, described)
 
     def _default_student(self, embedder: Any, texts: list[str], rng: np.random.Generator) -> Any:
-        student = DANClassifier(verbose=self.verbose)
+        student = DANClassifier(tokenizer="wordpiece", verbose=self.verbose)
         # A multilingual table would take over 100 MB to keep.
         if isinstance(embedder, SentenceBERTEmbedder) and not needs_multilingual(texts):
             shared = ("model", "revision", "memory", "device", "n_jobs", "verbose")
@@ -207,6 +209,8 @@ class FewShotClassifier(ClassifierMixin, Summarised):
             width = len(embedder.get_feature_names_out()) // count_layers(embedder)
             table.set_params(vector_size=min(_TABLE_WIDTH, width), random_state=rng)
             student.set_params(vectors=table.fit(texts).word_vectors_, freeze_vectors=True)
+            if not knows_characters(table.plain_model().lookup.pieces.definition, texts):
+                student.set_params(tokenizer=None)  # Or all emoji would be one word.
         return student
 
     def _fit_student(
@@ -254,6 +258,12 @@ class FewShotClassifier(ClassifierMixin, Summarised):
         self._check_fitted()
         summary = own_summary(self.student_)
         return summary and replace(summary, repeated_share=self._repeated_share_)
+
+    @available_if(part_has("student", "plain_model"))
+    def plain_model(self) -> Any:
+        """Return the student apart from its estimator, for ``to_onnx``. Its type is private."""
+        self._check_fitted()
+        return self.student_.plain_model()
 
     def predict(self, X: Any) -> Array:
         """Return each text's most probable label."""

@@ -128,10 +128,10 @@ class Transformer:
 
         return TorchRunner(self.checkpoint, self.settings, choose_device(self.device))
 
-    def onnx_runner(self) -> OnnxRunner:
+    def onnx_runner(self, backend: str = "onnx") -> OnnxRunner:
         if isinstance(found := network.load(self.checkpoint), Unsupported):
             raise ValueError(f"This model runs only on PyTorch, since {found}.")
-        return OnnxRunner(found, self.settings)
+        return OnnxRunner(found, self.settings | {"backend": backend})
 
     def embed(self, texts: list[str], cache: Path | None, verbose: bool) -> Array:
         """For each distinct text, a record of its "vector" and its token "counts"."""

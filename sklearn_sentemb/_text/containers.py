@@ -1,7 +1,7 @@
 """Read users' containers into plain lists. Type decides what a row is, never length."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Set, Sized
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set, Sized
 from itertools import count, islice
 from operator import itemgetter
 from pathlib import Path
@@ -54,10 +54,11 @@ def as_rows(X: Any) -> list[Any]:
     return list(X)
 
 
-def plain_columns(X: Any) -> dict[str, list[Any]]:
+def plain_columns(X: Any, expected: Collection[str] = ()) -> dict[str, list[Any]]:
     """The cells of a dict of columns or of a list of records, as a server passes them.
 
-    It is empty for any other X. A key that only some records lack is a missing cell.
+    It is empty for any other X. A key that a record lacks is a missing cell. If all lack an
+    expected one, that holds only without an unexpected key, which could be its misspelling.
     """
     if isinstance(X, Mapping) and all(isinstance(one, _COLUMN_TYPES) for one in X.values()):
         columns = {str(name): as_rows(column) for name, column in X.items()}
@@ -67,6 +68,8 @@ def plain_columns(X: Any) -> dict[str, list[Any]]:
         return columns
     if isinstance(X, list | tuple) and all(isinstance(row, Mapping) for row in X):
         names = dict.fromkeys(name for row in X for name in row)
+        if names.keys() <= set(expected):
+            names = dict.fromkeys(expected)
         return {str(name): [row.get(name) for row in X] for name in names}
     return {}
 

@@ -2,6 +2,7 @@
 
 import copy
 import re
+import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache, lru_cache
 from itertools import chain, islice
@@ -18,6 +19,7 @@ from .._utils.params import BOOLEAN, CALLABLE, NONE, Rule, check_params, options
 from .._utils.threads import thread_map
 from .characters import to_code_points
 from .containers import BATCH_CHARACTERS, Text, Texts, batches
+from .piece_words import LONGEST_WORD, Pieces, character_pieces, pretrained_pieces
 from .spelling import PlainSpelling, Spelling, simplifier
 from .tokens import HAN_RUN, Tokens, pack
 from .vocabulary import Vocabulary
@@ -25,7 +27,7 @@ from .vocabulary import Vocabulary
 Segmenter = Callable[[str], Iterable[str]]
 AnyTokenizer = str | Segmenter | None
 
-TOKENIZER = NONE | options("whitespace", "jieba") | CALLABLE
+TOKENIZER = NONE | options("whitespace", "jieba", "wordpiece") | CALLABLE
 _WORDS = Rule(
     "a list of words",
     lambda words: (
@@ -70,9 +72,11 @@ class Tokenizer(StoredEstimator):
     stop_words : "english", collection of str or None, default=None
         Words to drop, even where they span several tokens, as "e.g." and "我们" do.
         "english" is scikit-learn's list without its negations.
-    segmenter : "whitespace", "jieba", callable or None, default=None
+    segmenter : "whitespace", "jieba", "wordpiece", callable or None, default=None
         "whitespace" cuts nowhere else. "jieba" cuts Chinese into words, and needs the ``zh``
         extra. A callable cuts the normalised text; its tokens are also cut at white space.
+        "wordpiece" puts words together from pieces that a ``tokenizer.json`` can cut too, so that
+        ``to_onnx`` can export the model. It takes none of the other settings.
     simplify_chinese : bool, default=False
         Count traditional Chinese characters as simplified ones, in texts, stop words and a
         table's words. It needs the ``zh`` extra.
@@ -84,6 +88,7 @@ class Tokenizer(StoredEstimator):
     """
 
     rule_set = "usual"  # A key of `_RULE_SETS`. Stored and cloned tokenizers keep theirs.
+    pieces: Array | None = None  # For "wordpiece": a model's `tokenizer.json`, compressed.
 
     def __init__(
         self,
@@ -102,6 +107,8 @@ class Tokenizer(StoredEstimator):
         cloned: Self = super().__sklearn_clone__()
         if cloned.rule_set != self.rule_set:  # scikit-learn expects only parameters on a clone.
             cloned.rule_set = self.rule_set
+        if self.pieces is not None:
+            cloned.pieces = self.pieces
         return cloned
 
     def __getstate__(self) -> dict[str, Any]:
@@ -111,9 +118,20 @@ class Tokenizer(StoredEstimator):
         """Return the tokens of one string."""
         if not isinstance(text, str):
             raise ValueError(f"A Tokenizer takes one string, got {type(text).__name__}.")
-        check_params(self, _PARAMETER_RULES)
-        compiled = _RULE_SETS[self.rule_set](self)
+        _check(self)
+        compiled = _rules_of(self)(self)
         return compiled.words(*compiled.pack([text])).strings()
+
+
+def _check(tokenizer: Tokenizer) -> None:
+    check_params(tokenizer, _PARAMETER_RULES)
+    is_plain = (
+        tokenizer.lowercase and tokenizer.stop_words is None and not tokenizer.simplify_chinese
+    )
+    if tokenizer.segmenter == "wordpiece" and not is_plain:
+        raise ValueError(
+            'segmenter="wordpiece" takes no other setting, since ONNX could not follow it.'
+        )
 
 
 class CompiledTokenizer:
@@ -145,10 +163,13 @@ class CompiledTokenizer:
             return WHITESPACE
         return RUNS if keep_runs or self.segmenter == "jieba" else CHARACTERS
 
-    def _split(self, chars: Array, bounds: Array, keep_runs: bool) -> Tokens:
+    def _spans(self, chars: Array, bounds: Array, keep_runs: bool) -> Tokens:
         spans, offsets = np.empty((len(chars), 2), np.int64), np.zeros(len(bounds), np.int64)
         split(chars, bounds, self.spelling.kinds, self.mode(keep_runs), spans, offsets)
-        return self.spelling.fold(Tokens(chars, chars, spans[: offsets[-1]], offsets))
+        return Tokens(chars, chars, spans[: offsets[-1]], offsets)
+
+    def _split(self, chars: Array, bounds: Array, keep_runs: bool) -> Tokens:
+        return self.spelling.fold(self._spans(chars, bounds, keep_runs))
 
     def _without_stop_words(self, tokens: Tokens) -> Tokens:
         return tokens if self.stop_words is None else tokens.select(self.is_wanted(tokens))
@@ -187,7 +208,29 @@ class _Plain(_TitlesAsWritten):
         return self._without_stop_words(super().to_match(chars, bounds))
 
 
+class _FromPieces(CompiledTokenizer):
+    """The pieces' spellings are in lower case already, and have a space wherever a word ends."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        super().__init__(tokenizer)
+        own = tokenizer.pieces
+        self.pieces = character_pieces() if own is None else pretrained_pieces(own.tobytes())
+
+    def pack(self, texts: list[str]) -> tuple[Array, Array]:
+        return self.pieces.spell(texts)
+
+    def _split(self, chars: Array, bounds: Array, keep_runs: bool) -> Tokens:
+        tokens = self._spans(chars, bounds, keep_runs)
+        starts, ends = tokens.spans.T
+        np.minimum(ends, starts + LONGEST_WORD, out=ends)
+        return tokens
+
+
 _RULE_SETS = {"usual": CompiledTokenizer, "titles as written": _TitlesAsWritten, "plain": _Plain}
+
+
+def _rules_of(tokenizer: Tokenizer) -> type[CompiledTokenizer]:
+    return _FromPieces if tokenizer.segmenter == "wordpiece" else _RULE_SETS[tokenizer.rule_set]
 
 
 def _has_usual_call(tokenizer: Segmenter | None) -> TypeGuard[Tokenizer]:
@@ -198,7 +241,7 @@ def as_compiled(tokenizer: Segmenter | None) -> CompiledTokenizer | None:
     """The tokenizer's steps, if kernels can do its work; None if it must be called on each text."""
     if not _has_usual_call(tokenizer):
         return None
-    rules = _RULE_SETS[tokenizer.rule_set]
+    rules = _rules_of(tokenizer)
     return rules(tokenizer) if rules.serves_subclasses or type(tokenizer) is Tokenizer else None
 
 
@@ -206,6 +249,23 @@ def runs_no_code(tokenizer: Segmenter | None) -> TypeGuard[Tokenizer]:
     """Whether it is settings alone, with no function of the user's."""
     compiled = as_compiled(tokenizer)
     return compiled is not None and not callable(compiled.segmenter)
+
+
+def pieces_of(tokenizer: Segmenter) -> Pieces | None:
+    compiled = as_compiled(tokenizer)
+    return compiled.pieces if isinstance(compiled, _FromPieces) else None
+
+
+def on_pieces(definition: bytes) -> Tokenizer:
+    """A "wordpiece" tokenizer that reads the pieces of a model's own `tokenizer.json`."""
+    tokenizer = Tokenizer(segmenter="wordpiece")
+    tokenizer.pieces = _compressed(definition)
+    return tokenizer
+
+
+@lru_cache(maxsize=4)
+def _compressed(definition: bytes) -> Array:
+    return np.frombuffer(zlib.compress(definition, level=1), np.uint8)
 
 
 def _listed(stop_words: str | Collection[str]) -> tuple[str, ...]:
@@ -218,7 +278,7 @@ def resolve_tokenizer(tokenizer: AnyTokenizer) -> Segmenter:
         tokenizer = Tokenizer(segmenter=tokenizer)
     if not _has_usual_call(tokenizer):
         return tokenizer
-    check_params(tokenizer, _PARAMETER_RULES)
+    _check(tokenizer)
     if tokenizer.segmenter == "jieba":
         _jieba()
     if tokenizer.simplify_chinese:
@@ -236,6 +296,8 @@ def without_code(tokenizer: Segmenter | None) -> Tokenizer | None:
         return None
     plain = Tokenizer(**{name: getattr(tokenizer, name) for name in _PARAMETER_RULES})
     plain.rule_set = tokenizer.rule_set
+    if tokenizer.pieces is not None:
+        plain.pieces = tokenizer.pieces
     return plain
 
 

@@ -230,6 +230,7 @@ def _byte_kinds(settings: dict[str, Any]) -> Array | None:
     return read_only(kinds, np.uint8)
 
 
+@lru_cache(maxsize=4)  # A multilingual one takes hundreds of megabytes.
 def _open(definition: bytes) -> tuple[Any, Any]:
     """The library's tokenizer and its encoder, which neither pads nor truncates."""
     tokenizers = require("tokenizers", "static")
@@ -281,6 +282,9 @@ class WordPieces:
         self.vocabulary = self._read_vocabulary()
         unknown = model.get("unk_token")
         self.unknown_id = self._library.token_to_id(unknown) if unknown else model.get("unk_id")
+        self.continuing_prefix = (
+            model["continuing_subword_prefix"] if model["type"] == "WordPiece" else ""
+        )
         kinds = None if model.get("dropout") else _byte_kinds(settings)
         self._cache = None
         if kinds is not None:

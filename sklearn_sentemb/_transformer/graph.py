@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._utils.arrays import Array
+from .._vectors.rows import Rows, convert
 from .builder import FUSED, Graph, Value
 from .network import Affine, Layer, Network
 
@@ -30,33 +31,32 @@ class GraphWriter:
     n_unpooled: int  # The tokens at a window's start that pooling leaves out.
     layers: Sequence[int]
     precision: str = "float32"  # Or "int8", or "int8 by batch".
-    # A portable graph has standard operators and heeds the mask. The other is for batches without
-    # padding, and takes the embedding matrix as an input, so that sessions need no copy of it.
-    is_portable: bool = False
 
-    def write(self) -> Graph:
-        """From "ids" and "mask" to "vectors" and, unless portable, the last layer's "states"."""
-        self._graph = node = Graph(holds_weights=self.is_portable)
+    def write(self, node: Graph) -> tuple[Value, Value]:
+        """From "ids" and "mask" to the windows' vectors, and to the last layer's states.
+
+        Only a portable graph heeds the mask. The other is for batches without padding, and takes
+        the embedding matrix as the input "tokens", so that sessions need no copy of it.
+        """
+        self._graph = node
         encoder = self.network.encoder
         self._shape = node("Concat", node("Shape", "ids"), [-1], axis=0)
         self._zeros: dict[int, Value] = {}  # Each zero point of int8, repeated for each token.
         self._mask = node("Cast", "mask", to=1)
         self._places = node("CumSum", self._mask, 1)  # From 1.
         self._attention_bias = self._bias_of_attention()
-        states = [self._embedded(encoder.tokens if self.is_portable else "tokens")]
+        states = [self._embedded()]
         for layer in encoder.layers[: max(self.layers)]:
             states.append(self._layer(states[-1], layer))
         vectors = (self._vector(states[number]) for number in self.layers)
-        outputs = [node("Concat", *vectors, axis=1, name="vectors")]
-        inputs = {"ids": "int64", "mask": "int64"}
-        if not self.is_portable:
-            inputs["tokens"] = "float32"
-            outputs.append(node("Identity", states[-1], name="states"))
-        node.declare(inputs, outputs)
-        return node
+        return node("Concat", *vectors, axis=1), states[-1]
 
-    def _embedded(self, tokens: Array | Value) -> Value:
+    def _embedded(self) -> Value:
         node, encoder = self._graph, self.network.encoder
+        if node.is_portable:
+            tokens = node.take_rows(convert(Rows(encoder.tokens), self.precision), "ids")
+        else:
+            tokens = node("Gather", "tokens", "ids")
         if encoder.padding_id is None:
             positions = node("Sub", node("CumSum", "mask", 1), 1)
         else:  # A padding token has no position, even where a text spells it.
@@ -64,13 +64,13 @@ class GraphWriter:
             counted = node("Where", is_real, "mask", 0)
             positions = node("Mul", node("CumSum", counted, 1), counted)
             positions = node("Add", positions, encoder.padding_id)
-        found = node("Gather", tokens, "ids"), node("Gather", encoder.positions, positions)
-        return self._normalised(node("Flatten", node("Add", *found), axis=2), encoder.norm)
+        summed = node("Add", tokens, node("Gather", encoder.positions, positions))
+        return self._normalised(node("Flatten", summed, axis=2), encoder.norm)
 
     def _bias_of_attention(self) -> Value:
         """What is added to the scores of all layers, or "" for nothing."""
         node, encoder, parts = self._graph, self.network.encoder, []
-        if self.is_portable:
+        if node.is_portable:
             parts.append(node("Unsqueeze", node("Mul", node("Sub", self._mask, 1.0), 1e30), [1, 2]))
         if encoder.distance_biases is not None:
             most = len(encoder.positions)
@@ -111,8 +111,12 @@ class GraphWriter:
         results = []
         for weights, biases in maps:
             matrix, column_scales = _in_int8(weights)
-            inputs = codes, matrix, 1.0, column_scales, np.uint8(zero)
-            products = node(f"{FUSED}.MatMulIntegerToFloat", *inputs)
+            if node.is_portable:
+                sums = node.cast(node("MatMulInteger", codes, matrix, np.uint8(zero)), "float32")
+                products = node("Mul", sums, column_scales)
+            else:
+                inputs = codes, matrix, 1.0, column_scales, np.uint8(zero)
+                products = node(f"{FUSED}.MatMulIntegerToFloat", *inputs)
             results.append(node("Add", node("Mul", products, scales), biases))
         return results
 
@@ -120,7 +124,7 @@ class GraphWriter:
         node, encoder, bias = self._graph, self.network.encoder, self._attention_bias
         by_window = [node("Reshape", rows, self._shape) for rows in queries_keys_values]
         width, n_heads = encoder.tokens.shape[1], encoder.n_heads
-        if not self.is_portable:  # Its memory does not grow with the square of the length.
+        if not node.is_portable:  # Its memory does not grow with the square of the length.
             operator = f"{FUSED}.MultiHeadAttention"
             found = node(operator, *by_window, "", "", bias, num_heads=n_heads)
             return node("Reshape", found, [-1, width])

@@ -9,7 +9,7 @@ from .._text.tokens import Corpus
 from .._utils.arrays import Array
 from .._utils.extras import require_runtime
 from .._utils.threads import cached_property, thread_map
-from .builder import Graph
+from .builder import Graph, Value
 from .graph import GraphWriter
 from .network import Network
 
@@ -105,19 +105,25 @@ class OnnxRunner(Runner):
         prompted = [self._prompt * has_prompt + text for text in texts]
         return self._tokenizer.ids(prompted, add_special_tokens=True)
 
-    def graph(self, is_portable: bool) -> Graph:
+    def write(self, node: Graph) -> tuple[Value, Value]:
+        """As `GraphWriter.write`."""
         n_unpooled = 0
         if self._prompt and not self._network.pools_prompt:
             n_unpooled = len(self.tokenize([""]).ids) - 1  # All but the last special token.
-        settings = self._poolings, n_unpooled, self.layers, self._precision, is_portable
-        return GraphWriter(self._network, *settings).write()
+        settings = self._poolings, n_unpooled, self.layers, self._precision
+        return GraphWriter(self._network, *settings).write(node)
+
+    def graph(self) -> Graph:
+        outputs = self.write(node := Graph(is_portable=False))
+        node.declare({"ids": "int64", "mask": "int64", "tokens": "float32"}, list(outputs))
+        return node
 
     @cached_property
     def _session(self) -> Any:
         runtime = require_runtime("onnxruntime", "onnx")
         options = runtime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 3
-        graph = self.graph(is_portable=False)
+        graph = self.graph()
         weights = list(map(runtime.OrtValue.ortvalue_from_numpy, graph.weights.values()))
         options.add_external_initializers(list(graph.weights), weights)
         slower = ["SkipLayerNormFusion", "BiasGeluFusion"]  # On a CPU, than the steps they join.

@@ -13,11 +13,14 @@ from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from tqdm.auto import tqdm
 
+from .._export.folder import checked_definition
 from .._methods import (
     BASELINE,
     MAJORITY,
     METHODS,
     default_names,
+    is_portable,
+    made_portable,
     named_embedder,
     settings_taken,
     within_size,
@@ -82,9 +85,13 @@ def _with_test_rows(
     return data, (np.arange(n_train), np.arange(n_train, len(data.y)))
 
 
-def _trials(embedders: Any, data: Data, settings: dict[str, Any], extra: Any) -> dict[str, Trial]:
+def _trials(
+    embedders: Any, data: Data, settings: dict[str, Any], extra: Any, portable: bool
+) -> dict[str, Trial]:
     if embedders is None:
-        embedders = default_names(data.width, bool(data.unlabelled) and data.frame is None)
+        embedders = default_names(
+            data.width, bool(data.unlabelled) and data.frame is None, portable
+        )
     wanted = _by_name(embedders)
     trials = {BASELINE: Trial(BASELINE, baseline(data))}
     if data.is_skewed:
@@ -96,13 +103,23 @@ def _trials(embedders: Any, data: Data, settings: dict[str, Any], extra: Any) ->
     for name, embedder in wanted.items():
         if isinstance(embedder, str):
             made = named_embedder(embedder, data.task, **settings | extra)
-            trials[name] = Trial(name, made, METHODS[embedder])
+            trials[name] = Trial(name, made_portable(made) if portable else made, METHODS[embedder])
             unused -= settings_taken(made)
         else:
             trials[name] = Trial(name, embedder)
     if unused:
         raise ValueError(f"None of the methods takes the setting {min(unused)!r}.")
     return trials
+
+
+def _check_portable(trials: dict[str, Trial], data: Data, vectors: Any) -> None:
+    if data.frame is not None or data.width > 1:
+        raise ValueError("A portable model reads one text, and no pairs or further columns.")
+    if vectors is not None:
+        raise ValueError('A portable model takes no word vectors. "static-dan" distils its own.')
+    if not any(is_portable(trial.embedder) for trial in trials.values()):
+        names = [name for name in METHODS if is_portable(named_embedder(name))]
+        raise ValueError(f"None of these methods is portable. Those that are: {', '.join(names)}.")
 
 
 def _run(trials: list[Trial], comparison: Comparison, cache: str, verbose: bool) -> None:
@@ -195,6 +212,7 @@ def compare(
     plot: bool | PathLike = False,
     return_best: bool = False,
     max_megabytes: float | None = None,
+    portable: bool = False,
     return_errors: bool = False,
     n_jobs: int | None = None,
     random_state: Seed = 0,
@@ -262,6 +280,10 @@ def compare(
         Return the best model that can be stored in this size, shrinking it if it is a DAN. The
         result's ``attrs["best"]`` names its method. Each fold's DAN is shrunk too, before it is
         scored.
+    portable : bool, default=False
+        Let the named methods read word pieces, and return the best model that ``to_onnx`` can
+        export: a DAN, a hybrid, a few-shot model or a tuned transformer. The default methods are
+        then only such ones.
     return_errors : bool, default=False
         Also return, last, an :class:`ErrorAnalysis` of the best method's held-out predictions.
     n_jobs : int, default=None
@@ -312,7 +334,9 @@ def compare(
     settings = {"vectors": vectors, "n_jobs": n_jobs, "random_state": seed}
     # With min_df, a winner that is stored spells out no word that only one row has.
     settings |= {"class_weight": data.class_weight, "min_df": 2}
-    trials = _trials(embedders, data, settings, dict(method_params or {}))
+    trials = _trials(embedders, data, settings, dict(method_params or {}), portable)
+    if portable:
+        _check_portable(trials, data, vectors)
     warn_of_copies(data, folds, test is None and groups is None and isinstance(cv, Integral))
 
     units = copy_numbers(data) if groups is None else groups
@@ -329,7 +353,13 @@ def compare(
         more = []
         if return_best:
             ranked = [trials[one] for one in scores.index[scores.error == ""] if one != MAJORITY]
+            if portable and not (ranked := [one for one in ranked if is_portable(one.embedder)]):
+                raise ValueError(
+                    f"Every portable method failed. {' '.join(filter(None, scores.error))}"
+                )
             name, best = _best_within(ranked, data, training_rows, cache, max_megabytes)
+            if portable:
+                checked_definition(best)  # A user's own DAN may read words.
             scores.attrs["best"] = name
             more.append(best)
     if return_errors:

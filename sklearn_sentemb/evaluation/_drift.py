@@ -212,6 +212,9 @@ def drift_report(model: Any, X: Any, *, reference: Any = None, embedder: Any = N
     """
     require("pandas", "cli")
     offering("a classifier or a regressor", "predict").check(model, "model")
+    if hasattr(model, "read_rows"):  # A `SavedModel`, which knows the user's columns.
+        X, reference = (one if one is None else model.read_rows(one) for one in (X, reference))
+        model = model.estimator
     check_is_fitted(model)
     known = _summary_of(model := _judging_part(model))
     if isinstance(model, Pipeline) and len(model) > 1 and isinstance(model[-1], BranchEstimator):

@@ -233,7 +233,7 @@ def test_a_model_that_was_stored_in_int8_keeps_one_scale_for_each_text():
     state = pickle.loads(pickle.dumps(model.__getstate__())) | {"_format_version": 3}
     del state["layers"], state["_declared"]["settings"]["layers"]
     (old := SentenceBERTEmbedder.__new__(SentenceBERTEmbedder)).__setstate__(state)
-    assert b"DynamicQuantizeMatMul" in old.plain_model().runner().graph(False).to_bytes()
+    assert b"DynamicQuantizeMatMul" in old.plain_model().runner().graph().to_bytes()
     rows = old.transform(TEXTS)
     assert_array_equal(rows, np.vstack([old.transform([text]) for text in TEXTS]))
     assert_allclose(rows, model.transform(TEXTS), atol=0.01)

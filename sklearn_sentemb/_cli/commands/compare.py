@@ -63,12 +63,13 @@ def add_compare(parser: ArgumentParser) -> None:
     parser.add_argument("--suspects", metavar="FILE", help="write the rows whose labels look wrong")
     parser.add_argument("--plot", metavar="PNG", help="draw score against speed")
     options.add_saving(parser, "save the winner, fitted on all rows")
+    options.add_portable(parser)
     options.add_training(parser)
     options.add_pretrained(parser)
 
 
 def _methods(args: Namespace, task: str, has_unlabelled: bool) -> dict[str, Any]:
-    names: list[str] = args.method or default_names(len(args.text), has_unlabelled)
+    names: list[str] = args.method or default_names(len(args.text), has_unlabelled, args.portable)
     if args.offline and str(args.vectors).startswith("hf://"):
         raise ValueError(f"--offline rules out {args.vectors}, which is a download.")
     is_local = args.hub_model and Path(args.hub_model).expanduser().is_dir()
@@ -176,6 +177,7 @@ def compare(args: Namespace) -> None:
         positive=args.positive,
         return_best=bool(args.save),
         max_megabytes=options.size_for_estimator(args),
+        portable=args.portable,
         return_errors=True,
         plot=args.plot or False,
         n_jobs=args.jobs,
@@ -199,6 +201,10 @@ def compare(args: Namespace) -> None:
         model.estimator, model.tags = best[0], scores.attrs.get("tags")
         model.save(args.save, max_megabytes=args.max_megabytes)
         if best_name != scores.index[0]:
-            note(f"The methods above {best_name} do not fit into --max-megabytes.")
+            limits = {
+                "cannot be exported": args.portable,
+                "do not fit into --max-megabytes": args.max_megabytes,
+            }
+            note(f"The methods above {best_name} {' or '.join(filter(limits.get, limits))}.")
         score = f"{scores.attrs['metric']} {scores.score[best_name]:.4f}"
         note(f"Saved {best_name} ({score}), fitted on all rows, to {args.save}.")

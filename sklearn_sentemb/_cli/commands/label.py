@@ -12,7 +12,7 @@ from sklearn.base import clone
 from ..._base.task import without_lists
 from ..._meta.labelling import first_to_label
 from ..._meta.teaching import frozen_part
-from ..._methods import named_embedder, within_size
+from ..._methods import made_portable, named_embedder, within_size
 from ..._neighbors.copies import number_copies
 from ..._text.containers import take
 from ..._utils.arrays import Array
@@ -65,6 +65,7 @@ def add_label(parser: ArgumentParser) -> None:
     )
     options.add_output(parser)
     options.add_saving(parser, "save the model, for sentemb predict")
+    options.add_portable(parser)
     parser.add_argument(
         "--hub-model", metavar="NAME", help="the teacher's transformer; or a folder"
     )
@@ -186,6 +187,7 @@ def _run_round(args: Namespace, cache: str) -> None:
     settings = {"model": args.hub_model or "auto", "memory": cache, **training_settings(args)}
     descriptions, rng = _descriptions(args.classes, labels), np.random.default_rng(args.seed)
     model = named_embedder(_TEACHERS[args.teacher], descriptions=descriptions, **settings)
+    model = made_portable(model) if args.portable else model
 
     if has_classes := bool(descriptions) or len(set(labels) - {None}) > 1:
         order, results = model.fit(texts, labels).label_next_, _suggestions(model, texts, labels)

@@ -190,6 +190,14 @@ def _from_parquet(path: str, wanted: Wanted) -> Iterator[Sheet]:
     return selection.sheets((list(islice(numbers, len(one[0]))), one) for one in batches)
 
 
+def sheet_of(columns: Columns, wanted: Wanted) -> Sheet:
+    """The same for columns that are in memory."""
+    header, cells = zip(*columns, strict=True)
+    selection, numbers = _Selection(list(header), wanted), list(range(len(cells[0])))
+    (sheet,) = selection.sheets(iter([(numbers, [cells[place] for place in selection.places])]))
+    return sheet
+
+
 def _whole(sheets: list[Sheet]) -> Sheet:
     first = sheets[0]
     numbers = [number for sheet in sheets for number in sheet.numbers]

@@ -16,7 +16,7 @@ from ..tokens import Corpus
 from ..word_pieces import word_pieces
 from .base import Lookup, Match, ShortReader
 
-_UNKNOWN = -2  # In place of a hash. The networks keep -1 for padding.
+UNKNOWN_ID = -2  # In place of a hash. The networks keep -1 for padding.
 
 
 class PieceLookup(Lookup):
@@ -34,7 +34,7 @@ class PieceLookup(Lookup):
     def _match(self, encode: Callable[[], Corpus]) -> Match:
         corpus = encode()
         if self.skipped_id is not None:
-            corpus.ids[corpus.ids == self.skipped_id] = _UNKNOWN
+            corpus.ids[corpus.ids == self.skipped_id] = UNKNOWN_ID
         return Match(corpus)
 
     def short_reader(self, tokenizer: Segmenter, found: Corpus) -> ShortReader | None:

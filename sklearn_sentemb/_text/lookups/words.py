@@ -40,6 +40,8 @@ class WordLookup(Lookup):
         compiled = as_compiled(tokenizer)
         if compiled is None or compiled.stop_words is not None or self.has_parts:
             return None
+        if compiled.segmenter == "wordpiece":  # The kernel would not cut long words short.
+            return None
         spelling = compiled.spelling
         flags = compiled.mode(keep_runs=True), compiled.is_divisible, self.phrases != "none"
         settings = ReadSettings(spelling.kinds, spelling.forms, *flags, compiled.lowers_titles)

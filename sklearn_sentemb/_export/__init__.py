@@ -1,0 +1,1 @@
+"""Models as ONNX graphs, in a folder that runs without this library."""
