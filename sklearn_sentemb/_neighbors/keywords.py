@@ -21,6 +21,8 @@ from .postings import POSTING_TYPES, best_by_bm25, idf_of, postings_of
 from .terms import Terms, compound_terms, stems, whole_word_terms
 
 _SLOPE = 0.6  # It makes a score as telling as a cosine of the same size.
+# A vector blurs a long text, so beyond so many terms a text, the slope grows by this power.
+_SHORT_TEXT, _LENGTH_POWER = 10, 0.15
 
 
 class Segment(NamedTuple):
@@ -106,7 +108,8 @@ class KeywordIndex:
         """
         owners = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
         divisors = np.sqrt(np.bincount(owners, weights) * idf_of(0, self.n_texts))
-        return np.asarray(_SLOPE * weights / divisors[owners])
+        slope = _SLOPE * max(self.n_terms / max(self.n_texts, 1) / _SHORT_TEXT, 1) ** _LENGTH_POWER
+        return np.asarray(slope * weights / divisors[owners])
 
     def _bounded(self, scores: Array) -> Array:
         return np.asarray(np.tanh(scores))
