@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Mapping
-from functools import partial
 from itertools import compress
 from typing import ClassVar
 
@@ -52,9 +51,7 @@ class OneText:
         if rows.summable is not None and is_summable and rows.file is None:
             scratch = np.empty(LONGEST_SHORT_TEXT, np.float32), *new_scratch(rows.width)
             weights = read_only(weights, np.float32)
-            arguments = *rows.summable, *self._found, weights, *scratch
-            direct = unchecked(mean_of_known, *arguments, np.empty(self._shape, np.float32))
-            self._mean = partial(direct, *arguments)
+            self._mean = unchecked(mean_of_known, *rows.summable, *self._found, weights, *scratch)
 
     def match(self, text: str) -> Match | None:
         if self._read is None or len(text) > LONGEST_SHORT_TEXT or not self._lock.acquire(False):

@@ -12,7 +12,9 @@ from sklearn.base import clone
 from .._stored.state import stamp, upgrade
 from .._text.containers import as_rows, plain_columns
 from .._utils.arrays import State
+from .._utils.errors import warn
 from .._utils.files import PathLike
+from ..exceptions import MissingTextWarning
 from .inputs import TextColumns, input_rows, model_input
 from .model_file import ModelFile, load_model
 from .sheets.reader import Wanted, sheet_of
@@ -74,8 +76,13 @@ class SavedModel:
         try:
             sheet = sheet_of(list(given.items()), wanted)
         except ValueError as error:
-            raise ValueError(f"The model reads {self.columns} from X, but {error}") from None
-        return model_input(input_rows(sheet, columns), columns, self.file)
+            raise ValueError(f"Cannot read {self.columns} from X: {error}") from None
+        rows = input_rows(sheet, columns)
+        if not columns.features and "" in rows.X:
+            warn(
+                f"Some rows have no text in {self.columns}, and count as empty.", MissingTextWarning
+            )
+        return model_input(rows, columns, self.file)
 
     def __getattr__(self, name: str) -> Any:
         if name == "classes_" and self.file.tags:

@@ -131,6 +131,13 @@ class WeightTotals(NamedTuple):
         return np.where(repeats < _NEGLIGIBLE, 0, repeats)
 
 
+class TokenParts(NamedTuple):
+    """The tokens of a batch's texts."""
+
+    counts: sparse.csr_array  # (tokens, features): each one's part in a feature's occurrences.
+    texts: Array  # Each one's text.
+
+
 class Schedule(NamedTuple):
     epochs: int
     learning_rate: float
@@ -190,8 +197,8 @@ class Branch:
         """The outputs for some of a batch's texts."""
         raise NotImplementedError
 
-    def effects(self, batch: FeatureBatch) -> Array:
-        """What each feature adds to each output, for a batch of one text."""
+    def effects(self, batch: FeatureBatch, tokens: TokenParts) -> Array:
+        """What each token adds to each output."""
         raise NotImplementedError
 
     def train(

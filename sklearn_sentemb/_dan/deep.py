@@ -13,7 +13,7 @@ from .._kernels.ngrams import ABSENT
 from .._kernels.simd import LANES, aligned_zeros, pad
 from .._utils.arrays import Array, State, read_only, within
 from .._utils.errors import check_converged
-from .branch import Branch, Curves, Schedule, Targets, checked, damaged
+from .branch import Branch, Curves, Schedule, Targets, TokenParts, checked, damaged
 
 UNIT_RATE = 0.1  # The layers' learning rate, as a share of the embeddings'.
 FIRST_SQUARES = 1e-2
@@ -74,15 +74,17 @@ class DeepBranch(Branch):
             vectors[is_pretrained] += batch.vectors[batch.table_rows[is_pretrained]]
         return vectors
 
-    def effects(self, batch: FeatureBatch) -> Array:
+    def effects(self, batch: FeatureBatch, tokens: TokenParts) -> Array:
         """Exact, since ReLU layers are linear as long as the same units are active."""
-        *hidden, gradients = _layers(self.arrays["weights"], self.sizes)
-        for number, weights in reversed(list(enumerate(hidden, start=1))):
-            gradients = (gradients * (self.layer(batch, np.arange(1), number) > 0)) @ weights
-        counts = batch.count(np.ones(1)) * (batch.bags.places.max(axis=1) != ABSENT)
-        shares = counts / np.sqrt(max(counts.sum(), 1))
-        effects: Array = shares[:, None] * (self.vectors(batch) @ gradients.T)
-        return effects
+        has_row = batch.bags.places.max(axis=1) != ABSENT
+        counts = np.bincount(tokens.texts, tokens.counts @ has_row, batch.n_texts)
+        values = tokens.counts @ self.vectors(batch)
+        values /= np.sqrt(np.maximum(counts, 1))[tokens.texts, None]
+        *hidden, (last, _) = self.layers()
+        for number, (weights, _) in enumerate(hidden, start=1):
+            is_active = self.layer(batch, np.arange(batch.n_texts), number) > 0
+            values = (values @ weights.T) * is_active[tokens.texts]
+        return np.asarray(values @ last.T)
 
     def train(
         self, batch: FeatureBatch, targets: Targets, schedule: Schedule, rng: np.random.Generator

@@ -1,7 +1,8 @@
 """Branches whose scores are added, and the inputs that they read."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -31,6 +32,12 @@ _CELLS_FACTOR = 0.4
 _KINDS = {"deep": DeepBranch, "linear": NgramBranch, CELLS: NgramBranch, "table": TableBranch}
 _PRIOR_TEXTS = 15  # A classifier of so many texts gives half the log-odds that calibration found.
 NEVER = -50.0  # The log-odds of a tag that no row had.
+
+
+class Scored(NamedTuple):
+    scores: Array
+    is_rated: Array  # Whether a row is frequent or empty, and so has a mean target.
+    known_shares: Callable[[], Array]  # Of each row's words and word n-grams.
 
 
 @dataclass
@@ -120,19 +127,26 @@ class Ensemble:
     def branches_on(self, name: str) -> list[Branch]:
         return [branch for branch in self.branches.values() if branch.input == name]
 
-    def scores(self, batches: Batches, texts: Array) -> Array:
+    def factor_of(self, branch: Branch) -> float:
+        return float(self.confidence * branch.factor)
+
+    def scored(self, batches: Batches, texts: Array) -> Scored:
         scores, main = self.summed_scores(batches, texts), batches[self.main_input]
+        is_rated = self.overwrite(scores, main.sizes[texts] == 0, lambda: main.stable_keys[texts])
+        return Scored(scores, is_rated, lambda: main.known_shares()[texts])
+
+    def overwrite(self, scores: Array, is_empty: Array, find_keys: Callable[[], Array]) -> Array:
+        """Make the exceptions, and return which rows got a mean target."""
         if self.rates:
-            is_empty = main.sizes[texts] == 0
-            self.rates.overwrite(scores, self.task, is_empty, lambda: main.stable_keys[texts])
-        if self.task is TAGS:
+            self.rates.overwrite(scores, self.task, is_empty, find_keys)
+        if self.task is TAGS and np.count_nonzero(self.is_seen) < len(self.is_seen):
             scores[:, ~self.is_seen] = NEVER
-        return scores
+        return is_empty if self.rates else np.zeros_like(is_empty)
 
     def summed_scores(self, batches: Batches, texts: Array) -> Array:
         scores = np.tile(self.biases, (len(texts), 1))
         for branch in self.branches.values():
-            scores += self.confidence * branch.factor * branch.scores(batches[branch.input], texts)
+            scores += self.factor_of(branch) * branch.scores(batches[branch.input], texts)
         for column, is_empty in batches[self.main_input].empty_texts.items():
             scores[is_empty[texts]] += self.empty_offsets.get(column, 0)
         return scores

@@ -29,7 +29,7 @@ from .table import TableBranch
 from .training import Settings, Trainer
 
 # The slowest to compile. A first fit compiles the others meanwhile.
-_LATER_KERNELS = dan.train, scoring.score_tokens, dan.predict, ngrams.weigh
+_LATER_KERNELS = dan.train, scoring.add_texts, dan.predict, ngrams.weigh
 
 
 @parameters
@@ -73,7 +73,7 @@ class BranchEstimator(Summarised):
         if not isinstance(X, Frame):
             known = self._model_.layout if is_fitted else None
             X = (known.settled if known else Layout.of)(X, weights).read(X, weights)
-        self.column_kinds_, self.n_features_in_ = X.layout.kinds, len(X.layout.columns)
+        self.column_kinds_, self.n_features_in_ = dict(X.layout.kinds), len(X.layout.columns)
         return X, weights
 
     def _learn(

@@ -9,10 +9,10 @@ from scipy import sparse
 
 from .._features.terms import FeatureBatch
 from .._kernels.dan import Problem, dual_coordinate_descent
-from .._kernels.ngrams import ABSENT
+from .._kernels.ngrams import ABSENT, share_out
 from .._kernels.simd import pad
-from .._utils.arrays import Array, State, within
-from .branch import Branch, Schedule, Targets, checked, damaged, zeros
+from .._utils.arrays import Array, State, sparse_rows, within
+from .branch import Branch, Schedule, Targets, TokenParts, checked, damaged, zeros
 
 _PASSES = 6
 _SLOWING = 0.4  # A weight's rate is this power of the batch's share of its feature's texts.
@@ -72,13 +72,17 @@ class NgramBranch(Branch):
         scores: Array = self._inputs(batch, texts) @ self.arrays["weights"] + self.arrays["biases"]
         return scores
 
-    def effects(self, batch: FeatureBatch) -> Array:
-        inputs = self._inputs(batch, np.arange(1))
-        by_row = np.argsort(batch.rows)
-        features = by_row[np.searchsorted(batch.rows[by_row], inputs.indices)]
-        effects = np.zeros((len(batch.rows), len(self.arrays["biases"])))
-        effects[features] = inputs.data[:, None] * self.arrays["weights"][inputs.indices]
-        return effects
+    def effects(self, batch: FeatureBatch, tokens: TokenParts) -> Array:
+        if not (known := batch.rows != ABSENT).any():
+            return np.zeros((len(tokens.texts), len(self.arrays["biases"])))
+        weights, n_features = self.arrays["weights"][batch.rows], len(known)
+        by_feature = batch.with_rows(np.where(known, np.arange(n_features), ABSENT))
+        inputs = by_feature.weighted(np.arange(batch.n_texts), self.idf(batch.rows), n_features)
+        values = tokens.counts.copy()
+        scratch = np.zeros((2, n_features), np.float32)
+        texts = tokens.texts.astype(np.int64)
+        share_out(sparse_rows(inputs), sparse_rows(values), texts, scratch, values.data)
+        return np.asarray(values @ weights)
 
     def train(
         self, batch: FeatureBatch, targets: Targets, schedule: Schedule, rng: np.random.Generator

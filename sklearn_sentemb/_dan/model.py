@@ -3,28 +3,40 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from operator import call
 from typing import Any, Self
 
 import numpy as np
 
 from .._features.frames import Frame, Layout
-from .._text.containers import Text, Texts, count_texts, is_one_text, read_texts
+from .._text.containers import Texts, batches, count_texts, is_one_text, read_texts, take
 from .._text.lookups.base import FEWEST_UNKNOWN, Match, fill_batches, warn_if_mostly_unknown
-from .._text.tokenizer import Batch, Segmenter, is_long, one_text_cutter
-from .._text.tokens import Tokens
+from .._text.tokenizer import Segmenter, is_long
 from .._utils.arrays import Array, State
 from .._utils.threads import cached_property
-from .ensemble import Batches, Ensemble
-from .explain import Explained, explain_row, explain_text
+from .ensemble import Batches, Ensemble, Scored
+from .explain import Explained, explain
 from .familiarity import Familiarity, highest_scores, nearest_cosines
-from .reading import read_features
+from .reading import Rows, read_features
 from .scorer import Scorer
 
 Decide = Callable[[Array], Array]  # From the scores of some rows to what is wanted of them.
 
 _SCORES_AT_ONCE = 2**18
 _FRAME_ROWS_AT_ONCE = 10_000
+
+
+def _batches(texts: Texts) -> Iterator[Rows]:
+    if not isinstance(texts, Frame):
+        return batches(texts)
+    starts = range(0, len(texts), _FRAME_ROWS_AT_ONCE)
+    return (texts[np.arange(one, min(one + _FRAME_ROWS_AT_ONCE, len(texts)))] for one in starts)
+
+
+def _has_long_text(rows: Rows) -> bool:
+    """Of a batch of plain texts, only the last can be long."""
+    return any(map(is_long, chain(*rows.texts))) if isinstance(rows, Frame) else is_long(rows[-1])
 
 
 @dataclass
@@ -44,27 +56,47 @@ class Model:
         return self.layout.read(X) if self.layout else read_texts(X)
 
     def predict(self, X: Any, decide: Decide, n_jobs: int | None) -> Array:
-        """Rows are scored a batch at a time, so that only what `decide` gives takes memory."""
-        if self.scorer and is_one_text(X) and not is_long(X[0]):  # It needs no batch and no thread.
-            scores, n_unknown = self.scorer.scores(tokens := self._cut_one(X[0]))
-            if n_unknown >= FEWEST_UNKNOWN:
-                warn_if_mostly_unknown(*self.ensemble.unknown_counts(n_unknown, len(tokens.spans)))
-            return decide(scores)
-        texts, like = self.read_rows(X), decide(np.zeros((1, self.ensemble.n_outputs)))
-        out = np.empty((count_texts(texts), *like.shape[1:]), like.dtype)
-        by_features = partial(
-            self._fill, partial(self._decide, decide), self.ensemble.inputs, n_jobs
+        return self._map(lambda scored: decide(scored.scores), X, n_jobs)
+
+    def _map(self, make: Callable[[Scored], Array], X: Any, n_jobs: int | None) -> Array:
+        """Rows are scored a batch at a time, so that only what `make` gives takes memory."""
+        ensemble, scorer, texts = self.ensemble, self.scorer, X
+        if self.layout or not is_one_text(X):
+            texts = self.read_rows(X)
+        n_texts = count_texts(texts)
+        if (
+            scorer
+            and n_texts == 1
+            and isinstance(texts, list | Frame)
+            and not _has_long_text(texts)
+        ):
+            scored, counts = scorer.prepare(texts)()  # It needs no batch and no thread.
+            if counts[0] >= FEWEST_UNKNOWN:
+                warn_if_mostly_unknown(*ensemble.unknown_counts(*counts))
+            return make(scored)
+        like = make(
+            Scored(np.zeros((1, ensemble.n_outputs)), np.zeros(1, bool), lambda: np.zeros(1))
         )
-
-        def prepare(group: list[Text]) -> Callable[[Array], Array]:
-            last = like[:0]
-            if is_long(group[-1]):  # Features are made a stretch at a time, and tokens are not.
-                group, last = [*group[:-1], ""], by_features(group[-1:], like.copy())
-            return partial(self._decide_by_tokens, decide, Batch(group, self.tokenizer), last)
-
-        if self.scorer is None:
+        out = np.empty((n_texts, *like.shape[1:]), like.dtype)
+        by_features = partial(self._fill, partial(self._by_branches, make), ensemble.inputs, n_jobs)
+        if scorer is None or (isinstance(texts, Frame) and _has_long_text(texts)):
             return by_features(texts, out)
-        fill_batches(out, prepare, texts, n_jobs)
+
+        def fill(
+            job: Callable[[], tuple[Scored, tuple[int, int]]], last: Array, rows: Array
+        ) -> Array:
+            scored, counts = job()
+            rows[:] = make(scored)
+            rows[len(rows) - len(last) :] = last
+            return ensemble.unknown_counts(*counts)
+
+        def prepare(group: Any) -> Callable[[Array], Array]:
+            last = like[:0]
+            if _has_long_text(group):  # Features are made a stretch at a time, and tokens are not.
+                group, last = [*group[:-1], ""], by_features(group[-1:], like.copy())
+            return partial(fill, scorer.prepare(group), last)
+
+        fill_batches(out, prepare, _batches(texts), n_jobs)
         return out
 
     def as_numbers(self, scores: Array) -> Array:
@@ -81,12 +113,14 @@ class Model:
 
     def score_samples(self, X: Any, n_jobs: int | None) -> Array:
         ensemble, texts = self.ensemble, self.read_rows(X)
-        highest = partial(highest_scores, task=ensemble.task)
+
+        def highest(scored: Scored) -> Array:
+            return highest_scores(scored.scores, ensemble.task)
 
         def familiarity(batches: Batches) -> Array:
             main, prototypes = batches[ensemble.main_input], self.familiarity.prototypes
             signals = (
-                self._decide(highest, batches) / ensemble.confidence,
+                self._by_branches(highest, batches) / ensemble.confidence,
                 np.minimum(main.known_shares() / ensemble.kept_share, 1),
                 nearest_cosines(batches.get("table"), np.arange(main.n_texts), prototypes),
             )
@@ -96,55 +130,34 @@ class Model:
 
     def assess(self, texts: Texts, n_jobs: int | None) -> tuple[Array, Array, Array]:
         """Each row's scores, its share of known n-grams, and whether it is frequent or empty."""
-        ensemble = self.ensemble
 
-        def columns(batches: Batches) -> Array:
-            main, rates = batches[ensemble.main_input], ensemble.rates
-            is_rated = np.zeros(main.n_texts)
-            if rates:
-                is_rated = rates.has(main.stable_keys) | (main.sizes == 0)
-            scores = self._decide(np.asarray, batches)
-            return np.column_stack([scores, main.known_shares(), is_rated])
+        def columns(scored: Scored) -> Array:
+            return np.column_stack([scored.scores, scored.known_shares(), scored.is_rated])
 
-        out = np.empty((count_texts(texts), ensemble.n_outputs + 2))
-        self._fill(columns, ensemble.inputs, n_jobs, texts, out)
+        out = self._map(columns, texts, n_jobs)
         return out[:, :-2], out[:, -2], out[:, -1] > 0
 
     def explain(self, X: Any) -> Iterator[Explained]:
-        if not isinstance(rows := self.read_rows(X), Frame):
-            return (explain_text(self.ensemble, text, self.tokenizer) for text in rows)
-        return (
-            explain_row(self.ensemble, rows[np.array([row])], cells, self.tokenizer)
-            for row, cells in enumerate(rows.layout.describe_cells(X))
-        )
+        rows, start = self.read_rows(X), 0
+        cells = rows.layout.describe_cells(X) if isinstance(rows, Frame) else []
+        size = _SCORES_AT_ONCE // self.ensemble.n_outputs // 8 + 1
+        for group in _batches(rows):
+            for first in range(0, len(group), size):
+                some = take(group, np.arange(first, min(first + size, len(group))))
+                own_cells = [column[start : start + len(some)] for column in cells]
+                yield from explain(self.ensemble, some, own_cells, self.tokenizer)
+                start += len(some)
 
     @cached_property
     def scorer(self) -> Scorer | None:
         """It holds the ensemble's arrays, so it must not outlive a change to them."""
-        return None if self.layout else Scorer.of(self.ensemble)
+        return Scorer.of(self.ensemble, self.tokenizer)
 
-    @cached_property
-    def _cut_one(self) -> Callable[[str], Tokens]:
-        return one_text_cutter(self.tokenizer)
-
-    def _decide_by_tokens(self, decide: Decide, batch: Batch, last: Array, out: Array) -> Array:
-        """`last` has the result for a very long last text, or no row."""
-        assert self.scorer is not None
-        scores, n_unknown = self.scorer.scores(tokens := batch.tokens())
-        for part in self._parts(len(out)):
-            out[part] = decide(scores[part])
-        out[len(out) - len(last) :] = last
-        return self.ensemble.unknown_counts(n_unknown, len(tokens.spans))
-
-    def _decide(self, decide: Decide, batches: Batches) -> Array:
+    def _by_branches(self, make: Callable[[Scored], Array], batches: Batches) -> Array:
+        """So few rows at a time that their scores take little memory, however many the outputs."""
         rows = np.arange(batches[self.ensemble.deep.input].n_texts)
-        scores = (self.ensemble.scores(batches, rows[part]) for part in self._parts(len(rows)))
-        return np.concatenate(list(map(decide, scores)))
-
-    def _parts(self, n_rows: int) -> list[slice]:
-        """So few rows each that their scores take little memory, however many the outputs are."""
-        size = max(_SCORES_AT_ONCE // self.ensemble.n_outputs, 1)
-        return [slice(start, start + size) for start in range(0, max(n_rows, 1), size)]
+        parts = np.array_split(rows, len(rows) * self.ensemble.n_outputs // _SCORES_AT_ONCE + 1)
+        return np.concatenate([make(self.ensemble.scored(batches, part)) for part in parts])
 
     def _fill(
         self,
@@ -156,34 +169,31 @@ class Model:
     ) -> Array:
         """Fill `out` a batch of texts at a time, from what the named inputs make of them."""
         inputs = {name: self.ensemble.inputs[name] for name in names}
-        if isinstance(texts, Frame):
-            counts, name = np.zeros(2, int), self.ensemble.deep.input
-            for start in range(0, len(out), _FRAME_ROWS_AT_ONCE):
-                rows = np.arange(start, min(start + _FRAME_ROWS_AT_ONCE, len(out)))
-                out[rows] = make(
-                    batches := read_features(inputs, texts[rows], self.tokenizer, n_jobs)
-                )
-                counts += inputs[name].count_unknown_words(batches[name])
-            warn_if_mostly_unknown(*self.ensemble.unknown_counts(*counts.tolist()))
-            return out
+        judge = self.ensemble.deep.input  # Of which tokens are known.
+
+        def fill_from_frame(found: Batches, rows: Array) -> Array:
+            rows[:] = make(found)
+            return self.ensemble.unknown_counts(*inputs[judge].count_unknown_words(found[judge]))
 
         def fill(tasks: dict[str, Iterable[Callable[[], Match]]], rows: Array) -> Array:
             counts = np.zeros(2, int)
 
             def matches(name: str) -> Iterator[Match]:
                 for match in map(call, tasks[name]):
-                    if name == self.ensemble.deep.input:  # It judges which tokens are known.
+                    if name == judge:
                         counts[:] += inputs[name].count_unknown(match)
                     yield match
 
             rows[:] = make({name: one.read(matches(name)) for name, one in inputs.items()})
             return self.ensemble.unknown_counts(*counts.tolist())
 
-        def prepare(group: list[Text]) -> Callable[[Array], Array]:
+        def prepare(group: Rows) -> Callable[[Array], Array]:
+            if isinstance(group, Frame):
+                return partial(fill_from_frame, read_features(inputs, group, self.tokenizer, None))
             tasks = {name: one.prepare(group, self.tokenizer) for name, one in inputs.items()}
             return partial(fill, tasks)
 
-        fill_batches(out, prepare, texts, n_jobs)
+        fill_batches(out, prepare, _batches(texts), n_jobs)
         return out
 
     def to_state(self) -> State:

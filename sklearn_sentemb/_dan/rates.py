@@ -68,13 +68,16 @@ class TextRates:
     def overwrite(
         self, scores: Array, task: Task, is_empty: Array, find_keys: Callable[[], Array]
     ) -> None:
-        """Give frequent texts their own mean, and other empty ones the mean of all rows."""
+        """Give frequent texts their own mean, and other empty ones the mean of all rows.
+
+        The frequent ones are then marked in `is_empty` too.
+        """
         if np.count_nonzero(is_empty):  # For one text, `any` takes several times as long.
             scores[is_empty] = self._scores(np.array([-1]), task)
         if len(self.keys):  # Most models have none, and need not hash the texts.
             rows = self._index.find(find_keys())
             if len(texts := np.flatnonzero(rows >= 0)):
-                scores[texts] = self._scores(rows[texts], task)
+                scores[texts], is_empty[texts] = self._scores(rows[texts], task), True
 
     def has(self, keys: Array) -> Array:
         return self._index.find(keys) >= 0

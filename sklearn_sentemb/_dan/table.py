@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 from .._features.terms import FeatureBatch
 from .._kernels.ngrams import ABSENT
 from .._utils.arrays import Array, State, unit_rows
-from .branch import Branch, Schedule, Targets, checked, zeros
+from .branch import Branch, Schedule, Targets, TokenParts, checked, zeros
 
 _STEPS = 30
 _CURVATURE = 0.1  # About that of the loss, for a row that has been learnt.
@@ -59,17 +59,15 @@ class TableBranch(Branch):
         weights = self.arrays["weights"][:-1] * self.arrays["scale"]
         return weights, _BIAS_INPUT * self.arrays["weights"][-1] - self.arrays["centre"] @ weights
 
-    def effects(self, batch: FeatureBatch) -> Array:
-        weights, _ = self.affine()
-        has_vector, summed = batch.table_rows != ABSENT, batch.summed(np.arange(1))[0]
-        counts = batch.count(np.ones(1))[has_vector]
-        parts = batch.vectors[batch.table_rows[has_vector]] * counts[:, None]
-        parts /= np.linalg.norm(summed) or 1
+    def effects(self, batch: FeatureBatch, tokens: TokenParts) -> Array:
+        has_vector, summed = batch.table_rows != ABSENT, batch.summed(np.arange(batch.n_texts))
+        parts = tokens.counts[:, has_vector] @ batch.vectors[batch.table_rows[has_vector]].reshape(
+            -1, summed.shape[1]
+        )
+        parts /= np.maximum(np.linalg.norm(summed, axis=1), 1e-30)[tokens.texts, None]
         # Each token takes the share of the centre that it has in the text's direction.
-        parts -= np.outer(parts @ unit_rows(summed), self.arrays["centre"])
-        effects = np.zeros((len(batch.rows), weights.shape[1]))
-        effects[has_vector] = parts @ weights
-        return effects
+        shares = np.einsum("ij,ij->i", parts, unit_rows(summed)[tokens.texts])
+        return np.asarray((parts - np.outer(shares, self.arrays["centre"])) @ self.affine()[0])
 
     def train(
         self, batch: FeatureBatch, targets: Targets, schedule: Schedule, rng: np.random.Generator

@@ -31,7 +31,8 @@ def checked_pieces(model: Model) -> Pieces:
     if model.layout:
         raise ValueError(
             "A model of a data frame cannot be exported, since ONNX cannot read its cells. Fit one "
-            'on the texts alone, with tokenizer="wordpiece".'
+            'on the texts alone, with tokenizer="wordpiece". On the command line, use --join '
+            "instead of --feature, and add --portable."
         )
     if (pieces := pieces_of(model.tokenizer)) is None:
         raise ValueError(
@@ -56,7 +57,8 @@ class _Input:
     featurizer: Featurizer
     order: Array  # The features' rows, by their hashes. The graph has them in this order.
     ngrams: list[Value]  # The hashes of the words' or pieces' n-grams.
-    rows: Value
+    rows: Value  # The distinct ones that it has, and how often.
+    counts: Value
     pretrained: Value = ""  # The sum of the table's vectors.
     n_unlearnt: Value = ""  # How many pieces have such a vector, but no learnt row.
 
@@ -75,7 +77,7 @@ class _Writer:
         inputs = {name: self._read(one, ids) for name, one in ensemble.inputs.items()}
         biases, parts = ensemble.biases, []
         for branch in ensemble.branches.values():
-            factor, read = ensemble.confidence * branch.factor, inputs[branch.input]
+            factor, read = ensemble.factor_of(branch), inputs[branch.input]
             if isinstance(branch, DeepBranch):
                 scores, own_biases = self._deep(branch, read, factor)
             elif isinstance(branch, NgramBranch):
@@ -108,27 +110,31 @@ class _Writer:
                 characters = ngram_hashes(node, letters, featurizer.char_range)
         ngrams = ngram_hashes(node, tokens, featurizer.ngram_range)
         hashes = node("Concat", *ngrams, *characters, axis=0)
-        read = _Input(
-            featurizer, order, ngrams, find(node, hashes, featurizer.features.hashes[order])
-        )
+        found = node.cast(find(node, hashes, featurizer.features.hashes[order]), "int64")
+        read = _Input(featurizer, order, ngrams, *self._counted(found))
         if table := featurizer.table:
             is_known &= featurizer.ngram_range[0] == 1
             is_unlearnt = is_known & (featurizer.features.find(unigram_hashes(numbers)) < 0)
             known = node("Compress", ids, node("Gather", is_known, ids))
-            read.pretrained = self._sum(table.rows, known)
+            read.pretrained = self._sum(table.rows, *self._counted(known))
             read.n_unlearnt = node(
                 "ReduceSum", node.cast(node("Gather", is_unlearnt, ids), "float32")
             )
         return read
 
-    def _sum(self, matrix: Rows, rows: Value) -> Value:
+    def _counted(self, rows: Value) -> tuple[Value, Value]:
+        """To add a row once for each occurrence would lose accuracy in a long text."""
+        distinct, _, _, counts = self.node.several(4, "Unique", rows)
+        return distinct, self.node.cast(counts, "float32")
+
+    def _sum(self, matrix: Rows, rows: Value, weights: Value) -> Value:
         found = self.node.take_rows(stored_rows(matrix, self.in_int8), rows)
-        return self.node("ReduceSum", found, [0], keepdims=0)
+        return self.node("MatMul", weights, found)
 
     def _deep(self, branch: DeepBranch, read: _Input, factor: float) -> tuple[Value, Array]:
         node, embeddings = self.node, branch.stored_arrays(read.order)["embeddings"]
-        values = self._sum(Rows(embeddings), read.rows)
-        count = node.cast(node("Shape", read.rows), "float32")
+        values = self._sum(Rows(embeddings), read.rows, read.counts)
+        count = node("ReduceSum", read.counts)
         if read.pretrained:
             values, count = (
                 node("Add", values, read.pretrained),
@@ -141,7 +147,7 @@ class _Writer:
         return node("MatMul", values, factor * last.T), biases
 
     def _linear(self, branch: NgramBranch, read: _Input, factor: float) -> tuple[Value, Array]:
-        node, rows = self.node, self.node("Unique", self.node.cast(read.rows, "int64"))
+        node, rows = self.node, read.rows
         groups = read.featurizer.groups[read.order, None] == np.arange(1, len(SHARES))
         by_group = node("Gather", groups * branch.idf(read.order)[:, None], rows)
         lengths = node("Max", node("ReduceL2", by_group, [0], keepdims=0), 1e-30)
@@ -151,8 +157,8 @@ class _Writer:
             [1],
             keepdims=0,
         )
-        weights = stored_rows(Rows(branch.arrays["weights"][read.order]), self.in_int8)
-        return node("MatMul", inputs, node.take_rows(weights, rows)), branch.arrays["biases"]
+        weights = Rows(branch.arrays["weights"][read.order])
+        return self._sum(weights, rows, inputs), branch.arrays["biases"]
 
     def _table(self, branch: TableBranch, read: _Input, factor: float) -> tuple[Value, Array]:
         weights, biases = branch.affine()

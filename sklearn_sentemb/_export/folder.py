@@ -37,11 +37,12 @@ _TOLERANCE, _TOLERANCE_IN_INT8 = 2e-4, 0.1
 def checked_definition(model: Any) -> bytes:
     """The `tokenizer.json` that all parts of a model read. Raise if there is none."""
     if not hasattr(model, "plain_model"):
+        kind = type(model.estimator if hasattr(model, "read_rows") else model).__name__
         raise ValueError(
-            f"A {type(getattr(model, 'estimator', model)).__name__} cannot be exported. These can: "
-            'a DAN or a hybrid with tokenizer="wordpiece", FewShotClassifier, StaticEmbedder, '
-            "SentenceBERTEmbedder and SentenceBERTClassifier. On the command line, pass --portable "
-            "to compare."
+            f"A {kind} cannot be exported. These can: a DAN or a hybrid with "
+            'tokenizer="wordpiece", FewShotClassifier, StaticEmbedder, SentenceBERTEmbedder and '
+            "SentenceBERTClassifier. On the command line, run compare with --portable and one "
+            "--text."
         )
     plain = model.plain_model()
     if isinstance(plain, Model):
@@ -140,17 +141,18 @@ def to_onnx(model: Any, folder: PathLike, *, dtype: str | None = None) -> None:
     ----------
     model : fitted estimator
         A DAN or a hybrid that reads word pieces, a ``FewShotClassifier`` with such a student, a
-        ``StaticEmbedder``, a ``SentenceBERTEmbedder`` or a ``SentenceBERTClassifier``. Models of
-        data frames cannot be exported.
+        ``StaticEmbedder``, a ``SentenceBERTEmbedder`` or a ``SentenceBERTClassifier``. Of a grid
+        search, it takes the best one. Models of data frames cannot be exported.
     folder : path
         It must be new or empty.
     dtype : {"float32", "int8"}, default=None
-        "int8" rounds the weights to bytes, which takes a quarter of the room and changes the
-        outputs slightly. None is "int8" for a transformer that already runs so, such as the
-        hybrid's. Weights that a model stores in bytes stay so in any case.
+        "int8" rounds the weights to bytes, which takes a half to a quarter of the room and
+        changes the outputs slightly. None is "int8" for a transformer that already runs so, such as
+        the hybrid's. Weights that a model stores in bytes stay so in any case.
     """
     (NONE | options(*DTYPES)).check(dtype, "dtype")
     require_runtime("onnxruntime", "onnx")
+    model = getattr(model, "best_estimator_", model)
     definition, runs_in_int8 = checked_definition(model), _runs_in_int8(model)
     in_int8 = dtype == "int8" if dtype else runs_in_int8
     with new_folder(folder) as draft:

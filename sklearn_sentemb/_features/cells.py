@@ -44,19 +44,24 @@ def as_objects(values: Iterable[Any]) -> Array:
 
 def values_of(series: Any) -> Array:
     """A pandas or polars column as an array of one dimension."""
-    if getattr(series.dtype, "tz", None):
-        return np.asarray(series.to_numpy("datetime64[us]"))
-    if re.match("Array|Struct|U?Int128", str(series.dtype)):  # NumPy has no such cells.
-        return as_objects(series.to_list())
-    return np.asarray(series)
+    if not isinstance(dtype := series.dtype, np.dtype):
+        if getattr(dtype, "tz", None):
+            return np.asarray(series.to_numpy("datetime64[us]"))
+        if re.match("Array|Struct|U?Int128", str(dtype)):  # NumPy has no such cells.
+            return as_objects(series.to_list())
+    return np.asarray(getattr(series, "array", series))  # In pandas, this is far quicker.
 
 
 def distinct(values: Array) -> tuple[list[Any], Array]:
     """The distinct values, and each cell's place among them."""
-    if values.dtype.kind in "biuf":
-        found, codes = np.unique(values, return_inverse=True)
-        return found.tolist(), codes.astype(np.int32)
-    cells = values.tolist()
+    if values.dtype.kind not in "biuf" or len(values) == 1:
+        return distinct_objects(values.tolist())
+    found, codes = np.unique(values, return_inverse=True)
+    return found.tolist(), codes.astype(np.int32)
+
+
+def distinct_objects(cells: list[Any]) -> tuple[list[Any], Array]:
+    """In the order of their first appearance."""
     try:
         places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
     except TypeError as error:

@@ -11,6 +11,7 @@ from scipy.special import bdtrc
 from .._text.containers import Text, is_missing, read_texts
 from .._utils.arrays import Array, State
 from .._utils.errors import warn
+from .._utils.threads import cached_property
 from ..exceptions import ColumnWarning
 from .cells import COLLECTIONS, as_objects, distinct, is_empty, spelling, typed_numbers, values_of
 from .dates import DateFormat, DurationFormat, PosixDateFormat
@@ -29,8 +30,6 @@ from .kinds import (
 )
 from .numbers import NumberFormat
 from .scales import Scale
-
-AMOUNT = "amount"  # The feature whose value is a number itself.
 
 _LEVELS = 5
 _CALENDAR = 12, 7, 24  # Months, weekdays and hours.
@@ -170,6 +169,11 @@ class Column:
         scale = Scale(**state.pop("scale"))
         return cls(written=written, scale=scale, **state)
 
+    @cached_property
+    def salt(self) -> np.uint64:
+        """It makes the hashes of this column's features its own."""
+        return np.uint64(string_hashes([self.name])[0])
+
     @property
     def is_settled(self) -> bool:
         return self.empty_share < 1
@@ -229,7 +233,7 @@ class Column:
 
     def _check_empty(self, is_blank: Array) -> bool:
         """Warn of far more empty cells than in training, and return whether it did."""
-        n_empty, n_rows, usual = int(is_blank.sum()), len(is_blank), self.empty_share
+        n_empty, n_rows, usual = int(np.count_nonzero(is_blank)), len(is_blank), self.empty_share
         if not self.is_settled and n_empty < 0.9 * n_rows:
             finding = "are filled. It was empty in training, so the model makes no use of them"
             self._warn(n_rows - n_empty, n_rows, finding)
@@ -240,8 +244,11 @@ class Column:
     def _check_categories(self, places: Array, names: list[str]) -> None:
         if self._check_empty(np.fromiter(map(is_empty, names), bool)[places]):
             return
+        usual = max(self.new_share, _USUAL_NEW_SHARE)
+        if not _is_far_more(len(places), len(places), usual):  # The rows are too few to tell.
+            return
         new = places[~np.isin(string_hashes(names), self.known_values)[places]]
-        if _is_far_more(len(new), len(places), max(self.new_share, _USUAL_NEW_SHARE)):
+        if _is_far_more(len(new), len(places), usual):
             finding = f"have values that training did not have, such as {names[new[0]]!r:.50}"
             self._warn(len(new), len(places), finding)
 
@@ -266,18 +273,18 @@ class Column:
             self._warn(n_far, len(numbers), finding)
 
     def features(self, code: int, names: list[str]) -> tuple[list[str], float]:
-        """The names of a cell's features, and its amount.
+        """The names of a cell's features, and any amount, which is the value of the first.
 
         A number is in one of two bins, one of four, and so on, so that near numbers share most of
         their features.
         """
         if code < 0:
             words = (name := names[~code]).split()
-            return [f"={name}", *(f"word {word}" for word in words if len(words) > 1)], 0
+            return [f"={name}", *(f"word {word}" for word in words if len(words) > 1)], math.nan
         time, place = divmod(code, len(self.scale.bin_centres))
         rank = float(self.scale.ranks[place])
         bins = [f"{int(rank * 2**n)} of {2**n}" for n in range(1, _LEVELS + 1)]
-        features = [AMOUNT, f"mark {place}", *bins]  # Stored models hold these names' hashes.
+        features = ["amount", f"mark {place}", *bins]  # Stored models hold these names' hashes.
         if self.kind == DATE:
             month, weekday, hour = np.unravel_index(time, _CALENDAR)
             features += [f"month {month}", f"weekday {weekday}", f"hour {hour}"]

@@ -6,18 +6,19 @@ take the place of that word's character n-grams.
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from itertools import chain
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from .._kernels.ngrams import ABSENT, AMOUNTS, PRETRAINED, Bags, Weighting, interleave
 from .._text.containers import Text, Texts, joined, number_distinct, plain_columns, take
 from .._text.tokens import Corpus, Tokens
-from .._utils.arrays import Array, State, number_by_first, offsets_of, read_only
-from .cells import as_objects, spelling
-from .columns import AMOUNT, Cells, Column, Rows
+from .._utils.arrays import Array, State, offsets_of, read_only
+from .._utils.threads import cached_property
+from .cells import as_objects, distinct_objects, spelling
+from .columns import Cells, Column, Rows
 from .hashes import HashIndex, string_hashes, text_hashes
 from .kinds import CATEGORY, DATE, ID, NUMBER, TEXT
 from .terms import NO_ROWS, FeatureBatch
@@ -32,25 +33,39 @@ def is_frame(X: Any) -> bool:
     return hasattr(X, "columns") and hasattr(X, "dtypes") and len(X.columns) > 1
 
 
-@contextmanager
-def _naming(column: str) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"In the column {column!r}: {error}") from None
+def _in_column(column: Column, error: ValueError) -> ValueError:
+    return ValueError(f"In the column {column.name!r}: {error}")
 
 
 def _series_by_name(X: Any, expected: Collection[str] = ()) -> dict[str, Any]:
     if not hasattr(X, "columns"):
         return {name: as_objects(cells) for name, cells in plain_columns(X, expected).items()}
-    for name, count in Counter(map(str, X.columns)).items():
+    names = list(X.columns)
+    for name, count in Counter(map(str, names)).items():
         if count > 1:
             raise ValueError(f"{count} columns are named {name!r}. Rename all but one.")
-    return {str(name): X[name] for name in X.columns}
+    return {str(name): X[name] for name in names}
 
 
 def _weighted_rows(sample_weight: Array | None) -> Rows:
     return slice(None) if sample_weight is None else np.asarray(sample_weight) > 0
+
+
+class TextPart(NamedTuple):
+    """How the features of a text column differ from those of a plain text."""
+
+    name: str
+    salt: np.uint64  # Their hashes are XORed with it.
+    share: float  # Of their usual squared length.
+
+
+class CellFeatures(NamedTuple):
+    """Those of a column's distinct cells."""
+
+    hashes: Corpus
+    amounts: Array  # The value of a cell's first feature, or NaN if it has none of its own.
+    share: float  # Of a row's squared length.
+    choices: Array  # Each row's cell.
 
 
 @dataclass(frozen=True)
@@ -75,25 +90,40 @@ class Layout:
         turn = max((column.turn + 1 for column in self.text_columns), default=0)
         columns = []
         for column in self.columns:
-            with _naming(column.name):
+            try:
                 if not column.is_settled:
                     column = replace(Column.of(column.name, series[column.name], rows), turn=turn)
                 elif column.kind == CATEGORY:
                     column = column.with_more_categories(series[column.name], rows)
+            except ValueError as error:
+                raise _in_column(column, error) from None
             columns.append(column)
         return replace(self, columns=columns)
 
-    @property
+    @cached_property
     def kinds(self) -> dict[str, str]:
         return {column.name: column.kind for column in self.columns}
 
-    @property
+    @cached_property
     def text_columns(self) -> list[Column]:
         """In the order in which they were first filled, and then by falling length of text."""
         found = (column for column in self.columns if column.kind == TEXT)
         return sorted(found, key=lambda column: (column.turn, -column.n_words, column.name))
 
-    @property
+    @cached_property
+    def text_parts(self) -> list[TextPart]:
+        """The first keeps its hashes, so that its words have vectors."""
+        columns = self.text_columns
+        return [
+            TextPart(
+                column.name,
+                column.salt if number else np.uint64(0),
+                min(1, column.n_words / (columns[0].n_words or 1)) ** 0.5,
+            )
+            for number, column in enumerate(columns)
+        ]
+
+    @cached_property
     def cell_columns(self) -> list[Column]:
         found = (column for column in self.columns if column.kind not in (TEXT, ID))
         return sorted(found, key=lambda column: column.name)
@@ -111,19 +141,20 @@ class Layout:
         """Match the columns by name, and warn of those that have changed since training."""
         series, rows = self._series(X), _weighted_rows(sample_weight)
 
-        def read(column: Column, method: Callable[[Any, Rows], Any]) -> Any:
-            with _naming(column.name):
-                return method(series[column.name], rows)
+        texts, cells = [], []
+        try:
+            for column in self.text_columns:
+                texts.append(column.texts(series[column.name], rows))
+            for column in self.cell_columns:
+                cells.append(column.cells(series[column.name], rows))
+        except ValueError as error:
+            raise _in_column(column, error) from None
+        return Frame(self, texts, cells)
 
-        texts = [read(column, column.texts) for column in self.text_columns]
-        return Frame(self, texts, [read(column, column.cells) for column in self.cell_columns])
-
-    def describe_cells(self, X: Any) -> Iterator[list[str]]:
-        """For each row, its cells that are no texts, as "name=value"."""
-        series, names = self._series(X), [column.name for column in self.cell_columns]
-        columns = [list(series[name]) for name in names]
-        for row in range(len(series[self.columns[0].name])):
-            yield [f"{name}={spelling(one[row])}" for name, one in zip(names, columns, strict=True)]
+    def describe_cells(self, X: Any) -> list[list[str]]:
+        """For each column that has no texts, its cells as "name=value"."""
+        series, names = self._series(X), (column.name for column in self.cell_columns)
+        return [[f"{name}={spelling(cell)}" for cell in series[name]] for name in names]
 
     def to_state(self) -> list[State]:
         return [column.to_state() for column in self.columns]
@@ -159,46 +190,47 @@ class Frame:
         return np.asarray(np.unique(keys, axis=1, return_inverse=True)[1].ravel())
 
     def text_batches(self, collect: Callable[[Texts], FeatureBatch]) -> list[FeatureBatch]:
-        """One for each text column. The first keeps its hashes, so that its words have vectors."""
-        columns = self.layout.text_columns
-        batches: list[FeatureBatch] = []
-        for column, texts in zip(columns, self.texts, strict=True):
-            batch = collect(texts)
-            length = min(1, column.n_words / (columns[0].n_words or 1))
-            shares = batch.weighting.shares * np.sqrt(length)
-            batch = replace(batch, weighting=batch.weighting._replace(shares=shares))
-            batches.append(_salted(batch, column) if batches else batch)
+        """One for each text column."""
+        batches = []
+        for part, batch in zip(self.layout.text_parts, map(collect, self.texts), strict=True):
+            weighting = batch.weighting._replace(shares=batch.weighting.shares * part.share)
+            batches.append(replace(batch, weighting=weighting, hashes=batch.hashes ^ part.salt))
         return batches
 
+    def cell_features(self) -> list[CellFeatures]:
+        """For each of the other columns."""
+        return list(map(_cell_features, self.layout.cell_columns, self.cells))
+
     def cell_batches(self) -> list[FeatureBatch]:
-        """One for each of the other columns."""
         no_ngrams = Corpus(np.empty(0, np.int32), np.zeros(len(self) + 1, np.int64))
         offsets = np.arange(len(self) + 1)
-        return [
-            _salted(_cell_batch(column, cells, no_ngrams, offsets), column)
-            for column, cells in zip(self.layout.cell_columns, self.cells, strict=True)
-        ]
+        return [_cell_batch(cells, no_ngrams, offsets) for cells in self.cell_features()]
 
 
-def _salted(batch: FeatureBatch, column: Column) -> FeatureBatch:
-    return replace(batch, hashes=batch.hashes ^ string_hashes([column.name]))
-
-
-def _cell_batch(column: Column, cells: Cells, no_ngrams: Corpus, offsets: Array) -> FeatureBatch:
-    words = number_by_first(cells.codes)  # Not by the codes, which rows of weight 0 have a part in.
-    codes = cells.codes[np.unique(words, return_index=True)[1]]
-    found = [column.features(code, cells.names) for code in codes.tolist()]
-    hashes, features = string_hashes([name for names, _ in found for name in names]), HashIndex()
-    char_ngrams = features.add(hashes), offsets_of(len(names) for names, _ in found)
-    places = np.full((features.size, 2), ABSENT, np.int32)
-    weighting = Weighting(
-        np.where(features.hashes == string_hashes([AMOUNT]), AMOUNTS, 1).astype(np.int32),
-        np.array([0, _SHARES[column.kind]]),
-        np.array([amount * _AMOUNT_SHARE**0.5 for _, amount in found], np.float32),
+def _cell_features(column: Column, cells: Cells) -> CellFeatures:
+    codes, choices = distinct_objects(cells.codes.tolist())  # Rows of weight 0 leave gaps in them.
+    names, amounts = (
+        zip(*(column.features(code, cells.names) for code in codes), strict=True)
+        if codes
+        else ((), ())
     )
+    hashes = Corpus(string_hashes(list(chain(*names))) ^ column.salt, offsets_of(map(len, names)))
+    return CellFeatures(
+        hashes, np.array(amounts) * _AMOUNT_SHARE**0.5, _SHARES[column.kind], choices
+    )
+
+
+def _cell_batch(cells: CellFeatures, no_ngrams: Corpus, offsets: Array) -> FeatureBatch:
+    features, has_amount = HashIndex(), ~np.isnan(cells.amounts)
+    char_ngrams = Corpus(features.add(cells.hashes.ids), cells.hashes.offsets)
+    places, groups = np.full((features.size, 2), ABSENT, np.int32), np.ones(features.size, np.int32)
+    groups[char_ngrams.ids[char_ngrams.offsets[:-1][has_amount]]] = AMOUNTS
+    amounts = np.nan_to_num(cells.amounts).astype(np.float32)
+    weighting = Weighting(groups, np.array([0, cells.share]), amounts)
     # Cells of one name, such as "Red" and "red", must be one word for their rows to be copies.
     _, firsts, alike = np.unique(text_hashes(*char_ngrams), return_index=True, return_inverse=True)
-    bags = Bags(*no_ngrams, firsts[alike].astype(np.int32)[words], offsets, *char_ngrams, places)
+    words = firsts[alike].astype(np.int32)[cells.choices]
+    bags = Bags(*no_ngrams, words, offsets, *char_ngrams, places)
     return FeatureBatch(bags, features.hashes, Tokens.listed([[]]), NO_ROWS, weighting)
 
 

@@ -69,11 +69,11 @@ def hash_sums(hashes: Corpus) -> Array:
 
 
 def string_hashes(strings: Sequence[str]) -> Array:
-    hashes = np.empty(len(strings), np.uint64)
-    for start in range(0, len(strings), WORDS_AT_ONCE):
-        chars, bounds = pack(strings[start : start + WORDS_AT_ONCE])
-        hashes[start : start + WORDS_AT_ONCE] = text_hashes(chars.view(np.int32), bounds)
-    return hashes
+    if len(strings) <= WORDS_AT_ONCE:
+        chars, bounds = pack(strings)
+        return text_hashes(chars.view(np.int32), bounds)
+    starts = range(0, len(strings), WORDS_AT_ONCE)
+    return np.concatenate([string_hashes(strings[one : one + WORDS_AT_ONCE]) for one in starts])
 
 
 class HashIndex:

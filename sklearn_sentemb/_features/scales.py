@@ -64,6 +64,8 @@ class Scale:
     def count_far(self, numbers: Array, least_span: float = 0) -> int:
         """How many are far from the usual range. It is 0 if a long tail would explain them."""
         low, high = self._usual_range
+        if len(numbers) == 1 and low <= numbers[0] <= high:
+            return 0
         first, last = self.bin_centres[0], self.bin_centres[-1]
         span = max(high - low, least_span) or abs(high) or 1
         # Amounts in too large a unit, such as km for m, are close to zero but not far by the span.

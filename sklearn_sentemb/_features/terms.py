@@ -64,9 +64,13 @@ def number_words(
     return corpus.build(), words.words()
 
 
+def is_word(token: str) -> bool:
+    """Whether it is more than a punctuation mark."""
+    return len(token) != 1 or category(token)[0] != "P"
+
+
 def are_words(tokens: list[str]) -> Array:
-    """Whether each is more than a punctuation mark."""
-    return np.array([len(one) > 1 or not (one and category(one)[0] == "P") for one in tokens], bool)
+    return np.fromiter(map(is_word, tokens), bool, len(tokens))
 
 
 @dataclass(frozen=True)

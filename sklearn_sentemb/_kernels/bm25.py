@@ -29,6 +29,37 @@ class Queries(NamedTuple):
     weights: Array
 
 
+def idf_of(n_having: Any, n_texts: int) -> Any:
+    return np.log1p((n_texts - n_having + 0.5) / (n_having + 0.5))
+
+
+_idf = inline(idf_of)
+
+
+@kernel
+def find_terms(postings: Postings, terms: Array, ranges: Array, n_having: Array) -> None:
+    """Write where each term's postings start and stop, and count them into `n_having`."""
+    for place, term in enumerate(terms):
+        at = np.searchsorted(postings.terms, term)
+        is_found = at < len(postings.terms) and postings.terms[at] == term
+        ranges[0, place], ranges[1, place] = postings.offsets[at], postings.offsets[at + is_found]
+        n_having[place] += ranges[1, place] - ranges[0, place]
+
+
+@kernel
+def weigh_terms(
+    offsets: Array, n_having: Array, n_texts: int, slope: float, weights: Array
+) -> None:
+    """Multiply by the IDFs. With a slope, divide by the root of each query's sum, times that."""
+    for query in range(len(offsets) - 1):
+        total = 0.0
+        for at in range(offsets[query], offsets[query + 1]):
+            weights[at] *= _idf(n_having[at], n_texts)
+            total += weights[at]
+        for at in range(offsets[query], offsets[query + 1] if slope else 0):
+            weights[at] *= slope / np.sqrt(total)
+
+
 @inline
 def _add_scores(
     postings: Postings, queries: Queries, query: int, mean_length: float, scores: Array

@@ -125,3 +125,30 @@ def join(
             ids[count], spans[count, 0], spans[count, 1] = word, start, end
             token, count = token + 1, count + 1
         offsets[text + 1] = count
+
+
+@kernel
+def join_at_marks(
+    chars: Array, spans: Array, offsets: Array, kinds: Array, marks: tuple[Array, Array]
+) -> None:
+    """Without any table, make one token of those that touch, in place.
+
+    Words are joined by the first `marks` between them, and to the second ones after them.
+    """
+    (joints, signs), count, first = marks, 0, 0
+    for text in range(1, len(offsets)):
+        last, was_word, was_joint, was_sign = offsets[text] - 1, False, False, False
+        for token in range(first, last + 1):
+            start, end, char = spans[token, 0], spans[token, 1], chars[spans[token, 0]]
+            touches = token > first and spans[count - 1, 1] == start
+            has_word_after = (
+                token < last and spans[token + 1, 0] == end and kinds[chars[end]] == LETTER
+            )
+            is_joint = touches and was_word and has_word_after and char in joints
+            is_sign = char in signs
+            if not (is_joint or was_joint or (touches and is_sign and (was_word or was_sign))):
+                spans[count, 0] = start
+                count += 1
+            spans[count - 1, 1] = end
+            was_word, was_joint, was_sign = kinds[char] == LETTER, is_joint, is_sign
+        first, offsets[text] = last + 1, count

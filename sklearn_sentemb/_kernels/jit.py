@@ -147,10 +147,19 @@ def kernel(function: F) -> F:
     return cast(F, compiled)
 
 
-def unchecked(compiled: Any, *example: Any) -> Callable[..., Any]:
-    """A kernel for arguments of exactly these types. To check them costs more than a short text."""
-    entry_point: Callable[..., Any] = compiled.compile(tuple(map(numba.typeof, example)))
-    return entry_point
+def unchecked(compiled: Any, *first: Any) -> Callable[..., Any]:
+    """A kernel with its first arguments. The others must keep the types of the first call.
+
+    To check the types costs more than a short text.
+    """
+    entry_point = None
+
+    def call(*rest: Any) -> Any:
+        nonlocal entry_point
+        entry_point = entry_point or compiled.compile(tuple(map(numba.typeof, first + rest)))
+        return entry_point(*first, *rest)
+
+    return call
 
 
 def cache_folder(compiled: Any) -> Path | None:

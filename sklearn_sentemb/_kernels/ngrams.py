@@ -156,6 +156,35 @@ def weigh(
 
 
 @kernel
+def share_out(
+    of_texts: tuple[Array, Array, Array],
+    of_tokens: tuple[Array, Array, Array],
+    texts: Array,
+    scratch: Array,
+    out: Array,
+) -> None:
+    """Split each value in a text's sparse row among its tokens, by their parts in that column.
+
+    `out` gets a value for each part. `scratch` has two rows of zeros.
+    """
+    (offsets, columns, values), (starts, features, parts), first = of_texts, of_tokens, 0
+    for token, text in enumerate(texts):
+        if token + 1 < len(texts) and texts[token + 1] == text:
+            continue
+        for at in range(offsets[text], offsets[text + 1]):
+            scratch[0, columns[at]] = values[at]
+        for at in range(starts[first], starts[token + 1]):
+            scratch[1, features[at]] += parts[at]
+        for at in range(starts[first], starts[token + 1]):
+            out[at] = parts[at] * scratch[0, features[at]] / scratch[1, features[at]]
+        for at in range(starts[first], starts[token + 1]):
+            scratch[1, features[at]] = 0
+        for at in range(offsets[text], offsets[text + 1]):
+            scratch[0, columns[at]] = 0
+        first = token + 1
+
+
+@kernel
 def bracket(chars: Array, spans: Array, data: Array, bounds: Array) -> None:
     """Write each token in UTF-8, between < and >."""
     length = 0

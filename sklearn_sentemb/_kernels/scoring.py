@@ -1,7 +1,7 @@
-"""From tokens to a DAN's scores in one call, for its deep and its linear branch together.
+"""From tokens and cells to a DAN's scores, without a batch of features in between.
 
-It gives what the branches give on a batch of features, without making one. A word's character
-n-grams are looked up only once, and then come from a cache.
+Each column of each input adds to the rows' `Totals`, and `finish` then runs the layers. A word's
+character n-grams are looked up only once, and then come from a cache.
 """
 
 import math
@@ -16,21 +16,33 @@ from .lookup import token_hash, wide_hash
 from .means import sum_rows
 from .ngrams import ABSENT, slot_of
 from .random import random_bits
-from .simd import LANES, add, add_row, clear_row, load, prefetch_row, store
+from .simd import LANES, add, clear_row, load, prefetch_item, prefetch_row, store
 
 _SPACE = ord(" ")
-# The places in `WordCache.counters`.
-N_WORDS, N_TEXTS, N_UNKNOWN = range(3)
+N_WORDS, N_TEXTS = range(2)  # The places in `WordCache.counters`.
+# The columns of `Totals.counts`. A key is a sum of hashes, and a size is 0 only for an empty row.
+N_POOLED, N_NGRAMS, N_KNOWN, N_UNKNOWN_WORDS, SIZE, KEY, N_COUNTS = range(7)
 
 
 class Features(NamedTuple):
+    """One input. A matrix has no columns if its branch does not read this input."""
+
     slots: Array
     keys: Array
-    weights: Array  # The linear branch's.
+    embeddings: Array
+    weights: Array
     frequencies: Array
     n_texts: float
     ngram_range: tuple[int, int]
     char_range: tuple[int, int]
+
+
+class Totals(NamedTuple):
+    """Each has a row for each text."""
+
+    sums: Array  # Of the embeddings.
+    scores: Array
+    counts: Array
 
 
 class WordCache(NamedTuple):
@@ -42,6 +54,7 @@ class WordCache(NamedTuple):
     rows: Array
     idf: Array
     sums: Array  # Of each word's embeddings.
+    hash_sums: Array  # Of all its n-grams.
     counters: Array
 
 
@@ -49,35 +62,53 @@ class Scratch(NamedTuple):
     seen: Array  # For each feature, the latest text that had it.
     rows: Array  # A text's distinct features.
     idf: Array
-    scores: Array  # The linear branch's, for character n-grams and for word n-grams.
-    values: Array  # The deep branch's layers.
+    scores: Array  # One row.
+    hashes: Array  # Those that are being looked up, and their rows.
+    found: Array
+    words: Array  # A text's, by their numbers in the cache.
 
 
 @inline
-def _row(features: Features, hashed: Any) -> Any:
-    return features.slots[slot_of(features.slots, features.keys, hashed)]
+def _find(features: Features, scratch: Scratch, count: int) -> Any:
+    """Look the hashes up, and return their sum. In three passes, so that the reads overlap."""
+    slots, keys, total = features.slots, features.keys, np.uint64(0)
+    mask = np.uint64(len(slots) - 1)
+    for hashed in scratch.hashes[:count]:
+        prefetch_item(slots, hashed & mask)
+        total += hashed
+    for hashed in scratch.hashes[:count]:
+        prefetch_item(keys, max(slots[hashed & mask], 0))
+    for at in range(np.uint64(count)):
+        scratch.found[at] = row = slots[slot_of(slots, keys, scratch.hashes[at])]
+        prefetch_row(features.embeddings, max(np.int64(row), 0))
+        prefetch_item(features.frequencies, max(row, 0))
+    return np.int64(total)
 
 
 @inline
 def _idf(features: Features, row: int) -> Any:
+    if features.weights.shape[1] == 0:
+        return np.float32(0)
     share = (np.float32(1) + features.frequencies[row]) / np.float32(1 + features.n_texts)
     return np.float32(1) - math.log(share)
 
 
 @inline
-def _add(values: Array, matrix: Array, row: Any) -> None:
+def _add(sums: Array, at: Any, matrix: Array, row: Any) -> None:
     for column in range(0, matrix.shape[1], LANES):
-        store(values, 0, column, add(load(values, 0, column), load(matrix, row, column)))
+        store(sums, at, column, add(load(sums, at, column), load(matrix, row, column)))
 
 
 @inline
-def _word(features: Features, net: Network, cache: WordCache, token: Array, key: Any) -> Any:
+def _word(
+    features: Features, cache: WordCache, scratch: Scratch, token: Array, key: Any, salt: Any
+) -> Any:
     """The token's number in the cache, or ABSENT if it is new and there is no room."""
     slot, (shortest, longest) = slot_of(cache.slots, cache.keys, key), features.char_range
     if cache.slots[slot] != ABSENT:
         return np.int64(cache.slots[slot])
     word, width = cache.counters[N_WORDS], len(token) + 2 if len(token) > 1 else 0
-    end = cache.offsets[word]
+    end, count = cache.offsets[word], 0
     if word == len(cache.sums) or end + width * longest > len(cache.rows):
         return ABSENT
     for start in range(width):
@@ -85,28 +116,31 @@ def _word(features: Features, net: Network, cache: WordCache, token: Array, key:
         for last in range(start, min(start + longest, width)):
             char = np.int64(token[last - 1]) if 0 < last < width - 1 else _SPACE
             hashed = random_bits(hashed, char)
-            if last - start + 1 >= shortest:
-                cache.rows[end] = _row(features, hashed)
-                end += cache.rows[end] != ABSENT
-    for at in range(cache.offsets[word], end):
-        prefetch_row(net.embeddings, np.int64(cache.rows[at]))
+            scratch.hashes[count] = hashed ^ salt
+            count += last - start + 1 >= shortest
+    cache.hash_sums[word] = _find(features, scratch, count)
+    for row in scratch.found[:count]:
+        cache.rows[end] = row
+        end += row != ABSENT
     for at in range(cache.offsets[word], end):
         cache.idf[at] = _idf(features, cache.rows[at])
-        add_row(cache.sums, word, net.embeddings, cache.rows[at], 1.0)
+        _add(cache.sums, word, features.embeddings, cache.rows[at])
     cache.slots[slot], cache.keys[word], cache.offsets[word + 1] = word, key, end
     cache.counters[N_WORDS] += 1
     return word
 
 
 @inline
-def _linear(weights: Array, scratch: Scratch, count: int, kind: int) -> None:
-    """The scores of the listed features, whose IDFs have half of a row's squared length."""
+def _add_linear(weights: Array, scratch: Scratch, count: int, length: float, scores: Array) -> None:
+    """Add the scores of the listed features, whose IDFs are scaled to this length."""
     rows, idf, last = scratch.rows[:count], scratch.idf[:count], weights.shape[1] - 1
     if last + 1 >= LANES:
         squares = 0.0
         for value in idf:
             squares += value * value
-        sum_rows(weights, rows, idf, math.sqrt(0.5 / max(squares, 1e-9)), scratch.scores, kind)
+        sum_rows(weights, rows, idf, length / math.sqrt(max(squares, 1e-9)), scratch.scores, 0)
+        for output in range(np.uint64(last + 1)):
+            scores[output] += scratch.scores[0, output]
         return
     for output in range(0, last + 1, 2):  # Three sums at once, which need not wait for each other.
         other, squares, a, b = min(output + 1, last), 0.0, 0.0, 0.0
@@ -114,72 +148,164 @@ def _linear(weights: Array, scratch: Scratch, count: int, kind: int) -> None:
             squares += idf[at] * idf[at]
             a += idf[at] * weights[np.uint32(rows[at]), np.uint64(output)]
             b += idf[at] * weights[np.uint32(rows[at]), np.uint64(other)]
-        scale = math.sqrt(0.5 / max(squares, 1e-9))
-        scratch.scores[kind, output], scratch.scores[kind, other] = a * scale, b * scale
+        scale = length / math.sqrt(max(squares, 1e-9))
+        scores[output] += a * scale
+        scores[other] += b * scale * (other > output)
+
+
+@inline
+def _new_stamp(cache: WordCache) -> Any:
+    cache.counters[N_TEXTS] += 1
+    return np.int32(cache.counters[N_TEXTS])
+
+
+@inline
+def _add_found(
+    features: Features,
+    scratch: Scratch,
+    count: int,
+    stamp: Any,
+    length: float,
+    totals: Totals,
+    text: int,
+) -> int:
+    """Add the features that `_find` has found, as one group. Return how many those are."""
+    n_found = n_distinct = 0
+    for row in scratch.found[:count]:
+        if row != ABSENT:
+            _add(totals.sums, text, features.embeddings, row)
+            scratch.rows[n_distinct] = row
+            n_distinct += scratch.seen[row] != stamp
+            scratch.seen[row] = stamp
+            n_found += 1
+    for at in range(np.uint64(n_distinct)):
+        scratch.idf[at] = _idf(features, scratch.rows[at])
+    _add_linear(features.weights, scratch, n_distinct, length, totals.scores[text])
+    return n_found
 
 
 @kernel
-def score_tokens(
+def add_texts(
     features: Features,
-    net: Network,
     cache: WordCache,
     scratch: Scratch,
-    factors: tuple[float, float],
-    chars: Array,
-    spans: Array,
-    offsets: Array,
+    salt: Any,
+    length: float,
+    tokens: tuple[Array, Array],
     ids: Array,
-    found: Array,
-    out: Array,
+    has_vector: Array,
+    offsets: Array,
+    first: int,
+    totals: Totals,
 ) -> int:
-    """Add each text's scores to its row of `out`, until the cache is full. Return how many did.
+    """Add the texts from `first` on, until there is no more room. Return the next one's number.
 
-    `ids` and `found` are scratch, with a place for each token and for each of its n-grams.
+    Their tokens are characters and spans, and `ids` is scratch. Or else there are no spans, and a
+    table has given `ids` and `has_vector`.
     """
-    (shortest, longest), values, seen = features.ngram_range, scratch.values, scratch.seen
-    for text in range(len(out)):
-        cache.counters[N_TEXTS] += 1
-        stamp, n_features, n_distinct = np.int32(cache.counters[N_TEXTS]), 0, 0
-        clear_row(values, 0)
-        for token in range(offsets[text], offsets[text + 1]):
+    (shortest, longest), (chars, spans), seen = features.ngram_range, tokens, scratch.seen
+    for text in range(first, len(offsets) - 1):
+        begin, stop, counts = offsets[text], offsets[text + 1], totals.counts[text]
+        if (stop - begin) * longest >= len(scratch.hashes):
+            return text
+        for token in range(begin, min(stop, len(spans))):
             key = wide_hash(chars, spans[token, 0], spans[token, 1])
+            spelled = chars[spans[token, 0] : spans[token, 1]]
             ids[token] = -1 - token_hash(key)
-            word = _word(features, net, cache, chars[spans[token, 0] : spans[token, 1]], key)
+            word = _word(features, cache, scratch, spelled, key ^ salt, salt)
             if word == ABSENT:
                 return text
-            _add(values, cache.sums, word)
-            n_features += cache.offsets[word + 1] - cache.offsets[word]
+            scratch.words[token - begin] = word
+
+        stamp, n_distinct = _new_stamp(cache), 0
+        for word in scratch.words[: min(stop, len(spans)) - min(begin, len(spans))]:
+            _add(totals.sums, text, cache.sums, word)
+            counts[N_POOLED] += cache.offsets[word + 1] - cache.offsets[word]
+            counts[SIZE] += cache.hash_sums[word] != 0
+            counts[KEY] += cache.hash_sums[word] if salt else 0
             for at in range(np.uint64(cache.offsets[word]), np.uint64(cache.offsets[word + 1])):
                 feature, place = np.uint32(cache.rows[at]), np.uint64(n_distinct)
                 scratch.rows[place], scratch.idf[place] = feature, cache.idf[at]
                 n_distinct += seen[feature] != stamp
                 seen[feature] = stamp
-        _linear(features.weights, scratch, n_distinct, 0)
+        _add_linear(features.weights, scratch, n_distinct, length, totals.scores[text])
 
-        # All n-grams are found before any row is read, so that the reads overlap.
-        n_found = n_distinct = 0
-        for start in range(offsets[text], offsets[text + 1]):
+        count = 0
+        for start in range(begin, stop):
             hashed = np.uint64(0)
-            for last in range(start, min(start + longest, offsets[text + 1])):
-                hashed = random_bits(hashed, np.int64(ids[last]))
-                if last - start + 1 >= shortest:
-                    found[n_found] = _row(features, hashed)
-                    prefetch_row(net.embeddings, max(np.int64(found[n_found]), 0))
-                    cache.counters[N_UNKNOWN] += (found[n_found] == ABSENT) & (last == start)
-                    n_found += found[n_found] != ABSENT
-        for row in found[:n_found]:
-            _add(values, net.embeddings, row)
-            scratch.rows[n_distinct] = row
-            n_distinct += seen[row] != stamp
-            seen[row] = stamp
-        for at in range(np.uint64(n_distinct)):
-            scratch.idf[at] = _idf(features, scratch.rows[at])
-        _linear(features.weights, scratch, n_distinct, 1)
+            for last in range(start, min(start + longest, stop)):
+                hashed = random_bits(hashed, np.uint32(ids[last]))
+                scratch.hashes[count] = hashed ^ salt
+                count += last - start + 1 >= shortest
+        counts[KEY] += _find(features, scratch, count)
+        n_known, at = _add_found(features, scratch, count, stamp, length, totals, text), 0
+        for token in range(begin, stop if shortest == 1 else begin):
+            is_new = scratch.found[at] == ABSENT
+            n_known += is_new and len(has_vector) > 0 and has_vector[token]
+            counts[N_UNKNOWN_WORDS] += is_new
+            at += min(longest, stop - token)
+        counts[N_POOLED] += n_known
+        counts[N_KNOWN] += n_known
+        counts[N_NGRAMS] += count
+        counts[SIZE] += count
+    return len(offsets) - 1
 
-        for column in range(np.uint64(net.embeddings.shape[1])):
-            values[0, column] *= np.float32(1 / math.sqrt(max(n_features + n_found, 1)))
+
+@kernel
+def add_cells(
+    features: Features,
+    cache: WordCache,
+    scratch: Scratch,
+    length: float,
+    cells: tuple[Array, Array, Array],
+    choices: Array,
+    totals: Totals,
+) -> None:
+    """Add each row's choice among some cells: their hashes, their offsets, and their amounts.
+
+    Unless a cell's amount is NaN, it is the value of its first feature.
+    """
+    hashes, offsets, amounts = cells
+    for text, cell in enumerate(choices):
+        count, counts = offsets[cell + 1] - offsets[cell], totals.counts[text]
+        for at in range(count):
+            scratch.hashes[at] = hashes[offsets[cell] + at]
+        counts[KEY] += _find(features, scratch, count)
+        stamp, row = _new_stamp(cache), scratch.found[0]
+        if row != ABSENT and not math.isnan(amounts[cell]):
+            scratch.seen[row] = stamp  # So it is no part of the group.
+            for output in range(features.weights.shape[1]):
+                totals.scores[text, output] += amounts[cell] * features.weights[row, output]
+        counts[N_POOLED] += _add_found(features, scratch, count, stamp, length, totals, text)
+        counts[SIZE] += count
+
+
+@kernel
+def finish(
+    net: Network,
+    factor: float,
+    of_directions: Array,
+    pretrained: Array,
+    values: Array,
+    totals: Totals,
+) -> None:
+    """Add the scores of the deep branch, and those of the table branch.
+
+    `pretrained` has each text's sum of a table's vectors, and `of_directions` that branch's
+    weights. Either may be empty.
+    """
+    for text in range(len(totals.scores)):
+        scale, squares = np.float32(1 / math.sqrt(max(totals.counts[text, N_POOLED], 1))), 0.0
+        clear_row(values, 0)
+        for column in range(np.uint64(pretrained.shape[1])):
+            values[0, column] = pretrained[text, column]
+            squares += pretrained[text, column] ** 2
+        for column in range(len(of_directions) if squares else 0):
+            value = pretrained[text, column] / math.sqrt(squares)
+            for output in range(np.uint64(of_directions.shape[1])):
+                totals.scores[text, output] += value * of_directions[column, output]
+        for column in range(np.uint64(totals.sums.shape[1])):
+            values[0, column] = (values[0, column] + totals.sums[text, column]) * scale
         forward(net, values, len(net.sizes) - 1)
-        for output in range(out.shape[1]):
-            linear = scratch.scores[0, output] + scratch.scores[1, output]
-            out[text, output] += factors[0] * values[-1, output] + factors[1] * linear
-    return len(out)
+        for output in range(np.uint64(totals.scores.shape[1])):
+            totals.scores[text, output] += factor * values[-1, output]

@@ -62,12 +62,20 @@ _SCRATCH = named(word2vec.Scratch, i8[:], f4[:, :], f4[:, :], f4[:, :])
 _SHARE = named(merge.Share, i8, i8, i4[:], i4[:], i4[:])
 _NETWORK = named(dan.Network, const(f4[:, :]), f4[:, :], f4[:, :], f4[:], const(i8[:]))
 _BAGS = named(ngrams.Bags, i4[:], i8[:], i4[:], i8[:], i4[:], i8[:], i4[:, :])
+_SCORING = (
+    named(scoring.Features, i4[:], u8[:], f4[:, :], f4[:, :], f4[:], f8, *[group(i8, i8)] * 2),
+    named(scoring.WordCache, i4[:], u8[:], i8[:], i4[:], f4[:], f4[:, :], i8[:], i8[:]),
+    named(scoring.Scratch, i4[:], i4[:], f4[:], f4[:, :], u8[:], i4[:], i4[:]),
+)
+_TOTALS = named(scoring.Totals, f4[:, :], f8[:, :], i8[:, :])
 _TABLES = const(f4[:, :]), const(i2[:, :]), const(i1[:, :])
 
 _DECLARED: dict[Any, list[tuple[Any, ...]]] = {
     bm25.all_scores: [(_POSTINGS, _QUERIES, f8, f4[:, :])],
     bm25.best_scores: [(_POSTINGS, _QUERIES, f8, i8, const(b1[:]), f4[:], group(f4[:, :],
         i8[:, :]))],
+    bm25.find_terms: [(_POSTINGS, u8[:], i8[:, :], i8[:])],
+    bm25.weigh_terms: [(i8[:], i8[:], i8, f8, f4[:])],
     bm25.sparse_products: [(_SPARSE, _SPARSE, const(i8[:, :]), f4[:], f4[:, :])],
     compose.approach: [(f4[:, :], i8[:], i4[:], i8[:], f8, f4[:, :], f4[:, :])],
     compose.train_composed: [(_PLAN, i8, named(compose.Parts, i4[:], i8[:], b1[:]), f4[:, :],
@@ -75,6 +83,8 @@ _DECLARED: dict[Any, list[tuple[Any, ...]]] = {
         i8[:], i4[:]), i8, b1, b1)],
     compounds.join: [(_LEXICON, const(u4[:]), const(u4[:]), i8[:, :], i8[:], const(u1[:]), b1,
         i4[:], u4[:, :])],
+    compounds.join_at_marks: [(const(u4[:]), i8[:, :], i8[:], const(u1[:]), group(const(u4[:]),
+        const(u4[:])))],
     compounds.mark_joints: [(const(u4[:]), i8[:, :], const(u1[:]), u1[:])],
     dan.dual_coordinate_descent: [(named(dan.Problem, f4[:], i4[:], i4[:], f4[:, :], f4[:, :],
         f4[:], f4[:, :]), i8[:], f4[:, :], f8, f4[:, :], f4[:, :])],
@@ -105,6 +115,7 @@ _DECLARED: dict[Any, list[tuple[Any, ...]]] = {
     ngrams.measure: [(_BAGS, i8[:])],
     ngrams.number_hashes: [(i4[:], u8[:], i8, const(u8[:]), b1, i4[:])],
     ngrams.renumber: [(i4[:], i8[:], i4[:])],
+    ngrams.share_out: [(_SPARSE, _SPARSE, i8[:], f4[:, :], f4[:])],
     ngrams.weigh: [(_BAGS, named(ngrams.Weighting, i4[:], f8[:], f4[:]), i8[:], f4[:], group(i4[:],
         f8[:]), group(f4[:], i4[:], i4[:]))],
     pairs.align: [(i4[:], const(i8[:]), f4[:, :], group(i8[:], f4[:, :]), f4[:], f4[:])],
@@ -123,12 +134,13 @@ _DECLARED: dict[Any, list[tuple[Any, ...]]] = {
     reduce.reduce: [(f8[:], const(f4[:, :]), const(f4[:, :]), i4[:], f4[:], i8[:], f4[:, :], f8[:],
         f4[:, :], i8)],
     reduce.remove_components: [(f4[:, :], f4[:, :], f4[:])],
-    scoring.score_tokens: [(named(scoring.Features, i4[:], u8[:], f4[:, :], f4[:], f8, group(i8,
-        i8), group(i8, i8)), _NETWORK, named(scoring.WordCache, i4[:], u8[:], i8[:], i4[:], f4[:],
-        f4[:, :], i8[:]), named(scoring.Scratch, i4[:], i4[:], f4[:], f4[:, :], f4[:, :]), group(f8,
-        f8), const(u4[:]), i8[:, :], i8[:], u4[:], i4[:], f8[:, :])],
+    scoring.add_cells: [(*_SCORING, f8, group(u8[:], i8[:], f8[:]), i4[:], _TOTALS)],
+    scoring.add_texts: [(*_SCORING, u8, f8, group(const(u4[:]), i8[:, :]), i4[:], b1[:], i8[:], i8,
+        _TOTALS)],
+    scoring.finish: [(_NETWORK, f8, f4[:, :], f4[:, :], f4[:, :], _TOTALS)],
     tokens.fold: [(const(u4[:]), i8[:, :], const(u4[:]), const(u1[:]), u4[:])],
     tokens.lower_titles: [(const(u4[:]), const(u4[:]), i8[:, :], i8[:], const(u1[:]), u4[:])],
+    tokens.spell: [(group(u4[:], i8[:]), i4[:], i8[:], u4[:], i8[:])],
     tokens.split: [(const(u4[:]), i8[:], const(u1[:]), i8, i8[:, :], i8[:])],
     tokens.squeeze: [(u4[:], u4[:], i8[:, :])],
     tokens.substitute: [(const(u4[:]), i8[:], const(u4[:]), u4[:], b1[:])],

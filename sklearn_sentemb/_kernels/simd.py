@@ -111,16 +111,31 @@ def store(_: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
     return types.void(matrix, row, column, value), generate
 
 
+def _prefetch(builder: Any, address: Any) -> None:
+    address = builder.bitcast(address, _FLOATS.as_pointer())
+    to_read, keep_close, as_data = _INT(0), _INT(3), _INT(1)
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, to_read, keep_close, as_data)
+
+
 @_intrinsic
 def prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     """Start to fetch the cache line of `matrix[row, column]`."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = _address(context, builder, signature, args, lanes=1)
-        to_read, keep_close, as_data = _INT(0), _INT(3), _INT(1)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, to_read, keep_close, as_data)
+        _prefetch(builder, _address(context, builder, signature, args, lanes=1))
 
     return types.void(matrix, row, column), generate
+
+
+@_intrinsic
+def prefetch_item(_: Any, array: Any, index: Any) -> Any:
+    """The same for `array[index]`, which need not exist."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        data = context.make_array(array)(context, builder, args[0]).data
+        _prefetch(builder, builder.gep(data, [context.cast(builder, args[1], index, types.intp)]))
+
+    return types.void(array, index), generate
 
 
 def _operation(emit: Callable[..., Any], arity: int, returns: Any = _vector) -> Callable[..., Any]:

@@ -103,6 +103,20 @@ def substitute(chars: Array, bounds: Array, forms: Array, out: Array, failed: Ar
         failed[text] = lacks_form
 
 
+@kernel
+def spell(
+    spellings: tuple[Array, Array], ids: Array, offsets: Array, out: Array, bounds: Array
+) -> None:
+    """Join the spellings of each text's ids."""
+    (chars, starts), length = spellings, 0
+    for text in range(len(offsets) - 1):
+        for piece in ids[offsets[text] : offsets[text + 1]]:
+            for char in chars[starts[piece] : starts[piece + 1]]:
+                out[length] = char
+                length += 1
+        bounds[text + 1] = length
+
+
 @inline
 def _in_context(
     chars: Array, forms: Array, kinds: Array, out: Array, at: int, start: int, end: int

@@ -42,7 +42,8 @@ def highest(values: Array, count: int) -> Array:
 def best_first(scores: Array, places: Array, count: int) -> tuple[Array, Array]:
     """Each row's highest scores and their places. Of equal ones, the lower place comes first."""
     order = np.lexsort((places, -scores))[:, :count]
-    return np.take_along_axis(scores, order, axis=1), np.take_along_axis(places, order, axis=1)
+    rows = np.arange(len(order))[:, None]
+    return scores[rows, order], places[rows, order]
 
 
 def _nearest_in_block(queries: Any, rows: Any, count: int) -> tuple[Array, Array]:

@@ -3,21 +3,23 @@
 import re
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
+from itertools import chain
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
 from .._features.hashes import string_hashes
-from .._kernels.bm25 import Postings, Queries, all_scores
+from .._kernels.bm25 import Postings, Queries, all_scores, find_terms, idf_of, weigh_terms
 from .._text.containers import Texts
 from .._text.tokenizer import Tokenizer
 from .._text.tokens import Corpus
-from .._utils.arrays import Array, State, read_only, within
+from .._utils.arrays import Array, State, offsets_of, read_only, within
 from .._utils.threads import cached_property
 from .cosines import best_first
 from .ngrams import NgramIndex
-from .postings import POSTING_TYPES, best_by_bm25, idf_of, postings_of
+from .postings import POSTING_TYPES, best_by_bm25, postings_of
+from .queries import QueryReader, WholeWordReader
 from .terms import Terms, compound_terms, stems, whole_word_terms
 
 _SLOPE = 0.6  # It makes a score as telling as a cosine of the same size.
@@ -74,12 +76,16 @@ class KeywordIndex:
     n_terms: float = 0
     tokenizer: Tokenizer = field(default_factory=partial(Tokenizer, lowercase=False))
 
-    @property
+    @cached_property
     def n_texts(self) -> int:
         return sum(segment.n_texts for segment in self.segments)
 
-    def terms_of(self, texts: Texts, is_query: bool = False) -> Terms:
-        return compound_terms(texts, self.tokenizer, is_query)
+    @cached_property
+    def _reader(self) -> QueryReader:
+        return QueryReader(self.tokenizer, stems)
+
+    def terms_of(self, texts: Texts) -> Terms:
+        return compound_terms(texts, self.tokenizer)
 
     def with_texts(self, texts: Texts) -> Self:
         new, segments = Segment.of(self.terms_of(texts)), list(self.segments)
@@ -100,16 +106,15 @@ class KeywordIndex:
     def ngrams(self) -> NgramIndex:
         return NgramIndex(self._all_terms())
 
-    def _scaled(self, weights: Array, offsets: Array) -> Array:
+    @cached_property
+    def _slope(self) -> float:
         """The sum of a query's weights is the most that BM25 can give it.
 
         A share of that is harder to reach for a long query. So the divisor is the geometric mean
         of the sum and of the weight of one unknown word.
         """
-        owners = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-        divisors = np.sqrt(np.bincount(owners, weights) * idf_of(0, self.n_texts))
-        slope = _SLOPE * max(self.n_terms / max(self.n_texts, 1) / _SHORT_TEXT, 1) ** _LENGTH_POWER
-        return np.asarray(slope * weights / divisors[owners])
+        length = max(self.n_terms / max(self.n_texts, 1) / _SHORT_TEXT, 1)
+        return float(_SLOPE * length**_LENGTH_POWER / np.sqrt(idf_of(0, self.n_texts)))
 
     def _bounded(self, scores: Array) -> Array:
         return np.asarray(np.tanh(scores))
@@ -120,19 +125,15 @@ class KeywordIndex:
 
     def _queries(self, texts: Texts) -> list[tuple[Postings, Queries]]:
         """For each segment. A term's weight follows its IDF, times its count in the query."""
-        counts, terms, _ = self.terms_of(texts, is_query=True)
-        by_query, postings = counts.tocsr(), [one.postings for one in self.segments]
-        ranges = [
-            [one.offsets[one.terms.searchsorted(terms, side)] for side in ("left", "right")]
-            for one in postings
-        ]
-        idf = idf_of(sum(stops - starts for starts, stops in ranges), self.n_texts)
-        columns, offsets = by_query.indices, by_query.indptr.astype(np.int64)
-        weights = self._scaled(idf[columns] * by_query.data, offsets).astype(np.float32)
-        return [
-            (one, Queries(offsets, starts[columns], stops[columns], weights))
-            for one, (starts, stops) in zip(postings, ranges, strict=True)
-        ]
+        queries = list(self._reader.read(texts))
+        terms, offsets = np.fromiter(chain(*queries), np.uint64), offsets_of(map(len, queries))
+        weights = np.fromiter(chain(*map(dict.values, queries)), np.float32)
+        found, n_having = [], np.zeros(len(terms), np.int64)
+        for postings, _ in self.segments:
+            find_terms(postings, terms, ranges := np.empty((2, len(terms)), np.int64), n_having)
+            found.append((postings, Queries(offsets, ranges[0], ranges[1], weights)))
+        weigh_terms(offsets, n_having, self.n_texts, self._slope, weights)
+        return found
 
     def scores(self, texts: Texts) -> Array:
         """A row for each query, with a score for every text."""
@@ -184,11 +185,16 @@ class WholeWordIndex(KeywordIndex):
                 found[place] = porter if self._has(porter) else found[place]
         return found
 
-    def terms_of(self, texts: Texts, is_query: bool = False) -> Terms:
-        return whole_word_terms(texts, self.tokenizer, self._stems, is_query)
+    def terms_of(self, texts: Texts) -> Terms:
+        return whole_word_terms(texts, self.tokenizer, self._stems)
 
-    def _scaled(self, weights: Array, offsets: Array) -> Array:
-        return weights
+    @cached_property
+    def _reader(self) -> QueryReader:
+        return WholeWordReader(self.tokenizer, self._stems)
+
+    @cached_property
+    def _slope(self) -> float:
+        return 0.0
 
     def _bounded(self, scores: Array) -> Array:
         return scores

@@ -4,10 +4,10 @@ import numpy as np
 from scipy import sparse
 
 from .._features.hashes import string_hashes
-from .._kernels.bm25 import Queries, sparse_products
+from .._kernels.bm25 import Queries, idf_of, sparse_products
 from .._text.tokens import Corpus
-from .._utils.arrays import Array, offsets_of, read_only
-from .postings import best_by_bm25, idf_of, postings_of
+from .._utils.arrays import Array, offsets_of, read_only, sparse_rows
+from .postings import best_by_bm25, postings_of
 from .terms import ACRONYMS, Terms, stems
 
 _MOST_VISITS = 2**13  # To the postings, for one query. So its time does not grow with the index.
@@ -29,11 +29,6 @@ def _tfidf(counts: sparse.csr_array, idf: Array) -> sparse.csr_array:
     counts.data = (1 + np.log(counts.data)) * idf.astype(np.float32)[counts.indices]
     counts.data /= np.repeat(np.sqrt(counts.power(2).sum(axis=1)), np.diff(counts.indptr))
     return counts
-
-
-def _arrays(rows: sparse.csr_array) -> tuple[Array, Array, Array]:
-    offsets, columns = read_only(rows.indptr, np.int64), read_only(rows.indices, np.int32)
-    return offsets, columns, read_only(rows.data, np.float32)
 
 
 class NgramIndex:
@@ -72,5 +67,5 @@ class NgramIndex:
         """Each query's with its own rows, and 0 for the row -1."""
         out, scratch = np.zeros(rows.shape, np.float32), np.zeros(vectors.shape[1], np.float32)
         rows = read_only(rows, np.int64)
-        sparse_products(_arrays(vectors), _arrays(self._rows), rows, scratch, out)
+        sparse_products(sparse_rows(vectors), sparse_rows(self._rows), rows, scratch, out)
         return out

@@ -17,10 +17,6 @@ def postings_of(counts: sparse.sparray, terms: Array) -> Postings:
     return Postings(*map(read_only, arrays, POSTING_TYPES))
 
 
-def idf_of(n_having: Array | int, n_texts: int) -> Array:
-    return np.asarray(np.log1p((n_texts - n_having + 0.5) / (n_having + 0.5)))
-
-
 def best_by_bm25(
     segments: list[tuple[Postings, Queries]], mean_length: float, count: int, mask: Array | None
 ) -> tuple[Array, Array]:

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterable
 from functools import cache
 from itertools import chain
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -18,11 +18,12 @@ from Stemmer import Stemmer
 
 from .._features.hashes import char_ngram_hashes, string_hashes
 from .._features.terms import are_words, number_words
-from .._kernels.tokens import IDEOGRAPH, LETTER
+from .._kernels.compounds import join_at_marks
+from .._kernels.tokens import IDEOGRAPH
 from .._text.characters import END_OF_LATIN, kinds, to_code_points, without_surrogates
 from .._text.containers import Texts, joined
 from .._text.tokenizer import Tokenizer
-from .._text.tokens import Corpus, Tokens, kept_offsets, pack
+from .._text.tokens import Corpus, Tokens, pack
 from .._utils.arrays import Array, offsets_of
 
 _LISTED = """
@@ -35,8 +36,8 @@ FUNCTION_WORDS = frozenset(_LISTED.split())
 # A query goes without these, unless it has nothing else. "May" is also a month.
 _LEFT_OUT = FUNCTION_WORDS - {"may"} | {"us"}
 ACRONYMS = [word.upper() for word in sorted(_LEFT_OUT) if word.isascii()]  # Terms of their own.
-_WEIGHT_WITHOUT_CONTENT = 0.1  # Of such a query's terms. So "can I" is no sure match.
 _JOINTS, _SIGNS = "-‐–_./&@", "+#"  # A sign ends a name, as in "C#".
+_MARKS = to_code_points(_JOINTS), to_code_points(_SIGNS)
 # In the letters of `_shape`. The end of "we'll" is no part of its own, unlike that of "l'hôtel".
 _PART = re.compile(r"(?:0+|k|\++|A+(?!a)|A?a+)(?:'[Aa]{1,2}(?![Aa]))?")
 _LONGEST_RUN = 4  # In parts. The whole compound is a term in any case.
@@ -48,6 +49,8 @@ _NGRAM_RANGE = 3, 4
 _PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}
 )
+
+Stem = Callable[[list[str]], list[str]]
 
 
 class Terms(NamedTuple):
@@ -86,19 +89,10 @@ def stems(words: list[str], algorithm: str = "english") -> list[str]:
     return list(Stemmer(algorithm, 0).stemWords(plain))
 
 
-def _joined_compounds(tokens: Tokens) -> Tokens:
-    starts, ends = tokens.spans.T
-    # These have a blank before the first token and after the last.
-    firsts = np.pad(tokens.folded.take(starts, mode="clip"), 1, constant_values=ord(" "))
-    touches = np.zeros(len(firsts), bool)  # The token before it.
-    touches[2:-1] = starts[1:] == ends[:-1]
-    touches[tokens.offsets + 1] = False
-    is_word = kinds()[firsts] == LETTER
-    is_joint, is_sign = (np.isin(firsts, to_code_points(one)) for one in (_JOINTS, _SIGNS))
-    is_joint[1:-1] &= is_word[:-2] & touches[1:-1] & touches[2:] & is_word[2:]
-    goes_on = is_joint[1:] | is_joint[:-1] | (is_sign & touches)[1:] & (is_word | is_sign)[:-1]
-    spans = np.column_stack([starts[~goes_on[:-1]], ends[~goes_on[1:]]])
-    return tokens._replace(spans=spans, offsets=kept_offsets(tokens.offsets, ~goes_on[:-1]))
+def joined_compounds(tokens: Tokens) -> Tokens:
+    """It takes over the arrays of `tokens`."""
+    join_at_marks(tokens.folded, tokens.spans, tokens.offsets, kinds(), _MARKS)
+    return tokens._replace(spans=tokens.spans[: tokens.offsets[-1]])
 
 
 @cache
@@ -144,32 +138,29 @@ def _forms(word: str) -> tuple[list[str], bool]:
     return ["".join(plain), *runs, *acronyms], all(map(_is_left_out, parts))
 
 
-def _query_weights(forms: list[str]) -> list[float]:
+def weighted_forms(word: str) -> tuple[list[str], list[float], bool]:
+    """The same, and between them each term's weight in a query."""
+    forms, is_left_out = _forms(word)
+    if len(forms) == 1 and word.isalpha():
+        return forms, [1], is_left_out
     of_whole, of_runs = _CODE_WEIGHTS if _CODE.match(forms[0]) else (1, 1)
     counted = [one not in _LEFT_OUT for one in forms[1:]]
     each = of_runs / max(sum(counted), 1)
-    return [of_whole, *(each * one for one in counted)]
+    return forms, [of_whole, *(each * one for one in counted)], is_left_out
 
 
-def _owners(corpus: Corpus) -> Array:
-    return np.repeat(np.arange(corpus.n_texts, dtype=np.int32), corpus.lengths)
-
-
-def _without_function_words(corpus: Corpus, is_word: Array, is_function: Array) -> Array:
-    """For each token, whether a query keeps it."""
-    owners, is_content = _owners(corpus), is_word & ~is_function
-    has_content = np.bincount(owners[is_content], minlength=corpus.n_texts) > 0
-    return np.asarray(is_content | is_word & ~has_content[owners])
+def pair_hash(first: Any, second: Any) -> Any:
+    return (3 * first + second) & (2**64 - 1)
 
 
 def _with_character_pairs(
     counts: sparse.coo_array, hashes: Array, spellings: Corpus, corpus: Corpus, words: Tokens
 ) -> Terms:
     """In Chinese, each two neighbouring characters are a term too."""
-    ids, owners = corpus.ids, _owners(corpus)
+    ids, owners = corpus.ids, corpus.owners()
     is_character = (kinds()[words.folded.take(words.spans[:, 0], mode="clip")] == IDEOGRAPH)[ids]
     firsts = np.flatnonzero(is_character[:-1] & is_character[1:] & (owners[:-1] == owners[1:]))
-    of_pairs = 3 * hashes[ids[firsts]] + hashes[ids[firsts + 1]]
+    of_pairs = pair_hash(hashes[ids[firsts]], hashes[ids[firsts + 1]])
     of_pairs, columns = np.unique(of_pairs, return_inverse=True)
     values = np.append(counts.data, np.ones(len(firsts), np.float32))
     places = np.append(counts.row, owners[firsts]), np.append(counts.col, len(hashes) + columns)
@@ -180,49 +171,33 @@ def _with_character_pairs(
 
 def _counts(corpus: Corpus, n_words: int) -> sparse.coo_array:
     ones = np.ones(len(corpus.ids), np.float32)
-    return sparse.coo_array((ones, (_owners(corpus), corpus.ids)), (corpus.n_texts, n_words))
+    return sparse.coo_array((ones, (corpus.owners(), corpus.ids)), (corpus.n_texts, n_words))
 
 
-def compound_terms(texts: Texts, tokenizer: Tokenizer, is_query: bool) -> Terms:
+def compound_terms(texts: Texts, tokenizer: Tokenizer) -> Terms:
     """The tokenizer must keep the case."""
-    corpus, tokens = number_words(list(map(joined, texts)), tokenizer, _joined_compounds)
-    found = list(map(_forms, words := tokens.strings()))
-    forms, is_kept = [one[0] for one in found], are_words(words)[corpus.ids]
-    of_texts = np.ones(corpus.n_texts, np.float32)
-    if is_query:
-        is_function = np.array([one[1] for one in found], bool)[corpus.ids]
-        firsts = corpus.offsets[:-1][corpus.lengths > 0]
-        is_function[firsts] |= np.array([word == "A" for word in words], bool)[corpus.ids[firsts]]
-        is_kept = _without_function_words(corpus, is_kept, is_function)
-        of_texts[_owners(corpus)[is_kept & is_function]] = _WEIGHT_WITHOUT_CONTENT
+    corpus, tokens = number_words(list(map(joined, texts)), tokenizer, joined_compounds)
+    words = tokens.strings()
+    forms = [_forms(word)[0] for word in words]
     # Each word's whole form has the word's own number, and the further ones follow.
     more = offsets_of(len(one) - 1 for one in forms)
     terms = stems([*(one[0] for one in forms), *chain.from_iterable(one[1:] for one in forms)])
-    counts = _counts(corpus.select(is_kept), len(terms))
+    counts = _counts(corpus.select(are_words(words)[corpus.ids]), len(terms))
     further = Corpus(np.arange(len(words), len(terms)), more)
     compounds = np.flatnonzero((further.lengths > 0)[counts.col])
     added = further.take(counts.col[compounds])
     rows = np.append(counts.row, counts.row[compounds].repeat(added.lengths))
-    columns, weights = np.append(counts.col, added.ids), np.ones(len(terms), np.float32)
-    if is_query:
-        by_word = list(map(_query_weights, forms))
-        weights[:] = [*(one[0] for one in by_word), *chain(*(one[1:] for one in by_word))]
-    counts = sparse.coo_array((weights[columns] * of_texts[rows], (rows, columns)), counts.shape)
-    counts.eliminate_zeros()
+    places = rows, np.append(counts.col, added.ids)
+    counts = sparse.coo_array((np.ones(len(rows), np.float32), places), counts.shape)
     ngrams, offsets = char_ngram_hashes(Tokens.packed(*pack(terms)), _NGRAM_RANGE)
     spellings = Corpus(ngrams.astype(np.uint32), offsets)
     return _with_character_pairs(counts, string_hashes(terms), spellings, corpus, tokens)
 
 
-def whole_word_terms(
-    texts: Texts, tokenizer: Tokenizer, stem: Callable[[list[str]], list[str]], is_query: bool
-) -> Terms:
+def whole_word_terms(texts: Texts, tokenizer: Tokenizer, stem: Stem) -> Terms:
     """Each token is one term, without its spelling."""
     corpus, tokens = number_words(texts, tokenizer)
     is_kept = are_words(words := tokens.strings())[corpus.ids]
-    if is_query:
-        is_function = np.array([word in FUNCTION_WORDS for word in words], bool)[corpus.ids]
-        is_kept = _without_function_words(corpus, is_kept, is_function)
     counts, hashes = _counts(corpus.select(is_kept), len(words)), string_hashes(stem(words))
     spellings = Corpus(np.empty(0, np.uint32), np.zeros(len(words) + 1, np.int64))
     return _with_character_pairs(counts, hashes, spellings, corpus, tokens)

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from .._kernels.means import scale_rows
 from .._kernels.sketch import N_BUCKETS, WIDTH, add_buckets, ngram_buckets
 from .._text.containers import Texts, is_one_text
-from .._text.tokenizer import Segmenter, is_long, one_text_cutter, tokenize
+from .._text.tokenizer import Segmenter, cutter, is_long, tokenize
 from .._text.tokens import Corpus, Tokens
 from .._utils.arrays import Array, State, read_only
 from .._utils.errors import check_memory
@@ -52,12 +52,12 @@ class SpellingPart:
         return self.weights.astype(np.float32)
 
     @cached_property
-    def _cut_one(self) -> Callable[[str], Tokens]:
-        return one_text_cutter(self.tokenizer)
+    def _cutter(self) -> Callable[[list[Any]], Callable[[], Tokens]]:
+        return cutter(self.tokenizer)
 
     def _tokens(self, texts: Texts, n_jobs: int | None) -> Iterator[Tokens]:
         if isinstance(texts, list) and is_one_text(texts) and not is_long(texts[0]):
-            return iter([self._cut_one(str(texts[0]))])
+            return iter([self._cutter(texts)()])
         return tokenize(texts, self.tokenizer, n_jobs)
 
     def appended_to(self, rows: Array, texts: Texts, length: float, n_jobs: int | None) -> Array:

@@ -59,6 +59,8 @@ class Contents(NamedTuple):
 
     def numbered(self, places: Array) -> Array:
         """The rows of the texts at these places. -1 stays."""
+        if self.n_texts == self.n_rows:
+            return places
         rows = np.full(places.shape, -1)
         rows[places >= 0] = self.numbers.values[places[places >= 0]]
         return rows

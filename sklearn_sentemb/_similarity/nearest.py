@@ -34,6 +34,7 @@ from .relevance import N_JUDGED, mean_reciprocal_rank
 Threshold = float | Literal["auto"] | None
 
 _SCORES_AT_ONCE = 2**24
+_COUNT = integer(1)
 _TRANSFORMER = NONE | offering("a transformer", "transform")
 MIN_SCORE = NONE | Rule("a finite number", lambda value: is_number(value) and np.isfinite(value))
 COSINE = Rule("a cosine, from -1 to 1", lambda value: is_number(value) and -1 <= value <= 1)
@@ -101,7 +102,7 @@ class NearestTexts(Estimator):
     _rules = {
         "embedder": _TRANSFORMER,
         "query_embedder": _TRANSFORMER,
-        "n_neighbors": integer(1),
+        "n_neighbors": _COUNT,
         "keyword_weight": SHARE,
         "algorithm": options("exact", "approximate"),
     }
@@ -198,7 +199,7 @@ class NearestTexts(Estimator):
 
     def _count(self, n_neighbors: int | None) -> int:
         count = self.n_neighbors if n_neighbors is None else n_neighbors
-        integer(1).check(count, "n_neighbors")
+        _COUNT.check(count, "n_neighbors")
         return int(count)
 
     def search(
@@ -245,7 +246,7 @@ class NearestTexts(Estimator):
         _check_size(len(texts), count)
         shape, count = (len(texts), count), min(count, contents.n_texts)
         scores, rows = np.full(shape, -np.inf, np.float32), np.full(shape, -1)
-        cosines = np.full(shape if return_cosines else 0, np.nan, np.float32)
+        cosines = np.empty(shape, np.float32)
         weight = contents.keyword_share(float(self.keyword_weight))
         step = _SCORES_AT_ONCE // max(count if weight == 1 else contents.n_texts, 1) + 1
         for start in range(0, len(texts) if count else 0, step):

@@ -54,6 +54,17 @@ def as_rows(X: Any) -> list[Any]:
     return list(X)
 
 
+def _respelled(record: Mapping[Any, Any], expected: Collection[str]) -> dict[str, Any]:
+    """An expected key that it lacks may be there in another case, or with stray spaces."""
+    cells = {str(key): cell for key, cell in record.items()}
+    if absent := {name.strip().casefold(): name for name in expected if name not in cells}:
+        cells = {
+            key if key in expected else absent.get(key.strip().casefold(), key): cell
+            for key, cell in cells.items()
+        }
+    return cells
+
+
 def plain_columns(X: Any, expected: Collection[str] = ()) -> dict[str, list[Any]]:
     """The cells of a dict of columns or of a list of records, as a server passes them.
 
@@ -66,11 +77,13 @@ def plain_columns(X: Any, expected: Collection[str] = ()) -> dict[str, list[Any]
         if len(set(lengths.values())) > 1:
             raise ValueError(f"The columns differ in length: {lengths!s:.200}.")
         return columns
+    if isinstance(X, Mapping) and expected:
+        raise ValueError("Put one record in a list: [record]. A dict must have whole columns.")
     if isinstance(X, list | tuple) and all(isinstance(row, Mapping) for row in X):
-        names = dict.fromkeys(name for row in X for name in row)
-        if names.keys() <= set(expected):
-            names = dict.fromkeys(expected)
-        return {str(name): [row.get(name) for row in X] for name in names}
+        rows = [_respelled(row, expected) for row in X]
+        names = dict.fromkeys(name for row in rows for name in row)
+        names = dict.fromkeys(expected) if names.keys() <= set(expected) else names
+        return {name: [row.get(name) for row in rows] for name in names}
     return {}
 
 
@@ -137,6 +150,8 @@ def _clean(values: list[Any], per_row: int, warns: bool = True) -> list[Text]:
 
 
 def _list_texts(X: Any, warns: bool = True) -> list[Text]:
+    if is_one_text(X):
+        return list(X)
     columns = plain_columns(X)
     rows: list[Any] = list(zip(*columns.values(), strict=True)) if columns else as_rows(X)
     kinds = set(map(type, rows))

@@ -14,8 +14,9 @@ from itertools import islice
 
 import numpy as np
 
-from .._kernels.tokens import DOT_ABOVE, DROPPED, LETTER, MARK, QUOTE_LIKE, SPACE
-from .._utils.arrays import Array, offsets_of, read_only
+from .._kernels.tokens import DOT_ABOVE, DROPPED, LETTER, MARK, QUOTE_LIKE, SPACE, spell
+from .._utils.arrays import Array, offsets_of
+from .._utils.threads import cached_property
 from .characters import folded_forms, kinds, lower_cases, to_code_points
 from .containers import Texts, count_texts, joined
 from .tokens import Corpus, pack
@@ -37,15 +38,24 @@ class Pieces:
     ids: Callable[[list[str]], Corpus]
     definition: Callable[[], bytes]
 
+    @cached_property
+    def _longest(self) -> int:
+        return int(self.spellings.lengths.max())
+
     def spell(self, texts: list[str]) -> tuple[Array, Array]:
         """The spellings of the texts' pieces, as `pack` gives texts."""
-        return _spelled(self.spellings, self.ids(texts))
+        return self.spell_ids(self.ids(texts))
 
-
-def _spelled(spellings: Corpus, texts: Corpus) -> tuple[Array, Array]:
-    starts = spellings.offsets[texts.ids]
-    chars, offsets = spellings.ranges(starts, spellings.offsets[texts.ids + 1] - starts)
-    return read_only(chars, np.uint32), offsets[texts.offsets]
+    def spell_ids(self, texts: Corpus) -> tuple[Array, Array]:
+        chars = np.empty(len(texts.ids) * self._longest, np.uint32)
+        spell(
+            (self.spellings.ids, self.spellings.offsets),
+            *texts,
+            chars,
+            bounds := np.zeros_like(texts.offsets),
+        )
+        (chars := chars[: bounds[-1]]).setflags(write=False)
+        return chars, bounds
 
 
 def _spellings(characters: str) -> Corpus:
@@ -105,7 +115,8 @@ def pretrained_pieces(compressed_definition: bytes) -> Pieces:
         names = [name.translate(_SPACE_MARKS) for name in names]
     if pieces.unknown_id is not None:
         names[pieces.unknown_id] = _UNKNOWN
-    spellings = Corpus(*_spelled(character_pieces().spellings, _character_ids(*pack(names))))
+    chars, bounds = character_pieces().spell_ids(_character_ids(*pack(names)))
+    spellings = Corpus(chars.copy(), bounds)
     return Pieces(spellings, lambda texts: pieces.prepare(texts)(), lambda: definition)
 
 

@@ -4,9 +4,9 @@ import copy
 import re
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import chain, islice
-from typing import Any, Self, TypeGuard
+from typing import Any, Self, TypeGuard, cast
 
 import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
@@ -16,7 +16,7 @@ from .._stored.state import StoredEstimator
 from .._utils.arrays import Array
 from .._utils.errors import require
 from .._utils.params import BOOLEAN, CALLABLE, NONE, Rule, check_params, options
-from .._utils.threads import thread_map
+from .._utils.threads import cached_property, thread_map
 from .characters import to_code_points
 from .containers import BATCH_CHARACTERS, Text, Texts, batches
 from .piece_words import LONGEST_WORD, Pieces, character_pieces, pretrained_pieces
@@ -113,6 +113,11 @@ class Tokenizer(StoredEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         return {"rule_set": self.rule_set} | super().__getstate__()
+
+    @cached_property
+    def opened_pieces(self) -> Pieces:
+        own = self.pieces
+        return character_pieces() if own is None else pretrained_pieces(own.tobytes())
 
     def __call__(self, text: str) -> list[str]:
         """Return the tokens of one string."""
@@ -213,17 +218,19 @@ class _FromPieces(CompiledTokenizer):
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         super().__init__(tokenizer)
-        own = tokenizer.pieces
-        self.pieces = character_pieces() if own is None else pretrained_pieces(own.tobytes())
+        self.pieces = tokenizer.opened_pieces
 
     def pack(self, texts: list[str]) -> tuple[Array, Array]:
         return self.pieces.spell(texts)
 
     def _split(self, chars: Array, bounds: Array, keep_runs: bool) -> Tokens:
         tokens = self._spans(chars, bounds, keep_runs)
-        starts, ends = tokens.spans.T
-        np.minimum(ends, starts + LONGEST_WORD, out=ends)
+        ends = tokens.spans[:, 1]
+        np.minimum(ends, tokens.spans[:, 0] + LONGEST_WORD, out=ends)
         return tokens
+
+    def words(self, chars: Array, bounds: Array) -> Tokens:
+        return self._split(chars, bounds, keep_runs=False)
 
 
 _RULE_SETS = {"usual": CompiledTokenizer, "titles as written": _TitlesAsWritten, "plain": _Plain}
@@ -388,23 +395,28 @@ class Batch:
         return self.compiled.to_match(*self._packed) if self.compiled else self._given
 
 
-def one_text_cutter(tokenizer: Segmenter) -> Callable[[str], Tokens]:
-    """It gives a `Batch`'s tokens, but with less overhead where the text is plain."""
+def cutter(tokenizer: Segmenter) -> Callable[[list[Any]], Callable[[], Tokens]]:
+    """As a `Batch` and its `tokens`, but with less overhead for one text."""
     compiled = as_compiled(tokenizer)
     is_plain = compiled and compiled.segmenter is None and compiled.stop_words is None
     kinds = (
         compiled.spelling.kinds if compiled and is_plain and compiled.spelling.lowercase else None
     )
 
-    def cut(text: str) -> Tokens:
-        if kinds is None or not text.isascii() or "`" in text:  # That may be an apostrophe.
-            return Batch([text], tokenizer).tokens()
+    def cut_ascii(text: str) -> Tokens:
         chars, bounds = to_code_points(text), np.array((0, len(text)))
         spans, offsets = np.empty((len(text), 2), np.int64), np.zeros(2, np.int64)
-        split(chars, bounds, kinds, CHARACTERS, spans, offsets)
+        split(chars, bounds, cast(Array, kinds), CHARACTERS, spans, offsets)
         return Tokens(chars, to_code_points(text.lower()), spans[: offsets[1]], offsets)
 
-    return cut
+    def prepare(texts: list[Any]) -> Callable[[], Tokens]:
+        if not (compiled and isinstance(first := texts[0], str)):
+            return Batch(texts, tokenizer).tokens
+        if kinds is not None and len(texts) == 1 and first.isascii() and "`" not in first:
+            return partial(cut_ascii, first)  # A backtick may be an apostrophe.
+        return partial(compiled.words, *compiled.pack(texts))
+
+    return prepare
 
 
 def short_batches(texts: Texts, tokenizer: Segmenter) -> Iterator[tuple[list[Text], bool]]:

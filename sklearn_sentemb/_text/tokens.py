@@ -114,7 +114,11 @@ class Corpus(NamedTuple):
 
     @property
     def lengths(self) -> Array:
-        return np.diff(self.offsets)
+        return np.asarray(self.offsets[1:] - self.offsets[:-1])
+
+    def owners(self) -> Array:
+        """Each id's text."""
+        return np.arange(self.n_texts, dtype=np.int32).repeat(self.lengths)
 
     def select(self, keep: Array) -> "Corpus":
         return self if keep.all() else Corpus(self.ids[keep], kept_offsets(self.offsets, keep))

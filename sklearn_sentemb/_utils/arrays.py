@@ -5,6 +5,7 @@ import tempfile
 import weakref
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import accumulate
 from typing import IO, Any
 
 import numpy as np
@@ -18,17 +19,25 @@ State = dict[str, Any]  # What is stored of an object.
 
 def read_only(array: Any, dtype: Any) -> Array:
     """A contiguous, read-only view, since Numba would compile again for a writable array."""
-    view: Array = np.require(np.asarray(array), dtype, ["C", "A"]).view()
-    view.flags.writeable = False
+    view: Array = np.asarray(array, dtype, order="C")
+    view = view.view() if view.flags.aligned else view.copy()
+    view.setflags(write=False)
     return view
+
+
+def sparse_rows(matrix: Any) -> tuple[Array, Array, Array]:
+    """A CSR matrix for a kernel: its offsets, columns and values."""
+    arrays = matrix.indptr, matrix.indices, matrix.data
+    offsets, columns, values = map(read_only, arrays, (np.int64, np.int32, np.float32))
+    return offsets, columns, values
 
 
 def offsets_of(lengths: Iterable[int]) -> Array:
     """Where each of some consecutive ranges starts, and where the last one ends."""
     if not isinstance(lengths, np.ndarray):
-        lengths = np.fromiter(lengths, np.int64)
+        return np.fromiter(accumulate(lengths, initial=0), np.int64)
     offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
+    lengths.cumsum(out=offsets[1:])
     return offsets
 
 

@@ -190,15 +190,17 @@ def replacing(path: PathLike) -> Iterator[Path]:
 
 @contextmanager
 def new_folder(path: PathLike) -> Iterator[Path]:
-    """Yield a folder to fill. It becomes `path`, which must hold nothing, only once it is whole."""
+    """Yield a folder to fill. Once it is whole, it moves to `path`, which must hold nothing."""
     target = Path(path).expanduser().resolve()
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise FileExistsError(f"{path} exists and is not an empty folder. Remove it first.")
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as scratch:
-        draft = Path(scratch, "draft")
-        draft.mkdir()
+    # A folder that exists stays itself, since it may be private, mounted or the current one.
+    exists = target.exists()
+    with tempfile.TemporaryDirectory(
+        dir=target if exists else target.parent, prefix="."
+    ) as scratch:
+        (draft := Path(scratch, "draft")).mkdir()
         yield draft
-        if target.exists():
-            target.rmdir()
-        draft.replace(target)
+        for source in list(draft.iterdir()) if exists else [draft]:
+            source.replace(target / source.relative_to(draft))

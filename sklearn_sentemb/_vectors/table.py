@@ -127,6 +127,10 @@ class TokenVectors:
         vectors[is_made] = self._made[-1 - places[is_made]]
         return vectors
 
+    def sums(self) -> Array:
+        offsets = self.corpus.offsets
+        return self.pool() * (offsets[1:] - offsets[:-1]).astype(np.float32)[:, None]
+
     def pool(
         self,
         out: Array | None = None,

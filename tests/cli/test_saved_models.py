@@ -50,6 +50,10 @@ def test_it_takes_the_users_columns_as_the_command_does(options, frame, sentemb)
         assert_allclose(model.predict_proba(X), expected, atol=1e-6)
     filled = {name: records[0][name] for name in model.columns if pd.notna(records[0][name])}
     assert_allclose(model.predict_proba([filled]), expected[:1], atol=1e-6)
+    mixed = [records[0], {name.upper(): cell for name, cell in records[1].items()}]
+    assert_allclose(model.predict_proba(mixed), expected[:2], atol=1e-6)
+    with pytest.raises(ValueError, match="one record in a list"):
+        model.predict(records[0])
     assert model.score(frame, frame.team) > 0.5
     with pytest.raises(ValueError, match="no column 'body'"):
         model.predict(frame.rename(columns={"body": "bdy"}).to_dict("records"))

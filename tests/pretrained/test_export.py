@@ -1,4 +1,5 @@
 import json
+import os
 import pickle
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from sklearn.model_selection import GridSearchCV
 
 from sklearn_sentemb import (
     DANClassifier,
@@ -78,6 +80,7 @@ ODD += [
     "[UNK] [CLS] ##ing ▁x",
     *PROBES,
 ]
+ODD.append("cat " * 20_000)
 ROWS = [*TEXTS, *["thanks"] * 9, "我的卡丢了", "我的卡坏了", "下雨了"]
 CLASSES = np.resize(LABELS, len(ROWS))
 TAGS = np.column_stack([CLASSES == "sky", CLASSES != "pets", CLASSES == "nothing"]).astype(int)
@@ -205,6 +208,15 @@ def test_a_refusal_says_what_to_fit_instead(make, advice, tmp_path):
     with pytest.raises(ValueError, match=advice):
         to_onnx(make(), tmp_path / "folder")
     assert not list(tmp_path.iterdir())
+
+
+def test_an_empty_folder_stays_itself(tmp_path, monkeypatch):
+    (folder := tmp_path / "private").mkdir(mode=0o700)
+    monkeypatch.chdir(folder)
+    search = GridSearchCV(DANClassifier(**PIECES), {"epochs": [1]}, cv=2).fit(TEXTS, LABELS)
+    to_onnx(search, ".")
+    assert sorted(os.listdir()) == ["classes.json", "model.onnx", "tokenizer.json"]
+    assert folder.stat().st_mode & 0o777 == 0o700
 
 
 def test_a_folder_with_other_files_stays_as_it_is(tmp_path):

@@ -12,7 +12,7 @@ from ..saved_model import load
 def add_export(parser: ArgumentParser) -> None:
     parser.add_argument("model", help="a file that compare or label has saved with --portable")
     parser.add_argument("folder", help="a new or empty folder")
-    parser.add_argument("--dtype", choices=DTYPES, help="int8 takes a quarter of the room")
+    parser.add_argument("--dtype", choices=DTYPES, help="int8 takes half of the room, or less")
     options.add_trust(parser)
 
 

@@ -1,6 +1,6 @@
 """What every kind of look-up offers, and what it returns."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from functools import partial
 from itertools import chain, pairwise
 from operator import call
@@ -60,8 +60,8 @@ def warn_if_mostly_unknown(unknown: int, total: int) -> None:
 
 def fill_batches(
     out: Array,
-    prepare: Callable[[list[Text]], Callable[[Array], Array]],
-    texts: Texts,
+    prepare: Callable[[Any], Callable[[Array], Array]],
+    groups: Iterable[Sized],
     n_jobs: int | None,
 ) -> None:
     """Fill the rows of each batch of texts in a thread, and warn if most tokens are unknown.
@@ -72,7 +72,7 @@ def fill_batches(
 
     def jobs() -> Iterator[Callable[[], Array]]:
         start = 0
-        for group in batches(texts):
+        for group in groups:
             yield partial(prepare(group), out[start : start + len(group)])
             start += len(group)
 
@@ -175,7 +175,10 @@ class Lookup:
             return match.count_unknown()
 
         fill_batches(
-            out, lambda group: partial(fill, self._prepare_whole(group, tokenizer)), texts, n_jobs
+            out,
+            lambda group: partial(fill, self._prepare_whole(group, tokenizer)),
+            batches(texts),
+            n_jobs,
         )
 
     def match(self, texts: Texts, tokenizer: Segmenter, n_jobs: int | None = None) -> Match:

@@ -69,13 +69,13 @@ class WordLookup(Lookup):
             return None
         normalise, room = compiled.spelling.normalise, len(found.ids)
         bounds, arrays = np.zeros(2, np.int64), (*new_reading_scratch(room), *found)
-        direct = unchecked(read_ids, lexicon, settings, to_code_points(""), bounds, *arrays)
+        direct = unchecked(read_ids, lexicon, settings)
 
         def read(text: str) -> bool:
             text = text if text.isascii() else normalise(text)
             bounds[1] = length = len(text)
             if length <= room:
-                direct(lexicon, settings, to_code_points(text), bounds, *arrays)
+                direct(to_code_points(text), bounds, *arrays)
             return length <= room
 
         return read
