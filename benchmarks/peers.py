@@ -76,11 +76,11 @@ class BM25s:
             bm25s.tokenize, stopwords="en", stemmer=Stemmer("english"), show_progress=False
         )
 
-    def fit(self, texts):
+    def fit(self, texts, _=None):
         self.index.index(self.tokenize(texts), show_progress=False)
         return self
 
-    def search(self, queries, count):
+    def search(self, queries, count=5):
         rows, scores = self.index.retrieve(self.tokenize(queries), k=count, show_progress=False)
         return scores, rows
 

@@ -1,12 +1,10 @@
 """The methods that have a name: one record for each."""
 
 import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
 from typing import Any, Literal, NamedTuple
-
-from sklearn.base import BaseEstimator
 
 from ._dan.classifier import DANClassifier
 from ._dan.regressor import DANRegressor
@@ -177,16 +175,6 @@ def named_embedder(name: str, task: str = "auto", **settings: Any) -> Any:
 def settings_taken(embedder: Any) -> set[str]:
     """The names of its parameters, and of those of the estimators in it."""
     return {key.rpartition("__")[2] for key in embedder.get_params()}
-
-
-def parts_of(estimator: Any) -> Iterator[Any]:
-    """An estimator and all those inside it, fitted or not."""
-    if isinstance(estimator, list | tuple):
-        for one in estimator:
-            yield from parts_of(one)
-    elif isinstance(estimator, BaseEstimator):
-        yield estimator
-        yield from parts_of(list(vars(estimator).values()))
 
 
 def within_size(model: Any, megabytes: float | None) -> Any:

@@ -1,5 +1,6 @@
 """The `sentemb` command, and its one-line warnings and errors."""
 
+import gc
 import importlib
 import io
 import os
@@ -7,7 +8,7 @@ import re
 import signal
 import sys
 import warnings
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
@@ -55,6 +56,15 @@ def _parser(argv: Sequence[str]) -> ArgumentParser:
     return parser
 
 
+def _own_arguments() -> Namespace:
+    """The collector would spend a fifth of the imports' time on objects that all stay."""
+    gc.disable()
+    args = _parser(sys.argv[1:]).parse_args()
+    gc.freeze()
+    gc.enable()
+    return args
+
+
 def _report(kind: str, message: object) -> None:
     print(f"sentemb: {kind}: {' '.join(str(message).split())}", file=sys.stderr)
 
@@ -80,8 +90,7 @@ def _exit(number: int, _: Any) -> NoReturn:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    argv = sys.argv[1:] if argv is None else argv
-    args = _parser(argv).parse_args(argv)
+    args = _own_arguments() if argv is None else _parser(argv).parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):  # Its own encoding may lack the texts' script.
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     on_termination = signal.signal(signal.SIGTERM, _exit)

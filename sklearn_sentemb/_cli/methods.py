@@ -5,27 +5,17 @@ from typing import Any
 
 from sklearn.frozen import FrozenEstimator
 
-from .._base.estimator import Estimator
 from .._linear.ngrams import NgramVectorizer
-from .._methods import BASELINE, METHODS, named_embedder, parts_of, settings_taken
+from .._methods import BASELINE, METHODS, named_embedder, settings_taken
 from .._similarity.nearest import NearestTexts
 from .._utils.errors import NeedsSetting, needed_setting
 from .._utils.params import SHARE
 from .._vectors.sources import load_shared
 from .._vectors.word_vectors import WordVectors
-from .model_file import ModelFile, embedder_of, load_model
+from .model_file import ModelFile, embedder_of, open_model
 
 UNSUPERVISED = [name for name, one in METHODS.items() if not (one.is_supervised or one.reads_pairs)]
 _OPTION_OF = {"model": "hub_model", "backend": "backend", "prompt": "prompt", "memory": "cache"}
-
-
-def open_model(path: str, args: Namespace) -> ModelFile:
-    """Load a model, and replace the number of threads that it was trained with by --jobs."""
-    model = load_model(path, args.trust_pickle)
-    for part in parts_of(model.estimator):
-        if isinstance(part, Estimator) and hasattr(part, "n_jobs"):
-            part.n_jobs = args.jobs
-    return model
 
 
 def training_settings(args: Namespace) -> dict[str, Any]:

@@ -2,15 +2,20 @@
 
 import io
 import json
+import sys
 import zipfile
-from collections.abc import Sequence
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import joblib
+from sklearn.base import BaseEstimator
 
 import sklearn_sentemb
 
+from .._base.estimator import Estimator
 from .._stored.state import UNSTAMPED, stamp, upgrade
 from .._utils.errors import NeedsSetting, TooLarge, require
 from .._utils.files import replacing
@@ -25,6 +30,18 @@ TRUSTED = {
     "sklearn.frozen._frozen.FrozenEstimator",
     "sklearn.multiclass._ConstantPredictor",
 }
+
+
+@cache
+def _skops() -> Any:
+    """It imports all of scikit-learn, whose adapters for PyTorch and Dask would take seconds."""
+    adapters = {f"sklearn.externals.array_api_compat.{name}" for name in ("torch", "dask")}
+    sys.modules.update(hidden := dict.fromkeys(adapters - sys.modules.keys()))  # type: ignore[arg-type]
+    try:
+        return require("skops.io", "cli")
+    finally:
+        for name in hidden:
+            del sys.modules[name]
 
 
 @dataclass
@@ -45,7 +62,7 @@ class ModelFile:
         with replacing(path) as draft:
             # Compression makes the file about as small as a pickle.
             compression = zipfile.ZIP_DEFLATED if max_megabytes else zipfile.ZIP_STORED
-            require("skops.io", "cli").dump(self.estimator, draft, compression=compression)
+            _skops().dump(self.estimator, draft, compression=compression)
             with zipfile.ZipFile(draft, "a") as archive:
                 archive.writestr(_MANIFEST, json.dumps(stamp(manifest)))
                 if rows is not None:
@@ -69,7 +86,7 @@ def _untrusted(reason: str) -> NeedsSetting:
 
 
 def _load_skops(path: str, trusts_all: bool) -> Any:
-    skops = require("skops.io", "cli")
+    skops = _skops()
     try:
         types = skops.get_untrusted_types(file=path)
     except (KeyError, zipfile.BadZipFile) as error:
@@ -94,6 +111,25 @@ def load_model(path: str, trust_pickle: bool) -> ModelFile:
     if is_skops and (member := zipfile.Path(path, _MANIFEST)).exists():
         manifest = json.loads(member.read_bytes())
     return ModelFile(**upgrade("ModelFile", manifest | {"estimator": estimator}))
+
+
+def parts_of(estimator: Any) -> Iterator[Any]:
+    """An estimator and all those inside it, fitted or not."""
+    if isinstance(estimator, list | tuple):
+        for one in estimator:
+            yield from parts_of(one)
+    elif isinstance(estimator, BaseEstimator):
+        yield estimator
+        yield from parts_of(list(vars(estimator).values()))
+
+
+def open_model(path: str, args: Namespace) -> ModelFile:
+    """Load a model, and replace the number of threads that it was trained with by --jobs."""
+    model = load_model(path, args.trust_pickle)
+    for part in parts_of(model.estimator):
+        if isinstance(part, Estimator) and hasattr(part, "n_jobs"):
+            part.n_jobs = args.jobs
+    return model
 
 
 def embedder_of(model: Any) -> Any:

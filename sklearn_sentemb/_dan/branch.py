@@ -1,7 +1,9 @@
 """What a branch from features to scores is, and the targets that it learns."""
 
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, replace
 from functools import partial
+from threading import Event
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -149,6 +151,12 @@ class Schedule(NamedTuple):
     # The share of the classes that these rows lack, as far as `fit` has settled the model. Nothing
     # in such a batch says which texts are not of its own classes.
     lacking: float = 0
+    is_cancelled: Event | None = None
+
+    def check(self) -> None:
+        """Ctrl-C reaches only the main thread, so the others call this between their steps."""
+        if self.is_cancelled and self.is_cancelled.is_set():
+            raise CancelledError
 
     def share(self, targets: Targets, n_settled: float) -> float:
         """The share of all rows, these included, that are not among the `n_settled`."""

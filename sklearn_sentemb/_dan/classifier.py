@@ -139,7 +139,7 @@ class DANClassifier(BranchClassifier, DAN):
         Keep the table that an estimator in ``vectors`` trains here, for other fits on the same
         texts.
     n_jobs : int, default=None
-        Threads for tokenising and predicting. The model does not depend on it.
+        Threads, also for training beside the calibration. The model does not depend on it.
     random_state : int, generator or None, default=None
         Seeds the first weights, the order of the texts, the dropout and the held-out rows.
     verbose : bool, default=False

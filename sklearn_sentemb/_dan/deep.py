@@ -127,6 +127,7 @@ class DeepBranch(Branch):
         n_steps = max(len(order), 1)
         work = batch.sizes[order].sum() * net.sizes[0] + len(order) * net.weights.size
         for texts in np.array_split(order, work // _JOB_WORK + 1):
+            schedule.check()
             steps = batch.bags, texts, targets.matrix[texts].toarray(), targets.task.loss
             loss += dan.train(
                 net, squared_gradients, *steps, settings, int(rng.integers(2**63)), scratch

@@ -39,6 +39,9 @@ class Scored(NamedTuple):
     is_rated: Array  # Whether a row is frequent or empty, and so has a mean target.
     known_shares: Callable[[], Array]  # Of each row's words and word n-grams.
 
+    def take(self, rows: slice) -> "Scored":
+        return Scored(self.scores[rows], self.is_rated[rows], lambda: self.known_shares()[rows])
+
 
 @dataclass
 class Ensemble:

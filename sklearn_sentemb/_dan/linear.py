@@ -1,7 +1,8 @@
 """The linear branch: from the n-grams straight to the outputs."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import ClassVar, Self
 
 import numpy as np
@@ -61,15 +62,16 @@ class NgramBranch(Branch):
         idf: Array = 1 - np.log(shares)
         return idf
 
-    def _inputs(self, batch: FeatureBatch, texts: Array) -> sparse.csr_array:
+    def _inputs(self, batch: FeatureBatch) -> Callable[[Array], sparse.csr_array]:
+        """What gives some texts' rows, under the IDFs as they are now."""
         n_rows = len(self.arrays["weights"])
         if not within(batch.rows, ABSENT, n_rows):
             raise damaged()
         idf = self.idf(batch.rows) if n_rows else np.empty(0, np.float32)
-        return batch.weighted(texts, idf, n_rows)
+        return partial(batch.weighted, idf=idf, n_rows=n_rows)
 
     def scores(self, batch: FeatureBatch, texts: Array) -> Array:
-        scores: Array = self._inputs(batch, texts) @ self.arrays["weights"] + self.arrays["biases"]
+        scores: Array = self._inputs(batch)(texts) @ self.arrays["weights"] + self.arrays["biases"]
         return scores
 
     def effects(self, batch: FeatureBatch, tokens: TokenParts) -> Array:
@@ -91,9 +93,9 @@ class NgramBranch(Branch):
         # The earlier texts' mean input. Only this batch's features can change their mean score.
         earlier = self.arrays["input_sums"] / max(schedule.n_seen, 1)
         mean_score = earlier @ self.arrays["weights"] + self.arrays["biases"]
-        rates = pad(self._rates(batch, targets, blocks, schedule.lacking))
+        rates = pad(self._rates(batch, targets, blocks, schedule))
         share = targets.weights.sum() / (targets.weights.sum() + schedule.n_seen)
-        self._solve(batch, targets, blocks, rates, _BIAS_RATE * float(share), rng)
+        self._solve(batch, targets, blocks, rates, _BIAS_RATE * float(share), schedule, rng)
 
         # A batch of one class would raise that class's score for every text, through the features
         # that all texts share. The biases take most of that shift back.
@@ -102,14 +104,14 @@ class NgramBranch(Branch):
         self.arrays["biases"] -= (1 - schedule.share(targets, n_settled)) * drift
 
     def _rates(
-        self, batch: FeatureBatch, targets: Targets, blocks: list[Array], lacking: float
+        self, batch: FeatureBatch, targets: Targets, blocks: list[Array], schedule: Schedule
     ) -> Array:
         """Count the texts' features in, and return how freely each weight may move."""
         common = self.arrays["frequencies"] / np.maximum(self.arrays["n_texts"], 1) / _COMMON_SHARE
         counts = np.zeros(len(self.arrays["weights"]), np.float32)
         by_output = np.zeros_like(self.arrays["weights"])
-        for texts in blocks:
-            present = self._inputs(batch, texts)
+        for texts, present in zip(blocks, map(self._inputs(batch), blocks), strict=True):
+            schedule.check()
             present.data[:] = np.repeat(targets.weights[texts], np.diff(present.indptr))
             counts += present.sum(axis=0)
             if targets.task.is_discrete:
@@ -122,7 +124,9 @@ class NgramBranch(Branch):
             rates = by_output + 1
         # A weight moves more slowly the more of the earlier texts had its feature.
         rates *= (counts / self.arrays["frequencies"])[:, None] ** _SLOWING
-        if lacking:  # Through common features, the batch's classes would take earlier texts over.
+        if (
+            lacking := schedule.lacking
+        ):  # Through common features, the batch's classes would take earlier texts over.
             rates /= 1 + np.square(lacking * common)[:, None]
         return rates
 
@@ -133,6 +137,7 @@ class NgramBranch(Branch):
         blocks: list[Array],
         rates: Array,
         bias_rate: float,
+        schedule: Schedule,
         rng: np.random.Generator,
     ) -> None:
         """Fit the texts, at a penalty for moving the weights from where they are."""
@@ -140,10 +145,12 @@ class NgramBranch(Branch):
         weights, biases = pad(self.arrays["weights"]), pad(self.arrays["biases"][None])
         duals = [sparse.csr_array((len(b), weights.shape[1]), dtype=np.float32) for b in blocks]
 
+        inputs_of = self._inputs(batch)
+
         @lru_cache(maxsize=1)  # Usually there is only one block.
         def problem(number: int) -> Problem:
             texts = blocks[number]
-            inputs, truth = self._inputs(batch, texts), targets.matrix[texts].toarray()
+            inputs, truth = inputs_of(texts), targets.matrix[texts].toarray()
             truth = pad(2 * truth - 1 if task.is_discrete else truth)
             sides = np.trunc(truth) * task.is_discrete  # Copies that disagree have no side.
             costs = np.maximum(2 * task.cost * targets.weights[texts], 1e-30).astype(np.float32)
@@ -154,6 +161,7 @@ class NgramBranch(Branch):
         is_slow = batch.weighting.shares.sum() > 2 and len(blocks) == 1
         for turn in range(_PASSES * (1 + is_slow)):
             for number, texts in enumerate(blocks):
+                schedule.check()
                 # The heavier a text, the more steps it needs.
                 visits = np.maximum(targets.weights[texts].round(), 1).astype(int)
                 order = rng.permutation(np.repeat(np.arange(len(texts)), visits))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 from operator import call
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from .ensemble import Batches, Ensemble, Scored
 from .explain import Explained, explain
 from .familiarity import Familiarity, highest_scores, nearest_cosines
 from .reading import Rows, read_features
-from .scorer import Scorer
+from .scorer import Job, Scorer
 
 Decide = Callable[[Array], Array]  # From the scores of some rows to what is wanted of them.
 
@@ -59,34 +59,30 @@ class Model:
         return self._map(lambda scored: decide(scored.scores), X, n_jobs)
 
     def _map(self, make: Callable[[Scored], Array], X: Any, n_jobs: int | None) -> Array:
-        """Rows are scored a batch at a time, so that only what `make` gives takes memory."""
-        ensemble, scorer, texts = self.ensemble, self.scorer, X
-        if self.layout or not is_one_text(X):
-            texts = self.read_rows(X)
-        n_texts = count_texts(texts)
-        if (
-            scorer
-            and n_texts == 1
-            and isinstance(texts, list | Frame)
-            and not _has_long_text(texts)
-        ):
-            scored, counts = scorer.prepare(texts)()  # It needs no batch and no thread.
-            if counts[0] >= FEWEST_UNKNOWN:
-                warn_if_mostly_unknown(*ensemble.unknown_counts(*counts))
-            return make(scored)
-        like = make(
-            Scored(np.zeros((1, ensemble.n_outputs)), np.zeros(1, bool), lambda: np.zeros(1))
-        )
-        out = np.empty((n_texts, *like.shape[1:]), like.dtype)
+        rows = X if is_one_text(X) and not self.layout else self.read_rows(X)
+        is_one = isinstance(rows, (list, Frame)) and len(rows) == 1 and not _has_long_text(rows)
+        if not (is_one and self.scorer):
+            return self._map_batches(make, rows, n_jobs)
+        scored, counts = self.scorer.prepare(cast(Rows, rows))()  # With no batch and no thread.
+        if counts[0] >= FEWEST_UNKNOWN:
+            warn_if_mostly_unknown(*self.ensemble.unknown_counts(*counts))
+        return make(scored)
+
+    def _map_batches(
+        self, make: Callable[[Scored], Array], texts: Texts, n_jobs: int | None
+    ) -> Array:
+        """Only what `make` gives takes memory for all the rows."""
+        ensemble, scorer, zero = self.ensemble, self.scorer, np.zeros(1, bool)
+        like = make(Scored(np.zeros((1, ensemble.n_outputs)), zero, lambda: zero))
+        out = np.empty((count_texts(texts), *like.shape[1:]), like.dtype)
         by_features = partial(self._fill, partial(self._by_branches, make), ensemble.inputs, n_jobs)
         if scorer is None or (isinstance(texts, Frame) and _has_long_text(texts)):
             return by_features(texts, out)
 
-        def fill(
-            job: Callable[[], tuple[Scored, tuple[int, int]]], last: Array, rows: Array
-        ) -> Array:
+        def fill(job: Job, last: Array, rows: Array) -> Array:
             scored, counts = job()
-            rows[:] = make(scored)
+            for part in self._parts(len(rows)):
+                rows[part] = make(scored.take(part))
             rows[len(rows) - len(last) :] = last
             return ensemble.unknown_counts(*counts)
 
@@ -140,10 +136,9 @@ class Model:
     def explain(self, X: Any) -> Iterator[Explained]:
         rows, start = self.read_rows(X), 0
         cells = rows.layout.describe_cells(X) if isinstance(rows, Frame) else []
-        size = _SCORES_AT_ONCE // self.ensemble.n_outputs // 8 + 1
         for group in _batches(rows):
-            for first in range(0, len(group), size):
-                some = take(group, np.arange(first, min(first + size, len(group))))
+            for part in self._parts(len(group), n_tokens=8):
+                some = take(group, np.arange(len(group))[part])
                 own_cells = [column[start : start + len(some)] for column in cells]
                 yield from explain(self.ensemble, some, own_cells, self.tokenizer)
                 start += len(some)
@@ -154,10 +149,14 @@ class Model:
         return Scorer.of(self.ensemble, self.tokenizer)
 
     def _by_branches(self, make: Callable[[Scored], Array], batches: Batches) -> Array:
-        """So few rows at a time that their scores take little memory, however many the outputs."""
         rows = np.arange(batches[self.ensemble.deep.input].n_texts)
-        parts = np.array_split(rows, len(rows) * self.ensemble.n_outputs // _SCORES_AT_ONCE + 1)
-        return np.concatenate([make(self.ensemble.scored(batches, part)) for part in parts])
+        parts = (self.ensemble.scored(batches, rows[part]) for part in self._parts(len(rows)))
+        return np.concatenate(list(map(make, parts)))
+
+    def _parts(self, n_rows: int, n_tokens: int = 1) -> list[slice]:
+        """So few rows each that their scores take little memory, however many the outputs are."""
+        size = max(_SCORES_AT_ONCE // self.ensemble.n_outputs // n_tokens, 1)
+        return [slice(start, start + size) for start in range(0, max(n_rows, 1), size)]
 
     def _fill(
         self,

@@ -34,6 +34,7 @@ _UNUSED: Array = np.empty((0, 0), np.float32)
 _ONLY_TEXT = [TextPart("", np.uint64(0), 1.0)]
 
 Memory = tuple[WordCache, Scratch]
+Job = Callable[[], tuple[Scored, tuple[int, int]]]  # It also counts the unknown tokens, and all.
 
 
 def _table_reader(
@@ -175,8 +176,8 @@ class Scorer:
             cls(ensemble, tokenizer) if is_usual and ensemble.n_outputs <= _MOST_OUTPUTS else None
         )
 
-    def prepare(self, rows: Rows) -> Callable[[], tuple[Scored, tuple[int, int]]]:
-        """Do the steps that need Python. The rest also counts the unknown tokens, and all."""
+    def prepare(self, rows: Rows) -> Job:
+        """Do the steps that need Python, and return the rest."""
         if isinstance(rows, list):
             jobs = [[one.prepare(rows)] for one in self._inputs]
             return partial(self._score, len(rows), _ONLY_TEXT, jobs, [])

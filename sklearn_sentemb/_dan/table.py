@@ -89,6 +89,7 @@ class TableBranch(Branch):
             return self._inputs(batch, texts), targets.matrix[texts].toarray(), costs
 
         def objective(move: Array) -> tuple[float, Array]:
+            schedule.check()
             weights = (start + move.reshape(start.shape)).astype(np.float32)
             loss, gradient = move @ (penalties * move) / 2, penalties * move
             for inputs, truth, costs in map(block, range(len(blocks))):

@@ -1,5 +1,9 @@
 """The steps of a DAN's training: features, the branches, and calibration on held-out texts."""
 
+from collections.abc import Callable
+from functools import partial
+from operator import call
+from threading import Event
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +16,7 @@ from .._text.containers import take
 from .._utils.arrays import Array, Undo, number_by_first
 from .._utils.errors import NothingToLearn
 from .._utils.params import auto
+from .._utils.threads import thread_map
 from .branch import Schedule, Targets
 from .empty_texts import fit_offset
 from .ensemble import Batches
@@ -73,9 +78,9 @@ class Trainer:
         with tqdm(
             desc="training the DAN", total=total, unit="epoch", unit_scale=True, disable=is_quiet
         ) as bar:
-            update, schedule = self._train_branches(batches, targets, bar)
-            if folds:
-                self._learn_from_held_out(batches, targets, folds, schedule)
+            update, of_folds = self._train_branches(batches, targets, folds, bar)
+        if folds:
+            self._learn_from_held_out(batches, targets, folds, of_folds)
         update.commit(undo)
         if isinstance(rows, Frame):
             self._fit_empty_offsets(rows, of_rows, n_rows / self._ensemble.n_seen)
@@ -139,9 +144,9 @@ class Trainer:
         return int(np.clip(steps // n_rows, fewest, 50))
 
     def _train_branches(
-        self, batches: Batches, targets: Targets, bar: Any
-    ) -> tuple[PendingUpdate, Schedule]:
-        """Return the trained rows, and a schedule that trains as long without validation."""
+        self, batches: Batches, targets: Targets, folds: list[Array], bar: Any
+    ) -> tuple[PendingUpdate, list[tuple[Array, Array]]]:
+        """Also train without each fold, for its texts' scores and known shares."""
         ensemble, settings = self._ensemble, self._settings
         update = PendingUpdate(ensemble, batches, targets, self.min_count)
         if update.is_empty:
@@ -153,29 +158,37 @@ class Trainer:
         rates = float(settings.learning_rate), float(settings.word_dropout)
         validation = no_texts = np.zeros(len(targets.weights), bool)
         earlier = ensemble.n_seen, ensemble.n_fitted
-        schedule = Schedule(self.epochs, *rates, no_texts, *earlier, bar, self._lacking(targets))
+        lacking = self._lacking(targets)
+        schedule = Schedule(self.epochs, *rates, no_texts, *earlier, bar, lacking, Event())
         if settings.early_stopping:
             validation = hold_out(targets.groups(), settings.validation_fraction, self._rng)
-        curves = update.train(schedule._replace(validation=validation), self._rng)
-        self.losses, self.validation_losses = curves
-        if self.validation_losses:
-            schedule = schedule._replace(epochs=int(np.argmin(self.validation_losses)) + 1)
-        return update, schedule
 
-    def _learn_from_held_out(
-        self, batches: Batches, targets: Targets, folds: list[Array], schedule: Schedule
-    ) -> None:
-        """Train again without each fold, and calibrate on the scores of its texts."""
+        def train(rngs: list[np.random.Generator]) -> None:
+            curves = update.train(schedule._replace(validation=validation), rngs)
+            self.losses, self.validation_losses = curves
 
-        def fit_and_score(_: Array, fold: Array) -> tuple[Array, Array]:
+        def train_without(fold: Array, rngs: list[np.random.Generator]) -> tuple[Array, Array]:
             rest = targets._replace(weights=targets.weights.copy())
             rest.weights[fold] = 0
-            update = PendingUpdate(self._ensemble, batches, rest, self.min_count)
-            update.train(schedule, self._rng)
-            return update.scores(fold), update.known_shares(fold)
+            other = PendingUpdate(ensemble, batches, rest, self.min_count)
+            epochs = np.argmin(self.validation_losses) + 1 if validation.any() else self.epochs
+            other.train(schedule._replace(epochs=int(epochs)), rngs)
+            return other.scores(fold), other.known_shares(fold)
 
-        n_texts = len(targets.weights)
-        scores, known_shares = zip(*cross_fit(fit_and_score, folds, n_texts), strict=True)
+        steps: list[Callable[..., Any]] = [train, *(partial(train_without, fold) for fold in folds)]
+        jobs = [partial(step, self._rng.spawn(len(ensemble.branches))) for step in steps]
+        n_jobs = None if validation.any() else settings.n_jobs  # The first then sets the epochs.
+        _, *of_folds = thread_map(call, jobs, n_jobs, schedule.is_cancelled)
+        return update, of_folds
+
+    def _learn_from_held_out(
+        self,
+        batches: Batches,
+        targets: Targets,
+        folds: list[Array],
+        of_folds: list[tuple[Array, Array]],
+    ) -> None:
+        n_texts, (scores, known_shares) = len(targets.weights), zip(*of_folds, strict=True)
         held = targets.select(np.concatenate(folds))
         truth, weights = held.matrix.toarray(), np.minimum(held.weights, 1)
         blended = self._calibrate(np.hstack(scores), truth, weights)

@@ -86,13 +86,11 @@ class PendingUpdate:
         has_vectors = any(len(batch.vectors) for batch in self._batches.values())
         return not has_vectors and not any(map(len, self._chosen.values()))
 
-    def train(self, schedule: Schedule, rng: np.random.Generator) -> Curves:
-        """Return the deep branch's losses."""
+    def train(self, schedule: Schedule, rngs: list[np.random.Generator]) -> Curves:
+        """Each branch has a generator. Return the deep one's losses."""
         curves = {
-            name: branch.train(
-                self._renumbered[branch.input], self._targets, schedule, *rng.spawn(1)
-            )
-            for name, branch in self._branches.items()
+            name: branch.train(self._renumbered[branch.input], self._targets, schedule, rng)
+            for (name, branch), rng in zip(self._branches.items(), rngs, strict=True)
         }
         assert curves["deep"] is not None
         return curves["deep"]

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from datetime import timedelta
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,13 @@ def is_empty(value: Any) -> bool:
     if isinstance(value, str):
         return len(text := value.strip()) <= 4 and folded(text) in _NO_VALUE
     return not len(value) if isinstance(value, COLLECTIONS) else is_missing(value)
+
+
+def are_empty(cells: list[Any]) -> Array:
+    """Each distinct string is judged once."""
+    if len(cells) > 1 and set(map(type, cells)) == {str}:
+        return np.fromiter(map(cache(is_empty), cells), bool, len(cells))
+    return np.fromiter(map(is_empty, cells), bool, len(cells))
 
 
 def as_objects(values: Iterable[Any]) -> Array:

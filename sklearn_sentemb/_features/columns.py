@@ -13,7 +13,16 @@ from .._utils.arrays import Array, State
 from .._utils.errors import warn
 from .._utils.threads import cached_property
 from ..exceptions import ColumnWarning
-from .cells import COLLECTIONS, as_objects, distinct, is_empty, spelling, typed_numbers, values_of
+from .cells import (
+    COLLECTIONS,
+    are_empty,
+    as_objects,
+    distinct,
+    is_empty,
+    spelling,
+    typed_numbers,
+    values_of,
+)
 from .dates import DateFormat, DurationFormat, PosixDateFormat
 from .hashes import string_hashes
 from .kinds import (
@@ -90,7 +99,7 @@ class Column:
         """Tell the kind by the type, or else by the content."""
         values = values_of(series)[rows]
         if (numbers := typed_numbers(values)) is None:
-            is_filled = ~np.fromiter(map(is_empty, values), bool)
+            is_filled = ~are_empty(values.tolist())
         else:
             is_filled = ~np.isnan(numbers)
         if not is_filled.any():
@@ -184,7 +193,7 @@ class Column:
         if not set(map(type, cells)) <= {str}:
             cells = ["" if is_missing(cell) else cell for cell in cells]
             cells = [cell if isinstance(cell, COLLECTIONS) else str(cell) for cell in cells]
-        self._check_empty(np.fromiter(map(is_empty, cells), bool)[watched])
+        self._check_empty(are_empty(cells)[watched])
         return list(read_texts(cells))
 
     def cells(self, series: Any, watched: Rows) -> Cells:
@@ -242,7 +251,7 @@ class Column:
         return is_many
 
     def _check_categories(self, places: Array, names: list[str]) -> None:
-        if self._check_empty(np.fromiter(map(is_empty, names), bool)[places]):
+        if self._check_empty(are_empty(names)[places]):
             return
         usual = max(self.new_share, _USUAL_NEW_SHARE)
         if not _is_far_more(len(places), len(places), usual):  # The rows are too few to tell.

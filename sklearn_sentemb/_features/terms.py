@@ -177,7 +177,7 @@ class FeatureBatch:
 
     def weighted(self, texts: Array, idf: Array, n_rows: int) -> sparse.csr_array:
         """For some texts, the scaled IDF of each distinct feature, in the column of its row."""
-        most = np.minimum(self.sizes[texts], min(len(self.rows), n_rows)).sum()
+        most = np.minimum(self.sizes[texts], min(len(self.rows), n_rows)).sum() + 1
         scratch = np.full(len(self.rows), -1, np.int32), np.empty(len(self.weighting.shares))
         values, columns = np.empty(most, np.float32), np.empty(most, np.int32)
         offsets = np.zeros(len(texts) + 1, np.int32)

@@ -12,6 +12,7 @@ from .._utils.arrays import Array
 from .jit import inline, kernel
 from .random import random_bits
 from .reduce import add_scaled
+from .simd import prefetch_item
 
 ABSENT = -1
 LEARNT, PRETRAINED = 0, 1  # The columns of `Bags.places`.
@@ -110,16 +111,14 @@ def interleave(ids: Array, offsets: Array, first: int, out: Array, ends: Array) 
 
 @inline
 def _add_unseen(
-    bags: Bags, features: Array, amount: Any, seen: Array, row: int, matrix: Any
-) -> None:
-    """Add the features that a sparse row lacks so far. `seen` has each feature's latest row."""
-    values, columns, offsets = matrix
-    end = offsets[row + 1]
-    for feature in features:
-        if seen[feature] != row and bags.places[feature, LEARNT] != ABSENT:
-            seen[feature], columns[end], values[end] = row, feature, amount
-            end += 1
-    offsets[row + 1] = end
+    bags: Bags, features: Array, seen: Array, row: int, columns: Array, end: Any
+) -> Any:
+    """List the features that a sparse row lacks so far. `seen` has each feature's latest row."""
+    for place in range(np.uint64(len(features))):  # With no branch, which no CPU could foresee.
+        columns[end] = feature = np.uint32(features[place])
+        end += np.uint64((seen[feature] != row) & (bags.places[feature, LEARNT] != ABSENT))
+        seen[feature] = row
+    return end
 
 
 @kernel
@@ -131,24 +130,37 @@ def weigh(
     scratch: tuple[Array, Array],
     matrix: tuple[Array, Array, Array],
 ) -> None:
-    """Write a sparse row for each text: the IDF of each distinct feature, in its learnt row."""
+    """Write a sparse row for each text: the IDF of each distinct feature, in its learnt row.
+
+    The matrix needs room for one more value.
+    """
     (values, columns, offsets), (seen, scales), groups = matrix, scratch, weighting.groups
     for row, text in enumerate(texts):
-        offsets[row + 1] = offsets[row]
+        following = texts[min(row + 1, len(texts) - 1)]
+        prefetch_item(bags.ngrams, bags.ngram_offsets[following])
+        prefetch_item(bags.words, bags.word_offsets[following])
         ngrams = bags.ngrams[bags.ngram_offsets[text] : bags.ngram_offsets[text + 1]]
-        _add_unseen(bags, ngrams, np.float32(0), seen, row, matrix)
-        for word in bags.words[bags.word_offsets[text] : bags.word_offsets[text + 1]]:
-            start, stop = bags.char_offsets[word], bags.char_offsets[word + 1]
-            features = bags.char_ngrams[start:stop]
-            _add_unseen(bags, features, weighting.amounts[word], seen, row, matrix)
-        for group in range(len(scales)):
-            scales[group] = 0
-        for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+        words = bags.words[bags.word_offsets[text] : bags.word_offsets[text + 1]]
+        for word in words:
+            prefetch_item(bags.char_ngrams, bags.char_offsets[word])
+        first = np.uint64(offsets[row])
+        end = _add_unseen(bags, ngrams, seen, row, columns, first)
+        for word in words:
+            values[end] = weighting.amounts[word]  # Only a word's first feature can be its amount.
+            features = bags.char_ngrams[bags.char_offsets[word] : bags.char_offsets[word + 1]]
+            end = _add_unseen(bags, features, seen, row, columns, end)
+        offsets[row + 1], group, squares = end, AMOUNTS, 0.0
+        scales[:] = 0
+        for at in range(first, end):
             feature = np.uint32(columns[at])
-            scales[np.uint32(groups[feature])] += idf[feature] ** 2
+            if groups[feature] != group:  # This is rare, so the sum stays in a register.
+                scales[group] += squares
+                group, squares = groups[feature], 0.0
+            squares += idf[feature] ** 2
+        scales[group] += squares
         for group in range(len(scales)):
             scales[group] = math.sqrt(weighting.shares[group] / scales[group])
-        for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+        for at in range(first, end):
             feature = np.uint32(columns[at])
             if groups[feature] != AMOUNTS:
                 values[at] = idf[feature] * np.float32(scales[np.uint32(groups[feature])])

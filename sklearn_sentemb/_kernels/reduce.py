@@ -130,6 +130,21 @@ def _add_powers(table: Array, row: int, power: float, work: Array) -> None:
         sums[column] += math.copysign(term, np.float64(table[row, column])) if is_signed else term
 
 
+@inline
+def _root_mean_square(table: Array, extra: Array, words: Array, sums: Array, out: Array) -> None:
+    """In double precision no square overflows, so one pass will do."""
+    width = np.uint64(table.shape[1])
+    for column in range(width):
+        sums[column] = 0.0
+    for word in words:
+        row = table[word] if word >= 0 else extra[-1 - word]
+        for column in range(width):
+            sums[column] += np.float64(row[column]) ** 2
+    share = 1 / max(len(words), 1)
+    for column in range(width):
+        out[column] = math.sqrt(sums[column] * share)
+
+
 @kernel
 def power_mean(
     power: float,
@@ -146,6 +161,9 @@ def power_mean(
     width, is_even = np.uint64(table.shape[1]), power != 0 and power % 2 == 0
     for text in range(len(offsets) - 1):
         words = ids[offsets[text] : offsets[text + 1]]
+        if power == 2:
+            _root_mean_square(table, extra, words, sums, out[text, first:])
+            continue
         for column in range(width):
             scales[column] = 0.0 if power > 0 or len(words) == 0 else np.inf
             sums[column] = plain_sums[column] = 0.0
@@ -160,7 +178,7 @@ def power_mean(
         for column in range(table.shape[1]):
             mean = sums[column] / len(words)
             sign = sums[column] if power > 0 else plain_sums[column]
-            root = math.sqrt(mean) if power == 2 else abs(mean) ** (1 / power)
+            root = abs(mean) ** (1 / power)
             size = scales[column] * (root if power else math.exp(mean)) if scales[column] else 0.0
             out[text, first + column] = size if is_even or not size else math.copysign(size, sign)
 

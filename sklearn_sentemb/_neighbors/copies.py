@@ -7,20 +7,37 @@ from typing import NamedTuple
 import numpy as np
 
 from .._features.hashes import string_hashes
-from .._text.containers import Text, joined, number_distinct
+from .._text.containers import Text, joined, number_distinct, take
 from .._utils.arrays import Array, State, number_by_first
 from .._utils.threads import ForkSafeLock
-from .wording import outline, readings
+from .wording import may_have_typos, outline, readings, skeleton
 
 _TEXTS_AT_ONCE = 10_000
 _lock = ForkSafeLock()
 
 
+def _skeleton_hashes(texts: Iterable[str]) -> Array:
+    return np.fromiter(map(hash, map(skeleton, texts)), np.int64)
+
+
+def _are_repeated(values: Array) -> Array:
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray(counts[places] > 1)
+
+
+def _numbers(n_texts: int, some: Array, their_numbers: Array) -> Array:
+    """Each of the other texts gets a number of its own."""
+    numbers = np.arange(n_texts)
+    numbers[some] = n_texts + their_numbers
+    return numbers
+
+
 def number_copies(texts: Iterable[Text]) -> Array:
     """A number for each text, shared by those that differ only harmlessly, without typos."""
     distinct, places = number_distinct(texts)
-    numbers: Array = number_distinct(next(readings(text)) for text in distinct)[1][places]
-    return numbers
+    alike = np.flatnonzero(_are_repeated(_skeleton_hashes(distinct)))  # The others need no reading.
+    numbers = number_distinct(next(readings(text)) for text in take(distinct, alike))[1]
+    return number_by_first(_numbers(len(distinct), alike, numbers)[places])
 
 
 def first_of_copies(texts: Sequence[Text]) -> Array:
@@ -31,9 +48,19 @@ def first_of_copies(texts: Sequence[Text]) -> Array:
 
 def number_duplicates(texts: Iterable[Text]) -> Array:
     """The same, but a text with typos joins its correct spelling, and blank texts join nothing."""
-    index, strings = Duplicates(), list(map(joined, texts))
-    index.add(strings, first_row=0)
-    return index.groups(len(strings))
+    distinct, places = number_distinct(texts)
+    own, suspects = _skeleton_hashes(distinct), np.flatnonzero(list(map(may_have_typos, distinct)))
+    corrected = [list(readings(text))[1:] for text in take(distinct, suspects)]
+    owners = np.append(np.arange(len(own)), suspects.repeat(list(map(len, corrected))))
+    alike = np.unique(owners[_are_repeated(np.append(own, _skeleton_hashes(chain(*corrected))))])
+    (index := Duplicates()).add(take(distinct, alike), first_row=0)
+    numbers = _numbers(len(own), alike, index.groups(len(alike)))[places]
+    bare = np.flatnonzero(own == hash(b""))
+    blank = np.flatnonzero(
+        np.isin(places, [one for one in bare if not next(readings(distinct[one]))])
+    )
+    numbers[blank] = -1 - blank
+    return number_by_first(numbers)
 
 
 class Keys(NamedTuple):

@@ -5,9 +5,10 @@ languages apart, it has British spellings, and it tells names from other words b
 """
 
 import lzma
+from bisect import bisect_left
 from functools import cache, lru_cache
 from importlib.resources import files
-from itertools import groupby
+from itertools import filterfalse, groupby, takewhile
 from string import ascii_lowercase
 from typing import NamedTuple
 
@@ -23,6 +24,10 @@ class Dictionary(NamedTuple):
 
     def has(self, word: str) -> bool:
         return word in self.ordinary or word in self.names
+
+    def unknown(self, words: list[str]) -> list[str]:
+        others = filterfalse(self.ordinary.__contains__, words)  # Most need no Python.
+        return [word for word in others if not self.has(word.lower())]
 
 
 @cache
@@ -47,17 +52,27 @@ def _english_trigrams() -> set[str]:
     return _trigrams(" ".join(dictionary().ordinary | dictionary().names))
 
 
+@cache
+def _sorted_words() -> list[str]:
+    return sorted(dictionary().ordinary | dictionary().names)
+
+
+def _begins_a_word(head: str) -> bool:
+    words = _sorted_words()
+    return words[bisect_left(words, head) % len(words)].startswith(head)
+
+
 def _edits(typo: str) -> set[str]:
-    """Each way to swap two neighbours, or to drop, replace or add a letter."""
+    """Swap two neighbours, or drop, replace or add a letter, wherever that may give a word."""
     found = set()
-    for place in range(len(typo) + 1):
+    for place in takewhile(lambda end: _begins_a_word(typo[:end]), range(len(typo) + 1)):
         head, tail = typo[:place], typo[place:]
         found |= {head + tail[1::-1] + tail[2:], head + tail[1:]}
-        found |= {head + letter + rest for letter in ascii_lowercase for rest in (tail, tail[1:])}
+        found |= {head + letter + rest for rest in (tail, tail[1:]) for letter in ascii_lowercase}
     return found
 
 
-@lru_cache(2**16)
+@lru_cache(2**18)
 def corrections(spelled: str, is_first: bool) -> list[str]:
     """The words that an unknown one may be a typo of, unless it may well be a word itself."""
     words, typo = dictionary(), spelled.lower()

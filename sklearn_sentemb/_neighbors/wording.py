@@ -26,6 +26,10 @@ _WORD = re.compile(
     rf"""(?:/{_LETTER}{{2,}}+|(?<=\b[A-Za-z])\d++)?["'),.:;!?]*+(?!\S)"""
 )
 _LETTERS, _SPELLED = re.compile(f"{_LETTER}+"), re.compile(f"{_LETTER}+(?:'t)?")
+_NO_LETTER_OR_DIGIT, _BYTES = re.compile(r"\W+"), [bytes([one]) for one in range(256)]
+_ASCII_SIGNS = b"".join(one for one in _BYTES[:128] if not one.isalnum())
+_LOWER_CASE = b"".join(_BYTES).lower()
+_ONLY_LETTERS = b"".join(one if one.isalpha() else b" " for one in _BYTES)
 _NO_UNIT = "(?i:a[mnst]|b[ey]|do|i[fnst]|m[ey]|no|o[fnr]|pm|so|to|up|we)"
 _NO_DENIAL = r"(?<!\bno.)(?<!not.)(?<!n't.)(?<!never.)"  # Before the mark that was just read.
 _OPENING = re.compile(r"([a-z]++)(?:'[a-z]++|\d++)?,(?= )")
@@ -117,16 +121,22 @@ def _without_first_comma(text: str) -> str:
     return text.replace(",", "", 1) if is_harmless else text
 
 
+def _words(text: str) -> list[str]:
+    if text.isascii() and "'" not in text:
+        return text.encode().translate(_ONLY_LETTERS).decode().split()
+    return _SPELLED.findall(text)
+
+
 def _typos(text: str) -> dict[str, list[str]]:
     """Those of an English text with their corrections, as the standard form spells them."""
-    words, known = _SPELLED.findall(text), dictionary()
-    unknown = [word for word in words if not known.has(word.lower())]
+    words = _words(text)
+    unknown = dictionary().unknown(words)
     if 3 * (len(words) - len(unknown)) < 2 * (len(words) - 1):
         return {}
     return {
         word.lower().replace("'", ""): [one.replace("'", "") for one in found]
         for word in unknown
-        if (found := corrections(word, is_first=word == words[0]))
+        if (found := corrections(word, word == words[0]))
     }
 
 
@@ -148,14 +158,31 @@ def _corrected(form: str, typos: dict[str, list[str]]) -> Iterator[str]:
     yield from islice(singly, _MOST_READINGS)
 
 
+def _normalised(text: str) -> str:
+    return (
+        text if text.isascii() else normalise(_EXPONENT.sub(r"^\g<0>", text)).translate(_TYPOGRAPHY)
+    )
+
+
+def skeleton(text: str) -> bytes:
+    """Its letters and digits, without case. A text has the same as its standard form."""
+    if not text.isascii():
+        text = _NO_LETTER_OR_DIGIT.sub("", _normalised(text).casefold())
+    return text.encode().translate(_LOWER_CASE, _ASCII_SIGNS)
+
+
+def may_have_typos(text: str) -> bool:
+    """Quicker than `readings`, which gives no correction where this is False."""
+    words = _words(_normalised(text))
+    return any(corrections(one, one == words[0]) for one in dictionary().unknown(words))
+
+
 def readings(text: str) -> Iterator[str]:
     """The text's standard form, and then each way to correct its typos.
 
     They depend on this text alone. A blank text's standard form is empty.
     """
-    if not text.isascii():
-        text = normalise(_EXPONENT.sub(r"^\g<0>", text)).translate(_TYPOGRAPHY)
-    if _CODE.search(text):
+    if _CODE.search(text := _normalised(text)):
         yield "\n".join(map(str.rstrip, text.strip().splitlines()))
         return
     text = _replaced(" ".join(text.split()), _SPACING)

@@ -219,8 +219,10 @@ class SIFSentenceEmbedder(PoolingEmbedder):
         weights = token_weights(corpus.ids, self._weights_, self._hashes_, self._unknown_weights_)
         rows = tokens.pool(out, weights=weights)
         if self._usif_:
-            norms = tokens.pool(powers=[2]) * np.sqrt(corpus.lengths, dtype=np.float32)[:, None]
-            np.divide(rows, norms, out=rows, where=norms > 0)
+            norms = tokens.pool(powers=[2])
+            norms *= np.sqrt(corpus.lengths, dtype=np.float32)[:, None]
+            norms += norms == 0
+            rows /= norms
         return rows
 
     def _remove_components(self, rows: Array) -> Array:

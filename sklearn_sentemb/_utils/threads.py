@@ -51,9 +51,15 @@ def thread_count(n_jobs: int | None) -> int:
 
 
 def thread_map(
-    function: Callable[[Job], Result], jobs: Iterable[Job], n_jobs: int | None
+    function: Callable[[Job], Result],
+    jobs: Iterable[Job],
+    n_jobs: int | None,
+    is_over: threading.Event | None = None,
 ) -> Iterator[Result]:
-    """Map in order. Jobs are drawn in the calling thread, only a few ahead of the results."""
+    """Map in order. Jobs are drawn in the calling thread, only a few ahead of the results.
+
+    Long jobs should watch `is_over`, since a failure or Ctrl-C sets it and then waits for them.
+    """
     jobs = iter(jobs)
     first = list(islice(jobs, 2))
     n_threads = thread_count(n_jobs) if len(first) > 1 else 1
@@ -70,6 +76,8 @@ def thread_map(
         while pending:
             yield pending.popleft().result()
     finally:
+        if is_over:
+            is_over.set()
         pool.shutdown(cancel_futures=True)
 
 

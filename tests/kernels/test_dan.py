@@ -116,5 +116,5 @@ def test_the_linear_paths_inputs_are_scikit_learns_tfidf():
     branch.train(batch, wanted, Schedule(1, 0.1, 0.0, None, 0, 0, None), np.random.default_rng(0))
     halves = [{"ngram_range": (1, 2)}, {"ngram_range": (2, 4), "analyzer": "char_wb"}]
     halves = [TfidfVectorizer(binary=True, **half).fit_transform(texts) for half in halves]
-    actual, expected = branch._inputs(batch, np.arange(4)), normalize(sparse.hstack(halves))
+    actual, expected = branch._inputs(batch)(np.arange(4)), normalize(sparse.hstack(halves))
     assert_allclose((actual @ actual.T).toarray(), (expected @ expected.T).toarray(), atol=1e-6)

@@ -7,12 +7,14 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from sklearn_sentemb import DANClassifier, MeanEmbedder, NearestTexts, NgramVectorizer
 from sklearn_sentemb._features.hashes import string_hashes
 from sklearn_sentemb._neighbors import copies
 from sklearn_sentemb._neighbors.copies import number_duplicates
-from sklearn_sentemb._neighbors.wording import readings
+from sklearn_sentemb._neighbors.wording import readings, skeleton
 
 NOTICE = "Your order of {} has {}been shipped, and will arrive within three working days from today"
 
@@ -227,3 +229,15 @@ def test_on_sick_copies_are_found_and_contradictions_are_not(data):
 
     groups = number_duplicates([*texts, *map(with_typo, texts)]).reshape(2, -1)
     assert np.mean(groups[0] == groups[1]) > 0.95
+
+
+PARTS = ["The", "received", "recieved", "Logout", "log out", "logoit", "doesn't", "dosen't", "5 mW"]
+PARTS += ["x(", "2²", "ΟΔΟΣ", "οδος", "İ", "卡", "\u200b", "’", "ﬁnished", "finishde", *" ,.?\n"]
+
+
+@given(st.lists(st.lists(st.sampled_from(PARTS), max_size=4).map(" ".join), max_size=30), st.text())
+def test_the_texts_that_are_passed_over_duplicate_nothing(texts, other):
+    texts = [*texts, *(text.replace(" ", "", 1) for text in texts), other, other.upper()]
+    (index := copies.Duplicates()).add(texts, first_row=0)
+    assert number_duplicates(texts).tolist() == index.groups(len(texts)).tolist()
+    assert skeleton(next(readings(other))) == skeleton(other)

@@ -34,7 +34,8 @@ def bm25(texts, queries):
     weights = idf * counts / (counts + 1.5 * (0.25 + 0.75 * lengths / lengths.mean()))
     asked = vectorizer.transform(queries)
     divisors = np.sqrt(asked @ idf * np.log(2 * len(texts) + 2))
-    return np.tanh(0.6 * (asked @ weights.T) / divisors[:, None])
+    slope = 0.6 * max(lengths.mean() / 10, 1) ** 0.15
+    return np.tanh(slope * (asked @ weights.T) / divisors[:, None])
 
 
 @pytest.mark.parametrize("count", [1, 7, 400])

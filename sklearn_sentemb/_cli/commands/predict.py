@@ -12,8 +12,7 @@ from ..._utils.params import SHARE, integer
 from ...exceptions import SentembWarning
 from .. import options
 from ..inputs import model_input, read_kept, text_columns
-from ..methods import open_model
-from ..model_file import ModelFile
+from ..model_file import ModelFile, open_model
 from ..reasons import strongest_words
 from ..sheets.writer import SUFFIXES, write_rows
 

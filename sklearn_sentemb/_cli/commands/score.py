@@ -15,8 +15,7 @@ from ...evaluation import drift_report
 from ...evaluation._errors import errors_of
 from .. import options
 from ..inputs import InputRows, data_file, model_input, note, read_rows, text_columns
-from ..methods import open_model
-from ..model_file import ModelFile
+from ..model_file import ModelFile, open_model
 from ..rounds import RANDOM, with_interval
 from ..sheets import cells
 from ..sheets.reader import Sheet

@@ -26,11 +26,10 @@ from ..methods import (
     UNSUPERVISED,
     check_no_method,
     chosen_embedder,
-    open_model,
     saved_model,
     set_keyword_weight,
 )
-from ..model_file import ModelFile, load_rows
+from ..model_file import ModelFile, load_rows, open_model
 from ..sheets.cells import Column, Columns, cells_of, concatenate, holds_text, is_blank, take
 from ..sheets.names import fold_name
 from ..sheets.writer import SUFFIXES, Results, write_rows
