@@ -62,9 +62,10 @@ def _word2vec(task: str, settings: Settings) -> Any:
 
 def _pooling(kind: type) -> Callable[[str, Settings], Any]:
     def make(task: str, settings: Settings) -> Any:
-        if settings.get("vectors") is None and "min_df" in settings:
-            settings = settings | {"vectors": Word2VecVectorizer(min_df=settings["min_df"])}
-        return _with(kind(), settings)
+        pooling = _with(kind(), settings)
+        if pooling.vectors is None and "min_df" in settings:
+            return pooling.with_own_table(Word2VecVectorizer(min_df=settings["min_df"]))
+        return pooling
 
     return make
 

@@ -73,7 +73,11 @@ class Case:
 
 
 def pooling(kind, **changes):
-    return Case(kind(table(), random_state=0), changes, {"random_state": {"vectors": None}})
+    return Case(
+        kind(table(), random_state=0),
+        changes | {"spelling": 0.5},
+        {"random_state": {"vectors": None}},
+    )
 
 
 VALIDATING = {"validation_fraction": {"early_stopping": True}}

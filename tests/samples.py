@@ -116,14 +116,15 @@ def of_one_topic(texts, start, count):
 
 
 @functools.cache
-def tiny_bert(seed=0):
-    """The folder of a real BERT with random weights, which knows the words above."""
+def tiny_bert(seed=0, letters=""):
+    """The folder of a real BERT with random weights. It knows the words above, and any letters."""
     torch = pytest.importorskip("torch")
     from transformers import BertConfig, BertModel, BertTokenizer
 
     folder = tempfile.mkdtemp()
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "!", *WORDS, "good", "bad", "film"]
+    words += [start + one for one in letters for start in ("", "##") if start + one not in words]
     sizes = {"hidden_size": 16, "intermediate_size": 32, "max_position_embeddings": 64}
     with torch.random.fork_rng([]):
         torch.manual_seed(seed)

@@ -34,7 +34,7 @@ def _the_tutorials_model(tmp_path, monkeypatch):
 
 
 def run(*blocks):
-    prelude = f"texts, labels = {TEXTS!a}, {LABELS}\n"
+    prelude = f"import os; os.chdir({os.getcwd()!r}); texts, labels = {TEXTS!a}, {LABELS}\n"
     env = os.environ | {"MLFLOW_DISABLE_TELEMETRY": "true"}
     return run_python(
         "\n".join([prelude, recipe(".load("), recipe("joblib.dump"), *blocks]), env=env

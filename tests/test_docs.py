@@ -4,6 +4,7 @@ import doctest
 import re
 import shlex
 import shutil
+import string
 import warnings
 from pathlib import Path
 
@@ -117,6 +118,8 @@ def type_labels(path, truth):
 @pytest.mark.usefixtures("_tiny_default_models")
 @pytest.mark.filterwarnings("ignore::sklearn_sentemb.exceptions.UnknownTokensWarning")
 def test_from_a_pile_to_its_second_month(tmp_path, monkeypatch, capsys):
+    # A portable model reads only what its transformer has pieces for.
+    monkeypatch.setattr(language, "ENGLISH", tiny_bert(letters=string.printable))
     page, names = (ROOT / "docs/labelling.md").read_text(encoding="utf-8"), {}
     monkeypatch.chdir(tmp_path)
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)

@@ -36,6 +36,11 @@ class SavedModel:
     dicts or a dict of columns, with the columns of the file that the model was fitted on. Other
     columns are ignored. A model that reads only texts also takes a list of them.
 
+    Parameters
+    ----------
+    file : private type
+        What ``load`` has read.
+
     Attributes
     ----------
     estimator : estimator

@@ -104,6 +104,7 @@ class _Input:
             np.empty(self._n_rows + 1, np.int32),
             np.empty(self._n_rows + 1, np.float32),
             np.empty((1, features.weights.shape[1]), np.float32),
+            aligned_zeros(1, features.embeddings.shape[1]),
             np.empty(room, np.uint64),
             *np.empty((2, room), np.int32),
         )

@@ -19,6 +19,7 @@ from .random import random_bits
 from .simd import LANES, add, clear_row, load, prefetch_item, prefetch_row, store
 
 _SPACE = ord(" ")
+_SUMMED_AT_ONCE = 128
 N_WORDS, N_TEXTS = range(2)  # The places in `WordCache.counters`.
 # The columns of `Totals.counts`. A key is a sum of hashes, and a size is 0 only for an empty row.
 N_POOLED, N_NGRAMS, N_KNOWN, N_UNKNOWN_WORDS, SIZE, KEY, N_COUNTS = range(7)
@@ -62,7 +63,8 @@ class Scratch(NamedTuple):
     seen: Array  # For each feature, the latest text that had it.
     rows: Array  # A text's distinct features.
     idf: Array
-    scores: Array  # One row.
+    scores: Array  # One row each.
+    sums: Array
     hashes: Array  # Those that are being looked up, and their rows.
     found: Array
     words: Array  # A text's, by their numbers in the cache.
@@ -97,6 +99,17 @@ def _idf(features: Features, row: int) -> Any:
 def _add(sums: Array, at: Any, matrix: Array, row: Any) -> None:
     for column in range(0, matrix.shape[1], LANES):
         store(sums, at, column, add(load(sums, at, column), load(matrix, row, column)))
+
+
+@inline
+def _add_rows(sums: Array, text: int, matrix: Array, rows: Array, scratch: Scratch) -> None:
+    """By way of partial sums, so that a long text loses no accuracy."""
+    for start in range(0, len(rows), _SUMMED_AT_ONCE):
+        clear_row(scratch.sums, 0)
+        for row in rows[start : start + _SUMMED_AT_ONCE]:
+            if row != ABSENT:
+                _add(scratch.sums, 0, matrix, row)
+        _add(sums, text, scratch.sums, 0)
 
 
 @inline
@@ -171,9 +184,9 @@ def _add_found(
 ) -> int:
     """Add the features that `_find` has found, as one group. Return how many those are."""
     n_found = n_distinct = 0
+    _add_rows(totals.sums, text, features.embeddings, scratch.found[:count], scratch)
     for row in scratch.found[:count]:
         if row != ABSENT:
-            _add(totals.sums, text, features.embeddings, row)
             scratch.rows[n_distinct] = row
             n_distinct += scratch.seen[row] != stamp
             scratch.seen[row] = stamp
@@ -218,8 +231,9 @@ def add_texts(
             scratch.words[token - begin] = word
 
         stamp, n_distinct = _new_stamp(cache), 0
-        for word in scratch.words[: min(stop, len(spans)) - min(begin, len(spans))]:
-            _add(totals.sums, text, cache.sums, word)
+        words = scratch.words[: stop - begin if len(spans) else 0]
+        _add_rows(totals.sums, text, cache.sums, words, scratch)
+        for word in words:
             counts[N_POOLED] += cache.offsets[word + 1] - cache.offsets[word]
             counts[SIZE] += cache.hash_sums[word] != 0
             counts[KEY] += cache.hash_sums[word] if salt else 0

@@ -65,7 +65,7 @@ _BAGS = named(ngrams.Bags, i4[:], i8[:], i4[:], i8[:], i4[:], i8[:], i4[:, :])
 _SCORING = (
     named(scoring.Features, i4[:], u8[:], f4[:, :], f4[:, :], f4[:], f8, *[group(i8, i8)] * 2),
     named(scoring.WordCache, i4[:], u8[:], i8[:], i4[:], f4[:], f4[:, :], i8[:], i8[:]),
-    named(scoring.Scratch, i4[:], i4[:], f4[:], f4[:, :], u8[:], i4[:], i4[:]),
+    named(scoring.Scratch, i4[:], i4[:], f4[:], f4[:, :], f4[:, :], u8[:], i4[:], i4[:]),
 )
 _TOTALS = named(scoring.Totals, f4[:, :], f8[:, :], i8[:, :])
 _TABLES = const(f4[:, :]), const(i2[:, :]), const(i1[:, :])

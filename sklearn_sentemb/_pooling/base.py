@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
+from sklearn.base import clone
 
 from .._base.averaging import AveragingEmbedder
 from .._base.estimator import parameters
@@ -106,9 +107,19 @@ class PoolingEmbedder(AveragingEmbedder):
         """Whether the settings ask for the method as it was published."""
         return not self.normalize
 
-    def _learn_spelling(self, texts: Texts, tokenizer: Segmenter) -> None:
+    @property
+    def spelling_share(self) -> float:
+        """What ``spelling`` stands for."""
         usual = _SPELLING_SHARE if self.vectors is None and not self._is_explicit else 0.0
-        if share := auto(self.spelling, usual):
+        return float(auto(self.spelling, usual))
+
+    def with_own_table(self, vectors: Any) -> Self:
+        """Return a clone that takes these ``vectors`` for those that it would train itself."""
+        cloned: Self = clone(self)
+        return cloned.set_params(vectors=vectors, spelling=self.spelling_share)
+
+    def _learn_spelling(self, texts: Texts, tokenizer: Segmenter) -> None:
+        if share := self.spelling_share:
             self._spelling_ = SpellingPart.fit(texts, share, tokenizer, self.n_jobs)
 
     def _completed(self, rows: Array, texts: Texts) -> Array:

@@ -76,10 +76,8 @@ def _probe(embedder: Any, data: Data) -> list[Any]:
     if data.task == "regression":
         return [scaler, RidgeCV(np.logspace(0, 5, 11))] if is_dense else [Normalizer(), Ridge()]
     classifier = LogisticRegression(max_iter=300, class_weight=data.class_weight)
-    if (
-        isinstance(embedder, SentenceBERTEmbedder | StaticEmbedder | HashingEmbedder)
-        and data.width == 1
-    ):
+    is_scaled = isinstance(embedder, SentenceBERTEmbedder | StaticEmbedder | HashingEmbedder)
+    if (is_scaled or getattr(embedder, "spelling_share", 0)) and data.width == 1:
         # Their features are on one scale already, and standardising them costs accuracy.
         scaler, classifier = Normalizer(), classifier.set_params(C=10)
     return [scaler, OneVsRestClassifier(classifier) if data.task == "multilabel" else classifier]

@@ -121,6 +121,8 @@ class SharedWork:
         frozen, seconds = self._trained(maker)
         if maker is embedder:
             return Prepared(frozen, seconds)
+        if isinstance(embedder, PoolingEmbedder):
+            return Prepared(embedder.with_own_table(frozen), seconds)
         return Prepared(clone(embedder).set_params(vectors=frozen), seconds)
 
     def _encoded(self, method: Any) -> Prepared:

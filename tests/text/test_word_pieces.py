@@ -143,7 +143,7 @@ def test_other_pipelines_go_to_the_library_whole():
 
 
 def test_a_release_that_cannot_work_is_not_taken_for_a_damaged_file(monkeypatch):
-    definition = both("WordPiece")[0].definition
+    definition = both("WordPiece")[0].definition + b" "  # One that no test has opened.
     monkeypatch.setattr(tokenizers, "Tokenizer", object)
     with pytest.raises(ImportError, match=f"cannot work with tokenizers {tokenizers.__version__}"):
         WordPieces(definition)
