@@ -63,7 +63,7 @@ class Model:
         is_one = isinstance(rows, (list, Frame)) and len(rows) == 1 and not _has_long_text(rows)
         if not (is_one and self.scorer):
             return self._map_batches(make, rows, n_jobs)
-        scored, counts = self.scorer.prepare(cast(Rows, rows))()  # With no batch and no thread.
+        scored, counts = self.scorer.of_one_row(cast(Rows, rows))  # With no batch and no thread.
         if counts[0] >= FEWEST_UNKNOWN:
             warn_if_mostly_unknown(*self.ensemble.unknown_counts(*counts))
         return make(scored)

@@ -185,6 +185,22 @@ class Scorer:
         jobs = [list(map(one.prepare, rows.texts * (one.name != CELLS))) for one in self._inputs]
         return partial(self._score, len(rows), rows.layout.text_parts, jobs, rows.cell_features())
 
+    def of_one_row(self, texts: Rows) -> tuple[Scored, tuple[int, int]]:
+        """The same as `prepare` and its job, with less overhead where there is one input."""
+        words = self._inputs[0]
+        if len(self._inputs) > 1 or words.table or not isinstance(texts, list):
+            return self.prepare(texts)()
+        counts = np.zeros((1, N_COUNTS), np.int64)
+        totals = Totals(np.zeros((1, self._width), np.float32), self._biases.copy(), counts)
+        words.add_texts(found := words.prepare(texts)(), _ONLY_TEXT[0], totals)
+        self._finish(_UNUSED, np.zeros(self._layer_shape, np.float32), totals)
+        return self._scored(totals.scores, counts), _count_unknown(found, counts)
+
+    def _scored(self, scores: Array, counts: Array) -> Scored:
+        is_rated, keys = np.logical_not(counts[:, SIZE]), counts[:, KEY]
+        is_rated = self._ensemble.overwrite(scores, is_rated, lambda: keys.view(np.uint64))
+        return Scored(scores, is_rated, partial(_known_shares, counts))
+
     def _score(
         self,
         n_rows: int,
@@ -210,9 +226,7 @@ class Scorer:
                 self._finish(pretrained, np.zeros(self._layer_shape, np.float32), totals)
             if one.is_main:
                 main = counts
-        is_empty = np.logical_not(main[:, SIZE])
-        is_rated = self._ensemble.overwrite(scores, is_empty, lambda: main[:, KEY].view(np.uint64))
-        return Scored(scores, is_rated, partial(_known_shares, main)), unknown
+        return self._scored(scores, main), unknown
 
 
 def _known_shares(counts: Array) -> Array:

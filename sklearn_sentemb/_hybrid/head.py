@@ -47,7 +47,10 @@ class Examples(NamedTuple):
 
 
 def _kernel(cosines: Array) -> Array:
-    return np.asarray(np.expm1(GAMMA * cosines) / math.expm1(GAMMA))
+    kernel = GAMMA * cosines
+    np.expm1(kernel, out=kernel)
+    kernel /= math.expm1(GAMMA)
+    return kernel
 
 
 def _normalised(rows: Array) -> Array:
@@ -198,8 +201,9 @@ class KernelHead:
         kernel, moments = self.landmarks.kernel, self.moments.astype(np.float32)
 
         def solve(penalty: float) -> Array:
-            system = self.gram.copy()
-            system[1:, 1:] += penalty * kernel
+            system = np.zeros_like(self.gram)
+            np.multiply(kernel, penalty, out=system[1:, 1:])
+            system += self.gram
             system[np.diag_indices_from(system)] *= 1 + _ROUNDING
             factor = linalg.cho_factor(system.T, overwrite_a=True, check_finite=False)
             return np.asarray(linalg.cho_solve(factor, moments, check_finite=False))

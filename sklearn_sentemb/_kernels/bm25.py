@@ -8,6 +8,7 @@ from .._utils.arrays import Array
 from .jit import inline, kernel
 
 _K1, _B = 1.5, 0.75
+_BLOCK = 64
 
 SparseRows = tuple[Array, Array, Array]  # Offsets, columns and values.
 
@@ -99,6 +100,17 @@ def _replace_worst(scores: Array, rows: Array, score: Any, row: Any) -> None:
     scores[at], rows[at] = score, row
 
 
+@inline
+def _offer(
+    heap: Array, rows: Array, scores: Array, place: Any, first: int, is_allowed: Array
+) -> None:
+    """Move a score into the heap, if it is good enough. It leaves a zero."""
+    score, row, scores[place] = scores[place], first + np.int64(place), 0
+    is_better = score >= heap[0] and _is_worse(heap[0], rows[0], score, row)
+    if is_better and (len(is_allowed) == 0 or is_allowed[row]):
+        _replace_worst(heap, rows, score, row)
+
+
 @kernel
 def best_scores(
     postings: Postings,
@@ -111,19 +123,26 @@ def best_scores(
 ) -> None:
     """Push the matching texts onto each query's heap. `scores` is scratch, and must be zeros.
 
-    Only the texts that have a query's terms are visited. An empty `is_allowed` allows all.
+    An empty `is_allowed` allows all.
     """
     for query in range(len(queries.offsets) - 1):
         _add_scores(postings, queries, query, mean_length, scores)
-        heap, heap_rows = best[0][query], best[1][query]
-        for term in range(queries.offsets[query], queries.offsets[query + 1]):
+        heap, heap_rows, n_postings = best[0][query], best[1][query], 0
+        terms = range(queries.offsets[query], queries.offsets[query + 1])
+        for term in terms:
+            n_postings += queries.stops[term] - queries.starts[term]
+        if 2 * n_postings > len(scores):  # To read all scores in order is then quicker.
+            for start in range(0, len(scores), _BLOCK):
+                block, worst, has_better = scores[start : start + _BLOCK], heap[0], np.int32(0)
+                for place in range(np.uint64(len(block))):  # This runs on vector instructions.
+                    has_better |= np.int32(block[place] > worst)
+                for place in range(start, start + len(block) * has_better):
+                    _offer(heap, heap_rows, scores, np.uint64(place), first_row, is_allowed)
+            scores[:] = 0
+            continue
+        for term in terms:
             for at in range(np.uint64(queries.starts[term]), np.uint64(queries.stops[term])):
-                place = np.uint32(postings.rows[at])
-                score, row = scores[place], first_row + np.int64(place)
-                scores[place] = 0
-                is_better = _is_worse(heap[0], heap_rows[0], score, row)
-                if is_better and (len(is_allowed) == 0 or is_allowed[row]):
-                    _replace_worst(heap, heap_rows, score, row)
+                _offer(heap, heap_rows, scores, np.uint64(postings.rows[at]), first_row, is_allowed)
 
 
 @kernel

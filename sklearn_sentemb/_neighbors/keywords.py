@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from itertools import chain
+from operator import itemgetter
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -126,8 +127,9 @@ class KeywordIndex:
     def _queries(self, texts: Texts) -> list[tuple[Postings, Queries]]:
         """For each segment. A term's weight follows its IDF, times its count in the query."""
         queries = list(self._reader.read(texts))
-        terms, offsets = np.fromiter(chain(*queries), np.uint64), offsets_of(map(len, queries))
-        weights = np.fromiter(chain(*map(dict.values, queries)), np.float32)
+        pairs, offsets = list(chain.from_iterable(queries)), offsets_of(map(len, queries))
+        terms = np.fromiter(map(itemgetter(0), pairs), np.uint64, len(pairs))
+        weights = np.fromiter(map(itemgetter(1), pairs), np.float32, len(pairs))
         found, n_having = [], np.zeros(len(terms), np.int64)
         for postings, _ in self.segments:
             find_terms(postings, terms, ranges := np.empty((2, len(terms)), np.int64), n_having)

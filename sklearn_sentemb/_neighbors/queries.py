@@ -1,8 +1,7 @@
 """The weighted terms of queries. In plain Python, since NumPy's overhead would outweigh a query."""
 
-from collections.abc import Callable, Iterator
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, pairwise, repeat
 
 from .._features.hashes import string_hashes
 from .._features.terms import is_word
@@ -11,69 +10,98 @@ from .._text.characters import kinds
 from .._text.containers import Texts, batches, joined
 from .._text.tokenizer import Tokenizer, cutter
 from .._text.tokens import Tokens
-from .terms import FUNCTION_WORDS, Stem, joined_compounds, pair_hash, weighted_forms
+from .terms import (
+    FUNCTION_WORDS,
+    LEFT_OUT,
+    Stem,
+    forms_of,
+    is_left_out,
+    joined_compounds,
+    pair_hash,
+    query_weights,
+)
 
-Query = dict[int, float]  # The weight of each term's hash.
+Terms = Sequence[tuple[int, float]]  # Hashes, each with a weight. They may repeat.
 
 _MOST_REMEMBERED = 2**16
+_NOT_PLAIN = FUNCTION_WORDS | LEFT_OUT
 
 
-class _Word(NamedTuple):
-    terms: list[tuple[int, float]]  # Their hashes and weights, the whole word's first.
-    is_content: bool
-    is_character: bool  # Of Chinese.
+class _Words:
+    """What is known of the words of earlier queries. Entries are only ever added."""
+
+    def __init__(self) -> None:
+        self.terms: dict[str, Terms] = {}  # It gets a word last, so the others then have it.
+        self.content: dict[str, Terms] = {}  # Empty for a function word.
+        self.characters: set[str] = set()  # Of Chinese.
 
 
 class QueryReader:
-    """It knows compounds, and remembers the latest words. Threads may share it."""
+    """It knows compounds. Threads may share it."""
 
     _weight_without_content = 0.1  # Of a query of function words. So "can I" is no sure match.
-    _forms: Callable[[str], tuple[list[str], list[float], bool]] = staticmethod(weighted_forms)
+    _forms, _is_left_out = staticmethod(forms_of), staticmethod(is_left_out)
 
     def __init__(self, tokenizer: Tokenizer, stem: Stem) -> None:
-        self._cut, self._stem, self._known = cutter(tokenizer), stem, dict[str, _Word]()
+        self._cut, self._stem, self._known = cutter(tokenizer), stem, _Words()
 
     def _tokens(self, texts: Texts) -> Iterator[Tokens]:
         return (joined_compounds(self._cut(some)()) for some in batches(map(joined, texts)))
 
-    def _look_up(self, words: list[str]) -> dict[str, _Word]:
-        if len(known := self._known) > _MOST_REMEMBERED:
-            known = self._known = {}
-        if new := {word: self._forms(word) for word in dict.fromkeys(words) if word not in known}:
-            terms = self._stem([form for forms, _, _ in new.values() for form in forms])
-            hashes = iter(string_hashes(terms).tolist())
-            for word, (_, weights, is_left_out) in new.items():
-                own = [(next(hashes), one) for one in weights]
-                is_character = not word.isascii() and kinds()[ord(word[0])] == IDEOGRAPH
-                known[word] = _Word(
-                    own * is_word(word), is_word(word) and not is_left_out, is_character
-                )
-        return known
+    def _weighted(self, word: str, forms: list[str], hashes: Iterator[int]) -> Terms:
+        weights = query_weights(forms)
+        found = [(term, one) for one, term in zip(weights, hashes, strict=False) if one]
+        return found * is_word(word)
 
-    def read(self, texts: Texts) -> Iterator[Query]:
+    def _hashes(self, forms: Iterable[str]) -> list[int]:
+        return list(string_hashes(self._stem(list(forms))).tolist())
+
+    def _learn(self, words: list[str], known: _Words) -> None:
+        """Most words are their own only term, and need no step of Python each."""
+        letters = (word for word in words if word.isascii() and word.isalpha())
+        plain = [one for one in letters if one[1:].islower() and one.lower() not in _NOT_PLAIN]
+        terms = zip(self._hashes(map(str.lower, plain)), repeat(1))
+        found = dict[str, Terms](zip(plain, zip(terms), strict=True))
+        known.content |= found
+        forms = {word: self._forms(word) for word in words if word not in found}
+        hashes = iter(self._hashes(chain.from_iterable(forms.values())))
+        for word, own in forms.items():
+            found[word] = self._weighted(word, own, hashes)
+            known.content[word] = () if self._is_left_out(word) else found[word]
+            if not word.isascii() and kinds()[ord(word[0])] == IDEOGRAPH:
+                known.characters.add(word)
+        known.terms |= found
+
+    def read(self, texts: Texts) -> Iterator[Terms]:
+        if len((known := self._known).terms) > _MOST_REMEMBERED:
+            known = self._known = _Words()
         for tokens in self._tokens(texts):
-            known = self._look_up(words := tokens.strings())
+            words = tokens.strings()
+            if new := [word for word in set(words) if word not in known.terms]:
+                self._learn(new, known)
             for start, end in pairwise(tokens.offsets.tolist()):
-                has_article = words[start : start + 1] == ["A"]  # Elsewhere, it may be a name.
-                yield self._query([known[word] for word in words[start:end]], has_article)
+                yield self._query(words[start:end], known)
 
-    def _query(self, words: list[_Word], has_article: bool) -> Query:
-        content, query = [word for word in words[has_article:] if word.is_content], Query()
-        factor = 1 if content else self._weight_without_content
-        for word in content or words:
-            for term, weight in word.terms:
-                if weight:
-                    query[term] = query.get(term, 0) + factor * weight
-        for first, second in pairwise(words):
-            if first.is_character and second.is_character:
-                term = pair_hash(first.terms[0][0], second.terms[0][0])
-                query[term] = query.get(term, 0) + 1
-        return query
+    def _query(self, words: list[str], known: _Words) -> Terms:
+        content = words[1:] if words[:1] == ["A"] else words  # Elsewhere, "A" may be a name.
+        if not (terms := list(chain.from_iterable(map(known.content.__getitem__, content)))):
+            found = chain.from_iterable(map(known.terms.__getitem__, words))
+            terms = [(term, self._weight_without_content * weight) for term, weight in found]
+        if not known.characters.isdisjoint(words):
+            pairs = filter(known.characters.issuperset, pairwise(words))
+            terms += [(pair_hash(*(known.terms[one][0][0] for one in pair)), 1) for pair in pairs]
+        return terms
 
 
 class WholeWordReader(QueryReader):
     _weight_without_content = 1
-    _forms = staticmethod(lambda word: ([word], [1.0], word in FUNCTION_WORDS))
+    _forms, _is_left_out = (
+        staticmethod(lambda word: [word]),
+        staticmethod(lambda word: word in FUNCTION_WORDS),
+    )
 
     def _tokens(self, texts: Texts) -> Iterator[Tokens]:
         return (self._cut(some)() for some in batches(texts))
+
+    def _weighted(self, word: str, forms: list[str], hashes: Iterator[int]) -> Terms:
+        return [(next(hashes), 1)] * is_word(word)

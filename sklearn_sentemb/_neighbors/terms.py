@@ -7,8 +7,8 @@ between letters and digits, or the end of a Korean syllable. Each run of its par
 
 import re
 from collections.abc import Callable, Iterable
-from functools import cache
-from itertools import chain
+from functools import lru_cache
+from operator import add
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -16,7 +16,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import strip_accents_unicode
 from Stemmer import Stemmer
 
-from .._features.hashes import char_ngram_hashes, string_hashes
+from .._features.hashes import char_ngram_hashes, string_hashes, text_hashes
 from .._features.terms import are_words, number_words
 from .._kernels.compounds import join_at_marks
 from .._kernels.tokens import IDEOGRAPH
@@ -34,8 +34,9 @@ when where which who why will with would you your 的 了 吗 呢
 """
 FUNCTION_WORDS = frozenset(_LISTED.split())
 # A query goes without these, unless it has nothing else. "May" is also a month.
-_LEFT_OUT = FUNCTION_WORDS - {"may"} | {"us"}
-ACRONYMS = [word.upper() for word in sorted(_LEFT_OUT) if word.isascii()]  # Terms of their own.
+LEFT_OUT = FUNCTION_WORDS - {"may"} | {"us"}
+ACRONYMS = [word.upper() for word in sorted(LEFT_OUT) if word.isascii()]  # Terms of their own.
+_ACRONYMS = frozenset(ACRONYMS)
 _JOINTS, _SIGNS = "-‐–_./&@", "+#"  # A sign ends a name, as in "C#".
 _MARKS = to_code_points(_JOINTS), to_code_points(_SIGNS)
 # In the letters of `_shape`. The end of "we'll" is no part of its own, unlike that of "l'hôtel".
@@ -82,11 +83,13 @@ class Terms(NamedTuple):
 
 def stems(words: list[str], algorithm: str = "english") -> list[str]:
     """Stored indexes rely on them, so the package admits only releases that give the same."""
-    plain = [
-        word if word.isascii() or word >= END_OF_LATIN else strip_accents_unicode(word)
-        for word in map(without_surrogates, words)
-    ]
+    plain = [word if word.isascii() else _without_accents(word) for word in words]
     return list(Stemmer(algorithm, 0).stemWords(plain))
+
+
+def _without_accents(word: str) -> str:
+    word = without_surrogates(word)
+    return word if word >= END_OF_LATIN else str(strip_accents_unicode(word))
 
 
 def joined_compounds(tokens: Tokens) -> Tokens:
@@ -95,58 +98,70 @@ def joined_compounds(tokens: Tokens) -> Tokens:
     return tokens._replace(spans=tokens.spans[: tokens.offsets[-1]])
 
 
-@cache
-def _shape(character: str) -> str:
-    if character in _JOINTS + "'":
-        return character
-    if character in _SIGNS:
-        return "+"
-    if "가" <= character <= "힣":
-        return "k"
-    return "0" if character.isdigit() else "A" if character.isupper() else "a"
+class _Shapes(dict[int, str]):
+    """For `str.translate`."""
+
+    def __missing__(self, code: int) -> str:
+        if (character := chr(code)) in _JOINTS + "'":
+            shape = character
+        elif character in _SIGNS:
+            shape = "+"
+        elif "가" <= character <= "힣":
+            shape = "k"
+        else:
+            shape = "0" if character.isdigit() else "A" if character.isupper() else "a"
+        return self.setdefault(code, shape)
 
 
-def _is_left_out(part: str) -> bool:
-    """In capitals, it may be an acronym."""
-    word = part.partition("'")[0]
-    return word.lower() in _LEFT_OUT and (not word.isupper() or word == "I")
+_SHAPES = _Shapes()
+
+
+@lru_cache(2**14)
+def _part_places(shape: str) -> list[slice]:
+    return [slice(*found.span()) for found in _PART.finditer(shape)] or [slice(0, None)]
+
+
+def is_left_out(word: str) -> bool:
+    """Whether a query goes without it. A part in capitals may be an acronym."""
+    for place in _part_places(word.translate(_SHAPES)):
+        start = word[place].partition("'")[0]
+        if start.lower() not in LEFT_OUT or (start.isupper() and start != "I"):
+            return False
+    return True
 
 
 def _plain(word: str) -> str:
     return word.lower() if word.isascii() else word.casefold().translate(_PLAIN_LETTERS)
 
 
-def _forms(word: str) -> tuple[list[str], bool]:
-    """The word's terms before stemming, the whole one first, and whether a query leaves it out."""
+def forms_of(word: str) -> list[str]:
+    """The word's terms before stemming, the whole one first."""
     if word.isalpha() and word[1:].islower() and (word.isascii() or max(word) < "가"):
-        return [_plain(word)], _is_left_out(word)
-    spans = [found.span() for found in _PART.finditer("".join(map(_shape, word)))]
-    parts = [word[start:end] for start, end in spans] or [word]
-    # 1.2 is not 12, so a point between digits stays.
-    points = [
-        "." * (word[start - 1 : start] == "." and (word[start - 2] + word[start]).isdigit())
-        for start, _ in spans
-    ] or [""]
-    plain = [point + _plain(part) for point, part in zip(points, parts, strict=True)]
-    runs = (
-        "".join(plain[start : start + length]).removeprefix(points[start])
-        for length in range(1, min(len(parts), _LONGEST_RUN + 1))
-        for start in range(len(parts) - length + 1)
-        if parts[start][0] not in _SIGNS
-    )
-    acronyms = (part for part in parts if part.isupper() and part.lower() in _LEFT_OUT)
-    return ["".join(plain), *runs, *acronyms], all(map(_is_left_out, parts))
+        return [_plain(word)]
+    places = _part_places(shape := word.translate(_SHAPES))
+    parts = [word[place] for place in places]
+    plain = within = list(map(str.lower if word.isascii() else _plain, parts))
+    if "0.0" in shape:  # 1.2 is not 12, so such a point stays within a run.
+        points = (shape[: place.start + 1].endswith("0.0") for place in places)
+        within = ["." * has_point + part for has_point, part in zip(points, plain, strict=True)]
+    forms, n_parts = ["".join(within)], len(parts)
+    runs = plain
+    for length in range(1, min(n_parts, _LONGEST_RUN + 1)):
+        forms += [run for run in runs if run[0] not in _SIGNS] if "+" in shape else runs
+        runs = list(map(add, runs, within[length:]))
+    if "A" in shape:
+        forms += filter(_ACRONYMS.__contains__, parts)
+    return forms
 
 
-def weighted_forms(word: str) -> tuple[list[str], list[float], bool]:
-    """The same, and between them each term's weight in a query."""
-    forms, is_left_out = _forms(word)
-    if len(forms) == 1 and word.isalpha():
-        return forms, [1], is_left_out
+def query_weights(forms: list[str]) -> list[float]:
+    """Of a word's terms."""
     of_whole, of_runs = _CODE_WEIGHTS if _CODE.match(forms[0]) else (1, 1)
-    counted = [one not in _LEFT_OUT for one in forms[1:]]
+    if len(forms) == 1:
+        return [of_whole]
+    counted = [one not in LEFT_OUT for one in forms[1:]]
     each = of_runs / max(sum(counted), 1)
-    return forms, [of_whole, *(each * one for one in counted)], is_left_out
+    return [of_whole, *(each * one for one in counted)]
 
 
 def pair_hash(first: Any, second: Any) -> Any:
@@ -178,20 +193,27 @@ def compound_terms(texts: Texts, tokenizer: Tokenizer) -> Terms:
     """The tokenizer must keep the case."""
     corpus, tokens = number_words(list(map(joined, texts)), tokenizer, joined_compounds)
     words = tokens.strings()
-    forms = [_forms(word)[0] for word in words]
+    wholes, runs, ends = [], [], [0]
+    for forms in map(forms_of, words):
+        wholes.append(forms[0])
+        runs += forms[1:]
+        ends.append(len(runs))
     # Each word's whole form has the word's own number, and the further ones follow.
-    more = offsets_of(len(one) - 1 for one in forms)
-    terms = stems([*(one[0] for one in forms), *chain.from_iterable(one[1:] for one in forms)])
+    terms = stems(wholes + runs)
     counts = _counts(corpus.select(are_words(words)[corpus.ids]), len(terms))
-    further = Corpus(np.arange(len(words), len(terms)), more)
+    further = Corpus(np.arange(len(words), len(terms)), np.array(ends))
     compounds = np.flatnonzero((further.lengths > 0)[counts.col])
     added = further.take(counts.col[compounds])
     rows = np.append(counts.row, counts.row[compounds].repeat(added.lengths))
     places = rows, np.append(counts.col, added.ids)
     counts = sparse.coo_array((np.ones(len(rows), np.float32), places), counts.shape)
-    ngrams, offsets = char_ngram_hashes(Tokens.packed(*pack(terms)), _NGRAM_RANGE)
-    spellings = Corpus(ngrams.astype(np.uint32), offsets)
-    return _with_character_pairs(counts, string_hashes(terms), spellings, corpus, tokens)
+    chars, bounds = pack(terms)
+    ngrams, offsets = char_ngram_hashes(Tokens.packed(chars, bounds), _NGRAM_RANGE)
+    spellings, hashes = (
+        Corpus(ngrams.astype(np.uint32), offsets),
+        text_hashes(chars.view(np.int32), bounds),
+    )
+    return _with_character_pairs(counts, hashes, spellings, corpus, tokens)
 
 
 def whole_word_terms(texts: Texts, tokenizer: Tokenizer, stem: Stem) -> Terms:

@@ -77,7 +77,7 @@ def _probe(embedder: Any, data: Data) -> list[Any]:
         return [scaler, RidgeCV(np.logspace(0, 5, 11))] if is_dense else [Normalizer(), Ridge()]
     classifier = LogisticRegression(max_iter=300, class_weight=data.class_weight)
     is_scaled = isinstance(embedder, SentenceBERTEmbedder | StaticEmbedder | HashingEmbedder)
-    if (is_scaled or getattr(embedder, "spelling_share", 0)) and data.width == 1:
+    if (is_scaled or getattr(embedder, "spelling_share", None)) and data.width == 1:
         # Their features are on one scale already, and standardising them costs accuracy.
         scaler, classifier = Normalizer(), classifier.set_params(C=10)
     return [scaler, OneVsRestClassifier(classifier) if data.task == "multilabel" else classifier]
