@@ -7,11 +7,30 @@ from sklearn.exceptions import ConvergenceWarning
 
 from sklearn_sentemb.exceptions import SentembWarning
 
-from . import classification, data, deploying, gallery, labelling, similarity, speed, transformers
+from . import (
+    classification,
+    data,
+    deploying,
+    gallery,
+    interfaces,
+    labelling,
+    similarity,
+    speed,
+    transformers,
+)
 
 SECTIONS = {
     section.__name__.replace("_", "-"): section
-    for module in (classification, deploying, labelling, similarity, gallery, speed, transformers)
+    for module in (
+        classification,
+        deploying,
+        labelling,
+        similarity,
+        gallery,
+        speed,
+        transformers,
+        interfaces,
+    )
     for section in module.SECTIONS
 }
 

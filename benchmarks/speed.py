@@ -200,6 +200,10 @@ def doc2vec_speed():
     show("", rows)
 
 
+def search_next(indexes, queries):
+    return next(indexes).search(queries, 10)
+
+
 def search_speed():
     if not peers.is_installed("bm25s"):
         return
@@ -212,11 +216,13 @@ def search_speed():
     for name, (texts, queries) in collections.items():
         indexes = peers.BM25s(), NearestTexts()
         fits = warm_race({index: partial(index.fit, texts) for index in indexes})
-        searches = warm_race({index: partial(index.search, queries, 10) for index in indexes})
-        rows[name] = {
-            "to index": speed_up(*fits.values()),
-            "to query": speed_up(*searches.values()),
-        }
+        peer, again = (partial(index.search, queries, 10) for index in indexes)
+        unused = iter([NearestTexts().fit(texts) for _ in [*seeds(), "the first call"]])
+        first = partial(search_next, unused, queries)
+        searches = warm_race({"peer": peer, "first queries": first, "the same again": again})
+        theirs = searches.pop("peer")
+        rows[name] = {"to index": speed_up(*fits.values())}
+        rows[name] |= {title: speed_up(theirs, own) for title, own in searches.items()}
     show("speed-up", rows)
 
 
@@ -258,7 +264,7 @@ assert main("dedupe texts.csv --text text -o groups.csv --quiet".split()) == 0
 """
 FIT_FRAME = """
 import pandas, sklearn_sentemb
-sklearn_sentemb.DANClassifier(random_state=0).fit(*pandas.read_pickle("frame.pickle"))
+sklearn_sentemb.DANClassifier(n_jobs=2, random_state=0).fit(*pandas.read_pickle("frame.pickle"))
 """
 FIT_CHINESE = """
 import pandas, sklearn_sentemb

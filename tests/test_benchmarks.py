@@ -4,8 +4,10 @@ import gzip
 import itertools
 import lzma
 import re
+from contextlib import chdir, redirect_stdout
 from functools import partial
 from importlib.util import find_spec
+from io import StringIO
 from pathlib import Path
 
 import gensim.models
@@ -13,9 +15,20 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks import data, deploying, gallery, labelling, measure, peers, similarity, speed
+from benchmarks import (
+    data,
+    deploying,
+    gallery,
+    interfaces,
+    labelling,
+    measure,
+    peers,
+    similarity,
+    speed,
+)
 from benchmarks.__main__ import SECTIONS, main
 from sklearn_sentemb import StaticEmbedder
+from sklearn_sentemb._cli.main import main as command
 from sklearn_sentemb._text import language
 from tests.samples import TOPICS, stories, tiny_bert, topic_pairs, topic_texts
 
@@ -74,12 +87,25 @@ def folder(tmp_path_factory):
     return folder
 
 
+def in_this_process(code, line="", folder="."):
+    """Forty processes would take minutes."""
+    with chdir(folder), redirect_stdout(StringIO()):
+        assert line in ("", "--help") or command(line.split()) == 0
+    return 1.0
+
+
 @pytest.fixture
 def run(folder, monkeypatch, capsys):
     monkeypatch.setattr(data, "FOLDER", folder)
     monkeypatch.setattr(measure, "N_RUNS", 1)
     monkeypatch.setattr(speed, "N_LARGE", 300)
     monkeypatch.setattr(speed, "N_MATCHED", 100)
+    sizes = {"N_FEW": 40, "N_SOME": 60, "N_LARGE": 90, "N_LARGE_IF_SLOW": 9, "N_ALONE": 3}
+    for name, count in sizes.items():
+        monkeypatch.setattr(interfaces, name, count)
+    monkeypatch.setattr(interfaces, "CORPORA", interfaces.CORPORA[:1])
+    monkeypatch.setattr(interfaces, "in_new_process", in_this_process)
+    monkeypatch.setattr(interfaces, "prepare_install", lambda: None)
     monkeypatch.setattr(labelling, "LARGE_PILES", {"25,000": 50, "100,000": 200})
     monkeypatch.setattr(labelling, "N_ROUNDS", 2)
     monkeypatch.setattr(labelling, "N_MONTHS", 1)
