@@ -25,6 +25,7 @@ from .speed import one_by_one
 CORPORA = "enwiki_part1", "zhwiki"
 N_FEW, N_SOME, N_LARGE, N_ALONE = 50, 1000, 20_000, 200
 N_LARGE_IF_SLOW = 3000
+TOKEN = r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]{2,}"  # A Chinese character, or a word.
 
 
 @cache
@@ -126,7 +127,7 @@ def entries():
         slow("InferSentEmbedder", "predict", as_pairs),
         *map(slow, ["SkipThoughtEmbedder", "QuickThoughtsEmbedder", "UniversalSentenceEmbedder"]),
         own("NearestTexts", "search"),
-        ("bm25s", Entry(peers.BM25s, "search", peer="bm25s")),
+        ("bm25s", Entry(partial(peers.BM25s, token_pattern=TOKEN), "search", peer="bm25s")),
         own("PairSimilarity", "similarity", as_pairs, embedder=sif),
         own("PairFeatures", "transform", as_pairs, embedder=sif),
         own("PairRegressor", "predict", as_pairs, embedder=sif),

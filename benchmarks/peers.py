@@ -68,12 +68,16 @@ class FastText(ClassifierMixin, BaseEstimator):
 class BM25s:
     """bm25s with stop words, stemming and its fastest back end, called as `NearestTexts` is."""
 
-    def __init__(self):
+    def __init__(self, **tokenizing):
         import bm25s
 
         self.index = bm25s.BM25(backend="numba")
         self.tokenize = partial(
-            bm25s.tokenize, stopwords="en", stemmer=Stemmer("english"), show_progress=False
+            bm25s.tokenize,
+            stopwords="en",
+            stemmer=Stemmer("english"),
+            show_progress=False,
+            **tokenizing,
         )
 
     def fit(self, texts, _=None):
@@ -81,7 +85,12 @@ class BM25s:
         return self
 
     def search(self, queries, count=5):
-        rows, scores = self.index.retrieve(self.tokenize(queries), k=count, show_progress=False)
+        try:
+            rows, scores = self.index.retrieve(self.tokenize(queries), k=count, show_progress=False)
+        except ValueError:
+            if len(queries) > 1:
+                raise
+            return None, None  # It refuses a lone query that has no word.
         return scores, rows
 
 

@@ -56,11 +56,8 @@ class _Input:
 
     def __init__(self, ensemble: Ensemble, name: str, tokenizer: Segmenter) -> None:
         featurizer, deep = ensemble.inputs[name], ensemble.deep
-        self.name, self.is_deep, self.is_main = (
-            name,
-            name == deep.input,
-            name == ensemble.main_input,
-        )
+        self.name = name
+        self.is_deep, self.is_main = name == deep.input, name == ensemble.main_input
         self.table, self._n_rows = featurizer.table, featurizer.features.size
         self.prepare: Callable[[list[Text]], Callable[[], Tokens | Match]] = (
             _table_reader(self.table, tokenizer) if self.table else cutter(tokenizer)

@@ -82,8 +82,9 @@ def _find(features: Features, scratch: Scratch, count: int) -> Any:
         prefetch_item(keys, max(slots[hashed & mask], 0))
     for at in range(np.uint64(count)):
         scratch.found[at] = row = slots[slot_of(slots, keys, scratch.hashes[at])]
-        prefetch_row(features.embeddings, max(np.int64(row), 0))
         prefetch_item(features.frequencies, max(row, 0))
+        if len(features.embeddings):
+            prefetch_row(features.embeddings, max(np.int64(row), 0))
     return np.int64(total)
 
 

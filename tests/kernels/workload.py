@@ -69,7 +69,7 @@ def run(folder):
         dan = use(sentemb.DANClassifier(vectors, min_count=2)).partial_fit(TEXTS, LABELS)
         for one in (dan, dan.shrink(1)):
             one.predict(TEXTS), one.score_samples(TEXTS), one.explain(TEXTS[:1])
-        dan.fit(*tickets(50)).explain(tickets(1)[0])
+        dan.fit(*tickets(50)).explain(tickets(1)[0]), dan.predict(tickets(3)[0])
     sentemb.Tokenizer(segmenter="wordpiece")(TEXTS[0])
     sentemb.FrameVectorizer().fit(tickets(50)[0])
     sentemb.MeanEmbedder(table(), spelling=0.5).fit(TEXTS).transform(TEXTS[:1])
