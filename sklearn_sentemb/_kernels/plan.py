@@ -7,10 +7,12 @@ import numpy as np
 from .._utils.arrays import Array
 from .jit import kernel
 from .random import high_fraction, low_below, random_bits
+from .simd import LANES
 
 # Output rows are scored and updated this many at a time: six, and their changes, fill the
 # registers of a CPU that has sixteen.
 BLOCK = 6
+_ONE = np.uint64(1)
 _APART = 16  # Examples that share noise words should not share their context too.
 
 
@@ -78,26 +80,42 @@ def draw_noise(
     """
     n_blocks = negative // BLOCK + 1
     words, seeds = plan.words[:count], plan.seeds[:count]
-    for example in range(count):
-        first = example * n_blocks
-        plan.blocks[example, 0], plan.blocks[example, 1] = first, first + n_blocks
-        plan.targets[first, 0], plan.signs[first, 0] = words[example], 1
-    for draw in range(negative):
-        block, lane = (draw + 1) // BLOCK, (draw + 1) % BLOCK
-        targets, signs = plan.targets[block::n_blocks, lane], plan.signs[block::n_blocks, lane]
-        for start in range(0, count, _APART):
-            examples = np.uint64(start), np.uint64(min(start + _APART, count))
-            if start and (start // _APART + draw) % reuse:
-                for example in range(*examples):
-                    targets[example] = noise = targets[example - np.uint64(_APART)]
-                    signs[example] = -np.int8(noise != words[example])
-                continue
+    for start in range(0, count, _APART):
+        examples = np.uint64(start), np.uint64(min(start + _APART, count))
+        for example in range(*examples):
+            first = example * np.uint64(n_blocks)
+            plan.blocks[example, 0], plan.blocks[example, 1] = first, first + np.uint64(n_blocks)
+            plan.targets[first, 0], plan.signs[first, 0] = words[example], 1
+        for draw in range(negative):
+            block, lane = (draw + 1) // BLOCK, (draw + 1) % BLOCK
+            targets, signs = plan.targets[block:, lane], plan.signs[block:, lane]
+            is_reused = start > 0 and (start // _APART + draw) % reuse > 0
             for example in range(*examples):
-                bits = random_bits(seeds[example], draw)
-                slot = np.uint64(low_below(bits, len(odds)))
-                # An index, since LLVM makes any other choice a branch that the CPU cannot foresee.
-                noise = choices[slot, np.uint64(high_fraction(bits) >= odds[slot])]
-                targets[example], signs[example] = noise, -np.int8(noise != words[example])
+                at = example * np.uint64(n_blocks)
+                if is_reused:
+                    noise = targets[at - np.uint64(_APART * n_blocks)]
+                else:
+                    bits = random_bits(seeds[example], draw)
+                    slot = np.uint64(low_below(bits, len(odds)))
+                    # An index, since LLVM makes any other choice an unforeseeable branch.
+                    noise = choices[slot, np.uint64(high_fraction(bits) >= odds[slot])]
+                targets[at], signs[at] = noise, -np.int8(noise != words[example])
+
+
+@kernel
+def follow_paths(plan: Plan, count: int, paths: Paths) -> None:
+    """Target the nodes above each example's word."""
+    block = np.uint64(0)
+    for example in range(count):
+        word = np.uint64(plan.words[example])
+        plan.blocks[example, 0] = block
+        for own in range(np.uint64(paths.starts[word]), np.uint64(paths.starts[word + _ONE])):
+            for lane in range(BLOCK):
+                plan.targets[block, lane] = paths.targets[own, lane]
+            for lane in range(LANES):
+                plan.signs[block, lane] = paths.signs[own, lane]
+            block += _ONE
+        plan.blocks[example, 1] = block
 
 
 @kernel

@@ -58,7 +58,7 @@ _POSTINGS = named(
 _QUERIES = named(bm25.Queries, i8[:], i8[:], i8[:], f4[:])
 _SPARSE = group(const(i8[:]), const(i4[:]), const(f4[:]))
 _PLAN = named(plan.Plan, i4[:], i4[:], i4[:, :], i8[:], f4[:], u8[:], i4[:, :], i4[:, :], i1[:, :])
-_SCRATCH = named(word2vec.Scratch, i8[:], f4[:, :], f4[:, :], f4[:, :])
+_SCRATCH = named(word2vec.Scratch, i8[:], f4[:, :], f4[:, :], f4[:, :], u4[:], f4[:])
 _SHARE = named(merge.Share, i8, i8, i4[:], i4[:], i4[:])
 _NETWORK = named(dan.Network, const(f4[:, :]), f4[:, :], f4[:, :], f4[:], const(i8[:]))
 _BAGS = named(ngrams.Bags, i4[:], i8[:], i4[:], i8[:], i4[:], i8[:], i4[:, :])
@@ -123,6 +123,7 @@ _DECLARED: dict[Any, list[tuple[Any, ...]]] = {
     parse.parse_rows: [(const(u1[:]), i8[:, :], f4[:, :], i8[:])],
     plan.build_aliases: [(f8[:], i4[:])],
     plan.draw_noise: [(_PLAN, i8, i8, i8, f4[:], i4[:, :])],
+    plan.follow_paths: [(_PLAN, i8, named(plan.Paths, i8[:], i4[:, :], i1[:, :]))],
     plan.measure_depths: [(i4[:], i4[:], i4[:])],
     plan.sample_windows: [(const(i4[:]), named(plan.Slices, i8[:], i8[:], i8[:], f4[:], u8[:]),
         f4[:], i8, b1, _PLAN)],
@@ -146,6 +147,7 @@ _DECLARED: dict[Any, list[tuple[Any, ...]]] = {
     tokens.substitute: [(const(u4[:]), i8[:], const(u4[:]), u4[:], b1[:])],
     tokens.write_keys: [(const(u4[:]), i8[:, :], const(u2[:, :]), u4[:], i8[:])],
     word2vec.train_bag: [(_PLAN, i8, i8, f4[:, :], f4[:, :], f4[:, :], _SCRATCH, b1, b1, none)],
+    word2vec.train_documents: [(_PLAN, i8, f4[:, :], f4[:, :], _SCRATCH, b1, b1)],
     word2vec.train_skip_gram: [(_PLAN, i8, i8, f4[:, :], f4[:, :], _SCRATCH, b1)],
     word_pieces.publish: [(i4[:], i8[:, :])],
     word_pieces.recall: [(named(word_pieces.Memory, i4[:], i8[:]), const(i4[:, :]), const(u1[:]),

@@ -128,6 +128,34 @@ def _update(hidden: Array, errors: Array, row: int, outputs: Array, targets: Any
 
 
 @inline
+def _exchange_two(
+    outputs: Array, row: int, column: int, step: Any, other_step: Any, hs: Any, es: Any
+) -> tuple[Vector, Vector]:
+    u = load(outputs, row, column)
+    es = fma(step, u, es[0]), fma(other_step, u, es[1])
+    store(outputs, row, column, fma(other_step, hs[1], fma(step, hs[0], u)))
+    return es[0], es[1]
+
+
+@inline
+def _update_two(
+    hidden: Array, errors: Array, rows: Any, outputs: Array, targets: Any, g: Any, k: Any
+) -> None:
+    """`_update` for two hidden rows, with half as many writes. They may be the same row."""
+    for column in range(0, outputs.shape[1], LANES):
+        hs = load(hidden, rows[0], column), load(hidden, rows[1], column)
+        es = splat(0.0), splat(0.0)
+        es = _exchange_two(outputs, targets[0], column, g[0], k[0], hs, es)
+        es = _exchange_two(outputs, targets[1], column, g[1], k[1], hs, es)
+        es = _exchange_two(outputs, targets[2], column, g[2], k[2], hs, es)
+        es = _exchange_two(outputs, targets[3], column, g[3], k[3], hs, es)
+        es = _exchange_two(outputs, targets[4], column, g[4], k[4], hs, es)
+        es = _exchange_two(outputs, targets[5], column, g[5], k[5], hs, es)
+        store(errors, rows[0], column, add(es[0], load(errors, rows[0], column)))
+        store(errors, rows[1], column, add(es[1], load(errors, rows[1], column)))
+
+
+@inline
 def _add_error(errors: Array, row: int, outputs: Array, targets: Any, g: Any) -> None:
     for column in range(0, outputs.shape[1], LANES):
         e = load(errors, row, column)
@@ -141,7 +169,7 @@ def _add_error(errors: Array, row: int, outputs: Array, targets: Any, g: Any) ->
 
 
 @inline
-def prefetch_targets(plan: Plan, example: int, outputs: Array) -> None:
+def _prefetch_targets(plan: Plan, example: int, outputs: Array) -> None:
     """Only the first block: further up a Huffman tree, the nodes are in the cache anyway."""
     if plan.blocks[example, 0] < plan.blocks[example, 1]:
         targets = _six(plan.targets, plan.blocks[example, 0], 0)
@@ -158,6 +186,7 @@ def prefetch_targets(plan: Plan, example: int, outputs: Array) -> None:
 def descend(
     plan: Plan,
     example: int,
+    n_examples: int,
     hidden: Array,
     errors: Array,
     rows: Array,
@@ -181,9 +210,14 @@ def descend(
         loss = _softmax_steps(steps, n_rows, plan.signs, plan.words[example], rate)
     else:
         loss = _logistic_steps(steps, n_rows, plan.signs, first, last, rate)
+    _prefetch_targets(plan, min(example + 1, n_examples - 1), outputs)  # While the steps wait.
     for block in range(first, last):
         targets, at = _six(plan.targets, block, 0), (block - first) * LANES
-        for i in range(n_rows):
+        n_paired = 0 if frozen else n_rows - n_rows % 2
+        for i in range(0, n_paired, 2):
+            of_both = _six(steps, i, at), _six(steps, i + 1, at)
+            _update_two(hidden, errors, (rows[i], rows[i + 1]), outputs, targets, *of_both)
+        for i in range(n_paired, n_rows):
             if frozen:
                 _add_error(errors, rows[i], outputs, targets, _six(steps, i, at))
             else:

@@ -1,12 +1,15 @@
-"""The two ways to follow a plan. Both return the summed loss and the number of predictions."""
+"""The ways to follow a plan. Each returns the summed loss and the number of predictions."""
 
 from typing import NamedTuple
 
+import numpy as np
+
 from .._utils.arrays import Array
 from .jit import inline, kernel
+from .means import sum_rows
 from .plan import Plan
-from .simd import LANES, clear_row, fma, load, prefetch_row, store
-from .step import descend, prefetch_targets
+from .simd import LANES, add, add_row, clear_row, load, prefetch_row, store
+from .step import descend
 
 _WORDS_AHEAD = 8
 
@@ -14,10 +17,12 @@ _WORDS_AHEAD = 8
 class Scratch(NamedTuple):
     """A thread's working memory."""
 
-    rows: Array  # (context words in one step,), zeros at first.
+    rows: Array  # (hidden rows in one step,), zeros at first.
     steps: Array  # (the same, LANES * most blocks of one example)
     hidden: Array  # (1, output width)
     error: Array  # (1, output width)
+    context: Array  # (2 * window,): the input rows of one example,
+    shares: Array  # and their weights.
 
 
 @kernel
@@ -35,7 +40,6 @@ def train_skip_gram(
     rows, steps = scratch.rows, scratch.steps
     for example in range(first, last):
         prefetch_row(inputs, plan.sources[min(example + _WORDS_AHEAD, last - 1)])
-        prefetch_targets(plan, min(example + 1, last - 1), outputs)
         other, right = plan.windows[example, 0], plan.windows[example, 1]
         while other < right:
             n_rows = 0
@@ -44,23 +48,51 @@ def train_skip_gram(
                 n_rows += other != example
                 other += 1
             loss += descend(
-                plan, example, inputs, inputs, rows, n_rows, outputs, steps, softmax, False
+                plan, example, last, inputs, inputs, rows, n_rows, outputs, steps, softmax, False
             )
             predictions += n_rows
     return loss, predictions
 
 
-@inline
-def _gather(hidden: Array, at: int, table: Array, row: int, share: float) -> None:
-    for column in range(0, table.shape[1], LANES):
-        value = fma(share, load(table, row, column), load(hidden, 0, at + column))
-        store(hidden, 0, at + column, value)
+@kernel
+def train_documents(
+    plan: Plan,
+    count: int,
+    documents: Array,
+    outputs: Array,
+    scratch: Scratch,
+    softmax: bool,
+    frozen: bool,
+) -> tuple[float, int]:
+    """The document alone predicts each of its words. If `frozen`, only the documents change."""
+    loss, rows, steps = 0.0, scratch.rows, scratch.steps
+    for example in range(count):
+        rows[0] = plan.documents[example]
+        loss += descend(
+            plan, example, count, documents, documents, rows, 1, outputs, steps, softmax, frozen
+        )
+    return loss, count
 
 
 @inline
-def _scatter(error: Array, at: int, table: Array, row: int) -> None:
-    for column in range(0, table.shape[1], LANES):
-        store(table, row, column, fma(1.0, load(error, 0, at + column), load(table, row, column)))
+def _add_to_rows(table: Array, rows: Array, error: Array) -> None:
+    """Four vectors of the error at a time stay in registers."""
+    width, n_rows = table.shape[1], np.uint64(len(rows))
+    wide = width - width % (4 * LANES)
+    for at in range(0, wide, 4 * LANES):
+        columns = at, at + LANES, at + 2 * LANES, at + 3 * LANES
+        a, b = load(error, 0, columns[0]), load(error, 0, columns[1])
+        c, d = load(error, 0, columns[2]), load(error, 0, columns[3])
+        for i in range(n_rows):
+            row = rows[i]
+            store(table, row, columns[0], add(a, load(table, row, columns[0])))
+            store(table, row, columns[1], add(b, load(table, row, columns[1])))
+            store(table, row, columns[2], add(c, load(table, row, columns[2])))
+            store(table, row, columns[3], add(d, load(table, row, columns[3])))
+    for column in range(wide, width, LANES):
+        a = load(error, 0, column)
+        for i in range(n_rows):
+            store(table, rows[i], column, add(a, load(table, rows[i], column)))
 
 
 @kernel
@@ -84,34 +116,39 @@ def train_bag(
     the mean of so many rows, and the context is the mean of all those rows, as in fastText.
     """
     loss, predictions = 0.0, 0
-    hidden, error, rows, steps = scratch.hidden, scratch.error, scratch.rows, scratch.steps
-    radius = outputs.shape[1] // inputs.shape[1] // 2
-    stride = inputs.shape[1] if radius else 0
-    has_document = len(documents) > 0
+    rows, steps, hidden, error, context, shares = scratch
+    by_place = outputs.shape[1] // inputs.shape[1], inputs.shape[1]
+    hidden_places, error_places = hidden.reshape(by_place), error.reshape(by_place)
+    radius, has_document = by_place[0] // 2, len(documents) > 0
     for example in range(first, last):
         prefetch_row(inputs, plan.sources[min(example + _WORDS_AHEAD, last - 1)])
-        prefetch_targets(plan, min(example + 1, last - 1), outputs)
         left, right = plan.windows[example, 0], plan.windows[example, 1]
-        n_inputs = right - left - 1 + has_document
+        words, n_inputs = context[: right - left - 1], int(has_document)
+        for i in range(len(words)):  # It steps over the centre without a branch.
+            words[i] = word = plan.sources[left + i + (left + i >= example)]
+            shares[i] = size = 1 if sizes is None else sizes[word]
+            n_inputs += size
         if n_inputs == 0:
             continue
-        if sizes is not None:
-            for i in range(left, right - 1):
-                n_inputs += sizes[plan.sources[i + (i >= example)]] - 1
-        share = 1.0 if radius else 1 / n_inputs
-        clear_row(hidden, 0)
-        clear_row(error, 0)
+        share, first_place = 1.0 if radius else 1 / n_inputs, left - example + radius + 1
+        if radius:
+            clear_row(hidden, 0)
+            for i, word in enumerate(words):
+                add_row(hidden_places, first_place + i, inputs, word, 1.0)
+        else:
+            sum_rows(inputs, words, shares, share, hidden, 0)
         if has_document:
-            _gather(hidden, 0, documents, plan.documents[example], share)
-        for i in range(left, right - 1):  # It steps over the centre without a branch.
-            word, place = plan.sources[i + (i >= example)], i - example + radius + 1
-            weight = share if sizes is None else share * sizes[word]
-            _gather(hidden, place * stride, inputs, word, weight)
-        loss += descend(plan, example, hidden, error, rows, 1, outputs, steps, softmax, frozen)
+            add_row(hidden_places, 0, documents, plan.documents[example], share)
+        clear_row(error, 0)
+        loss += descend(
+            plan, example, last, hidden, error, rows, 1, outputs, steps, softmax, frozen
+        )
         predictions += 1
         if has_document:
-            _scatter(error, 0, documents, plan.documents[example])
-        for i in range(left, left if frozen else right - 1):
-            word, place = plan.sources[i + (i >= example)], i - example + radius + 1
-            _scatter(error, place * stride, inputs, word)
+            add_row(documents, plan.documents[example], error_places, 0, 1.0)
+        if radius and not frozen:
+            for i, word in enumerate(words):
+                add_row(inputs, word, error_places, first_place + i, 1.0)
+        elif not frozen:
+            _add_to_rows(inputs, words, error)
     return loss, predictions

@@ -38,7 +38,7 @@ class TokenCounter:
         self._builder = VocabularyBuilder()
         self._counts = np.zeros(0, np.int64)
         self._has_forgotten = False
-        self._corpus = spool(map(self._count, read()))
+        self._corpus = spool(thread_map(self._count, read(), n_jobs, one_at_a_time=True))
         self.n_tokens = len(self._corpus.ids)
 
     def check_has_tokens(self) -> None:

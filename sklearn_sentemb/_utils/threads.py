@@ -55,10 +55,12 @@ def thread_map(
     jobs: Iterable[Job],
     n_jobs: int | None,
     is_over: threading.Event | None = None,
+    one_at_a_time: bool = False,
 ) -> Iterator[Result]:
     """Map in order. Jobs are drawn in the calling thread, only a few ahead of the results.
 
     Long jobs should watch `is_over`, since a failure or Ctrl-C sets it and then waits for them.
+    With `one_at_a_time`, a single thread runs the jobs while the calling one draws the next.
     """
     jobs = iter(jobs)
     first = list(islice(jobs, 2))
@@ -66,7 +68,7 @@ def thread_map(
     if n_threads == 1:
         yield from map(function, chain(first, jobs))
         return
-    pool = ThreadPoolExecutor(n_threads)
+    pool = ThreadPoolExecutor(1 if one_at_a_time else n_threads)
     pending: deque[Future[Result]] = deque()
     try:
         for job in chain(first, jobs):

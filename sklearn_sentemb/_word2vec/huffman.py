@@ -117,7 +117,9 @@ def trace_paths(tree: Tree) -> Paths:
             links = node_links[links >> 1]
 
     starts = offsets_of(-(-leaf_depths(tree) // BLOCK))
-    targets, signs = (np.zeros(starts[-1] * BLOCK, dtype) for dtype in (np.int32, np.int8))
+    # Any node can pad a block. These are rare, since two updates of a row wait for each other.
+    padding = (-1 - np.arange(BLOCK, dtype=np.int32)) % max(len(node_links), 1)
+    targets, signs = np.tile(padding, starts[-1]), np.zeros(starts[-1] * BLOCK, np.int8)
     for level, (words, links) in enumerate(levels()):
         places = starts[words] * BLOCK + level
         targets[places], signs[places] = links >> 1, 1 - 2 * (links & 1)

@@ -4,9 +4,17 @@ import copy
 
 import numpy as np
 
-from .._kernels.plan import BLOCK, Plan, Slices, build_aliases, draw_noise, sample_windows
+from .._kernels.plan import (
+    BLOCK,
+    Plan,
+    Slices,
+    build_aliases,
+    draw_noise,
+    follow_paths,
+    sample_windows,
+)
 from .._kernels.simd import LANES
-from .._utils.arrays import Array, offsets_of, places_in
+from .._utils.arrays import Array
 from .huffman import Tree, trace_paths
 from .schedule import count_tokens
 
@@ -78,7 +86,7 @@ class Prediction:
     ) -> tuple[Plan, int]:
         """Return the plan and its number of examples."""
         most = count_tokens(slices)
-        n_blocks = self.most_blocks * {"negative": most, "hierarchical": 0, "softmax": 1}[self.loss]
+        n_blocks = self.most_blocks * (1 if self.loss == "softmax" else most)
         plan = Plan(
             words=np.empty(most, np.int32),
             sources=np.empty(most, np.int32),
@@ -95,21 +103,12 @@ class Prediction:
         if self.loss == "negative":
             draw_noise(plan, count, self._negative, reuse, *self._noise)
         elif self.loss == "hierarchical":
-            plan = self._with_paths(plan, count)
+            follow_paths(plan, count, self._paths)
         else:
             plan.blocks[:] = 0, n_blocks
             plan.targets.flat[: self.n_words] = np.arange(self.n_words)
             plan.signs[:, :BLOCK].flat[: self.n_words] = 1
         return plan, count
-
-    def _with_paths(self, plan: Plan, count: int) -> Plan:
-        """Target the nodes above each example's word."""
-        starts, targets, signs = self._paths
-        firsts = starts.take(plan.words[:count])
-        offsets = offsets_of(starts[1:].take(plan.words[:count]) - firsts)
-        plan.blocks[:count, 0], plan.blocks[:count, 1] = offsets[:-1], offsets[1:]
-        blocks = places_in(firsts, offsets)
-        return plan._replace(targets=targets.take(blocks, 0), signs=signs.take(blocks, 0))
 
 
 class SumTree:

@@ -5,6 +5,8 @@ timing. Here each worker keeps copies of the frequent rows, and borrows a rare o
 that needs it. Between rounds the changes merge, in a fixed order.
 """
 
+from functools import partial
+from operator import call
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +14,7 @@ import numpy as np
 from .._kernels.merge import Share, give_back, keep_changes, merge, redirect
 from .._kernels.simd import aligned_zeros
 from .._utils.arrays import Array
+from .._utils.threads import thread_map
 
 MOST_BYTES = 2**30  # For all copies.
 # Rows are in order of frequency. So many merge after every round, twice as many after every
@@ -92,5 +95,8 @@ class Replicas(NamedTuple):
         demands: tuple[Demand, Demand] = (Demand(0, 0), Demand(0, 0)),
     ) -> "Replicas":
         fraction = MOST_BYTES / (n_workers * (inputs.nbytes + outputs.nbytes))
-        pairs = zip((inputs, outputs), demands, strict=True)
-        return cls(*(Copies(matrix, n_workers, fraction, demand) for matrix, demand in pairs))
+        jobs = [
+            partial(Copies, matrix, n_workers, fraction, demand)
+            for matrix, demand in zip((inputs, outputs), demands, strict=True)
+        ]
+        return cls(*thread_map(call, jobs, n_workers))

@@ -10,7 +10,7 @@ from tqdm.auto import tqdm
 from .._kernels.compose import SHARER_SLOTS, Composed, Parts, train_composed
 from .._kernels.plan import BLOCK, Plan, Slices
 from .._kernels.simd import LANES, aligned_zeros
-from .._kernels.word2vec import Scratch, train_bag, train_skip_gram
+from .._kernels.word2vec import Scratch, train_bag, train_documents, train_skip_gram
 from .._text.tokens import Corpus
 from .._utils.arrays import Array
 from .._utils.errors import check_converged, diverged
@@ -40,7 +40,10 @@ def count_workers(n_jobs: int | None) -> int:
 
 def random_rows(n_rows: int, size: int, rng: np.random.Generator) -> Array:
     """Uniform within 3 / size. Wider than the original's, it leaves the first plateau sooner."""
-    return (rng.random((n_rows, size), np.float32) - 0.5) * np.float32(6 / size)
+    rows = rng.random((n_rows, size), np.float32)
+    rows -= 0.5
+    rows *= np.float32(6 / size)
+    return rows
 
 
 @dataclass
@@ -80,23 +83,24 @@ class Trainer:
             return 0.0, 0
         replicas.outputs.redirect(plan.targets[: plan.blocks[count - 1, 1]].ravel(), worker)
         n_rows = round(np.clip(_SUMMED_RATE / (float(slices.rates[0]) + 1e-9), 1, _ROWS_AT_ONCE))
-        steps = aligned_zeros(n_rows, self.objective.most_blocks * LANES)
-        hidden, error = aligned_zeros(1, width), aligned_zeros(1, width)
+        scratch = Scratch(
+            rows=np.zeros(n_rows if skip_gram else 1, np.int64),
+            steps=aligned_zeros(n_rows, self.objective.most_blocks * LANES),
+            hidden=aligned_zeros(1, width),
+            error=aligned_zeros(1, width),
+            context=np.empty(2 * window, np.uint32),
+            shares=np.empty(2 * window, np.float32),
+        )
         if self.parts:
-            scratch = Scratch(np.zeros(n_rows, np.int64), steps, hidden, error)
             return self._step_composed(self.parts, plan, count, replicas, worker, scratch)
         replicas.inputs.redirect(plan.sources[:count], worker)
-        result = 0.0, 0
+        if self.bag_window:
+            rest = self.documents, outputs, scratch, softmax, frozen, None
+            return train_bag(plan, 0, count, inputs, *rest)
         if skip_gram:
-            scratch = Scratch(np.zeros(n_rows, np.int64), steps, hidden, error)
             result = train_skip_gram(plan, 0, count, inputs, outputs, scratch, softmax)
-        if self.bag_window is not None:
-            if window != self.bag_window:
-                plan.windows[:count] = np.arange(count)[:, None] + [0, 1]
-            scratch = Scratch(np.zeros(1, np.int64), steps, hidden, error)
-            result = train_bag(
-                plan, 0, count, inputs, self.documents, outputs, scratch, softmax, frozen, None
-            )
+        if self.bag_window == 0:
+            result = train_documents(plan, count, self.documents, outputs, scratch, softmax, frozen)
         return result
 
     def _step_composed(
