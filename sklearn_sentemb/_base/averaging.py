@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from .._kernels.jit import unchecked
-from .._kernels.means import mean_of_known, new_scratch, scale_rows
+from .._kernels.means import centre_rows, mean_of_known, new_scratch, scale_rows
 from .._kernels.simd import LANES
 from .._stored.state import Field
 from .._text.containers import Texts, count_texts
@@ -117,7 +117,9 @@ class AveragingEmbedder(TextEmbedder):
     def _centred(self, rows: Array) -> Array:
         """In place. A text without any vector keeps its zeros."""
         if self._centre_ is not None and self.normalize == "auto":
-            np.subtract(rows, self._centre_, out=rows, where=rows.any(axis=1, keepdims=True))
+            if self._centre_.shape != rows.shape[1:]:
+                raise ValueError("The stored centre does not fit the word vectors.")
+            centre_rows(rows, read_only(self._centre_, np.float32))
         return rows
 
     def _transform(self, texts: Texts) -> Array:

@@ -16,13 +16,14 @@ from .tokens import APOSTROPHE, IDEOGRAPH, has_loose_form, write_key
 
 MISS = -2
 _LONGEST = 9  # Of seven bits each.
-_BITS = 16  # Of a place, and of a number.
+_MOST_LETTERS = 12  # Of five bits each.
+_BITS = 17  # Of a place, and of a number.
 
 EMPTY = -1
 FNV_BASIS, FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 TOKEN_HASH_SHIFT = 33
 _LONGEST_CONTRACTION = 64
-_N, _T = ord("n"), ord("t")
+_N, _T, _CAPITAL_A, _SMALL_A = map(ord, "ntAa")
 
 
 def new_memo() -> Array:
@@ -30,9 +31,24 @@ def new_memo() -> Array:
 
 
 @inline
+def _key_of_letters(chars: Array, start: int, end: int) -> Any:
+    """For a longer word in lower case, or with a capital first. Only these have the top bit."""
+    first = np.uint64(chars[start]) - np.uint64(_CAPITAL_A - 1)
+    packed, fits = first, end - start <= _MOST_LETTERS and np.uint64(0) < first < np.uint64(64)
+    for position in range(np.uint64(start + 1), np.uint64(end if fits else 0)):
+        letter = np.uint64(chars[position]) - np.uint64(_SMALL_A - 1)
+        packed = packed << np.uint64(5) | letter
+        fits &= bool(np.uint64(0) < letter < np.uint64(32))
+    length = np.uint64(end - start - _LONGEST) << np.uint64(61)
+    return (packed | length | np.uint64(2**63)) * GOLDEN * np.uint64(fits)
+
+
+@inline
 def memo_key(chars: Array, start: int, end: int) -> Any:
     """Distinct for distinct tokens, since an odd factor loses no bit. 0 if the token has none."""
-    packed, fits = np.uint64(0), end - start <= _LONGEST
+    if end - start > _LONGEST:
+        return _key_of_letters(chars, start, end)
+    packed, fits = np.uint64(0), True
     for position in range(np.uint64(start), np.uint64(end)):
         packed = packed << np.uint64(7) | np.uint64(chars[position])
         fits &= bool(np.uint32(chars[position] - 1) < 127)

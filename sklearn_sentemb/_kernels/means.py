@@ -1,6 +1,7 @@
 """Weighted means of rows of any type, summed in registers, and rows scaled to one length."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -17,27 +18,48 @@ def new_scratch(width: int) -> tuple[Array, Array]:
 
 
 @inline
+def _add_four(table: Array, row: Any, column: int, factor: float, sums: Any) -> Any:
+    return (
+        fma(factor, load(table, row, column), sums[0]),
+        fma(factor, load(table, row, column + LANES), sums[1]),
+        fma(factor, load(table, row, column + 2 * LANES), sums[2]),
+        fma(factor, load(table, row, column + 3 * LANES), sums[3]),
+    )
+
+
+@inline
+def _store_four(out: Array, row: int, column: int, share: float, sums: Any) -> None:
+    store(out, row, column, multiply(sums[0], share))
+    store(out, row, column + LANES, multiply(sums[1], share))
+    store(out, row, column + 2 * LANES, multiply(sums[2], share))
+    store(out, row, column + 3 * LANES, multiply(sums[3], share))
+
+
+@inline
 def sum_rows(
     table: Array, rows: Array, factors: Array, share: float, out: Array, text: int
 ) -> None:
     """out[text] = share * the sum of the rows, each times its factor
 
-    Its loads do not wait for each other, so a prefetch would only add work.
+    It sums eight vectors of columns at a time, then four, then one. Its loads do not wait for each
+    other, so a prefetch would only add work.
     """
     width, n_rows = table.shape[1], np.uint64(len(rows))
-    wide = width - width % (4 * LANES)
-    for column in range(0, wide, 4 * LANES):
-        a = b = c = d = splat(0.0)
+    widest, wide = width - width % (8 * LANES), width - width % (4 * LANES)
+    zeros = splat(0.0), splat(0.0), splat(0.0), splat(0.0)
+    for column in range(0, widest, 8 * LANES):
+        left = right = zeros
         for i in range(n_rows):
             row, factor = rows[i], factors[i]
-            a = fma(factor, load(table, row, column), a)
-            b = fma(factor, load(table, row, column + LANES), b)
-            c = fma(factor, load(table, row, column + 2 * LANES), c)
-            d = fma(factor, load(table, row, column + 3 * LANES), d)
-        store(out, text, column, multiply(a, share))
-        store(out, text, column + LANES, multiply(b, share))
-        store(out, text, column + 2 * LANES, multiply(c, share))
-        store(out, text, column + 3 * LANES, multiply(d, share))
+            left = _add_four(table, row, column, factor, left)
+            right = _add_four(table, row, column + 4 * LANES, factor, right)
+        _store_four(out, text, column, share, left)
+        _store_four(out, text, column + 4 * LANES, share, right)
+    if widest < wide:
+        left = zeros
+        for i in range(n_rows):
+            left = _add_four(table, rows[i], widest, factors[i], left)
+        _store_four(out, text, widest, share, left)
     for start in range(wide, width, LANES):
         column, a = min(start, width - LANES), splat(0.0)  # The last vector may overlap.
         for i in range(n_rows):
@@ -99,6 +121,19 @@ def mean_of_known(
     offsets[1] = count
     _weighted_means(table, scales, ids[:count], offsets, weights, factors, total, out)
     return int(n_tokens - count)
+
+
+@kernel
+def centre_rows(rows: Array, centre: Array) -> None:
+    """Rows of zeros stay as they are."""
+    width = np.uint64(rows.shape[1])
+    for row in range(len(rows)):
+        first = np.uint64(0)
+        while first < width and rows[row, first] == 0:
+            first += np.uint64(1)
+        if first < width:
+            for column in range(width):
+                rows[row, column] -= centre[column]
 
 
 @kernel

@@ -11,7 +11,9 @@ import numpy as np
 
 from .._utils.arrays import Array
 from .jit import inline, kernel
-from .simd import LANES, Vector, fma, load, maximum, minimum, prefetch_row, splat, store, total
+from .plan import BLOCK
+from .simd import LANES, Vector, fma, load, maximum, minimum, prefetch_row, store
+from .step import add_block, dot_products, six
 
 _GROUP = 4  # Rows for each pass over the result.
 _LOOK_AHEAD = 8
@@ -131,15 +133,25 @@ def _add_powers(table: Array, row: int, power: float, work: Array) -> None:
 
 
 @inline
+def _row(table: Array, extra: Array, words: Array, token: int) -> tuple[Array, float]:
+    """A token's row and weight. Past the end, the last token repeats without weight."""
+    word = words[min(token, len(words) - 1)]
+    return table[word] if word >= 0 else extra[-1 - word], 1.0 if token < len(words) else 0.0
+
+
+@inline
 def _root_mean_square(table: Array, extra: Array, words: Array, sums: Array, out: Array) -> None:
     """In double precision no square overflows, so one pass will do."""
     width = np.uint64(table.shape[1])
     for column in range(width):
         sums[column] = 0.0
-    for word in words:
-        row = table[word] if word >= 0 else extra[-1 - word]
+    for token in range(0, len(words), _GROUP):
+        a, b = _row(table, extra, words, token), _row(table, extra, words, token + 1)
+        c, d = _row(table, extra, words, token + 2), _row(table, extra, words, token + 3)
         for column in range(width):
-            sums[column] += np.float64(row[column]) ** 2
+            squares = np.float64(a[0][column]) ** 2 + b[1] * np.float64(b[0][column]) ** 2
+            others = c[1] * np.float64(c[0][column]) ** 2 + d[1] * np.float64(d[0][column]) ** 2
+            sums[column] += squares + others
     share = 1 / max(len(words), 1)
     for column in range(width):
         out[column] = math.sqrt(sums[column] * share)
@@ -191,16 +203,30 @@ def add_scaled(target: Array, row: int, source: Array, source_row: Any, scale: A
 
 
 @kernel
-def remove_components(rows: Array, components: Array, shares: Array) -> None:
-    """Subtract a share of each orthonormal component. BLAS would round by batch size."""
-    width = rows.shape[1]
-    tail = width - width % LANES
+def remove_components(
+    rows: Array, components: Array, shares: Array, padded: Array, found: Array
+) -> None:
+    """Subtract a share of each orthonormal component. BLAS would round by batch size.
+
+    The components are padded to whole vectors and blocks. The scratch has one row of zeros as wide
+    as they are, and one row for each of their blocks.
+    """
+    width = np.uint64(rows.shape[1])
     for row in range(len(rows)):
-        for component in range(len(components)):
-            partial = splat(0.0)
-            for column in range(0, tail, LANES):
-                partial = fma(load(rows, row, column), load(components, component, column), partial)
-            projection = total(partial)
-            for column in range(tail, width):
-                projection += rows[row, column] * components[component, column]
-            add_scaled(rows, row, components, component, -projection * shares[component])
+        for column in range(width):
+            padded[0, column] = rows[row, column]
+        for block in range(len(found)):
+            products = dot_products(padded, 0, components, _block(block), components.shape[1])
+            store(found, block, 0, products)
+        for block in range(len(found)):
+            for lane in range(BLOCK):
+                found[block, lane] *= -shares[block * BLOCK + lane]
+            add_block(padded, 0, components, _block(block), six(found, block, 0))
+        for column in range(width):
+            rows[row, column] = padded[0, column]
+
+
+@inline
+def _block(number: int) -> Any:
+    first = number * BLOCK
+    return first, first + 1, first + 2, first + 3, first + 4, first + 5

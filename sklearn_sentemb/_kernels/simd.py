@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 
-from .._utils.arrays import Array
+from .._utils.arrays import Array, zeros_at_cache_line
 from .jit import inline
 
 LANES = 8
@@ -203,10 +203,7 @@ def padded(size: int) -> int:
 
 def aligned_zeros(n_rows: int, size: int) -> Array:
     """Allocate padded rows that start on a cache line."""
-    length = n_rows * padded(size)
-    buffer = np.zeros(length + CACHE_LINE, np.float32)
-    skip = -(buffer.ctypes.data // buffer.itemsize) % CACHE_LINE
-    return buffer[skip : skip + length].reshape(n_rows, padded(size))
+    return zeros_at_cache_line((n_rows, padded(size)), np.float32)
 
 
 def pad(matrix: Array, size: int | None = None) -> Array:

@@ -34,7 +34,7 @@ from .simd import (
 
 
 @inline
-def _six(matrix: Array, row: int, at: int) -> Any:
+def six(matrix: Array, row: int, at: int) -> Any:
     """A block's values as a tuple, which stays in registers."""
     a, b, c = matrix[row, at], matrix[row, at + 1], matrix[row, at + 2]
     return a, b, c, matrix[row, at + 3], matrix[row, at + 4], matrix[row, at + 5]
@@ -156,7 +156,8 @@ def _update_two(
 
 
 @inline
-def _add_error(errors: Array, row: int, outputs: Array, targets: Any, g: Any) -> None:
+def add_block(errors: Array, row: int, outputs: Array, targets: Any, g: Any) -> None:
+    """Add six output rows, each times its step."""
     for column in range(0, outputs.shape[1], LANES):
         e = load(errors, row, column)
         e = fma(g[0], load(outputs, targets[0], column), e)
@@ -172,7 +173,7 @@ def _add_error(errors: Array, row: int, outputs: Array, targets: Any, g: Any) ->
 def _prefetch_targets(plan: Plan, example: int, outputs: Array) -> None:
     """Only the first block: further up a Huffman tree, the nodes are in the cache anyway."""
     if plan.blocks[example, 0] < plan.blocks[example, 1]:
-        targets = _six(plan.targets, plan.blocks[example, 0], 0)
+        targets = six(plan.targets, plan.blocks[example, 0], 0)
         for column in range(0, outputs.shape[1], CACHE_LINE):
             prefetch(outputs, targets[0], column)
             prefetch(outputs, targets[1], column)
@@ -202,7 +203,7 @@ def descend(
     """
     first, last, rate = plan.blocks[example, 0], plan.blocks[example, 1], plan.rates[example]
     for block in range(first, last):
-        targets = _six(plan.targets, block, 0)
+        targets = six(plan.targets, block, 0)
         for i in range(n_rows):
             scores = dot_products(hidden, rows[i], outputs, targets, outputs.shape[1])
             store(steps, i, (block - first) * LANES, scores)
@@ -212,14 +213,14 @@ def descend(
         loss = _logistic_steps(steps, n_rows, plan.signs, first, last, rate)
     _prefetch_targets(plan, min(example + 1, n_examples - 1), outputs)  # While the steps wait.
     for block in range(first, last):
-        targets, at = _six(plan.targets, block, 0), (block - first) * LANES
+        targets, at = six(plan.targets, block, 0), (block - first) * LANES
         n_paired = 0 if frozen else n_rows - n_rows % 2
         for i in range(0, n_paired, 2):
-            of_both = _six(steps, i, at), _six(steps, i + 1, at)
+            of_both = six(steps, i, at), six(steps, i + 1, at)
             _update_two(hidden, errors, (rows[i], rows[i + 1]), outputs, targets, *of_both)
         for i in range(n_paired, n_rows):
             if frozen:
-                _add_error(errors, rows[i], outputs, targets, _six(steps, i, at))
+                add_block(errors, rows[i], outputs, targets, six(steps, i, at))
             else:
-                _update(hidden, errors, rows[i], outputs, targets, _six(steps, i, at))
+                _update(hidden, errors, rows[i], outputs, targets, six(steps, i, at))
     return loss

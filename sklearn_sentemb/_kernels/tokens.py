@@ -209,12 +209,14 @@ def lower_title(chars: Array, folded: Array, spans: Array, kinds: Array, out: Ar
     n_capitalised = n_acronyms = n_lower = n_long_lower = 0
     for token in range(len(spans)):
         start, end = spans[token, 0], spans[token, 1]
-        if _is_capital(chars, folded, kinds, start):
-            n_capitalised += 1
-            n_acronyms += _is_capital(chars, folded, kinds, min(start + 1, end - 1))
-        elif kinds[chars[start]] == LETTER and chars[start] > ord("9"):
-            n_lower += 1
-            n_long_lower += end - start >= _LONG_WORD
+        is_capitalised = _is_capital(chars, folded, kinds, start)
+        is_lower = (kinds[chars[start]] == LETTER) & (chars[start] > ord("9")) & ~is_capitalised
+        n_capitalised += is_capitalised
+        n_acronyms += is_capitalised & _is_capital(chars, folded, kinds, min(start + 1, end - 1))
+        n_lower += is_lower
+        n_long_lower += is_lower & (end - start >= _LONG_WORD)
+        if n_capitalised + len(spans) - token <= 3 * n_long_lower:  # The rest cannot make up.
+            return False
     if n_capitalised <= max(1, n_lower, 3 * n_long_lower):
         return False
     has_acronyms = n_acronyms < n_capitalised + n_lower

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._utils.arrays import Array
 from .jit import inline, kernel
+from .unigrams import Lattice, Unigrams, cut
 
 # A trie has a row for each node. Column PIECE has the id of the piece that ends there, or
 # NO_PIECE; the others have the node that each letter leads to, or DEAD_END.
@@ -118,14 +119,16 @@ def _find(memory: Memory, data: Array, start: Any, size: Any, tail: int, hashed:
 
 @kernel
 def recall(
-    memory: Memory,
     trie: Array,
     columns: Array,
-    data: Array,
+    unigrams: Unigrams,
     kinds: Array,
     ids: Array,
     offsets: Array,
     missing: Array,
+    lattice: Lattice,
+    memory: Memory,
+    data: Array,
 ) -> tuple[int, int]:
     """Write the ids of texts that each end in END_OF_TEXT, and a row for each unknown chunk.
 
@@ -154,7 +157,10 @@ def recall(
                 continue
         end, tail, hashed = _read(data, position, kinds)
         at = _find(memory, data, np.int64(position), np.int64(end - position), tail, hashed)
-        if at == FREE:
+        n_cut = cut(unigrams, data[position:end], lattice, ids, n_ids) if at == FREE else -1
+        if n_cut >= 0:
+            n_ids = n_cut
+        elif at == FREE:
             missing[n_missing, 0], missing[n_missing, 1] = position, end
             missing[n_missing, 2], missing[n_missing, 3] = n_texts, n_ids
             n_missing += 1

@@ -9,7 +9,9 @@ from scipy.linalg import eigh
 
 from .._base.averaging import OneText
 from .._base.estimator import parameters
+from .._kernels.plan import BLOCK
 from .._kernels.reduce import remove_components
+from .._kernels.simd import LANES, aligned_zeros
 from .._text.containers import Texts
 from .._text.lookups.base import Match
 from .._text.tokens import Tokens
@@ -225,12 +227,21 @@ class SIFSentenceEmbedder(PoolingEmbedder):
             rows /= norms
         return rows
 
-    def _remove_components(self, rows: Array) -> Array:
-        # Copies, since the kernel would compile again for a model's memory-mapped arrays.
-        components, shares = np.array(self.components_, np.float32, order="C"), self._shares_.copy()
-        if components.shape != (len(shares), rows.shape[1]):
+    @cached_property
+    def _in_blocks_(self) -> tuple[Array, Array]:
+        """The components and their shares, padded as the kernel takes them."""
+        if self.components_.shape != (len(self._shares_), self._n_features):
             raise ValueError("components_ does not fit the word vectors.")
-        remove_components(rows, components, shares)
+        spare = 0, -len(self._shares_) % BLOCK
+        components = aligned_zeros(len(self._shares_) + spare[1], self._n_features)
+        components[: len(self._shares_), : self._n_features] = self.components_
+        return components, np.pad(self._shares_, spare)
+
+    def _remove_components(self, rows: Array) -> Array:
+        components, shares = self._in_blocks_
+        padded = np.zeros((1, components.shape[1]), np.float32)
+        found = np.empty((len(shares) // BLOCK, LANES), np.float32)
+        remove_components(rows, components, shares, padded, found)
         return rows
 
     def _pool(self, match: Match, out: Array) -> None:

@@ -155,6 +155,7 @@ class StaticEmbedder(AveragingEmbedder):
             if dtype is None and model.lookup.n_rows > MANY_TOKENS:
                 dtype = "int8"
         rows = model.rows if dtype is None else convert(model.rows, np.dtype(dtype).name)
+        rows.align()
         self.word_vectors_, self._normalizes_ = wrap(Table(model.lookup, rows)), model.normalizes
 
     def _size(self, width: int) -> int:

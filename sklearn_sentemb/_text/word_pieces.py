@@ -6,10 +6,13 @@ import string
 import unicodedata
 from collections.abc import Callable
 from functools import lru_cache, partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._kernels.jit import unchecked
+from .._kernels.unigrams import FIRST_IDEOGRAPH, WORD_START, Unigrams, add_pieces, new_lattice
 from .._kernels.word_pieces import (
     ALONE,
     BETWEEN,
@@ -34,7 +37,7 @@ from .._utils.arrays import Array, offsets_of, read_only
 from .._utils.errors import require
 from .._utils.threads import ForkSafeLock
 from .characters import without_surrogates
-from .tokens import Corpus
+from .tokens import Corpus, pack
 from .vocabulary import Vocabulary
 
 _LETTERS = string.ascii_letters + string.digits
@@ -50,6 +53,13 @@ _IDEOGRAPH_STARTS = slice(0xE4, 0xEA)
 # Characters that join a space before them into one grapheme cluster.
 _JOINING_CATEGORIES = ("Mn", "Mc", "Me", "Cf", "Sk", "Cn")
 _JOINING_LETTERS = "\u0e33\u0eb3\uff9e\uff9f"
+
+# Characters that never join a neighbour into one grapheme cluster, so each is normalised alone:
+# Latin, Greek, Cyrillic, punctuation, kana, ideographs and full-width forms.
+_LONE_CHARACTERS = (
+    *((0x21, 0x7E), (0xB0, 0x24F), (0x391, 0x45F), (0x2010, 0x2027), (0x3001, 0x3029)),
+    *((0x3041, 0x3096), (0x30A1, 0x30FF), (FIRST_IDEOGRAPH, 0x9FFF), (0xFF01, 0xFF5E)),
+)
 
 # The steps that cut normalised text into words, by the settings that matter.
 _BERT_CUTTERS = [{"type": "BertPreTokenizer"}]
@@ -113,12 +123,29 @@ def _build(pieces: dict[str, int], prefix: str, forms: dict[str, str]) -> PieceT
     return PieceTrie(read_only(nodes, np.int32), read_only(columns, np.uint8))
 
 
+def unigram_model(settings: dict[str, Any], ask: Callable[[list[str]], Corpus]) -> Unigrams:
+    """A model without characters, unless the tokenizer is XLM-R's kind."""
+    model = settings["model"]
+    if model["type"] != "Unigram" or _cuts_by(settings, _BERT_CUTTERS):
+        return Unigrams(np.zeros((0, 2), np.int64), np.zeros(0), np.zeros(0, np.uint32))
+    pieces, scores = zip(*model["vocab"], strict=True)
+    chars, bounds = pack(pieces)
+    slots = np.full((1 << len(chars).bit_length(), 2), -1, np.int64)
+    add_pieces(slots, chars, bounds)
+    # The pieces of a character alone spell its normal form.
+    characters = [chr(code) for first, last in _LONE_CHARACTERS for code in range(first, last + 1)]
+    (ids, offsets), forms = ask(characters), np.zeros(ord(characters[-1]) + 1, np.uint32)
+    spelt = [pieces[one] if one < len(pieces) else "" for one in ids.tolist()]
+    reserved = {token["content"][:1] for token in settings["added_tokens"]} | {chr(WORD_START)}
+    for character, span in zip(characters, pairwise(offsets.tolist()), strict=True):
+        word = "".join(spelt[slice(*span)])
+        if len(word) == 2 and ord(word[0]) == WORD_START and not reserved & {character, word[1]}:
+            forms[ord(character)] = ord(word[1])
+    return Unigrams(slots, np.array(scores, float), forms)
+
+
 def join_texts(encoded: list[bytes]) -> Array:
     return np.frombuffer(END_OF_TEXT.join([*encoded, b""]), np.uint8)
-
-
-def room_for_missing(n_bytes: int) -> Array:
-    return np.empty((n_bytes, 4), np.int64)
 
 
 class _Store:
@@ -147,26 +174,45 @@ class _Store:
 class ChunkCache:
     """The word-piece ids of chunks, which are parts of a text that can be tokenised alone.
 
-    `kinds` says where chunks end, and `trie` finds the ids of plain words. `ask` gives those of
-    the others, or None if they need context.
+    `kinds` says where chunks end. `trie` finds the ids of plain words, or `unigrams` those of
+    Chinese. `ask` gives those of the others, or None if they need context.
     """
 
     def __init__(
-        self, kinds: Array, trie: PieceTrie, ask: Callable[[list[str]], Corpus | None]
+        self,
+        kinds: Array,
+        trie: PieceTrie,
+        unigrams: Unigrams,
+        ask: Callable[[list[str]], Corpus | None],
     ) -> None:
-        self._kinds, self._trie, self._ask = kinds, trie, ask
+        self._kinds, self._models, self._ask = kinds, (*trie, unigrams), ask
         self._store = _Store(RECORD_ROOM)
 
-    def recall(self, data: Array, found: Corpus, missing: Array) -> tuple[int, int]:
-        """Write the known chunks' ids. Return their number, which may not fit, and the others'."""
-        return recall(self._store.memory, *self._trie, data, self._kinds, *found, missing)
+    def _arguments(self, found: Corpus, missing: Array) -> Any:
+        """Those of `recall`, up to the memory. `missing` has a row for each byte."""
+        return *self._models, self._kinds, *found, missing, new_lattice(len(missing))
+
+    def short_reader(self, found: Corpus) -> Callable[[str], int | None]:
+        """A function that writes one text's ids and counts them, if its chunks are all known."""
+        room = len(found.ids)
+        direct = unchecked(recall, *self._arguments(found, np.empty((room, 4), np.int64)))
+
+        def read(text: str) -> int | None:
+            # A lone surrogate makes a chunk that is never known.
+            if len(data := text.encode("utf-8", "surrogatepass") + END_OF_TEXT) > room:
+                return None
+            n_ids, n_missing = direct(self._store.memory, np.frombuffer(data, np.uint8))
+            return None if n_missing else int(n_ids)
+
+        return read
 
     def encode(self, data: Array, n_texts: int) -> Corpus | None:
         """The ids of the texts that `join_texts` joined."""
         ids, offsets = np.empty(len(data), np.int32), np.zeros(n_texts + 1, np.int64)
-        missing = room_for_missing(len(data))
+        missing = np.empty((len(data), 4), np.int64)
         while True:
-            n_ids, n_missing = self.recall(data, Corpus(ids, offsets), missing)
+            arguments = *self._arguments(Corpus(ids, offsets), missing), self._store.memory, data
+            n_ids, n_missing = recall(*arguments)
             if n_ids <= len(ids):
                 break
             ids = np.empty(n_ids, np.int32)
@@ -288,7 +334,8 @@ class WordPieces:
         kinds = None if model.get("dropout") else _byte_kinds(settings)
         self._cache = None
         if kinds is not None:
-            self._cache = ChunkCache(kinds, piece_trie(settings), self._ask_about_chunks)
+            models = piece_trie(settings), unigram_model(settings, self._ask)
+            self._cache = ChunkCache(kinds, *models, self._ask_about_chunks)
         self._reads_graphemes = any(
             "precompiled_charsmap" in step for step in steps_of(settings["normalizer"])
         )
@@ -314,18 +361,7 @@ class WordPieces:
         return partial(self._encode, texts, join_texts(encoded))
 
     def short_reader(self, found: Corpus) -> Callable[[str], int | None]:
-        """A function that writes one text's ids and counts them, if its chunks are all known."""
-        cache, missing = self._cache, room_for_missing(len(found.ids))
-
-        def read(text: str) -> int | None:
-            # A lone surrogate makes a chunk that is never known.
-            data = text.encode("utf-8", "surrogatepass") + END_OF_TEXT
-            if cache is None or len(data) > len(missing):
-                return None
-            n_ids, n_missing = cache.recall(np.frombuffer(data, np.uint8), found, missing)
-            return None if n_missing else n_ids
-
-        return read
+        return self._cache.short_reader(found) if self._cache else lambda _: None
 
     def _encode(self, texts: list[str], data: Array) -> Corpus:
         corpus = self._cache and self._cache.encode(data, len(texts))

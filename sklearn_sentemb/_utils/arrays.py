@@ -16,6 +16,8 @@ Seed = int | np.random.RandomState | np.random.Generator | None
 Undo = list[Callable[[], object]]  # Functions that revert changes, in the order of the changes.
 State = dict[str, Any]  # What is stored of an object.
 
+CACHE_LINE_BYTES = 64
+
 
 def read_only(array: Any, dtype: Any) -> Array:
     """A contiguous, read-only view, since Numba would compile again for a writable array."""
@@ -23,6 +25,15 @@ def read_only(array: Any, dtype: Any) -> Array:
     view = view.view() if view.flags.aligned else view.copy()
     view.setflags(write=False)
     return view
+
+
+def zeros_at_cache_line(shape: tuple[int, ...], dtype: Any) -> Array:
+    """NumPy's own arrays start within a line, so every other vector of floats spans two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    buffer = np.zeros(size + CACHE_LINE_BYTES, np.uint8)
+    skip = -buffer.ctypes.data % CACHE_LINE_BYTES
+    zeros: Array = buffer[skip : skip + size].view(dtype).reshape(shape)
+    return zeros
 
 
 def sparse_rows(matrix: Any) -> tuple[Array, Array, Array]:
@@ -67,7 +78,7 @@ def within(values: Array, low: int, high: int) -> bool:
 
 def with_room(array: Array, n_rows: int, fill: float = 0) -> Array:
     """A copy with `n_rows` and some to spare, so that many small additions take linear time."""
-    larger = np.zeros((n_rows + n_rows // 8, *array.shape[1:]), array.dtype)
+    larger = zeros_at_cache_line((n_rows + n_rows // 8, *array.shape[1:]), array.dtype)
     larger[: len(array)] = array
     if fill:
         larger[len(array) :] = fill

@@ -11,13 +11,14 @@ from .._kernels.means import new_scratch, weighted_means
 from .._kernels.reduce import WORK_ROWS, power_mean, reduce
 from .._kernels.simd import LANES
 from .._text.tokens import Corpus
-from .._utils.arrays import Array, State, read_only
+from .._utils.arrays import CACHE_LINE_BYTES, Array, State, read_only, zeros_at_cache_line
 from .._utils.files import WatchedFile
 from .._utils.params import Rule
 from .._utils.threads import cached_property
 
 NO_WEIGHTS = read_only(np.zeros(0), np.float32)
 _CHECKED_AT_ONCE = 2**16  # Bytes.
+_MOST_MOVED = 2**27  # Bytes. A larger table would need its memory twice, and gain little.
 
 _NAMES = "float32", "float16", "int8"
 DTYPE = Rule(
@@ -83,6 +84,14 @@ class Rows:
     @property
     def width(self) -> int:
         return int(self.values.shape[1])
+
+    def align(self) -> None:
+        """Move new rows to the start of a cache line, where they are a fifth quicker to sum."""
+        values = self.values
+        if values.ctypes.data % CACHE_LINE_BYTES and values.nbytes <= _MOST_MOVED and not self.file:
+            moved = zeros_at_cache_line(values.shape, values.dtype)
+            moved[...] = values
+            self.values = read_only(moved, values.dtype)
 
     def check(self, index: Any = slice(None)) -> None:
         """Whoever reads some rows of `values` calls this first."""

@@ -73,6 +73,7 @@ class Table:
             tokenizer.__setstate__(state["tokenizer"])
         rows = Rows.kinds[state["rows"]].from_state(state)
         rows.file = WatchedFile.behind(state["vectors"])
+        rows.align()
         return cls(
             Lookup.kinds[state["lookup"]].from_state(state), rows, state["counts"], tokenizer
         )
