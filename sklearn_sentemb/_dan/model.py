@@ -108,21 +108,22 @@ class Model:
         self._fill(last_hidden_layer, [deep.input], n_jobs, texts, out)
 
     def score_samples(self, X: Any, n_jobs: int | None) -> Array:
-        ensemble, texts = self.ensemble, self.read_rows(X)
+        ensemble, prototypes = self.ensemble, self.familiarity.prototypes
 
-        def highest(scored: Scored) -> Array:
-            return highest_scores(scored.scores, ensemble.task)
+        def signals(scored: Scored) -> Array:
+            highest = highest_scores(scored.scores, ensemble.task) / ensemble.confidence
+            known = np.minimum(scored.known_shares() / ensemble.kept_share, 1)
+            return np.column_stack([highest, known, np.zeros(len(known))])
 
-        def familiarity(batches: Batches) -> Array:
-            main, prototypes = batches[ensemble.main_input], self.familiarity.prototypes
-            signals = (
-                self._by_branches(highest, batches) / ensemble.confidence,
-                np.minimum(main.known_shares() / ensemble.kept_share, 1),
-                nearest_cosines(batches.get("table"), np.arange(main.n_texts), prototypes),
-            )
-            return self.familiarity.scores(np.column_stack(signals))
+        def with_prototypes(batches: Batches) -> Array:
+            found = self._by_branches(signals, batches)
+            found[:, -1] = nearest_cosines(batches.get("table"), np.arange(len(found)), prototypes)
+            return self.familiarity.scores(found)
 
-        return self._fill(familiarity, ensemble.inputs, n_jobs, texts, np.empty(count_texts(texts)))
+        if not len(prototypes):
+            return self._map(lambda scored: self.familiarity.scores(signals(scored)), X, n_jobs)
+        out = np.empty(count_texts(texts := self.read_rows(X)))
+        return self._fill(with_prototypes, ensemble.inputs, n_jobs, texts, out)
 
     def assess(self, texts: Texts, n_jobs: int | None) -> tuple[Array, Array, Array]:
         """Each row's scores, its share of known n-grams, and whether it is frequent or empty."""

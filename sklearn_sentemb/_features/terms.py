@@ -5,7 +5,7 @@ A stored model therefore contains no text.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple, Self
 from unicodedata import category
 
@@ -225,13 +225,18 @@ def _number_char_ngrams(words: Tokens, char_range: Range | None, features: HashI
     return char_ngrams.build()
 
 
+@cache
+def _no_words() -> Vocabulary:
+    return Vocabulary.of([])
+
+
 class HashLookup(Lookup):
     """It has no words. A token's id is its negative hash, which differs from every character."""
 
     kind = "hashes"
 
     def __init__(self) -> None:
-        super().__init__(Vocabulary.of([]))
+        super().__init__(_no_words())
 
     def prepare(self, texts: list[Text], tokenizer: Segmenter) -> Callable[[], Match]:
         return partial(self._match, Batch(texts, tokenizer))
@@ -407,4 +412,5 @@ def count_terms(
         characters = characters + words * is_single
         characters.eliminate_zeros()
         words = sparse.csr_array(words.shape, dtype=np.float32)
-    return TermCounts(words, characters.sorted_indices(), hashes)
+    characters.sort_indices()
+    return TermCounts(words, characters, hashes)

@@ -26,8 +26,9 @@ _LONGEST_CONTRACTION = 64
 _N, _T, _CAPITAL_A, _SMALL_A = map(ord, "ntAa")
 
 
-def new_memo() -> Array:
-    return np.zeros(2**_BITS, np.uint64)
+def new_memo(is_worthwhile: bool = True) -> Array:
+    """To clear one costs more than a few texts, so `intern` also takes one that holds nothing."""
+    return np.zeros(2**_BITS if is_worthwhile else 1, np.uint64)
 
 
 @inline
@@ -137,7 +138,7 @@ def intern(index: Index, memo: Array, n_words: int, chars: Array, spans: Array, 
     """Number the tokens, adding new ones to an index with room for them; return its size."""
     for token in range(len(spans)):
         start, end = spans[token, 0], spans[token, 1]
-        key = memo_key(chars, start, end)
+        key = memo_key(chars, start, end) if len(memo) > 1 else np.uint64(0)
         ids[token] = recall(memo, key)
         if ids[token] != MISS:
             continue

@@ -18,6 +18,11 @@ def new_scratch(width: int) -> tuple[Array, Array]:
 
 
 @inline
+def _factor(factors: Array | None, place: Any) -> Any:
+    return np.float32(1) if factors is None else factors[place]
+
+
+@inline
 def _add_four(table: Array, row: Any, column: int, factor: float, sums: Any) -> Any:
     return (
         fma(factor, load(table, row, column), sums[0]),
@@ -37,9 +42,9 @@ def _store_four(out: Array, row: int, column: int, share: float, sums: Any) -> N
 
 @inline
 def sum_rows(
-    table: Array, rows: Array, factors: Array, share: float, out: Array, text: int
+    table: Array, rows: Array, factors: Array | None, share: float, out: Array, text: int
 ) -> None:
-    """out[text] = share * the sum of the rows, each times its factor
+    """out[text] = share * the sum of the rows, each times its factor if there are any
 
     It sums eight vectors of columns at a time, then four, then one. Its loads do not wait for each
     other, so a prefetch would only add work.
@@ -50,7 +55,7 @@ def sum_rows(
     for column in range(0, widest, 8 * LANES):
         left = right = zeros
         for i in range(n_rows):
-            row, factor = rows[i], factors[i]
+            row, factor = rows[i], _factor(factors, i)
             left = _add_four(table, row, column, factor, left)
             right = _add_four(table, row, column + 4 * LANES, factor, right)
         _store_four(out, text, column, share, left)
@@ -58,12 +63,12 @@ def sum_rows(
     if widest < wide:
         left = zeros
         for i in range(n_rows):
-            left = _add_four(table, rows[i], widest, factors[i], left)
+            left = _add_four(table, rows[i], widest, _factor(factors, i), left)
         _store_four(out, text, widest, share, left)
     for start in range(wide, width, LANES):
         column, a = min(start, width - LANES), splat(0.0)  # The last vector may overlap.
         for i in range(n_rows):
-            a = fma(factors[i], load(table, rows[i], column), a)
+            a = fma(_factor(factors, i), load(table, rows[i], column), a)
         store(out, text, column, multiply(a, share))
 
 

@@ -16,7 +16,7 @@ from .lookup import token_hash, wide_hash
 from .means import sum_rows
 from .ngrams import ABSENT, slot_of
 from .random import random_bits
-from .simd import LANES, add, clear_row, load, prefetch_item, prefetch_row, store
+from .simd import LANES, add_row, clear_row, prefetch, prefetch_item, prefetch_row
 
 _SPACE = ord(" ")
 _SUMMED_AT_ONCE = 128
@@ -67,7 +67,7 @@ class Scratch(NamedTuple):
     sums: Array
     hashes: Array  # Those that are being looked up, and their rows.
     found: Array
-    words: Array  # A text's, by their numbers in the cache.
+    words: Array  # A text's, by their numbers in the cache. Later, those of `found` that exist.
 
 
 @inline
@@ -83,6 +83,8 @@ def _find(features: Features, scratch: Scratch, count: int) -> Any:
     for at in range(np.uint64(count)):
         scratch.found[at] = row = slots[slot_of(slots, keys, scratch.hashes[at])]
         prefetch_item(features.frequencies, max(row, 0))
+        if features.weights.size:
+            prefetch(features.weights, max(row, 0), 0)
         if len(features.embeddings):
             prefetch_row(features.embeddings, max(np.int64(row), 0))
     return np.int64(total)
@@ -97,51 +99,68 @@ def _idf(features: Features, row: int) -> Any:
 
 
 @inline
-def _add(sums: Array, at: Any, matrix: Array, row: Any) -> None:
-    for column in range(0, matrix.shape[1], LANES):
-        store(sums, at, column, add(load(sums, at, column), load(matrix, row, column)))
-
-
-@inline
 def _add_rows(sums: Array, text: int, matrix: Array, rows: Array, scratch: Scratch) -> None:
     """By way of partial sums, so that a long text loses no accuracy."""
     for start in range(0, len(rows), _SUMMED_AT_ONCE):
-        clear_row(scratch.sums, 0)
-        for row in rows[start : start + _SUMMED_AT_ONCE]:
-            if row != ABSENT:
-                _add(scratch.sums, 0, matrix, row)
-        _add(sums, text, scratch.sums, 0)
+        sum_rows(matrix, rows[start : start + _SUMMED_AT_ONCE], None, 1.0, scratch.sums, 0)
+        add_row(sums, text, scratch.sums, 0, 1.0)
 
 
 @inline
-def _word(
-    features: Features, cache: WordCache, scratch: Scratch, token: Array, key: Any, salt: Any
-) -> Any:
-    """The token's number in the cache, or ABSENT if it is new and there is no room."""
-    slot, (shortest, longest) = slot_of(cache.slots, cache.keys, key), features.char_range
-    if cache.slots[slot] != ABSENT:
-        return np.int64(cache.slots[slot])
-    word, width = cache.counters[N_WORDS], len(token) + 2 if len(token) > 1 else 0
-    end, count = cache.offsets[word], 0
-    if word == len(cache.sums) or end + width * longest > len(cache.rows):
-        return ABSENT
+def _hash_ngrams(features: Features, token: Array, salt: Any, hashes: Array, count: int) -> Any:
+    """Append the hashes of a word's character n-grams. Return their new count, and their sum."""
+    (shortest, longest), total = features.char_range, np.uint64(0)
+    width = len(token) + 2 if len(token) > 1 else 0
     for start in range(width):
         hashed = np.uint64(0)
         for last in range(start, min(start + longest, width)):
             char = np.int64(token[last - 1]) if 0 < last < width - 1 else _SPACE
-            hashed = random_bits(hashed, char)
-            scratch.hashes[count] = hashed ^ salt
-            count += last - start + 1 >= shortest
-    cache.hash_sums[word] = _find(features, scratch, count)
-    for row in scratch.found[:count]:
-        cache.rows[end] = row
-        end += row != ABSENT
-    for at in range(cache.offsets[word], end):
-        cache.idf[at] = _idf(features, cache.rows[at])
-        _add(cache.sums, word, features.embeddings, cache.rows[at])
-    cache.slots[slot], cache.keys[word], cache.offsets[word + 1] = word, key, end
-    cache.counters[N_WORDS] += 1
-    return word
+            hashed, is_wanted = random_bits(hashed, char), last - start + 1 >= shortest
+            hashes[count] = hashed ^ salt
+            count, total = count + is_wanted, total + (hashed ^ salt) * np.uint64(is_wanted)
+    return count, np.int64(total)
+
+
+@inline
+def _number_words(
+    features: Features,
+    cache: WordCache,
+    scratch: Scratch,
+    salt: Any,
+    tokens: tuple[Array, Array],
+    ids: Array,
+) -> bool:
+    """Fill a text's `ids` and `scratch.words`. False if the cache is full, and now useless.
+
+    All new words' n-grams are looked up together, so that their reads overlap.
+    """
+    (chars, spans), first_new, count = tokens, cache.counters[N_WORDS], 0
+    end = cache.offsets[first_new]
+    for token in range(len(spans)):
+        key = wide_hash(chars, spans[token, 0], spans[token, 1])
+        slot, word = slot_of(cache.slots, cache.keys, key ^ salt), cache.counters[N_WORDS]
+        if cache.slots[slot] == ABSENT:
+            spelled = chars[spans[token, 0] : spans[token, 1]]
+            most = end + count + (len(spelled) + 2) * features.char_range[1]
+            if word == len(cache.sums) or most > len(cache.rows):
+                return False
+            count, total = _hash_ngrams(features, spelled, salt, scratch.hashes, count)
+            cache.slots[slot], cache.keys[word], cache.hash_sums[word] = word, key ^ salt, total
+            cache.offsets[word + 1] = count  # Among the hashes, until they are found.
+            cache.counters[N_WORDS] += 1
+        ids[token], scratch.words[token] = -1 - token_hash(key), cache.slots[slot]
+    _find(features, scratch, count)
+    done = 0
+    for word in range(first_new, cache.counters[N_WORDS]):
+        start = end
+        for row in scratch.found[done : cache.offsets[word + 1]]:
+            cache.rows[end] = row
+            end += row != ABSENT
+        done, cache.offsets[word + 1] = cache.offsets[word + 1], end
+        for at in range(start, end):
+            cache.idf[at] = _idf(features, cache.rows[at])
+        sum_rows(features.embeddings, cache.rows[start:end], None, 1.0, cache.sums, word)
+    return True
 
 
 @inline
@@ -185,13 +204,14 @@ def _add_found(
 ) -> int:
     """Add the features that `_find` has found, as one group. Return how many those are."""
     n_found = n_distinct = 0
-    _add_rows(totals.sums, text, features.embeddings, scratch.found[:count], scratch)
     for row in scratch.found[:count]:
-        if row != ABSENT:
-            scratch.rows[n_distinct] = row
-            n_distinct += scratch.seen[row] != stamp
-            scratch.seen[row] = stamp
-            n_found += 1
+        scratch.words[n_found] = row
+        n_found += row != ABSENT
+    _add_rows(totals.sums, text, features.embeddings, scratch.words[:n_found], scratch)
+    for row in scratch.words[:n_found]:
+        scratch.rows[n_distinct] = row
+        n_distinct += scratch.seen[row] != stamp
+        scratch.seen[row] = stamp
     for at in range(np.uint64(n_distinct)):
         scratch.idf[at] = _idf(features, scratch.rows[at])
     _add_linear(features.weights, scratch, n_distinct, length, totals.scores[text])
@@ -222,14 +242,9 @@ def add_texts(
         begin, stop, counts = offsets[text], offsets[text + 1], totals.counts[text]
         if (stop - begin) * longest >= len(scratch.hashes):
             return text
-        for token in range(begin, min(stop, len(spans))):
-            key = wide_hash(chars, spans[token, 0], spans[token, 1])
-            spelled = chars[spans[token, 0] : spans[token, 1]]
-            ids[token] = -1 - token_hash(key)
-            word = _word(features, cache, scratch, spelled, key ^ salt, salt)
-            if word == ABSENT:
-                return text
-            scratch.words[token - begin] = word
+        own = chars, spans[begin:stop]
+        if not _number_words(features, cache, scratch, salt, own, ids[begin:stop]):
+            return text
 
         stamp, n_distinct = _new_stamp(cache), 0
         words = scratch.words[: stop - begin if len(spans) else 0]

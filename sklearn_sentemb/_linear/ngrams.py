@@ -13,6 +13,7 @@ from .._features.hashes import Range
 from .._features.terms import NGRAM_RULES, TermCounts, as_range, count_terms
 from .._text.containers import Texts, batches, read_texts, read_training_texts
 from .._text.tokenizer import AnyTokenizer, resolve_tokenizer
+from .._text.tokens import kept_offsets
 from .._utils.arrays import Array
 from .._utils.params import AUTO, BOOLEAN, NONE, integer
 
@@ -109,19 +110,21 @@ class NgramVectorizer(TransformerMixin, Estimator):
         return counts
 
     def _weighted(self, counts: TermCounts) -> sparse.csr_array:
-        _, found, columns = np.intersect1d(
-            counts.hashes, self.hashes_, assume_unique=True, return_indices=True
-        )
-        words, characters = (self._tfidf(part[:, found], columns) for part in counts[:2])
-        return words + characters
+        columns = np.searchsorted(self.hashes_, counts.hashes)
+        columns[self.hashes_.take(columns, mode="clip") != counts.hashes] = -1
+        return self._tfidf(counts.words, columns) + self._tfidf(counts.characters, columns)
 
     def _tfidf(self, counts: sparse.csr_array, columns: Array) -> sparse.csr_array:
-        """Rows of length 1. `columns` has the model's column for each of those of `counts`."""
+        """Rows of length 1. `columns` has the model's column for each of `counts`, or -1."""
         indices = columns.astype(counts.indices.dtype)[counts.indices]
-        values = (1 + np.log(counts.data)) * self.idf_[indices]
-        rows = sparse.csr_array((values, indices, counts.indptr), (counts.shape[0], len(self.idf_)))
-        rows.data /= np.repeat(np.sqrt(rows.power(2).sum(axis=1)), np.diff(rows.indptr))
-        return rows
+        is_known = indices >= 0
+        indices, offsets = indices[is_known], kept_offsets(counts.indptr, is_known)
+        values = (1 + np.log(counts.data[is_known])) * self.idf_[indices]
+        sizes = np.diff(offsets)
+        lengths = np.sqrt(np.add.reduceat(values**2, offsets[:-1][sizes > 0]))
+        values /= np.repeat(lengths, sizes[sizes > 0])
+        shape = len(sizes), len(self.idf_)
+        return sparse.csr_array((values, indices, offsets.astype(indices.dtype)), shape)
 
 
 @parameters
@@ -183,13 +186,11 @@ class HashingEmbedder(TextEmbedder):
     def _embed(self, texts: Texts, out: Array) -> None:
         start = 0
         for group in batches(texts):
-            counts = count_terms(group, self.tokenizer_, self._ngram_range_, self._char_range_)
-            present = (counts.words + counts.characters).sign()
-            out[start : start + len(group)] = (present @ self._projection(counts.hashes)).toarray()
+            ranges, rows = (self._ngram_range_, self._char_range_), out[start : start + len(group)]
+            words, characters, hashes = count_terms(group, self.tokenizer_, *ranges)
+            present = words + characters
+            signs = np.where(hashes >> 63, np.float32(-1), np.float32(1))[present.indices]
+            columns = (hashes % self._width_).astype(present.indices.dtype)[present.indices]
+            # This adds up the signs that share a column.
+            sparse.csr_array((signs, columns, present.indptr), rows.shape).toarray(out=rows)
             start += len(group)
-
-    def _projection(self, hashes: Array) -> sparse.csr_array:
-        """For each hash, a row with 1 or -1 in one column."""
-        signs = np.where(hashes >> 63, np.float32(-1), np.float32(1))
-        columns, offsets = (hashes % self._width_).astype(np.int64), np.arange(len(hashes) + 1)
-        return sparse.csr_array((signs, columns, offsets), (len(hashes), self._width_))

@@ -135,7 +135,11 @@ class CalibratedSVM(ScoringClassifier, Summarised):
 
     def _log_odds(self, X: Any) -> Array:
         X = validate_data(self, X, accept_sparse="csr", reset=False)
-        return np.asarray(X @ self.coef_.T + self.intercept_)
+        weights = self.coef_.T
+        if sparse.issparse(X) and X.nnz < len(weights):  # SciPy would copy all the weights.
+            weights, columns = weights[X.indices], np.arange(X.nnz, dtype=X.indptr.dtype)
+            X = sparse.csr_array((X.data, columns, X.indptr), (X.shape[0], X.nnz))
+        return np.asarray(X @ weights + self.intercept_)
 
     def score_samples(self, X: Any) -> Array:
         """Return the share of held-out training rows whose highest score was below each row's.

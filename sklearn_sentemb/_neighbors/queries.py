@@ -33,7 +33,7 @@ class _Words:
     def __init__(self) -> None:
         self.terms: dict[str, Terms] = {}  # It gets a word last, so the others then have it.
         self.content: dict[str, Terms] = {}  # Empty for a function word.
-        self.characters: set[str] = set()  # Of Chinese.
+        self.characters: dict[str, int] = {}  # The hashes of Chinese ones.
 
 
 class QueryReader:
@@ -69,7 +69,7 @@ class QueryReader:
             found[word] = self._weighted(word, own, hashes)
             known.content[word] = () if self._is_left_out(word) else found[word]
             if not word.isascii() and kinds()[ord(word[0])] == IDEOGRAPH:
-                known.characters.add(word)
+                known.characters[word] = found[word][0][0]
         known.terms |= found
 
     def read(self, texts: Texts) -> Iterator[Terms]:
@@ -87,9 +87,9 @@ class QueryReader:
         if not (terms := list(chain.from_iterable(map(known.content.__getitem__, content)))):
             found = chain.from_iterable(map(known.terms.__getitem__, words))
             terms = [(term, self._weight_without_content * weight) for term, weight in found]
-        if not known.characters.isdisjoint(words):
-            pairs = filter(known.characters.issuperset, pairwise(words))
-            terms += [(pair_hash(*(known.terms[one][0][0] for one in pair)), 1) for pair in pairs]
+        if not known.characters.keys().isdisjoint(words):
+            pairs = pairwise(map(known.characters.get, words))
+            terms += [(pair_hash(first, second), 1) for first, second in pairs if first and second]
         return terms
 
 

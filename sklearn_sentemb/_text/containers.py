@@ -270,12 +270,16 @@ def number_distinct(texts: Iterable[Text]) -> tuple[list[str], Array]:
 
 def batches(texts: Texts) -> Iterator[list[Text]]:
     """Group texts into batches that are worth a kernel call and stay in the CPU's cache."""
-    if isinstance(texts, list) and len(texts) > _BATCH_TEXTS:
-        # The loop below would keep the GIL from the threads that wait to start their kernels.
-        for start in range(0, len(texts), _BATCH_TEXTS):
-            group = texts[start : start + _BATCH_TEXTS]
-            yield from [group] if sum(map(len, group)) <= BATCH_CHARACTERS else batches(group)
+    if not isinstance(texts, list):
+        yield from _batches_by_size(texts)
         return
+    # A loop over the texts would keep the GIL from the threads that wait to start their kernels.
+    for start in range(0, len(texts), _BATCH_TEXTS):
+        group = texts[start : start + _BATCH_TEXTS]
+        yield from [group] if sum(map(len, group)) < BATCH_CHARACTERS else _batches_by_size(group)
+
+
+def _batches_by_size(texts: Texts) -> Iterator[list[Text]]:
     batch: list[Text] = []
     size = 0
     for text in texts:

@@ -15,6 +15,7 @@ from .spelling import SPELLINGS, Spelling, Variants
 from .tokens import Tokens, pack
 
 _LONGEST_RUN = 32
+_FEWEST_FOR_MEMO = 10_000  # Tokens.
 
 
 def _sealed(chars: Array, offsets: Array, slots: Array) -> Index:
@@ -27,7 +28,7 @@ class VocabularyBuilder:
     """Numbers words in the order of their first appearance."""
 
     def __init__(self) -> None:
-        self.size, self._memo = 0, new_memo()
+        self.size, self._memo = 0, new_memo(is_worthwhile=False)
         self._index = Index(
             np.empty(0, np.uint32), np.zeros(1, np.int64), np.full(1, EMPTY, np.int32)
         )
@@ -52,6 +53,7 @@ class VocabularyBuilder:
             offsets = np.zeros(n_slots // 2 + 1, np.int64)
             larger = VocabularyBuilder()  # It takes over only once it is whole, in case of Ctrl-C.
             larger._index = Index(self._index.chars, offsets, np.full(n_slots, EMPTY, np.int32))
+            larger._memo = new_memo(n_words >= _FEWEST_FOR_MEMO)
             larger._intern(self.words())
             self.__dict__ = vars(larger)
 
