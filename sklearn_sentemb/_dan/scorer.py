@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
@@ -12,7 +12,16 @@ from .._features.terms import SHARES, WORD_GROUP, HashLookup
 from .._kernels import scoring
 from .._kernels.jit import unchecked
 from .._kernels.ngrams import ABSENT
-from .._kernels.scoring import KEY, N_COUNTS, SIZE, Features, Scratch, Totals, WordCache
+from .._kernels.scoring import (
+    KEY,
+    N_COUNTS,
+    N_UNKNOWN_WORDS,
+    SIZE,
+    Features,
+    Scratch,
+    Totals,
+    WordCache,
+)
 from .._kernels.simd import aligned_zeros
 from .._text.containers import Text, is_one_text
 from .._text.lookups.base import Match
@@ -189,14 +198,14 @@ class Scorer:
             return self.prepare(texts)()
         counts = np.zeros((1, N_COUNTS), np.int64)
         totals = Totals(np.zeros((1, self._width), np.float32), self._biases.copy(), counts)
-        words.add_texts(found := words.prepare(texts)(), _ONLY_TEXT[0], totals)
+        words.add_texts(found := cast(Tokens, words.prepare(texts)()), _ONLY_TEXT[0], totals)
         self._finish(_UNUSED, np.zeros(self._layer_shape, np.float32), totals)
-        return self._scored(totals.scores, counts), _count_unknown(found, counts)
+        return self._scored(totals.scores, counts), (counts.item(N_UNKNOWN_WORDS), len(found.spans))
 
     def _scored(self, scores: Array, counts: Array) -> Scored:
-        is_rated, keys = np.logical_not(counts[:, SIZE]), counts[:, KEY]
-        is_rated = self._ensemble.overwrite(scores, is_rated, lambda: keys.view(np.uint64))
-        return Scored(scores, is_rated, partial(_known_shares, counts))
+        is_empty, keys = np.logical_not(counts[:, SIZE]), lambda: counts[:, KEY].view(np.uint64)
+        is_rated = self._ensemble.overwrite(scores, is_empty, keys)
+        return Scored(scores, is_rated, lambda: _known_shares(counts))
 
     def _score(
         self,
@@ -234,4 +243,4 @@ def _count_unknown(found: Tokens | Match, counts: Array) -> tuple[int, int]:
     if isinstance(found, Match):
         n_unknown, n_tokens = found.count_unknown().tolist()
         return n_unknown, n_tokens
-    return sum(counts[:, scoring.N_UNKNOWN_WORDS].tolist()), len(found.spans)
+    return int(counts[:, N_UNKNOWN_WORDS].sum()), len(found.spans)

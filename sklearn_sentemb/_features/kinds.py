@@ -28,6 +28,7 @@ _NAMED_ID = re.compile(
 _NAMED_RANK = re.compile(r"(?i)rank|position|place|priority|排名|名次")
 _HASH = re.compile(r"(?=.*[a-f])(?=.*\d)\{?[\da-f]{8}(-?[\da-f]{4}){2,}\}?")
 _SERIAL = re.compile(r"([a-z]*[-_#]|[a-z]+)(\d{1,15})")
+_DIGIT = re.compile(r"\d")
 _PADDED = re.compile(r"0\d+")
 _WORD = re.compile(r"[^\s/@*_]+")
 
@@ -86,6 +87,11 @@ def find_format(values: Values, sample: Values) -> Format | None:
     n_padded = sum(isinstance(one, str) and bool(_PADDED.fullmatch(one)) for one in sample.cells)
     if n_padded > max(1, len(sample.cells) / 20) and not sample.are_varied:
         return None  # They are codes, such as postcodes.
+    may_be_read = [
+        not isinstance(one, str) or bool(_DIGIT.search(folded(one))) for one in sample.cells
+    ]
+    if max(np.mean(may_be_read), sample.share(may_be_read)) < _MOST:
+        return None  # Every format needs a digit, and to try them is slow.
     best, most = None, _MOST
     for kind in (DateFormat, DurationFormat, NumberFormat):
         if (share := _readable_share(sample, kind.of(sample.cells))) >= most:

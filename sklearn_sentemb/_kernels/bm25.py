@@ -9,6 +9,7 @@ from .jit import inline, kernel
 
 _K1, _B = 1.5, 0.75
 _BLOCK = 64
+_GUESSES = 4
 
 SparseRows = tuple[Array, Array, Array]  # Offsets, columns and values.
 
@@ -30,6 +31,67 @@ class Queries(NamedTuple):
     weights: Array
 
 
+class WordTerms(NamedTuple):
+    """The weighted terms of each word that a query has had."""
+
+    offsets: Array  # Of each word's range in the next two.
+    hashes: Array
+    weights: Array
+    roles: Array  # Each word's, as a sum of the flags below.
+
+
+LEFT_OUT, LEFT_OUT_IF_FIRST, CHINESE = 1, 2, 4
+
+
+def pair_hash(first: Any, second: Any) -> Any:
+    return np.uint64(3) * first + second
+
+
+_pair_hash = inline(pair_hash)
+
+
+@inline
+def _append_terms(words: WordTerms, word: int, factor: float, out: Any, count: int) -> int:
+    for at in range(words.offsets[word], words.offsets[word + 1]):
+        out[0][count], out[1][count] = words.hashes[at], factor * words.weights[at]
+        count += 1
+    return count
+
+
+@kernel
+def most_terms(offsets: Array, ids: Array) -> int:
+    """The room that `list_terms` needs for these words."""
+    count = len(ids)
+    for word in ids:
+        count += offsets[word + 1] - offsets[word]
+    return count
+
+
+@kernel
+def list_terms(
+    words: WordTerms,
+    ids: Array,
+    offsets: Array,
+    weight_without_content: float,
+    out: tuple[Array, Array, Array],
+) -> None:
+    """Write the queries' hashes, weights and offsets. Neighbouring Chinese characters add one."""
+    (hashes, weights, ends), count = out, 0
+    for query in range(len(offsets) - 1):
+        own = ids[offsets[query] : offsets[query + 1]]
+        for place, word in enumerate(own):
+            if not words.roles[word] & (LEFT_OUT | LEFT_OUT_IF_FIRST * (place == 0)):
+                count = _append_terms(words, word, 1.0, out, count)
+        for word in own[: len(own) * (count == ends[query])]:
+            count = _append_terms(words, word, weight_without_content, out, count)
+        for place in range(1, len(own)):
+            if words.roles[own[place - 1]] & words.roles[own[place]] & CHINESE:
+                first, second = words.offsets[own[place - 1]], words.offsets[own[place]]
+                hashes[count] = _pair_hash(words.hashes[first], words.hashes[second])
+                weights[count], count = 1, count + 1
+        ends[query + 1] = count
+
+
 def idf_of(n_having: Any, n_texts: int) -> Any:
     return np.log1p((n_texts - n_having + 0.5) / (n_having + 0.5))
 
@@ -37,11 +99,25 @@ def idf_of(n_having: Any, n_texts: int) -> Any:
 _idf = inline(idf_of)
 
 
+@inline
+def _place_among(hashes: Array, wanted: Any) -> int:
+    """As `np.searchsorted`. Hashes are spread evenly, so a few guesses come close."""
+    at, size = 0, len(hashes)
+    for _ in range(_GUESSES if size else 0):
+        gap = (np.float64(wanted) - np.float64(hashes[at])) * size / 2.0**64
+        at = min(max(at + int(gap), 0), size - 1)
+    while at > 0 and hashes[at - 1] >= wanted:
+        at -= 1
+    while at < size and hashes[at] < wanted:
+        at += 1
+    return at
+
+
 @kernel
 def find_terms(postings: Postings, terms: Array, ranges: Array, n_having: Array) -> None:
     """Write where each term's postings start and stop, and count them into `n_having`."""
     for place, term in enumerate(terms):
-        at = np.searchsorted(postings.terms, term)
+        at = _place_among(postings.terms, term)
         is_found = at < len(postings.terms) and postings.terms[at] == term
         ranges[0, place], ranges[1, place] = postings.offsets[at], postings.offsets[at + is_found]
         n_having[place] += ranges[1, place] - ranges[0, place]

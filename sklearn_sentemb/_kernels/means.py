@@ -7,9 +7,10 @@ import numpy as np
 
 from .._utils.arrays import Array
 from .jit import helper, inline, kernel
-from .simd import LANES, fma, load, multiply, splat, store
+from .simd import LANES, add, fma, load, multiply, splat, store, total
 
 _TOKENS_AT_ONCE = 32  # Their rows stay in the first cache while their columns are summed.
+_LEAST_SQUARES = 1e-25
 
 
 def new_scratch(width: int) -> tuple[Array, Array]:
@@ -80,7 +81,7 @@ def weighted_means(
     offsets: Array,
     weights: Array,
     factors: Array,
-    total: Array,
+    carry: Array,
     out: Array,
 ) -> None:
     """The table is at least LANES wide. An empty text gives zeros.
@@ -98,8 +99,8 @@ def weighted_means(
             sum_rows(table, rows, factors, share, out, text)
             if is_long:  # In double precision, so that long texts lose no accuracy.
                 for column in range(np.uint64(table.shape[1])):
-                    total[column] = out[text, column] + (total[column] if start > first else 0.0)
-                    out[text, column] = total[column]
+                    carry[column] = out[text, column] + (carry[column] if start > first else 0.0)
+                    out[text, column] = carry[column]
 
 
 _weighted_means = helper(weighted_means)  # Called as a kernel, it would be compiled twice.
@@ -114,7 +115,7 @@ def mean_of_known(
     row_weights: Array,
     weights: Array,
     factors: Array,
-    total: Array,
+    carry: Array,
     out: Array,
 ) -> int:
     """The same for one text, whose negative ids it drops. Return how many those were."""
@@ -124,7 +125,7 @@ def mean_of_known(
             ids[count], weights[count] = row, row_weights[row] if len(row_weights) else 1
             count += 1
     offsets[1] = count
-    _weighted_means(table, scales, ids[:count], offsets, weights, factors, total, out)
+    _weighted_means(table, scales, ids[:count], offsets, weights, factors, carry, out)
     return int(n_tokens - count)
 
 
@@ -141,20 +142,27 @@ def centre_rows(rows: Array, centre: Array) -> None:
                 rows[row, column] -= centre[column]
 
 
+@inline
+def _sum_of_squares(rows: Array, row: int) -> float:
+    """In float32, on vector instructions, unless that overflows or loses digits."""
+    tail, sums = rows.shape[1] - rows.shape[1] % (2 * LANES), (splat(0.0), splat(0.0))
+    for column in range(0, tail, 2 * LANES):
+        left, right = load(rows, row, column), load(rows, row, column + LANES)
+        sums = fma(left, left, sums[0]), fma(right, right, sums[1])
+    squares = np.float64(total(add(sums[0], sums[1])))
+    if not _LEAST_SQUARES < squares < np.inf:
+        tail, squares = 0, np.float64(0)
+    for column in range(tail, rows.shape[1]):
+        squares += np.float64(rows[row, column]) ** 2
+    return float(squares)
+
+
 @kernel
 def scale_rows(rows: Array, length: float) -> None:
     """Rows of zeros stay as they are."""
-    width = np.uint64(rows.shape[1])
     for row in range(len(rows)):
-        a = b = c = d = 0.0  # Four sums, which need not wait for each other.
-        for column in range(np.uint64(0), width - width % np.uint64(4), np.uint64(4)):
-            a += np.float64(rows[row, column]) ** 2
-            b += np.float64(rows[row, column + np.uint64(1)]) ** 2
-            c += np.float64(rows[row, column + np.uint64(2)]) ** 2
-            d += np.float64(rows[row, column + np.uint64(3)]) ** 2
-        for column in range(width - width % np.uint64(4), width):
-            a += np.float64(rows[row, column]) ** 2
-        if a + b + c + d > 0:
-            factor = length / math.sqrt(a + b + c + d)
-            for column in range(width):
+        squares = _sum_of_squares(rows, row)
+        if squares > 0:
+            factor = length / math.sqrt(squares)
+            for column in range(np.uint64(rows.shape[1])):
                 rows[row, column] *= factor

@@ -3,8 +3,6 @@
 import re
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
-from itertools import chain
-from operator import itemgetter
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -15,7 +13,7 @@ from .._kernels.bm25 import Postings, Queries, all_scores, find_terms, idf_of, w
 from .._text.containers import Texts
 from .._text.tokenizer import Tokenizer
 from .._text.tokens import Corpus
-from .._utils.arrays import Array, State, offsets_of, read_only, within
+from .._utils.arrays import Array, State, read_only, within
 from .._utils.threads import cached_property
 from .cosines import best_first
 from .ngrams import NgramIndex
@@ -126,10 +124,7 @@ class KeywordIndex:
 
     def _queries(self, texts: Texts) -> list[tuple[Postings, Queries]]:
         """For each segment. A term's weight follows its IDF, times its count in the query."""
-        queries = list(self._reader.read(texts))
-        pairs, offsets = list(chain.from_iterable(queries)), offsets_of(map(len, queries))
-        terms = np.fromiter(map(itemgetter(0), pairs), np.uint64, len(pairs))
-        weights = np.fromiter(map(itemgetter(1), pairs), np.float32, len(pairs))
+        terms, weights, offsets = self._reader.read(texts)
         found, n_having = [], np.zeros(len(terms), np.int64)
         for postings, _ in self.segments:
             find_terms(postings, terms, ranges := np.empty((2, len(terms)), np.int64), n_having)

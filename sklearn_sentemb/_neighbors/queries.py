@@ -1,15 +1,23 @@
-"""The weighted terms of queries. In plain Python, since NumPy's overhead would outweigh a query."""
+"""The weighted terms of queries. Python reads each word once, and a kernel does the rest."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, pairwise, repeat
+import re
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
 
 from .._features.hashes import string_hashes
 from .._features.terms import is_word
+from .._kernels import bm25
 from .._kernels.tokens import IDEOGRAPH
 from .._text.characters import kinds
 from .._text.containers import Texts, batches, joined
 from .._text.tokenizer import Tokenizer, cutter
 from .._text.tokens import Tokens
+from .._text.vocabulary import VocabularyBuilder
+from .._utils.arrays import Array, offsets_of, with_room
+from .._utils.threads import ForkSafeLock
 from .terms import (
     FUNCTION_WORDS,
     LEFT_OUT,
@@ -17,91 +25,123 @@ from .terms import (
     forms_of,
     is_left_out,
     joined_compounds,
-    pair_hash,
     query_weights,
 )
 
-Terms = Sequence[tuple[int, float]]  # Hashes, each with a weight. They may repeat.
-
-_MOST_REMEMBERED = 2**16
+_MOST_REMEMBERED = 2**18
 _NOT_PLAIN = FUNCTION_WORDS | LEFT_OUT
+_is_plain = re.compile("[A-Za-z][a-z]+").fullmatch
+_learning = ForkSafeLock()
+
+
+class QueryTerms(NamedTuple):
+    hashes: Array  # They may repeat.
+    weights: Array
+    offsets: Array  # Of each query's range in those.
+
+
+_NO_TERMS = QueryTerms(np.zeros(0, np.uint64), np.zeros(0, np.float32), np.zeros(1, np.int64))
+
+
+def _written(array: Array, start: int, values: Array | list[float] | list[int]) -> Array:
+    """The array, or a larger copy, with these values from `start` on."""
+    if (stop := start + len(values)) > len(array):
+        array = with_room(array[:start], stop)
+    array[start:stop] = values
+    return array
 
 
 class _Words:
-    """What is known of the words of earlier queries. Entries are only ever added."""
+    """The words of earlier queries. They are only ever added, so a kernel may read meanwhile."""
 
     def __init__(self) -> None:
-        self.terms: dict[str, Terms] = {}  # It gets a word last, so the others then have it.
-        self.content: dict[str, Terms] = {}  # Empty for a function word.
-        self.characters: dict[str, int] = {}  # The hashes of Chinese ones.
+        self.numbers, self.size = VocabularyBuilder(), 0  # The first `size` have their terms.
+        arrays = (np.zeros(1, dtype) for dtype in (np.int64, np.uint64, np.float32, np.uint8))
+        self.terms = bm25.WordTerms(*arrays)
+
+    def add(self, counts: list[int], hashes: Array, weights: list[float], roles: list[int]) -> None:
+        """`counts` and `roles` have an entry for each word, and the others for each term."""
+        old, n_terms = self.terms, int(self.terms.offsets[self.size])
+        self.terms = bm25.WordTerms(
+            _written(old.offsets, self.size, list(accumulate(counts, initial=n_terms))),
+            _written(old.hashes, n_terms, hashes),
+            _written(old.weights, n_terms, weights),
+            _written(old.roles, self.size, roles),
+        )
+        self.size += len(counts)
 
 
 class QueryReader:
     """It knows compounds. Threads may share it."""
 
     _weight_without_content = 0.1  # Of a query of function words. So "can I" is no sure match.
-    _forms, _is_left_out = staticmethod(forms_of), staticmethod(is_left_out)
 
     def __init__(self, tokenizer: Tokenizer, stem: Stem) -> None:
         self._cut, self._stem, self._known = cutter(tokenizer), stem, _Words()
 
     def _tokens(self, texts: Texts) -> Iterator[Tokens]:
-        return (joined_compounds(self._cut(some)()) for some in batches(map(joined, texts)))
+        return (joined_compounds(self._cut(some)()) for some in batches(list(map(joined, texts))))
 
-    def _weighted(self, word: str, forms: list[str], hashes: Iterator[int]) -> Terms:
-        weights = query_weights(forms)
-        found = [(term, one) for one, term in zip(weights, hashes, strict=False) if one]
-        return found * is_word(word)
+    def _weighted(self, word: str) -> list[tuple[str, float]]:
+        """A word's terms before stemming."""
+        forms = forms_of(word)
+        return [pair for pair in zip(forms, query_weights(forms), strict=True) if pair[1]]
 
-    def _hashes(self, forms: Iterable[str]) -> list[int]:
-        return list(string_hashes(self._stem(list(forms))).tolist())
+    def _role(self, word: str) -> int:
+        is_article = word == "A"  # Unless it stands later, where it may be a name.
+        return bm25.LEFT_OUT * is_left_out(word) | bm25.LEFT_OUT_IF_FIRST * is_article
 
     def _learn(self, words: list[str], known: _Words) -> None:
-        """Most words are their own only term, and need no step of Python each."""
-        letters = (word for word in words if word.isascii() and word.isalpha())
-        plain = [one for one in letters if one[1:].islower() and one.lower() not in _NOT_PLAIN]
-        terms = zip(self._hashes(map(str.lower, plain)), repeat(1))
-        found = dict[str, Terms](zip(plain, zip(terms), strict=True))
-        known.content |= found
-        forms = {word: self._forms(word) for word in words if word not in found}
-        hashes = iter(self._hashes(chain.from_iterable(forms.values())))
-        for word, own in forms.items():
-            found[word] = self._weighted(word, own, hashes)
-            known.content[word] = () if self._is_left_out(word) else found[word]
-            if not word.isascii() and kinds()[ord(word[0])] == IDEOGRAPH:
-                known.characters[word] = found[word][0][0]
-        known.terms |= found
+        forms: list[str] = []
+        weights: list[float] = []
+        counts, roles = [1] * len(words), [0] * len(words)
+        for place, word in enumerate(words):
+            if _is_plain(word) and (form := word.lower()) not in _NOT_PLAIN:  # As most are.
+                forms.append(form)
+                weights.append(1)
+                continue
+            terms = self._weighted(word) if is_word(word) else []
+            forms += [form for form, _ in terms]
+            weights += [weight for _, weight in terms]
+            is_chinese = not word.isascii() and kinds()[ord(word[0])] == IDEOGRAPH
+            counts[place], roles[place] = len(terms), self._role(word) | bm25.CHINESE * is_chinese
+        known.add(counts, string_hashes(self._stem(forms)), weights, roles)
 
-    def read(self, texts: Texts) -> Iterator[Terms]:
-        if len((known := self._known).terms) > _MOST_REMEMBERED:
-            known = self._known = _Words()
-        for tokens in self._tokens(texts):
-            words = tokens.strings()
-            if new := [word for word in set(words) if word not in known.terms]:
-                self._learn(new, known)
-            for start, end in pairwise(tokens.offsets.tolist()):
-                yield self._query(words[start:end], known)
+    def _numbered(self, tokens: Tokens) -> tuple[bm25.WordTerms, Array]:
+        with _learning:
+            if self._known.size > _MOST_REMEMBERED:
+                self._known = _Words()
+            known = self._known
+            ids = known.numbers.add(tokens)
+            if known.numbers.size > known.size:
+                self._learn(known.numbers.strings(known.size), known)
+            return known.terms, ids
 
-    def _query(self, words: list[str], known: _Words) -> Terms:
-        content = words[1:] if words[:1] == ["A"] else words  # Elsewhere, "A" may be a name.
-        if not (terms := list(chain.from_iterable(map(known.content.__getitem__, content)))):
-            found = chain.from_iterable(map(known.terms.__getitem__, words))
-            terms = [(term, self._weight_without_content * weight) for term, weight in found]
-        if not known.characters.keys().isdisjoint(words):
-            pairs = pairwise(map(known.characters.get, words))
-            terms += [(pair_hash(first, second), 1) for first, second in pairs if first and second]
-        return terms
+    def _terms(self, tokens: Tokens) -> QueryTerms:
+        words, ids = self._numbered(tokens)
+        most = bm25.most_terms(words.offsets, ids)
+        hashes, weights = np.empty(most, np.uint64), np.empty(most, np.float32)
+        offsets = np.zeros(len(tokens.offsets), np.int64)
+        out = hashes, weights, offsets
+        bm25.list_terms(words, ids, tokens.offsets, self._weight_without_content, out)
+        return QueryTerms(hashes[: offsets[-1]], weights[: offsets[-1]], offsets)
+
+    def read(self, texts: Texts) -> QueryTerms:
+        if len(parts := list(map(self._terms, self._tokens(texts)))) == 1:
+            return parts[0]
+        hashes, weights, offsets = zip(_NO_TERMS, *parts, strict=True)
+        lengths = np.concatenate(list(map(np.diff, offsets)))
+        return QueryTerms(np.concatenate(hashes), np.concatenate(weights), offsets_of(lengths))
 
 
 class WholeWordReader(QueryReader):
-    _weight_without_content = 1
-    _forms, _is_left_out = (
-        staticmethod(lambda word: [word]),
-        staticmethod(lambda word: word in FUNCTION_WORDS),
-    )
+    _weight_without_content = 1.0
 
     def _tokens(self, texts: Texts) -> Iterator[Tokens]:
         return (self._cut(some)() for some in batches(texts))
 
-    def _weighted(self, word: str, forms: list[str], hashes: Iterator[int]) -> Terms:
-        return [(next(hashes), 1)] * is_word(word)
+    def _weighted(self, word: str) -> list[tuple[str, float]]:
+        return [(word, 1)]
+
+    def _role(self, word: str) -> int:
+        return bm25.LEFT_OUT * (word in FUNCTION_WORDS) | bm25.LEFT_OUT_IF_FIRST * (word == "A")

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from operator import add
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -18,6 +18,7 @@ from Stemmer import Stemmer
 
 from .._features.hashes import char_ngram_hashes, string_hashes, text_hashes
 from .._features.terms import are_words, number_words
+from .._kernels.bm25 import pair_hash
 from .._kernels.compounds import join_at_marks
 from .._kernels.tokens import IDEOGRAPH
 from .._text.characters import END_OF_LATIN, kinds, to_code_points, without_surrogates
@@ -141,6 +142,8 @@ def forms_of(word: str) -> list[str]:
     places = _part_places(shape := word.translate(_SHAPES))
     parts = [word[place] for place in places]
     plain = within = list(map(str.lower if word.isascii() else _plain, parts))
+    if len(parts) == 1 and parts[0] not in _ACRONYMS:
+        return plain
     if "0.0" in shape:  # 1.2 is not 12, so such a point stays within a run.
         points = (shape[: place.start + 1].endswith("0.0") for place in places)
         within = ["." * has_point + part for has_point, part in zip(points, plain, strict=True)]
@@ -162,10 +165,6 @@ def query_weights(forms: list[str]) -> list[float]:
     counted = [one not in LEFT_OUT for one in forms[1:]]
     each = of_runs / max(sum(counted), 1)
     return [of_whole, *(each * one for one in counted)]
-
-
-def pair_hash(first: Any, second: Any) -> Any:
-    return (3 * first + second) & (2**64 - 1)
 
 
 def _with_character_pairs(

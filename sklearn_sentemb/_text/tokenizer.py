@@ -6,11 +6,12 @@ import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache, lru_cache, partial
 from itertools import chain, islice
-from typing import Any, Self, TypeGuard, cast
+from typing import Any, Self, TypeGuard
 
 import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
+from .._kernels.jit import unchecked
 from .._kernels.tokens import CHARACTERS, RUNS, WHITESPACE, split
 from .._stored.state import StoredEstimator
 from .._utils.arrays import Array
@@ -402,11 +403,12 @@ def cutter(tokenizer: Segmenter) -> Callable[[list[Any]], Callable[[], Tokens]]:
     kinds = (
         compiled.spelling.kinds if compiled and is_plain and compiled.spelling.lowercase else None
     )
+    split_directly = unchecked(split)
 
     def cut_ascii(text: str) -> Tokens:
         chars, bounds = to_code_points(text), np.array((0, len(text)))
         spans, offsets = np.empty((len(text), 2), np.int64), np.zeros(2, np.int64)
-        split(chars, bounds, cast(Array, kinds), CHARACTERS, spans, offsets)
+        split_directly(chars, bounds, kinds, CHARACTERS, spans, offsets)
         return Tokens(chars, to_code_points(text.lower()), spans[: offsets[1]], offsets)
 
     def prepare(texts: list[Any]) -> Callable[[], Tokens]:

@@ -67,6 +67,12 @@ class VocabularyBuilder:
         chars, offsets, _ = self._index
         return Tokens.packed(read_only(chars, np.uint32), offsets[: self.size + 1])
 
+    def strings(self, first: int) -> list[str]:
+        """The words from this number on."""
+        bounds = self._index.offsets[first : self.size + 1]
+        text = from_code_points(self._index.chars[bounds[0] : bounds[-1]])
+        return [text[start:end] for start, end in pairwise((bounds - bounds[0]).tolist())]
+
     def find(self, tokens: Tokens) -> Array:
         """Each token's number so far, or for an unknown one a negative hash."""
         return Vocabulary(_sealed(*self._index)).find(tokens)

@@ -188,7 +188,7 @@ class ChunkCache:
         self._kinds, self._models, self._ask = kinds, (*trie, unigrams), ask
         self._store = _Store(RECORD_ROOM)
 
-    def _arguments(self, found: Corpus, missing: Array) -> Any:
+    def _arguments(self, found: Corpus, missing: Array) -> tuple[Any, ...]:
         """Those of `recall`, up to the memory. `missing` has a row for each byte."""
         return *self._models, self._kinds, *found, missing, new_lattice(len(missing))
 
@@ -211,7 +211,8 @@ class ChunkCache:
         ids, offsets = np.empty(len(data), np.int32), np.zeros(n_texts + 1, np.int64)
         missing = np.empty((len(data), 4), np.int64)
         while True:
-            arguments = *self._arguments(Corpus(ids, offsets), missing), self._store.memory, data
+            fixed = self._arguments(Corpus(ids, offsets), missing)
+            arguments: tuple[Any, ...] = *fixed, self._store.memory, data
             n_ids, n_missing = recall(*arguments)
             if n_ids <= len(ids):
                 break

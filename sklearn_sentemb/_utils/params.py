@@ -41,7 +41,8 @@ class Rule:
 
 
 def is_number(value: Any, kind: type = Real) -> bool:
-    return isinstance(value, kind) and not isinstance(value, bool)
+    is_plain = type(value) is int  # The check against an abstract class is slow.
+    return is_plain or (isinstance(value, kind) and not isinstance(value, bool))
 
 
 def integer(low: int, high: int = 2**31 - 1) -> Rule:
