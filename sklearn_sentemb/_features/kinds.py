@@ -90,7 +90,7 @@ def find_format(values: Values, sample: Values) -> Format | None:
     may_be_read = [
         not isinstance(one, str) or bool(_DIGIT.search(folded(one))) for one in sample.cells
     ]
-    if max(np.mean(may_be_read), sample.share(may_be_read)) < _MOST:
+    if max(float(np.mean(may_be_read)), sample.share(may_be_read)) < _MOST:
         return None  # Every format needs a digit, and to try them is slow.
     best, most = None, _MOST
     for kind in (DateFormat, DurationFormat, NumberFormat):

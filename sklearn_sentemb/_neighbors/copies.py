@@ -49,7 +49,7 @@ def first_of_copies(texts: Sequence[Text]) -> Array:
 def number_duplicates(texts: Iterable[Text]) -> Array:
     """The same, but a text with typos joins its correct spelling, and blank texts join nothing."""
     distinct, places = number_distinct(texts)
-    own, suspects = _skeleton_hashes(distinct), np.flatnonzero(list(map(may_have_typos, distinct)))
+    own, suspects = _skeleton_hashes(distinct), np.flatnonzero(list(may_have_typos(distinct)))
     corrected = [list(readings(text))[1:] for text in take(distinct, suspects)]
     owners = np.append(np.arange(len(own)), suspects.repeat(list(map(len, corrected))))
     alike = np.unique(owners[_are_repeated(np.append(own, _skeleton_hashes(chain(*corrected))))])

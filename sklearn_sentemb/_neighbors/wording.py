@@ -5,7 +5,7 @@ as they are. Stored indexes hold hashes of the results, so a change here changes
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice, product
 
 from .._text.characters import normalise
@@ -171,10 +171,17 @@ def skeleton(text: str) -> bytes:
     return text.encode().translate(_LOWER_CASE, _ASCII_SIGNS)
 
 
-def may_have_typos(text: str) -> bool:
+def may_have_typos(texts: Iterable[str]) -> Iterator[bool]:
     """Quicker than `readings`, which gives no correction where this is False."""
-    words = _words(_normalised(text))
-    return any(corrections(one, one == words[0]) for one in dictionary().unknown(words))
+    unknown, harmless = dictionary().unknown, set[str]()  # Where they are no text's first word.
+    for words in map(_words, map(_normalised, texts)):
+        is_suspect = any(corrections(word, True) for word in unknown(words[:1]))
+        if not harmless.issuperset(words):
+            new = set(words) - harmless
+            suspects = {word for word in unknown(list(new)) if corrections(word, False)}
+            harmless |= new - suspects
+            is_suspect |= bool(suspects)
+        yield is_suspect
 
 
 def readings(text: str) -> Iterator[str]:

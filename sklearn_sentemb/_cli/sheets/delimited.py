@@ -31,7 +31,8 @@ def _quotes_fields(lines: Lines, separator: str) -> bool:
     if n_with_rows:
         counts = (line.count(separator) for line in lines() if line.strip())
         return next(counts) > min(counts, default=0)
-    cells = chain.from_iterable(line.rstrip("\r\n").split(separator) for line in lines())
+    with_quotes = (line.rstrip("\r\n") for line in lines() if '"' in line)
+    cells = chain.from_iterable(line.split(separator) for line in with_quotes)
     return not any('"' in cell.replace('""', "")[:-1] for cell in cells if cell[:1] != '"')
 
 
@@ -108,7 +109,7 @@ def delimited_rows(lines: Lines, columns: list[str], has_header: bool) -> Iterat
     width = len(header) if has_more else n_named
     for number, cells in rows():
         # A row of the wrong width would shift texts into other columns.
-        if (len(cells) < n_named and n_filled(cells)) or n_filled(cells[width:]):
+        if len(cells) != width and n_filled(cells if len(cells) < n_named else cells[width:]):
             raise ValueError(
                 f"row {number} has {len(cells)} fields, but the header has {n_named}. A text with "
                 "the separator or a line break in it needs quotes; a footer must be removed."

@@ -26,7 +26,6 @@ from .cells import (
     concatenate,
     holds_text,
     is_blank,
-    n_filled,
     take,
 )
 from .header import Row, find_header, n_header_rows_below
@@ -150,7 +149,7 @@ def _body(rows: Iterator[Row], header: list[Any], is_named: bool) -> Iterator[Ro
     for place, (number, cells) in enumerate(rows, 1):
         if is_named and len(header) > 1 and cells == header:
             raise ValueError(f"row {number} repeats the header. Remove it.")
-        if n_filled(cells) or len(cells) == len(header) == 1:
+        if len(cells) == len(header) == 1 or not all(map(is_blank, cells)):
             n_kept, n_seen = n_kept + 1, place
             yield number, cells + [None] * (len(header) - len(cells))
     if n_seen > n_kept:
