@@ -14,6 +14,7 @@ from safetensors.numpy import save_file
 
 import sklearn_sentemb as sentemb
 from sklearn_sentemb import _kernels
+from sklearn_sentemb._text.word_pieces import WordPieces
 from tests.samples import WORDS, table, tickets, topic_pairs, topic_texts
 
 TEXTS, LABELS = topic_texts(120)
@@ -37,6 +38,13 @@ def static_folder(folder):
     save_file({"embeddings": np.ones((32, 8), np.float32)}, folder / "model.safetensors")
     (folder / "config.json").write_text("{}")
     return folder
+
+
+def unigram_pieces():
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.Unigram([("▁", -1), ("猫", -1)], 0, False))
+    steps = [tokenizers.pre_tokenizers.WhitespaceSplit(), tokenizers.pre_tokenizers.Metaspace()]
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Sequence(steps)
+    return WordPieces(tokenizer.to_str().encode())
 
 
 def run(folder):
@@ -65,6 +73,7 @@ def run(folder):
         use(sentemb.SIFSentenceEmbedder(vectors))
     use(sentemb.PowerMeanEmbedder(table(), powers=[1, 3, float("inf")]))
     use(sentemb.StaticEmbedder(static_folder(folder)))
+    unigram_pieces().prepare(TEXTS)()
     for vectors in (None, table()):
         dan = use(sentemb.DANClassifier(vectors, min_count=2)).partial_fit(TEXTS, LABELS)
         for one in (dan, dan.shrink(1)):

@@ -187,3 +187,12 @@ def test_fitted_frequencies_ignore_case():
     model = unscaled_sif({"the": [1], "The": [2], "THE": [4], "cat": [8]}, a=0.25)
     model.set_params(n_removed_components=0).fit(["The the the cat"])
     assert model.transform(["the", "The", "THE", "cat"]).ravel().tolist() == [0.25, 0.5, 1, 4]
+
+
+@pytest.mark.parametrize("size", [1e-30, 1e-20, 1, 1e25])
+@pytest.mark.parametrize("width", [5, 16, 109])
+def test_rows_of_any_size_and_width_get_length_one(size, width):
+    vectors = np.random.default_rng(0).normal(size=(2, width))
+    model = MeanEmbedder({"cat": size * vectors[0], "dog": size * vectors[1]}, normalize=True)
+    mean = vectors.mean(axis=0)
+    assert_allclose(model.fit_transform(["cat dog"])[0], mean / np.linalg.norm(mean), atol=1e-6)

@@ -221,21 +221,25 @@ def test_every_simple_form_is_final_beside_its_neighbours(spelling):
         assert spelling.normalise(text) == "".join(before + chr(form) for form in forms[simple])
 
 
-@given(st.lists(st.text("ab\x00\x01\x7f\x80áA", min_size=1, max_size=11), max_size=40))
+SHORT_WORDS = st.text("ab\x00\x01\x7f\x80áA", min_size=1, max_size=11)
+# The memo packs these more tightly, so they differ only at its edges.
+LONG_WORDS = st.from_regex("[@Aa\x7f\x81][`a\x7f\x81]?a{7,10}[`Aa\x7f\x81]", fullmatch=True)
+
+
+@given(st.lists(SHORT_WORDS | LONG_WORDS, max_size=40))
 def test_remembered_numbers_equal_a_dictionary(words):
     numbers = {word: number for number, word in enumerate(dict.fromkeys(words))}
-    builder = VocabularyBuilder()
-    for _ in range(2):
-        assert builder.add(Tokens.listed([words])).tolist() == [numbers[word] for word in words]
+    for copies in (1, 10_000 // max(len(words), 1) + 1):  # Only so many tokens get a memo.
+        builder, tokens = VocabularyBuilder(), Tokens.listed([words * copies])
+        for _ in range(2):
+            assert builder.add(tokens).tolist() == [numbers[word] for word in words] * copies
 
 
 def test_a_crowded_memo_never_confuses_words():
-    words = [f"w{i}" for i in range(100_000)]
-    model = MeanEmbedder(WordVectors(words, np.arange(100_000)[:, None]), normalize=False).fit(
-        ["w1"]
-    )
+    words, rows = [f"w{i}" for i in range(150_000)], np.arange(150_000)[:, None]
+    model = MeanEmbedder(WordVectors(words, rows), normalize=False).fit(["w1"])
     for _ in range(2):
-        assert model.transform(words).ravel().tolist() == list(range(100_000))
+        assert model.transform(words).tolist() == rows.tolist()
 
 
 def test_tokenizers_that_share_a_table_keep_their_own_cuts():

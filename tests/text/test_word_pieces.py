@@ -111,6 +111,28 @@ def test_plain_words_in_any_vocabulary(pieces, texts, lowercase, prefix, longest
     assert_same_ids(WordPieces(library.to_str().encode()), encoder(library), texts)
 
 
+def test_chinese_sentences_need_no_library(monkeypatch):
+    ours, library = both("Unigram")
+    monkeypatch.setattr(ours, "_ask", None)
+    assert_same_ids(ours, library, ["今天的天气很好，我们2点去WiFi公园！ 好吗？", "", "猫" * 5000])
+
+
+@given(
+    scores=st.dictionaries(st.text("▁猫狗a<", min_size=1, max_size=3), st.integers(-3, -1)),
+    singles=st.sampled_from(["", "▁猫狗a<", "▁猫狗a<", "猫狗a"]),
+    texts=st.lists(st.text("猫狗a< ▁", max_size=12), min_size=1, max_size=3),
+    added=st.sampled_from([[], ["a"], ["<a"]]),
+)
+def test_chinese_in_any_unigram_vocabulary(scores, singles, texts, added):
+    """Whole scores make ties, which must go the library's way."""
+    vocabulary = {"<unk>": 0} | dict.fromkeys(singles, -2) | scores
+    library = Tokenizer(models.Unigram(list(vocabulary.items()), 0, False))
+    steps = [pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace()]
+    library.pre_tokenizer = pre_tokenizers.Sequence(steps)
+    library.add_tokens(added)
+    assert_same_ids(WordPieces(library.to_str().encode()), encoder(library), texts)
+
+
 @pytest.mark.parametrize("kind", ["WordPiece", "Unigram"])
 def test_real_english_and_chinese(kind, data):
     import pandas as pd
