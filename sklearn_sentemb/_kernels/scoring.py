@@ -101,7 +101,7 @@ def _idf(features: Features, row: int) -> Any:
 @inline
 def _add_rows(sums: Array, text: int, matrix: Array, rows: Array, scratch: Scratch) -> None:
     """By way of partial sums, so that a long text loses no accuracy."""
-    for start in range(0, len(rows), _SUMMED_AT_ONCE):
+    for start in range(0, len(rows) if matrix.shape[1] else 0, _SUMMED_AT_ONCE):
         sum_rows(matrix, rows[start : start + _SUMMED_AT_ONCE], None, 1.0, scratch.sums, 0)
         add_row(sums, text, scratch.sums, 0, 1.0)
 

@@ -134,7 +134,7 @@ class CalibratedSVM(ScoringClassifier, Summarised):
             self._summary_ = self._summary_.with_held_out(held, self._chosen(scores), familiarity)
 
     def _log_odds(self, X: Any) -> Array:
-        X = validate_data(self, X, accept_sparse="csr", reset=False)
+        X = validate_data(self, X, accept_sparse="csr", reset=False, ensure_min_samples=0)
         weights = self.coef_.T
         if sparse.issparse(X) and X.nnz < len(weights):  # SciPy would copy all the weights.
             weights, columns = weights[X.indices], np.arange(X.nnz, dtype=X.indptr.dtype)

@@ -57,7 +57,8 @@ def test_predict_holds_no_matrix_of_all_scores():
 
 
 def test_partial_fit_copies_nothing_of_the_vocabularys_size():
-    small, large = (peak_bytes(wordy(n).partial_fit, ["w1 new"], [0]) for n in (10, 10_000))
+    sizes = 1500, 20_000  # Both fill the summary, which keeps a fixed number of words.
+    small, large = (peak_bytes(wordy(n).partial_fit, ["w1 new"], [0]) for n in sizes)
     assert large < small + 50_000
 
 

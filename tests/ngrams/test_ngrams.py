@@ -7,7 +7,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_union
 
-from sklearn_sentemb import HashingEmbedder, NgramVectorizer, TextFiles, Tokenizer
+from sklearn_sentemb import CalibratedSVM, HashingEmbedder, NgramVectorizer, TextFiles, Tokenizer
 from tests.samples import topic_texts
 
 TEXTS, LABELS = topic_texts()
@@ -73,3 +73,11 @@ def test_without_words_it_has_the_characters_and_the_words_of_one_character():
     rows = vectorizer.fit_transform(["cat 好", "cat", "好", ""]).toarray()
     assert (rows != 0).sum(axis=1).tolist() == [4, 3, 1, 0]
     assert np.linalg.norm(rows[:3], axis=1) == pytest.approx(1)
+
+
+def test_the_svm_scores_no_row_and_one_row_as_it_does_many():
+    rows = NgramVectorizer().fit(TEXTS).transform([*TEXTS, "", "qqq"])
+    svm = CalibratedSVM(random_state=0).fit(rows[:-2], LABELS)
+    expected = svm.predict_proba(rows.toarray())
+    for some in (slice(0), slice(1), slice(-2, None), slice(None)):
+        assert_allclose(svm.predict_proba(rows[some]), expected[some], atol=1e-6)

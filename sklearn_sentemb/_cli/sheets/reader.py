@@ -153,7 +153,7 @@ def _body(rows: Iterator[Row], header: list[Any], is_named: bool) -> Iterator[Ro
             n_kept, n_seen = n_kept + 1, place
             yield number, cells + [None] * (len(header) - len(cells))
     if n_seen > n_kept:
-        warnings.warn(f"{n_seen - n_kept} blank rows were skipped.", stacklevel=1)
+        warnings.warn(f"The file's blank rows ({n_seen - n_kept:,}) were skipped.", stacklevel=1)
 
 
 def _batches(body: Iterator[Row], places: list[int]) -> Iterator[tuple[list[int], list[Column]]]:
