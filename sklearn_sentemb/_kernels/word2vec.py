@@ -139,11 +139,17 @@ def train_bag(
             sum_rows(inputs, words, shares, share, hidden, 0)
         if has_document:
             add_row(hidden_places, 0, documents, plan.documents[example], share)
+        predictions += 1
+        if frozen and not radius:  # Then the error can go straight to the document.
+            own = documents[plan.documents[example] :]
+            loss += descend(
+                plan, example, last, hidden, own, rows, 1, outputs, steps, softmax, True
+            )
+            continue
         clear_row(error, 0)
         loss += descend(
             plan, example, last, hidden, error, rows, 1, outputs, steps, softmax, frozen
         )
-        predictions += 1
         if has_document:
             add_row(documents, plan.documents[example], error_places, 0, 1.0)
         if radius and not frozen:

@@ -8,12 +8,13 @@ from .._utils.arrays import Array
 from .jit import inline, kernel
 from .unigrams import Lattice, Unigrams, cut
 
-# A trie has a row for each node. Column PIECE has the id of the piece that ends there, or
-# NO_PIECE; the others have the node that each letter leads to, or DEAD_END.
-PIECE, NO_PIECE = 0, -1
-DEAD_END, FIRST_PIECES, LATER_PIECES = range(3)
+# A trie is built with a row for each node. Column PIECE has the id of the piece that ends there;
+# the others have the node that each letter leads to. Most cells have ABSENT.
+PIECE, ABSENT = 0, -1
+FIRST_PIECES, LATER_PIECES = range(2)  # The roots.
 NO_LETTER = PIECE  # In the table from bytes to columns.
 LONGEST_WORD = 32
+_COLUMN_BITS, _COLUMN_MASK, _LOOK_BACK = 6, 63, 64
 
 # What a byte is: inside a chunk, between chunks, a chunk of its own, the first of an ideograph
 # that is one, or the end of a text.
@@ -28,37 +29,82 @@ HEADER = 3
 _TAIL_BYTES = 8
 
 
+class Trie(NamedTuple):
+    """Its rows overlap in one array that fits the CPU's cache, as in a double-array trie.
+
+    A node is known by its row's start, which no two share. So a cell belongs to the row if its low
+    bits name the right column.
+    """
+
+    cells: Array  # Each has its value above its column. Free ones have ABSENT.
+    columns: Array  # For each byte.
+    roots: tuple[int, int]
+
+
 @inline
-def read_word(trie: Array, columns: Array, data: Array, start: Any) -> tuple[Any, int]:
+def _fits(row: Array, cells: Array, start: int) -> bool:
+    for column in range(len(row)):
+        if row[column] != ABSENT and cells[start + column] != ABSENT:
+            return False
+    return True
+
+
+@kernel
+def overlap_rows(rows: Array, starts: Array, is_start: Array, cells: Array) -> int:
+    """Fill `starts` and `cells`, and return how many cells are in use. No row starts at 0."""
+    last = 0
+    for node, row in enumerate(rows):
+        start = max(last - _LOOK_BACK, 1)
+        while is_start[start] or not _fits(row, cells, start):
+            start += 1
+        starts[node], is_start[start], last = start, True, max(last, start)
+        for column, value in enumerate(row):
+            if value != ABSENT:
+                cells[start + column] = column
+    for node, row in enumerate(rows):
+        for column, value in enumerate(row):
+            if value != ABSENT:
+                value = value if column == PIECE else starts[value]
+                cells[starts[node] + column] = value << _COLUMN_BITS | column
+    return int(last + rows.shape[1])
+
+
+@inline
+def _value(trie: Trie, node: Any, column: Any, otherwise: int) -> Any:
+    cell = trie.cells[np.uint64(node + column)]
+    return cell >> _COLUMN_BITS if cell & _COLUMN_MASK == column else otherwise
+
+
+@inline
+def read_word(trie: Trie, data: Array, start: Any) -> tuple[Any, int]:
     """Where the letters from `start` on end, and their id if they are one piece, as most are.
 
-    The last byte of `data` is no letter.
+    The last byte of `data` is no letter. Node 0 leads nowhere.
     """
-    node, end = np.uint64(FIRST_PIECES), start
-    while columns[data[end]] != NO_LETTER:
-        node = np.uint64(trie[node, columns[data[end]]])
+    node, end = trie.roots[FIRST_PIECES], start
+    while trie.columns[data[end]] != NO_LETTER:
+        node = _value(trie, node, trie.columns[data[end]], 0)
         end += np.uint64(1)
-    return end, trie[node, PIECE]
+    return end, _value(trie, node, PIECE, ABSENT)
 
 
 @inline
-def spell(
-    trie: Array, columns: Array, data: Array, start: Any, end: Any, ids: Array, n_ids: int
-) -> int:
+def spell(trie: Trie, data: Array, start: Any, end: Any, ids: Array, n_ids: int) -> int:
     """Write those of a word's ids that fit. Return the new `n_ids`, or -1 if a piece is lacking."""
-    root = FIRST_PIECES
+    root = trie.roots[FIRST_PIECES]
     while start < end:
-        node, piece, position = np.uint64(root), NO_PIECE, start
-        while position < end and node != DEAD_END:
-            node = np.uint64(trie[node, columns[data[position]]])
+        node, piece, position = root, ABSENT, start
+        while position < end and node:
+            node = _value(trie, node, trie.columns[data[position]], 0)
             position += np.uint64(1)
-            if trie[node, PIECE] != NO_PIECE:
-                piece, start = trie[node, PIECE], position
-        if piece == NO_PIECE:
+            found = _value(trie, node, PIECE, ABSENT)
+            if found != ABSENT:
+                piece, start = found, position
+        if piece == ABSENT:
             return -1
         if n_ids < len(ids):
             ids[n_ids] = piece
-        n_ids, root = n_ids + 1, LATER_PIECES
+        n_ids, root = n_ids + 1, trie.roots[LATER_PIECES]
     return n_ids
 
 
@@ -119,8 +165,7 @@ def _find(memory: Memory, data: Array, start: Any, size: Any, tail: int, hashed:
 
 @kernel
 def recall(
-    trie: Array,
-    columns: Array,
+    trie: Trie,
     unigrams: Unigrams,
     kinds: Array,
     ids: Array,
@@ -145,13 +190,13 @@ def recall(
         if kind == END or kind == BETWEEN:  # noqa: SIM109
             position += np.uint64(1)
             continue
-        end, whole = read_word(trie, columns, data, position)
+        end, whole = read_word(trie, data, position)
         if 0 < end - position <= LONGEST_WORD and _interrupts(data, end, kinds):
-            if whole != NO_PIECE and n_ids < len(ids):
+            if whole != ABSENT and n_ids < len(ids):
                 ids[n_ids] = whole
                 position, n_ids = end, n_ids + 1
                 continue
-            n_spelt = spell(trie, columns, data, position, end, ids, n_ids)
+            n_spelt = spell(trie, data, position, end, ids, n_ids)
             if n_spelt >= 0:
                 position, n_ids = end, n_spelt
                 continue

@@ -223,8 +223,7 @@ class SIFSentenceEmbedder(PoolingEmbedder):
         if self._usif_:
             norms = tokens.pool(powers=[2])
             norms *= np.sqrt(corpus.lengths, dtype=np.float32)[:, None]
-            norms += norms == 0
-            rows /= norms
+            rows /= np.maximum(norms, np.finfo(np.float32).tiny, out=norms)
         return rows
 
     @cached_property

@@ -7,16 +7,16 @@ import unicodedata
 from collections.abc import Callable
 from functools import lru_cache, partial
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from .._kernels.jit import unchecked
 from .._kernels.unigrams import FIRST_IDEOGRAPH, WORD_START, Unigrams, add_pieces, new_lattice
 from .._kernels.word_pieces import (
+    ABSENT,
     ALONE,
     BETWEEN,
-    DEAD_END,
     END,
     END_OF_TEXT,
     FIRST_PIECES,
@@ -26,9 +26,10 @@ from .._kernels.word_pieces import (
     LATER_PIECES,
     LONGEST_WORD,
     NO_LETTER,
-    NO_PIECE,
     PIECE,
     Memory,
+    Trie,
+    overlap_rows,
     publish,
     recall,
     write_records,
@@ -75,12 +76,7 @@ _XLMR_CUTTERS_SINCE_1: list[dict[str, Any]] = [  # As tokenizers 1.0 rewrites th
 ]
 
 
-class PieceTrie(NamedTuple):
-    nodes: Array
-    columns: Array  # Of `nodes`, for each byte.
-
-
-def piece_trie(settings: dict[str, Any]) -> PieceTrie:
+def piece_trie(settings: dict[str, Any]) -> Trie:
     """A trie without letters, unless the model is BERT's kind and no added token can interfere."""
     model, added = settings["model"], [token["content"] for token in settings["added_tokens"]]
     if (
@@ -96,7 +92,7 @@ def piece_trie(settings: dict[str, Any]) -> PieceTrie:
     return _build(model["vocab"], model["continuing_subword_prefix"], forms)
 
 
-def _build(pieces: dict[str, int], prefix: str, forms: dict[str, str]) -> PieceTrie:
+def _build(pieces: dict[str, int], prefix: str, forms: dict[str, str]) -> Trie:
     """`forms` has each letter as the normaliser leaves it."""
     column_of = {form: column for column, form in enumerate(dict.fromkeys(forms.values()), 1)}
     columns = np.full(256, NO_LETTER, np.uint8)
@@ -116,11 +112,13 @@ def _build(pieces: dict[str, int], prefix: str, forms: dict[str, str]) -> PieceT
                 n_nodes += node == n_nodes
             cells[node, PIECE] = number
 
-    nodes = np.full((n_nodes, len(column_of) + 1), DEAD_END, np.int32)
-    nodes[:, PIECE] = NO_PIECE
+    nodes = np.full((n_nodes, len(column_of) + 1), ABSENT, np.int32)
     rows, places = np.array(list(cells), np.int64).reshape(-1, 2).T
     nodes[rows, places] = list(cells.values())
-    return PieceTrie(read_only(nodes, np.int32), read_only(columns, np.uint8))
+    room = nodes.size + nodes.shape[1] + 1
+    starts, packed = np.empty(n_nodes, np.int32), np.full(room, ABSENT, np.int32)
+    size = overlap_rows(nodes, starts, np.zeros(room, bool), packed)
+    return Trie(packed[:size].copy(), columns, (int(starts[0]), int(starts[1])))
 
 
 def unigram_model(settings: dict[str, Any], ask: Callable[[list[str]], Corpus]) -> Unigrams:
@@ -181,11 +179,11 @@ class ChunkCache:
     def __init__(
         self,
         kinds: Array,
-        trie: PieceTrie,
+        trie: Trie,
         unigrams: Unigrams,
         ask: Callable[[list[str]], Corpus | None],
     ) -> None:
-        self._kinds, self._models, self._ask = kinds, (*trie, unigrams), ask
+        self._kinds, self._models, self._ask = kinds, (trie, unigrams), ask
         self._store = _Store(RECORD_ROOM)
 
     def _arguments(self, found: Corpus, missing: Array) -> tuple[Any, ...]:
