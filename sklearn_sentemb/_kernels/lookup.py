@@ -35,10 +35,8 @@ def new_memo(is_worthwhile: bool = True) -> Array:
 def _key_of_letters(chars: Array, start: int, end: int) -> Any:
     """For a longer word in lower case, or with a capital first. Only these have the top bit."""
     first = np.uint64(chars[start]) - np.uint64(_CAPITAL_A - 1)
-    packed, fits = (
-        first,
-        end - start <= _MOST_LETTERS and bool(np.uint64(0) < first < np.uint64(64)),
-    )
+    fits = end - start <= _MOST_LETTERS and bool(np.uint64(0) < first < np.uint64(64))
+    packed = first
     for position in range(np.uint64(start + 1), np.uint64(end if fits else 0)):
         letter = np.uint64(chars[position]) - np.uint64(_SMALL_A - 1)
         packed = packed << np.uint64(5) | letter

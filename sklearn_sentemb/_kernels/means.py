@@ -10,7 +10,7 @@ from .jit import helper, inline, kernel
 from .simd import LANES, add, fma, load, multiply, splat, store, total
 
 _TOKENS_AT_ONCE = 32  # Their rows stay in the first cache while their columns are summed.
-_LEAST_SQUARES = 1e-25
+_LEAST_SQUARES = 1e-25  # In a smaller sum, some squares may be too small for float32.
 
 
 def new_scratch(width: int) -> tuple[Array, Array]:

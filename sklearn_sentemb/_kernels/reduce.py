@@ -202,6 +202,12 @@ def add_scaled(target: Array, row: int, source: Array, source_row: Any, scale: A
         target[row, column] += np.float32(scale) * source[source_row, column]
 
 
+@inline
+def _block(number: int) -> Any:
+    first = number * BLOCK
+    return first, first + 1, first + 2, first + 3, first + 4, first + 5
+
+
 @kernel
 def remove_components(
     rows: Array, components: Array, shares: Array, padded: Array, found: Array
@@ -224,9 +230,3 @@ def remove_components(
             add_block(padded, 0, components, _block(block), six(found, block, 0))
         for column in range(width):
             rows[row, column] = padded[0, column]
-
-
-@inline
-def _block(number: int) -> Any:
-    first = number * BLOCK
-    return first, first + 1, first + 2, first + 3, first + 4, first + 5

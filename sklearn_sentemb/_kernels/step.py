@@ -199,7 +199,8 @@ def descend(
 ) -> Any:
     """Let each of `hidden[rows]` predict the example's word; return their summed loss.
 
-    The hidden rows' steps are added to `errors[rows]`, which may be those rows themselves.
+    The hidden rows' steps are added to `errors[rows]`, which may be those rows themselves. It
+    prefetches the next example's outputs, if that is below `n_examples`.
     """
     first, last, rate = plan.blocks[example, 0], plan.blocks[example, 1], plan.rates[example]
     for block in range(first, last):
@@ -211,7 +212,7 @@ def descend(
         loss = _softmax_steps(steps, n_rows, plan.signs, plan.words[example], rate)
     else:
         loss = _logistic_steps(steps, n_rows, plan.signs, first, last, rate)
-    _prefetch_targets(plan, min(example + 1, n_examples - 1), outputs)  # While the steps wait.
+    _prefetch_targets(plan, min(example + 1, n_examples - 1), outputs)  # As the steps finish.
     for block in range(first, last):
         targets, at = six(plan.targets, block, 0), (block - first) * LANES
         n_paired = 0 if frozen else n_rows - n_rows % 2

@@ -36,7 +36,7 @@ Threshold = float | Literal["auto"] | None
 _SCORES_AT_ONCE = 2**24
 _COUNT = integer(1)
 _TRANSFORMER = NONE | offering("a transformer", "transform")
-MIN_SCORE = NONE | Rule("a finite number", lambda value: is_number(value) and np.isfinite(value))
+MIN_SCORE = NONE | Rule("a score up to 1", lambda value: is_number(value) and -np.inf < value <= 1)
 COSINE = Rule("a cosine, from -1 to 1", lambda value: is_number(value) and -1 <= value <= 1)
 
 

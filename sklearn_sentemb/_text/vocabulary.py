@@ -24,6 +24,11 @@ def _sealed(chars: Array, offsets: Array, slots: Array) -> Index:
     )
 
 
+def _strings(chars: Array, bounds: Array) -> list[str]:
+    text = from_code_points(chars[bounds[0] : bounds[-1]])
+    return [text[start:end] for start, end in pairwise((bounds - bounds[0]).tolist())]
+
+
 class VocabularyBuilder:
     """Numbers words in the order of their first appearance."""
 
@@ -69,9 +74,7 @@ class VocabularyBuilder:
 
     def strings(self, first: int) -> list[str]:
         """The words from this number on."""
-        bounds = self._index.offsets[first : self.size + 1]
-        text = from_code_points(self._index.chars[bounds[0] : bounds[-1]])
-        return [text[start:end] for start, end in pairwise((bounds - bounds[0]).tolist())]
+        return _strings(self._index.chars, self._index.offsets[first : self.size + 1])
 
     def find(self, tokens: Tokens) -> Array:
         """Each token's number so far, or for an unknown one a negative hash."""
@@ -126,8 +129,7 @@ class Vocabulary:
         return from_code_points(chars[offsets[number] : offsets[number + 1]])
 
     def words(self) -> list[str]:
-        text = from_code_points(self.index.chars)
-        return [text[start:end] for start, end in pairwise(self.index.offsets.tolist())]
+        return _strings(self.index.chars, self.index.offsets)
 
     def find(self, tokens: Tokens) -> Array:
         """Each token's number, or for an unknown one a negative hash."""

@@ -133,7 +133,8 @@ def unigram_model(settings: dict[str, Any], ask: Callable[[list[str]], Corpus]) 
     # The pieces of a character alone spell its normal form.
     characters = [chr(code) for first, last in _LONE_CHARACTERS for code in range(first, last + 1)]
     (ids, offsets), forms = ask(characters), np.zeros(ord(characters[-1]) + 1, np.uint32)
-    spelt = [pieces[one] if one < len(pieces) else "" for one in ids.tolist()]
+    is_known = (ids < len(pieces)) & (ids != model["unk_id"])
+    spelt = [pieces[one] if one >= 0 else "<unk>" for one in np.where(is_known, ids, -1).tolist()]
     reserved = {token["content"][:1] for token in settings["added_tokens"]} | {chr(WORD_START)}
     for character, span in zip(characters, pairwise(offsets.tolist()), strict=True):
         word = "".join(spelt[slice(*span)])

@@ -111,3 +111,9 @@ def test_function_words_alone_score_under_a_question():
 def test_a_country_is_no_pronoun_and_a_sign_is_no_word():
     index = NearestTexts().fit(["Contact us", "Shipping to the US", "F# guide", "C# guide"])
     assert index.search(["US", "C#"], 2)[1].tolist() == [[1, 0], [3, -1]]
+
+
+@pytest.mark.parametrize("method", ["search", "match"])
+def test_a_percentage_is_no_min_score(method):
+    with pytest.raises(ValueError, match=r"min_score must be .*a score up to 1"):
+        getattr(NearestTexts().fit(["a cat", "a dog"]), method)(["cat"], min_score=45)
