@@ -41,7 +41,7 @@ class Method(NamedTuple):
     is_default: bool = False
     is_supervised: bool = False
     downloads: bool = False
-    reads_pairs: bool = False  # And nothing else.
+    widths: tuple[int, ...] = 1, 2  # The texts in a row that it reads: one, or a pair.
     # The work that a comparison does once for all methods: see `SharedWork`.
     shares: Literal["table", "encodings", "memory", "itself", "slow part", "embedder"] = "table"
 
@@ -109,7 +109,8 @@ def _aligned(task: str, settings: Settings) -> Any:
     return _with(kind(embedder), settings)
 
 
-_SUPERVISED = partial(Method, is_supervised=True, downloads=True)
+_SUPERVISED = partial(Method, is_supervised=True, widths=(1,))
+_ON_A_TRANSFORMER = partial(_SUPERVISED, downloads=True)
 METHODS = {
     "hashing": Method(_plain(HashingEmbedder)),
     "word2vec": Method(_word2vec),
@@ -118,9 +119,9 @@ METHODS = {
     "sif": Method(_pooling(SIFSentenceEmbedder), is_default=True),
     "power-mean": Method(_pooling(PowerMeanEmbedder), is_default=True),
     "doc2vec": Method(_plain(Doc2VecTransformer), is_default=True),
-    "dan": Method(_dan, is_default=True, is_supervised=True),
-    "self-attentive": Method(_plain(SelfAttentiveClassifier), is_supervised=True),
-    "infersent": Method(_plain(InferSentEmbedder), is_supervised=True),
+    "dan": _SUPERVISED(_dan, is_default=True),
+    "self-attentive": _SUPERVISED(_plain(SelfAttentiveClassifier)),
+    "infersent": _SUPERVISED(_plain(InferSentEmbedder), widths=(1, 2)),
     "skip-thought": Method(_plain(SkipThoughtEmbedder)),
     "quick-thoughts": Method(_plain(QuickThoughtsEmbedder)),
     "use": Method(_plain(UniversalSentenceEmbedder)),
@@ -128,13 +129,13 @@ METHODS = {
         _plain(SentenceBERTEmbedder), is_default=True, downloads=True, shares="encodings"
     ),
     "static": Method(_plain(StaticEmbedder), is_default=True, downloads=True),
-    "static-dan": Method(_static_dan, is_default=True, is_supervised=True, downloads=True),
-    "hybrid": _SUPERVISED(_hybrid, is_default=True, shares="encodings"),
-    "tuned-sbert": _SUPERVISED(_plain(SentenceBERTClassifier), shares="itself"),
-    "cascade": _SUPERVISED(_cascade, shares="slow part"),
-    "few-shot": _SUPERVISED(_few_shot, shares="memory"),
-    "few-shot-hybrid": _SUPERVISED(_few_shot_hybrid, shares="memory"),
-    "aligned": Method(_aligned, is_default=True, reads_pairs=True, shares="embedder"),
+    "static-dan": _ON_A_TRANSFORMER(_static_dan, is_default=True),
+    "hybrid": _ON_A_TRANSFORMER(_hybrid, is_default=True, shares="encodings"),
+    "tuned-sbert": _ON_A_TRANSFORMER(_plain(SentenceBERTClassifier), shares="itself"),
+    "cascade": _ON_A_TRANSFORMER(_cascade, shares="slow part"),
+    "few-shot": _ON_A_TRANSFORMER(_few_shot, shares="memory"),
+    "few-shot-hybrid": _ON_A_TRANSFORMER(_few_shot_hybrid, shares="memory"),
+    "aligned": _SUPERVISED(_aligned, is_default=True, widths=(2,), shares="embedder"),
 }
 
 
@@ -151,7 +152,7 @@ def default_names(width: int, has_unlabelled: bool = False, portable: bool = Fal
         for name, method in METHODS.items()
         if (method.is_default or name in few_shot)
         and (_has_transformers() or not method.downloads)
-        and not (method.reads_pairs if width == 1 else method.is_supervised)
+        and width in method.widths
         and (not portable or is_portable(named_embedder(name)))
     ]
 

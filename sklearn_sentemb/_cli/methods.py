@@ -14,7 +14,7 @@ from .._vectors.sources import load_shared
 from .._vectors.word_vectors import WordVectors
 from .model_file import ModelFile, embedder_of, open_model
 
-UNSUPERVISED = [name for name, one in METHODS.items() if not (one.is_supervised or one.reads_pairs)]
+UNSUPERVISED = [name for name, one in METHODS.items() if not one.is_supervised]
 _OPTION_OF = {"model": "hub_model", "backend": "backend", "prompt": "prompt", "memory": "cache"}
 
 

@@ -4,6 +4,7 @@ import math
 import re
 import warnings
 from collections import Counter
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -16,7 +17,7 @@ from .._base.task import (
     tags_by_row,
     without_lists,
 )
-from .._utils.errors import require
+from .._utils.errors import NeedsSetting, require
 from .sheets.names import fold_name
 from .sheets.reader import Sheet
 
@@ -102,6 +103,17 @@ def read_targets(sheets: list[Sheet], name: str, task: str) -> list[list[Any]]:
     labels = [_labels(sheet, name) for sheet in sheets]
     usual = _usual_spellings([label for rows in labels for label in rows if label], name)
     return [[usual.get(label) for label in rows] for rows in labels]
+
+
+def check_no_tags(sheet: Sheet, name: str, labels: list[str | None]) -> None:
+    """For a command that has no --task. Labels that could also be classes pass as such."""
+    with suppress(NeedsSetting):
+        if infer_task(labels, has_pairs=False) == "multilabel":
+            row = next(row for row, tags in enumerate(tags_by_row(labels)) if len(tags) > 1)
+            raise ValueError(
+                f"Row {sheet.numbers[row]} has several labels in {name!r}: {labels[row]:.60}. "
+                "Keep one, or name it in --classes if it is one class."
+            )
 
 
 def flags(sheet: Sheet, name: str, advice: str = _TAGS_ADVICE) -> list[int]:

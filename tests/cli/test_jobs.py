@@ -90,6 +90,17 @@ def test_tags(sentemb):
 
 
 @pytest.mark.parametrize(
+    ("options", "message"),
+    [("--text other --method dan", "--join or --feature"), ("--method aligned", "--text twice")],
+)
+def test_a_method_for_another_number_of_texts_is_refused_before_any_fit(sentemb, options, message):
+    write("job.csv", text=TEXTS, other=TEXTS[::-1], y=LABELS)
+    result = sentemb(f"{COMPARE} {options}", status=1)
+    assert message in result.err
+    assert not result.out
+
+
+@pytest.mark.parametrize(
     ("noise", "options", "task"),
     [
         (0.001, "", "regression"),

@@ -94,6 +94,14 @@ def test_a_label_column_that_is_not_used_is_named(sentemb, labels, classes):
     assert "The column 'label' is not used" in result.err
 
 
+def test_a_cell_of_several_labels_is_refused_unless_it_is_a_named_class(sentemb):
+    write("pile.csv", text=TEXTS, label=[*FEW[:-1], "pets, sky"])
+    command = f"label pile.csv --text text --hub-model {tiny_bert()}"
+    assert "has several labels in 'label': pets, sky" in sentemb(command, status=1).err
+    found = frame(sentemb(f"{command} --classes pets sky money 'pets, sky'"))
+    assert found.suggestion.iloc[-1] == "pets, sky"
+
+
 def label_by_rank(path, count, truth=LABELS):
     sheet = pd.read_csv(path, dtype={"label": object})
     sheet["label"] = sheet.label.mask(sheet["rank"] <= count, pd.Series(truth))

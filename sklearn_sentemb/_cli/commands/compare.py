@@ -68,6 +68,18 @@ def add_compare(parser: ArgumentParser) -> None:
     options.add_pretrained(parser)
 
 
+def _check_widths(names: list[str], width: int) -> None:
+    for name in names:
+        if name == BASELINE or width in METHODS[name].widths:
+            continue
+        if width == 1:
+            raise ValueError(f"{name} reads pairs of texts. Give --text twice.")
+        raise ValueError(
+            f"{name} reads one text, and two --text are a pair. Name the second column with "
+            "--join or --feature, or leave out --method to try those that read pairs."
+        )
+
+
 def _methods(args: Namespace, task: str, has_unlabelled: bool) -> dict[str, Any]:
     names: list[str] = args.method or default_names(len(args.text), has_unlabelled, args.portable)
     if args.offline and str(args.vectors).startswith("hf://"):
@@ -132,6 +144,7 @@ def _write_suspects(path: str, suspects: Any, sheet: Sheet) -> None:
 def compare(args: Namespace) -> None:
     options.check_outputs(args, plot=options.PICTURES, suspects=SUFFIXES)
     columns = text_columns(args, pairs=True)
+    _check_widths(args.method or [], len(columns.names))
     taken = set(map(fold_name, [*args.label, *columns.names, *columns.joined]))
     if twice := [name for name in columns.features if fold_name(name) in taken]:
         raise ValueError(f"{twice[0]!r} cannot be a --feature, since it is a label or in the text.")

@@ -39,7 +39,7 @@ from ..sheets.cells import Columns, cells_of, is_blank
 from ..sheets.names import fold_name
 from ..sheets.reader import Sheet
 from ..sheets.writer import SUFFIXES, Results, write_rows
-from ..targets import read_targets
+from ..targets import check_no_tags, read_targets
 
 _TEACHERS = {"hybrid": "few-shot-hybrid", "tuned": "few-shot"}
 _FOR_A_MODEL = "labels of at least 2 classes, or the names of the --classes"
@@ -171,6 +171,8 @@ def _read_labels(args: Namespace, sheet: Sheet) -> tuple[Sheet, str | None, list
     if column is None:
         return sheet, column, [None] * len(sheet.numbers)
     (labels,) = read_targets([sheet], column, "classification")
+    named = _descriptions(args.classes, labels) or {}
+    check_no_tags(sheet, column, [None if label in named else label for label in labels])
     if single := [name for name, count in Counter(filter(None, labels)).items() if count == 1]:
         note(f"These classes have only one row, so check their spelling: {single!r:.300}")
     return sheet, column, labels
