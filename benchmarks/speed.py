@@ -82,7 +82,8 @@ def pooling_encoders(texts):
         "SIF": sentemb.SIFSentenceEmbedder(vectors),
         "uSIF": sentemb.SIFSentenceEmbedder(vectors, weighting="usif"),
     }
-    return {"model2vec": StaticModel.from_pretrained(folder).encode} | {
+    # In the float16 of its files, model2vec is slower.
+    return {"model2vec": StaticModel.from_pretrained(folder, quantize_to="float32").encode} | {
         name: embedder.set_params(n_jobs=N_THREADS).fit(texts[:10_000]).transform
         for name, embedder in embedders.items()
     }
