@@ -25,6 +25,11 @@ _GAIN_OF_ALL_ROWS = 0.4
 _REFIT_ROWS = 1500  # Two fits differ in their errors about as much as two samples of this size.
 
 
+def largest_share(sizes: Array) -> float:
+    """`repeated_share`, from the number of each distinct row's copies."""
+    return float(sizes.max() / sizes.sum())
+
+
 @dataclass(frozen=True)
 class Summary:
     n_rows: float

@@ -11,6 +11,7 @@ from tqdm.auto import tqdm
 
 from .._base.folds import FREQUENT, calibration_folds, cross_fit
 from .._base.held_out import HeldOut, calibrate, hold_out
+from .._base.summary import largest_share
 from .._features.frames import Frame
 from .._text.containers import take
 from .._utils.arrays import Array, Undo, number_by_first
@@ -106,9 +107,7 @@ class Trainer:
         self.text_shares = np.zeros(len(texts))
         self.text_shares[rows] = weights / np.bincount(copies, weights)[copies]
         is_first = np.diff(np.maximum.accumulate(copies), prepend=-1) > 0
-        self.repeated_share = float(
-            np.bincount(copies, sample_weight[rows]).max() / sample_weight.sum()
-        )
+        self.repeated_share = largest_share(np.bincount(copies, sample_weight[rows]))
         self.first_rows = rows[is_first]
         batches = {name: batch.keep_texts(is_first) for name, batch in batches.items()}
         targets = targets.select(rows).merge_copies(copies)

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from .._text.containers import joined, take
 from .._text.tokenizer import Tokenizer
-from .._utils.arrays import Array
+from .._utils.arrays import Array, places_among
 from .hashes import string_hashes
 from .terms import are_words, number_words
 
@@ -60,9 +60,7 @@ class WordShares(NamedTuple):
         return type(self)(self.keys[kept], self.shares[kept].astype(np.float32), float(rest))
 
     def find(self, keys: Array) -> Array:
-        places = self.keys.searchsorted(keys)
-        places[places == self.keys.searchsorted(keys, "right")] = -1
-        return np.asarray(np.append(self.shares, self.rest)[places])
+        return np.asarray(np.append(self.shares, self.rest)[places_among(self.keys, keys)])
 
     def mixed(self, other: Self, share: float) -> Self:
         """With other texts, which are this share of all."""

@@ -14,7 +14,7 @@ from .._features.terms import NGRAM_RULES, TermCounts, as_range, count_terms
 from .._text.containers import Texts, batches, read_texts, read_training_texts
 from .._text.tokenizer import AnyTokenizer, resolve_tokenizer
 from .._text.tokens import kept_offsets
-from .._utils.arrays import Array
+from .._utils.arrays import Array, places_among
 from .._utils.params import AUTO, BOOLEAN, NONE, integer
 
 
@@ -110,8 +110,7 @@ class NgramVectorizer(TransformerMixin, Estimator):
         return counts
 
     def _weighted(self, counts: TermCounts) -> sparse.csr_array:
-        columns = np.searchsorted(self.hashes_, counts.hashes)
-        columns[self.hashes_.take(columns, mode="clip") != counts.hashes] = -1
+        columns = places_among(self.hashes_, counts.hashes)
         return self._tfidf(counts.words, columns) + self._tfidf(counts.characters, columns)
 
     def _tfidf(self, counts: sparse.csr_array, columns: Array) -> sparse.csr_array:

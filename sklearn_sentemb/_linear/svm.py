@@ -12,7 +12,7 @@ from .._base.classifier import Classes, ScoringClassifier, read_classes
 from .._base.estimator import parameters
 from .._base.folds import FREQUENT, calibration_folds, cross_fit
 from .._base.held_out import HeldOut
-from .._base.summary import Summarised, Summary
+from .._base.summary import Summarised, Summary, largest_share
 from .._utils.arrays import Array, Seed
 from .._utils.params import POSITIVE, generator
 
@@ -122,11 +122,8 @@ class CalibratedSVM(ScoringClassifier, Summarised):
         return found, classes._replace(weights=weights).select(held), folds
 
     def _summarise(self, classes: Classes, folds: list[Array], scores: Array) -> None:
-        ones, repeated_share = (
-            np.ones(len(classes.weights)),
-            classes.weights.max() / classes.weights.sum(),
-        )
-        self._summary_ = Summary.of(classes.matrix, ones, float(repeated_share))
+        ones = np.ones(len(classes.weights))
+        self._summary_ = Summary.of(classes.matrix, ones, largest_share(classes.weights))
         if len(scores):
             truth = classes.matrix[np.concatenate(folds)].toarray()
             held = HeldOut(folds, scores, truth, np.ones(len(scores)))

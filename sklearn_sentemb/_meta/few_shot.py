@@ -16,7 +16,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import has_fit_parameter
 
 from .._base.estimator import parameters
-from .._base.summary import Summarised, Summary, own_summary
+from .._base.summary import Summarised, Summary, largest_share, own_summary
 from .._base.targets import (
     class_numbers,
     label_list,
@@ -230,7 +230,7 @@ class FewShotClassifier(ClassifierMixin, Summarised):
     def _label_all(self, texts: list[Any], rows: Array, pool: Pool, probabilities: Array) -> None:
         """Copies of a text in the pool share its label. The student labels the other texts."""
         places = number_distinct(texts)[1]
-        self._repeated_share_ = float(np.bincount(places).max() / len(places))
+        self._repeated_share_ = largest_share(np.bincount(places))
         by_text = np.full(places.max() + 1, -1)
         by_text[places[rows]] = np.arange(len(rows))
         in_pool = by_text[places]

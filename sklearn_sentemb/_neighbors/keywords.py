@@ -13,7 +13,7 @@ from .._kernels.bm25 import Postings, Queries, all_scores, find_terms, idf_of, w
 from .._text.containers import Texts
 from .._text.tokenizer import Tokenizer
 from .._text.tokens import Corpus
-from .._utils.arrays import Array, State, read_only, within
+from .._utils.arrays import Array, State, places_among, read_only, within
 from .._utils.threads import cached_property
 from .cosines import best_first
 from .ngrams import NgramIndex
@@ -171,8 +171,8 @@ class WholeWordIndex(KeywordIndex):
     porter_words: str = ""
 
     def _has(self, term: str) -> bool:
-        key, known = string_hashes([term])[0], (one.postings.terms for one in self.segments)
-        return any(key in terms[terms.searchsorted(key) :][:1] for terms in known)
+        key = string_hashes([term])
+        return any(places_among(one.postings.terms, key)[0] >= 0 for one in self.segments)
 
     def _stems(self, words: list[str]) -> list[str]:
         found, may_differ = stems(words), re.compile(self.porter_words).fullmatch

@@ -14,7 +14,7 @@ from .._stored.state import Field
 from .._text.containers import Texts
 from .._text.lookups.base import Match
 from .._text.tokenizer import AnyTokenizer, Segmenter
-from .._utils.arrays import Array, Seed
+from .._utils.arrays import Array, Seed, places_among
 from .._utils.params import AUTO, BOOLEAN, SHARE, auto, options
 from .._vectors.sources import resolve_vectors
 from .._vectors.table import TokenVectors
@@ -60,9 +60,7 @@ def token_weights(ids: Array, known: Array, hashes: Array, unknown: Array) -> Ar
     weights = known.take(ids, mode="clip").astype(np.float32, copy=False)
     if len(ids) and ids.min() < 0:
         is_unknown = ids < 0
-        places = np.searchsorted(hashes, ids[is_unknown])
-        was_seen = hashes.take(places, mode="clip") == ids[is_unknown] if len(hashes) else False
-        weights[is_unknown] = unknown[np.where(was_seen, places, -1)]
+        weights[is_unknown] = unknown[places_among(hashes, ids[is_unknown])]
     return weights
 
 

@@ -58,6 +58,14 @@ def places_in(starts: Array, offsets: Array) -> Array:
     return places
 
 
+def places_among(known: Array, keys: Array) -> Array:
+    """Each key's place in a sorted array, or -1."""
+    if not len(known):
+        return np.full(len(keys), -1)
+    places = known.searchsorted(keys)
+    return np.where(known.take(places, mode="clip") == keys, places, -1)
+
+
 def number_by_first(values: Array) -> Array:
     """A number for each value, from 0, in the order of their first appearance."""
     _, firsts, places = np.unique(values, return_index=True, return_inverse=True)

@@ -11,7 +11,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from .._base.summary import Summary, own_summary
+from .._base.summary import Summary, largest_share, own_summary
 from .._base.targets import class_numbers, label_list
 from .._cluster.clusterer import FEWEST_TEXTS, TextClusterer
 from .._dan.fitting import BranchEstimator
@@ -106,8 +106,8 @@ class Batch(NamedTuple):
     familiarity: Array | None
 
     def summary(self) -> Summary:
-        ones, repeated_share = np.ones(len(self.outputs)), self.counts.max() / self.counts.sum()
-        found = Summary.of(self.outputs, ones, repeated_share)
+        ones = np.ones(len(self.outputs))
+        found = Summary.of(self.outputs, ones, largest_share(self.counts))
         return found.with_familiarity(self.familiarity, ones).with_inputs(self.rows)
 
 
