@@ -82,7 +82,7 @@ def piece_trie(settings: dict[str, Any]) -> Trie:
     if (
         model["type"] != "WordPiece"
         or not _cuts_by(settings, _BERT_CUTTERS)
-        or model["max_input_chars_per_word"] < LONGEST_WORD
+        or model["max_input_chars_per_word"] in range(LONGEST_WORD)  # None is no limit.
         or any(map(_is_plain, added))
     ):
         return _build({}, "", {})

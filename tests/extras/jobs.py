@@ -143,9 +143,9 @@ def onnx():
     assert_finds_topics(StaticEmbedder(random_state=0).fit_transform(TEXTS))
     stored = ROOT / "tests/stored/format_3/SentenceBERTClassifier-0.pickle.xz"
     assert len(pickle.loads(lzma.decompress(stored.read_bytes())).predict(TEXTS)) == len(TEXTS)
-    model = SentenceBERTEmbedder().fit(TEXTS)
-    to_onnx(model, "portable")
-    np.save("expected.npy", model.transform(["Where is my card?", "I lost it"]))
+    assert_finds_topics(SentenceBERTEmbedder().fit_transform(TEXTS))
+    to_onnx(hybrid.set_params(embedder__backend="onnx").fit(TEXTS, LABELS), "portable")
+    np.save("expected.npy", hybrid.predict_proba(TEXTS).max(axis=1))
 
 
 def portable():
@@ -153,7 +153,9 @@ def portable():
     page = (ROOT / "docs/deploying.md").read_text("utf-8")
     blocks, names = re.findall("```python\n(.*?)```", page, re.DOTALL), {}
     exec(next(block for block in blocks if "InferenceSession" in block), names)
-    assert_allclose(names["vectors"], np.load("expected.npy"), atol=1e-4)
+    labels, probabilities = zip(*names["classify"](TEXTS), strict=True)
+    assert list(labels) == LABELS
+    assert_allclose(probabilities, np.load("expected.npy"), atol=1e-4)
 
 
 def release(version):

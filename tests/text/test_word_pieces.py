@@ -126,9 +126,11 @@ def test_chinese_sentences_need_no_library(monkeypatch):
 def test_chinese_in_any_unigram_vocabulary(scores, singles, texts, added):
     """Whole scores make ties, which must go the library's way."""
     vocabulary = {"<unk>": 0} | dict.fromkeys(singles, -2) | scores
-    library = Tokenizer(models.Unigram(list(vocabulary.items()), 0, False))
-    steps = [pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace()]
-    library.pre_tokenizer = pre_tokenizers.Sequence(steps)
+    model = {"type": "Unigram", "vocab": list(vocabulary.items()), "unk_id": 0}
+    # As a file has them, since tokenizers 1.0 has no class for the second.
+    steps = [{"type": "WhitespaceSplit"}, {"type": "Metaspace", "replacement": "▁"}]
+    settings = {"model": model, "pre_tokenizer": {"type": "Sequence", "pretokenizers": steps}}
+    library = Tokenizer.from_str(json.dumps({"version": "1.0"} | settings))
     library.add_tokens(added)
     assert_same_ids(WordPieces(library.to_str().encode()), encoder(library), texts)
 
