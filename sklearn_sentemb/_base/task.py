@@ -193,7 +193,7 @@ def _task_of_collections(values: list[Any]) -> str:
     raise _ambiguous("The rows of whole numbers may be tags or amounts", "multilabel", "regression")
 
 
-def _task_of_labels(labels: set[str]) -> str:
+def _task_of_labels(labels: Counter[str], n_rows: int) -> str:
     """Labels with separators are tags if their parts also occur alone."""
     tags = dict(zip(labels, map(set, tags_by_row(list(labels))), strict=True))
     alone = {tag for some in tags.values() if len(some) == 1 for tag in some}
@@ -201,7 +201,10 @@ def _task_of_labels(labels: set[str]) -> str:
     n_alone = len(alone & parts.keys())
     if not n_alone and max(parts.values(), default=1) == 1:
         return "classification"
-    if 2 * n_alone > len(parts):
+    # In a partly labelled column, a slip of the labeller would make every empty cell "no tag".
+    n_lists = sum(count for label, count in labels.items() if len(tags[label]) > 1)
+    may_be_slips = 10 * n_lists < labels.total() < n_rows / 2
+    if 2 * n_alone > len(parts) and not may_be_slips:
         return "multilabel"
     example = min(label for label in labels if len(tags[label]) > 1)
     finding = f"Labels such as {example!r:.60} may be classes or lists of tags"
@@ -236,13 +239,13 @@ def infer_task(values: list[Any], has_pairs: bool, scoring: Any = None) -> str:
     counts = Counter(value for value in values if not is_missing(value) and value != "")
     written = NumberFormat.of(counts)
     numbers = {one: number for one in counts if (number := as_number(one, written)) is not None}
-    spellings = {value.strip() for value in counts if isinstance(value, str)}
+    spellings = Counter(value.strip() for value in counts.elements() if isinstance(value, str))
     # A few other values among numbers are faults, which reading them as numbers will name.
     if 2 * sum(counts[value] for value in numbers) <= counts.total():
-        return "classification" if is_listed else _task_of_labels(spellings)
-    _check_commas(spellings)
+        return "classification" if is_listed else _task_of_labels(spellings, len(values))
+    _check_commas(set(spellings))
     if not metric and len(counts) <= _MOST_CONSECUTIVE_CLASSES:
-        _check_versions(spellings)
+        _check_versions(set(spellings))
     # A few amounts that repeat are names, as "$9.99" is of a plan.
     is_named = written.units and len(counts) <= min(_MOST_NUMBERED_CLASSES, counts.total() / 2)
     if is_named or metric in ("sklearn.metrics._classification", "sklearn.metrics._ranking"):

@@ -12,7 +12,7 @@ from .._utils.arrays import Array
 from .inputs import TextColumns
 from .sheets.names import fold_name
 from .sheets.reader import DataFile, Sheet, Wanted, read_sheets
-from .targets import flags
+from .targets import flags, label_form
 
 CLUSTER, TYPICAL, CLUSTER_NAME = "cluster", "typical", "cluster_name"
 LABEL, RANDOM = "label", "random_sample"
@@ -36,21 +36,26 @@ def check_nothing_typed_is_lost(
 ) -> None:
     """Users type into these commands' outputs, and then rerun an earlier command by mistake."""
 
-    def typed(one: Sheet) -> set[str]:
-        cells = (one.texts(name) for name in (label, CLUSTER_NAME) if name in one.wanted)
-        rows = zip(one.texts(columns.names[0]), *cells, strict=True)
-        return {text.strip().lstrip("'") for text, *entries in rows if "".join(entries).strip()}
+    def typed(one: Sheet) -> set[tuple[str, str]]:
+        """Each text with each of its entries. A file of ours may have a quote before either."""
+        texts = one.texts(columns.names[0])
+        return {
+            (text.strip().lstrip("'"), label_form(entry.strip().lstrip("'")))
+            for name in one.wanted.keys() & {label, CLUSTER_NAME}
+            for text, entry in zip(texts, one.texts(name), strict=True)
+            if entry.strip()
+        }
 
     lost: set[str] = set()
     if path and os.path.isfile(path):
         with suppress(ValueError), warnings.catch_warnings(action="ignore"):  # It is no such sheet.
             wanted = Wanted(columns.names, [], optional=[label, CLUSTER_NAME])
             (earlier,) = read_sheets(DataFile(path), wanted, in_batches=False)
-            lost = typed(earlier) - typed(sheet)
+            lost = {text for text, _ in typed(earlier) - typed(sheet)}
     if lost:
         raise ValueError(
-            f"{path} has labels or names for {len(lost):,} texts that have none in the input, and "
-            "they would be lost. Write to another file, or delete that one."
+            f"{path} has labels or names for {len(lost):,} texts that have none or others in the "
+            "input, and they would be lost. Write to another file, or delete that one."
         )
 
 

@@ -4,7 +4,6 @@ import math
 import re
 import warnings
 from collections import Counter
-from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -17,7 +16,7 @@ from .._base.task import (
     tags_by_row,
     without_lists,
 )
-from .._utils.errors import NeedsSetting, require
+from .._utils.errors import require
 from .sheets.names import fold_name
 from .sheets.reader import Sheet
 
@@ -67,7 +66,7 @@ def _tags(sheets: list[Sheet], name: str) -> list[list[frozenset[Any]]]:
     return [list(islice(tags, len(sheet.numbers))) for sheet in sheets]
 
 
-def _form(label: str) -> str:
+def label_form(label: str) -> str:
     """Labels of one form differ only in case, spacing, Unicode form, or a trailing ".0" or "."."""
     if re.fullmatch(r"-?\d+\.0+", label):
         return label.split(".")[0]
@@ -77,7 +76,9 @@ def _form(label: str) -> str:
 def _usual_spellings(labels: list[str], name: str) -> dict[str, str]:
     """For each label, the commonest of those that look like it."""
     by_form: dict[str, str] = {}
-    usual = {one: by_form.setdefault(_form(one), one) for one, _ in Counter(labels).most_common()}
+    usual = {
+        one: by_form.setdefault(label_form(one), one) for one, _ in Counter(labels).most_common()
+    }
     if merged := [f"{one!r} as {other!r}" for one, other in usual.items() if one != other]:
         rest = f", and {len(merged) - 3} more" if len(merged) > 3 else ""
         listed = ", ".join(merged[:3]) + rest
@@ -87,9 +88,9 @@ def _usual_spellings(labels: list[str], name: str) -> dict[str, str]:
 
 def as_known(labels: list[Any], known: list[Any]) -> list[Any]:
     """The labels, spelled as a model has those that look like one of its own."""
-    spellings = {_form(str(one)): one for one in known}
+    spellings = {label_form(str(one)): one for one in known}
     exact = {str(one): one for one in known}
-    return [exact.get(one, spellings.get(_form(str(one)), one)) for one in labels]
+    return [exact.get(one, spellings.get(label_form(str(one)), one)) for one in labels]
 
 
 def read_targets(sheets: list[Sheet], name: str, task: str) -> list[list[Any]]:
@@ -105,20 +106,21 @@ def read_targets(sheets: list[Sheet], name: str, task: str) -> list[list[Any]]:
     return [[usual.get(label) for label in rows] for rows in labels]
 
 
-def check_no_tags(sheet: Sheet, name: str, labels: list[str | None]) -> None:
-    """For a command that has no --task. Labels that could also be classes pass as such."""
-    with suppress(NeedsSetting):
-        if infer_task(labels, has_pairs=False) == "multilabel":
-            row = next(row for row, tags in enumerate(tags_by_row(labels)) if len(tags) > 1)
+def check_no_tags(sheet: Sheet, name: str, labels: list[Any], named: list[str]) -> None:
+    """Refuse a label that lists two others, unless the user has `named` it as a class."""
+    distinct = list(dict.fromkeys([*filter(None, labels), *named]))
+    forms = set(map(label_form, distinct))
+    for label, tags in zip(distinct, tags_by_row(distinct), strict=True):
+        if label not in named and len(forms.intersection(map(label_form, tags))) > 1:
             raise ValueError(
-                f"Row {sheet.numbers[row]} has several labels in {name!r}: {labels[row]:.60}. "
-                "Keep one, or name it in --classes if it is one class."
+                f"Row {sheet.numbers[labels.index(label)]} has several labels in {name!r}: "
+                f"{label:.60}. Keep one, or name it in --classes if it is one class."
             )
 
 
 def flags(sheet: Sheet, name: str, advice: str = _TAGS_ADVICE) -> list[int]:
     """A column of yes and no, such as one that says whether each row has a tag."""
-    forms = [_form(text.strip()) for text in sheet.texts(name)]
+    forms = [label_form(text.strip()) for text in sheet.texts(name)]
     for number, form in zip(sheet.numbers, forms, strict=True):
         if form not in _IS_SET:
             raise ValueError(
@@ -140,5 +142,6 @@ def read_label_columns(sheets: list[Sheet], names: list[str], task: str) -> list
 def task_of(sheet: Sheet, names: list[str], has_pairs: bool, scoring: str | None) -> str:
     if len(names) == 1:
         return infer_task(sheet.texts(names[0]), has_pairs, scoring)
-    others = {_form(text.strip()) for name in names for text in sheet.texts(name)} - _IS_SET.keys()
+    forms = {label_form(text.strip()) for name in names for text in sheet.texts(name)}
+    others = forms - _IS_SET.keys()
     return "regression" if others and None not in map(as_number, others) else "multilabel"

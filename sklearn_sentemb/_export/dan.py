@@ -38,7 +38,8 @@ def checked_pieces(model: Model) -> Pieces:
         raise ValueError(
             "This model cuts words with this library's own code, which ONNX cannot hold. Fit it "
             'with tokenizer="wordpiece", or a FewShotClassifier with student={"tokenizer": '
-            '"wordpiece"}. On the command line, pass --portable to compare or label.'
+            '"wordpiece"}. On the command line, pass --portable to compare or label. A hybrid '
+            "needs that only if its transformer lacks characters of your texts, such as emoji."
         )
     if any(
         one.table and type(one.lookup) is not PieceLookup for one in model.ensemble.inputs.values()

@@ -39,7 +39,7 @@ def checked_definition(model: Any) -> bytes:
     if not hasattr(model, "plain_model"):
         kind = type(model.estimator if hasattr(model, "read_rows") else model).__name__
         raise ValueError(
-            f"A {kind} cannot be exported. These can: a DAN or a hybrid with "
+            f"A {kind} cannot be exported. These can: a hybrid, a DAN with "
             'tokenizer="wordpiece", FewShotClassifier, StaticEmbedder, SentenceBERTEmbedder and '
             "SentenceBERTClassifier. On the command line, run compare with --portable and one "
             "--text."

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from .._base.summary import PERCENTILES, Summary
+from .._base.summary import PERCENTILES, Summary, largest_share
 from .._features.histograms import Histogram, column_bins
 from .._features.word_shares import MOST_TEXTS, Presence
 from .._text.containers import joined, take
@@ -76,13 +76,16 @@ def _column(counts: dict[str, float], known: Histogram) -> tuple[str, float, flo
     return name, expected[grown], found[grown] / n_rows, 2 * len(found) * min(*fewer, *more)
 
 
+def text_of_row(rows: Any, place: Any) -> str:
+    return joined(next(iter(take(rows, np.array([place]))))).strip() or "empty"
+
+
 def _most_repeated(rows: Any, copies: Array, known: Summary) -> tuple[str, float, float, float]:
     """The other tests count a row once, and so would miss a flood of one error message."""
     counts, place = np.rint(copies / np.median(copies)).clip(1), copies.argmax()
     usual = max(known.repeated_share, _USUAL_REPEATS)
     p_value = _tails(counts[place], int(counts.sum()), np.array(usual), known.n_rows)[1]
-    text = joined(next(iter(take(rows, np.array([place]))))).strip()
-    return text or "empty", known.repeated_share, copies[place] / copies.sum(), float(p_value)
+    return text_of_row(rows, place), known.repeated_share, largest_share(copies), float(p_value)
 
 
 def changed_columns(rows: Any, copies: Array, known: Summary) -> Any:

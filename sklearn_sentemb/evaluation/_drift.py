@@ -129,6 +129,17 @@ def _summary_of(model: Any) -> Summary | None:
     return replace(last, columns=first.columns, words=first.words, layout=first.layout)
 
 
+def _too_few(rows: Any, positions: Array, counts: Array) -> ValueError:
+    message = (
+        f"To tell drift from chance takes at least {_FEWEST_ROWS} distinct rows, but there are "
+        f"{len(positions)}."
+    )
+    if counts.max(initial=0) > 1:
+        text = changes.text_of_row(rows, positions[counts.argmax()])
+        message += f" {counts.max():,} of the {counts.sum():,} rows are the same: {text:.60}"
+    return ValueError(message)
+
+
 def _read(model: Any, X: Any, layout: Layout | None) -> Batch:
     with warnings.catch_warnings(action="ignore", category=SentembWarning):  # The report says more.
         X = indexable(X)
@@ -136,10 +147,7 @@ def _read(model: Any, X: Any, layout: Layout | None) -> Batch:
         copies = rows.copies() if layout else number_copies(rows)
         _, positions, counts = np.unique(copies, return_index=True, return_counts=True)
         if len(positions) < _FEWEST_ROWS:
-            raise ValueError(
-                f"To tell drift from chance takes at least {_FEWEST_ROWS} distinct rows, but there "
-                f"are {len(positions)}."
-            )
+            raise _too_few(rows, positions, counts)
         outputs = np.asarray(model.predict(X := take(X, positions)))
         familiarity = model.score_samples(X) if hasattr(model, "score_samples") else None
     if is_classifier(model) and outputs.ndim == 1:

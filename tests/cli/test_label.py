@@ -94,11 +94,15 @@ def test_a_label_column_that_is_not_used_is_named(sentemb, labels, classes):
     assert "The column 'label' is not used" in result.err
 
 
-def test_a_cell_of_several_labels_is_refused_unless_it_is_a_named_class(sentemb):
+@pytest.mark.parametrize("cell", ["pets, sky", "Pets; SKY", "pets、sky"])
+def test_a_cell_of_several_labels_is_refused(sentemb, cell):
+    write("pile.csv", text=TEXTS, label=[*FEW[:-2], "rain, snow", cell])
+    assert f"several labels in 'label': {cell}" in sentemb(f"label pile.csv {TINY}", status=1).err
+
+
+def test_a_named_class_may_list_other_classes(sentemb):
     write("pile.csv", text=TEXTS, label=[*FEW[:-1], "pets, sky"])
-    command = f"label pile.csv --text text --hub-model {tiny_bert()}"
-    assert "has several labels in 'label': pets, sky" in sentemb(command, status=1).err
-    found = frame(sentemb(f"{command} --classes pets sky money 'pets, sky'"))
+    found = frame(sentemb(f"label pile.csv {TINY} --classes pets sky money 'pets, sky'"))
     assert found.suggestion.iloc[-1] == "pets, sky"
 
 
@@ -196,6 +200,15 @@ def test_typed_labels_are_neither_overwritten_nor_overlooked(sentemb):
     assert pd.read_csv("1.csv").label.count() == 30
     sheet.rename(columns={"label": "team"}).to_csv("2.csv", index=False)
     assert "Name its labels with --label" in sentemb(f"label 2.csv {TINY}", status=1).err
+
+
+def test_corrected_labels_are_not_overwritten(sentemb):
+    write("pile.csv", text=TEXTS, label=FEW)
+    write("1.csv", text=TEXTS, label=[label and label.upper() for label in FEW])
+    sentemb(f"label pile.csv {TINY} -o 1.csv")
+    write("1.csv", text=TEXTS, label=["corrected", *FEW[1:]])
+    assert "for 1 texts" in sentemb(f"label pile.csv {TINY} -o 1.csv", status=1).err
+    assert pd.read_csv("1.csv").label[0] == "corrected"
 
 
 def test_a_round_needs_no_pytorch(tmp_path):

@@ -35,6 +35,12 @@ def test_with_labels_it_gives_the_metrics_and_the_errors_by_class(sentemb):
 
 
 @pytest.mark.usefixtures("model")
+def test_macro_f1_is_the_mean_over_the_classes_that_the_rows_have(sentemb):
+    write("month.csv", text=["cat dog paw"] * 9 + ["bank loan tax"], y=["pets"] * 10)
+    assert f"macro-F1: {2 * 0.9 / 1.9:.1%}" in sentemb("score model month.csv").out
+
+
+@pytest.mark.usefixtures("model")
 def test_without_labels_it_reports_drift(sentemb):
     write("same.csv", text=np.array(NEW)[~IS_NEW])
     assert "no change beyond chance" in sentemb("score model same.csv").out
@@ -51,6 +57,7 @@ def test_without_labels_it_reports_drift(sentemb):
     [
         ({"body": NEW}, "", "no column 'text'"),
         ({"text": NEW[:5] * 20}, "", "at least 20 distinct rows, but there are 5"),
+        ({"id": range(90), "text": NEW[:10] + [""] * 80}, "", "90 rows are the same: empty"),
         ({"text": NEW}, "--errors wrong.csv", "--errors needs labels"),
         ({"text": NEW}, "--errors a.csv --unfamiliar a.csv", "for something else"),
         ({"text": NEW}, "--label team", "no column 'team'"),

@@ -55,7 +55,8 @@ def add_label(parser: ArgumentParser) -> None:
         nargs="+",
         action="extend",
         metavar="NAME",
-        help='the classes\' names, each perhaps with a description: "card=a lost bank card"',
+        help="the classes' names, with spaces or commas between them; each may have a "
+        'description: "card=a lost bank card"',
     )
     parser.add_argument(
         "--teacher",
@@ -171,8 +172,7 @@ def _read_labels(args: Namespace, sheet: Sheet) -> tuple[Sheet, str | None, list
     if column is None:
         return sheet, column, [None] * len(sheet.numbers)
     (labels,) = read_targets([sheet], column, "classification")
-    named = _descriptions(args.classes, labels) or {}
-    check_no_tags(sheet, column, [None if label in named else label for label in labels])
+    check_no_tags(sheet, column, labels, list(_descriptions(args.classes, labels) or {}))
     if single := [name for name, count in Counter(filter(None, labels)).items() if count == 1]:
         note(f"These classes have only one row, so check their spelling: {single!r:.300}")
     return sheet, column, labels

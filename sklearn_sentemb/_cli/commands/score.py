@@ -61,7 +61,10 @@ def _figures(y: Array, predicted: Array, task: str) -> dict[str, str]:
         return {name: f"{value:.4g}" for name, value in figures.items()}
 
     def f1(average: str) -> str:
-        return f"{metrics.f1_score(y, predicted, average=average, zero_division=np.nan):.1%}"
+        # A class that is only predicted would count as 0, though the table lacks it.
+        labels = np.unique(y) if task == "classification" else None
+        found = metrics.f1_score(y, predicted, labels=labels, average=average, zero_division=np.nan)
+        return f"{found:.1%}"
 
     if task == "multilabel":
         return {"micro-F1": f1("micro"), "macro-F1": f1("macro")}
