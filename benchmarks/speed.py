@@ -256,7 +256,7 @@ def in_own_process(code, folder):
     script = f"import os; os.chdir({folder!r})\n{code}\nprint(open('/proc/self/status').read())"
     seconds, output = timed(subprocess.check_output, [sys.executable, "-c", script])
     peak = int(re.search(rb"VmHWM:\s*(\d+) kB", output)[1])
-    return {"seconds": f"{seconds:.0f}", "peak GB": peak / 1e6}
+    return {"seconds": f"{seconds:.0f}", "peak GB": 1024 * peak / 1e9}
 
 
 DEDUPE = """

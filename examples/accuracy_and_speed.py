@@ -46,13 +46,14 @@ groups = {
         "static-dan": "DAN with static embeddings",
     },
 }
+below = {"fine-tuned", "SIF", "power mean"}  # Their neighbours' names need the room above.
 figure, main = plt.subplots(figsize=(7.5, 4), layout="constrained")
 for (group, names), style in zip(groups.items(), ["ks", "C0o", "C1^"], strict=True):
     rows = scores.loc[list(names)].rename(names)
     main.plot(rows.texts_per_second, rows.score, style, label=group)
     for name, row in rows.iterrows():
         point = row.texts_per_second, row.score
-        offset = 0, 7 if name != "cascade" else -14  # Its neighbour's name needs the room.
+        offset = 0, -14 if name in below else 7
         main.annotate(name, point, offset, textcoords="offset points", ha="center", size=9)
 main.set(xscale="log", xlabel="texts predicted per second, on one core", ylabel="accuracy (%)")
 main.set_title("Banking77: 77 classes, 3,000 training texts", size=10)
