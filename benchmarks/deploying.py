@@ -20,7 +20,7 @@ import sklearn_sentemb as sentemb
 from sklearn_sentemb import DANClassifier, HybridClassifier
 
 from . import data
-from .measure import memory, over_seeds, race, score, show, transposed, with_mean
+from .measure import memory, over_seeds, peak_bytes, race, score, show, transposed, with_mean
 
 PAGE = Path(__file__).parents[1] / "docs/deploying.md"
 N_LATER = 3000
@@ -131,12 +131,12 @@ def installed_files(name):
 def costs(command, files, folder):
     def run(n_later=0):
         output = subprocess.check_output([*command, str(n_later)], cwd=folder, text=True)
-        return map(float, re.search(r"seconds: (\S+).*VmHWM:\s*(\d+)", output, re.DOTALL).groups())
+        return float(re.search(r"seconds: (\S+)", output)[1]), peak_bytes(output)
 
-    seconds, kilobytes = run(N_LATER)
+    seconds, peak = run(N_LATER)
     return {
         "MB to install": f"{megabytes(files):.0f}",
-        "MB of memory": f"{kilobytes / 1000:.0f}",
+        "MB of memory": f"{peak / 1e6:.0f}",
         "seconds to the first answer": f"{np.median(race({'first': run})[0]['first']):.2f}",
         "ms for one more text": f"{1000 * seconds:.2f}",
     }

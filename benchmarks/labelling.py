@@ -1,8 +1,6 @@
 """From a pile of texts to a model's second month: clusters, few labels, new classes, drift."""
 
 import copy
-import resource
-import sys
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stderr
 from io import StringIO
@@ -28,6 +26,7 @@ from .measure import (
     calibration_error,
     memory,
     over_seeds,
+    peak_bytes,
     score,
     show,
     timed,
@@ -70,8 +69,7 @@ def clusters():
 def cluster_large_pile(table, count):
     texts = data.sentences("enwiki_part1", count)
     seconds, _ = timed(TextClusterer(table, random_state=0).fit, texts)
-    unit = 1 if sys.platform == "darwin" else 1024
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+    peak = peak_bytes(Path("/proc/self/status").read_text())
     return {"seconds": seconds, "peak GB": peak / 1e9}
 
 

@@ -1,5 +1,6 @@
 """How figures are averaged, timed and printed."""
 
+import re
 import time
 from functools import cache
 from tempfile import TemporaryDirectory
@@ -46,6 +47,11 @@ def timed(function, *args):
     start = time.perf_counter()
     result = function(*args)
     return time.perf_counter() - start, result
+
+
+def peak_bytes(status):
+    """From a process's /proc/self/status. `getrusage` would count its parent's memory too."""
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+) kB", status)[1])
 
 
 def race(functions):

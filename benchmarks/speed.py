@@ -20,7 +20,7 @@ from sklearn_sentemb import DANClassifier, NearestTexts
 from sklearn_sentemb.evaluation import word_analogies
 
 from . import data, peers
-from .measure import race, seeds, show, speed_up, timed, transposed, warm_race
+from .measure import peak_bytes, race, seeds, show, speed_up, timed, transposed, warm_race
 
 N_THREADS = 2
 N_LARGE, N_MATCHED = 1_000_000, 100_000
@@ -252,11 +252,9 @@ def wide_frame(n_rows):
 
 
 def in_own_process(code, folder):
-    """Linux's VmHWM is this process's peak, where `getrusage` would count its parent's memory."""
     script = f"import os; os.chdir({folder!r})\n{code}\nprint(open('/proc/self/status').read())"
     seconds, output = timed(subprocess.check_output, [sys.executable, "-c", script])
-    peak = int(re.search(rb"VmHWM:\s*(\d+) kB", output)[1])
-    return {"seconds": f"{seconds:.0f}", "peak GB": 1024 * peak / 1e9}
+    return {"seconds": f"{seconds:.0f}", "peak GB": peak_bytes(output.decode()) / 1e9}
 
 
 DEDUPE = """
