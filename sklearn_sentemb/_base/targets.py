@@ -21,12 +21,20 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "detach") else value
 
 
+def _are_simple(labels: list[Any]) -> bool:
+    """Whether all are strings or whole numbers, which need no look at each one."""
+    return set(map(type, labels)) <= {str, int, bool, np.str_, np.int64, np.bool_}
+
+
 def target_rows(y: Any) -> list[Any]:
     """List the rows of `y` by position. A row of one column is its value."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    rows = map(_plain, as_rows(y.toarray() if sparse.issparse(y) else _plain(y)))
-    return [row[0] if isinstance(row, tuple | list) and len(row) == 1 else row for row in rows]
+    rows = list(as_rows(y.toarray() if sparse.issparse(y) else _plain(y)))
+    if _are_simple(rows):
+        return rows
+    plain = map(_plain, rows)
+    return [row[0] if isinstance(row, tuple | list) and len(row) == 1 else row for row in plain]
 
 
 def _check_length(n_targets: int, n_rows: int | None) -> None:
@@ -49,7 +57,7 @@ def label_list(labels: Array) -> list[Any]:
 def read_labels(y: Any, n_rows: int | None = None) -> list[Any]:
     labels = label_list(np.asarray(y)) if has_times(y) else target_rows(y)
     _check_length(len(labels), n_rows)
-    for row, label in enumerate(labels):
+    for row, label in enumerate([] if _are_simple(labels) else labels):
         if is_missing(label):
             raise ValueError(f"The label of row {row} is missing. Drop such rows first.")
         if isinstance(label, tuple | list | set | np.ndarray):

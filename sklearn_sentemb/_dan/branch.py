@@ -13,7 +13,7 @@ from .._base.held_out import Loss, logistic_loss, softmax_loss, squared_loss
 from .._features.terms import FeatureBatch
 from .._kernels.dan import LOGISTIC, SOFTMAX, SQUARED
 from .._kernels.ngrams import ABSENT
-from .._utils.arrays import Array, State, Undo, with_room
+from .._utils.arrays import Array, State, Undo, with_room, zeros_at_cache_line
 from .._vectors.rows import Rows, ScaledRows, convert
 
 _MOST_VALUES = 2**24
@@ -224,8 +224,8 @@ class Branch:
         is_known, arrays = rows != ABSENT, {}
         for name, array in self.arrays.items():
             if name in self.per_feature:
-                shape = len(rows), *array.shape[1:]
-                arrays[name] = np.full(shape, self.per_feature[name], array.dtype)
+                arrays[name] = zeros_at_cache_line((len(rows), *array.shape[1:]), array.dtype)
+                arrays[name][:] = self.per_feature[name]
                 arrays[name][is_known] = array[rows[is_known]]
             else:
                 arrays[name] = array.copy()

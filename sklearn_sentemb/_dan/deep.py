@@ -115,8 +115,8 @@ class DeepBranch(Branch):
     ) -> float:
         """Work comes in short jobs, so that Ctrl-C responds."""
         net, loss = self._network(batch), 0.0
-        chosen = np.empty(batch.sizes.max(initial=0) + 1, np.uint32)
-        scratch = chosen, self.layer_rows(), self.layer_rows()
+        chosen, rows = np.empty((2, batch.sizes.max(initial=0) + 1), np.uint32)
+        scratch = (chosen, rows), self.layer_rows(), self.layer_rows()
         if targets.matrix.shape[1] != net.sizes[-1]:
             raise damaged()
         squared_gradients = self.arrays["embedding_squares"], self.arrays["unit_squares"]

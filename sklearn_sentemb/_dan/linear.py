@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import ClassVar, Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from scipy import sparse
 
 from .._features.terms import FeatureBatch
 from .._kernels.dan import Problem, dual_coordinate_descent
-from .._kernels.ngrams import ABSENT, share_out
+from .._kernels.ngrams import ABSENT, count_texts, share_out
 from .._kernels.simd import pad
 from .._utils.arrays import Array, State, sparse_rows, within
 from .branch import Branch, Schedule, Targets, TokenParts, checked, damaged, zeros
@@ -67,8 +67,7 @@ class NgramBranch(Branch):
         n_rows = len(self.arrays["weights"])
         if not within(batch.rows, ABSENT, n_rows):
             raise damaged()
-        idf = self.idf(batch.rows) if n_rows else np.empty(0, np.float32)
-        return partial(batch.weighted, idf=idf, n_rows=n_rows)
+        return batch.weigher(self.idf(batch.rows) if n_rows else np.zeros(1), n_rows)
 
     def scores(self, batch: FeatureBatch, texts: Array) -> Array:
         scores: Array = self._inputs(batch)(texts) @ self.arrays["weights"] + self.arrays["biases"]
@@ -79,7 +78,7 @@ class NgramBranch(Branch):
             return np.zeros((len(tokens.texts), len(self.arrays["biases"])))
         weights, n_features = self.arrays["weights"][batch.rows], len(known)
         by_feature = batch.with_rows(np.where(known, np.arange(n_features), ABSENT))
-        inputs = by_feature.weighted(np.arange(batch.n_texts), self.idf(batch.rows), n_features)
+        inputs = by_feature.weigher(self.idf(batch.rows), n_features)(np.arange(batch.n_texts))
         values = tokens.counts.copy()
         scratch = np.zeros((2, n_features), np.float32)
         texts = tokens.texts.astype(np.int64)
@@ -110,18 +109,20 @@ class NgramBranch(Branch):
         common = self.arrays["frequencies"] / np.maximum(self.arrays["n_texts"], 1) / _COMMON_SHARE
         counts = np.zeros(len(self.arrays["weights"]), np.float32)
         by_output = np.zeros_like(self.arrays["weights"])
-        for texts, present in zip(blocks, map(self._inputs(batch), blocks), strict=True):
+        for texts, inputs in zip(blocks, map(self._inputs(batch), blocks), strict=True):
             schedule.check()
-            present.data[:] = np.repeat(targets.weights[texts], np.diff(present.indptr))
-            counts += present.sum(axis=0)
-            if targets.task.is_discrete:
-                by_output += (targets.matrix[texts].T.tocsr() @ present).toarray().T
+            # Each block is summed apart, since a long sum in float32 loses its small terms.
+            of_block = np.zeros_like(counts), np.zeros_like(by_output)
+            truth, weights = sparse_rows(targets.matrix[texts]), targets.weights[texts]
+            count_texts(inputs.indices, inputs.indptr, truth, weights.astype(np.float32), *of_block)
+            counts += of_block[0]
+            by_output += of_block[1]
         self.arrays["frequencies"] += counts
         self.arrays["n_texts"] += targets.weights.sum()
         if targets.task.is_discrete and len(counts):
             rates = _bayes_rates(by_output, counts, counts * self.idf(slice(None)) ** 2)
         else:
-            rates = by_output + 1
+            rates = np.ones_like(by_output)
         # A weight moves more slowly the more of the earlier texts had its feature.
         rates *= (counts / self.arrays["frequencies"])[:, None] ** _SLOWING
         if (

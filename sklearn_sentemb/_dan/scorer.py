@@ -189,7 +189,7 @@ class Scorer:
             jobs = [[one.prepare(rows)] for one in self._inputs]
             return partial(self._score, len(rows), _ONLY_TEXT, jobs, [])
         jobs = [list(map(one.prepare, rows.texts * (one.name != CELLS))) for one in self._inputs]
-        return partial(self._score, len(rows), rows.layout.text_parts, jobs, rows.cell_features())
+        return partial(self._score, len(rows), rows.layout.text_parts, jobs, rows.cell_features)
 
     def of_one_row(self, texts: Rows) -> tuple[Scored, tuple[int, int]]:
         """The same as `prepare` and its job, with less overhead where there is one input."""

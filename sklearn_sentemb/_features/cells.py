@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable
 from datetime import timedelta
 from functools import cache
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -70,11 +72,12 @@ def distinct(values: Array) -> tuple[list[Any], Array]:
 
 def distinct_objects(cells: list[Any]) -> tuple[list[Any], Array]:
     """In the order of their first appearance."""
+    places: dict[Any, int] = defaultdict(count().__next__)
     try:
-        places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
+        codes = np.fromiter(map(places.__getitem__, cells), np.int32, len(cells))
     except TypeError as error:
         raise ValueError(f"Expected one value in each cell, but got an {error}.") from None
-    return list(places), np.fromiter(map(places.__getitem__, cells), np.int32)
+    return list(places), codes
 
 
 def typed_numbers(values: Array) -> Array | None:

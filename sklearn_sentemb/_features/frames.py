@@ -197,6 +197,7 @@ class Frame:
             batches.append(replace(batch, weighting=weighting, hashes=batch.hashes ^ part.salt))
         return batches
 
+    @cached_property
     def cell_features(self) -> list[CellFeatures]:
         """For each of the other columns."""
         return list(map(_cell_features, self.layout.cell_columns, self.cells))
@@ -204,7 +205,7 @@ class Frame:
     def cell_batches(self) -> list[FeatureBatch]:
         no_ngrams = Corpus(np.empty(0, np.int32), np.zeros(len(self) + 1, np.int64))
         offsets = np.arange(len(self) + 1)
-        return [_cell_batch(cells, no_ngrams, offsets) for cells in self.cell_features()]
+        return [_cell_batch(cells, no_ngrams, offsets) for cells in self.cell_features]
 
 
 def _cell_features(column: Column, cells: Cells) -> CellFeatures:

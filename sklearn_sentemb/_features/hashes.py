@@ -63,11 +63,6 @@ def text_hashes(ids: Array, offsets: Array) -> Array:
     return hashes
 
 
-def hash_sums(hashes: Corpus) -> Array:
-    """One hash for all the hashes of each text, in any order."""
-    return np.diff(np.append(np.uint64(0), hashes.ids.cumsum())[hashes.offsets])
-
-
 def string_hashes(strings: Sequence[str]) -> Array:
     if len(strings) <= WORDS_AT_ONCE:
         chars, bounds = pack(strings)

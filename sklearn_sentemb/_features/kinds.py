@@ -41,7 +41,8 @@ class Values(NamedTuple):
 
     def sample(self) -> "Values":
         """Some of them, without placeholders such as "unknown" if there is much else."""
-        by_spelling = np.array(list(map(str, self.cells)), object).argsort(kind="stable")
+        spellings = list(map(str, self.cells))
+        by_spelling = np.array(sorted(range(len(spellings)), key=spellings.__getitem__), int)
         order = by_spelling[np.argsort(-self.counts[by_spelling], kind="stable")]
         n_placeholders = np.count_nonzero(self.counts[order[:3]] > self.counts.sum() / 10)
         if len(order) - n_placeholders >= 10:

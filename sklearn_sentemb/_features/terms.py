@@ -16,6 +16,7 @@ from .._kernels.ngrams import (
     ABSENT,
     LEARNT,
     PRETRAINED,
+    TERM,
     Bags,
     Weighting,
     add_counts,
@@ -41,7 +42,6 @@ from .hashes import (
     Range,
     char_ngram_hashes,
     continued_ngram_hashes,
-    hash_sums,
     ngram_hashes,
     text_hashes,
     unigram_hashes,
@@ -160,11 +160,9 @@ class FeatureBatch:
 
         A frame's row adds the character n-grams of its other columns, since a cell has no others.
         """
-        ngrams, words, char_ngrams = self.ngram_ids, self.word_ids, self.char_ngram_ids
-        of_words = hash_sums(Corpus(self.hashes[char_ngrams.ids], char_ngrams.offsets))
+        of_words = self.char_ngram_ids.sums(self.hashes)
         of_words[: len(self.words.spans)] = 0
-        of_ngrams = hash_sums(Corpus(self.hashes[ngrams.ids], ngrams.offsets))
-        return np.asarray(of_ngrams + hash_sums(Corpus(of_words[words.ids], words.offsets)))
+        return np.asarray(self.ngram_ids.sums(self.hashes) + self.word_ids.sums(of_words))
 
     def count(self, weights: Array) -> Array:
         """How often each feature occurs, with a weight for each text."""
@@ -175,21 +173,25 @@ class FeatureBatch:
         add_counts(bags.char_ngrams, bags.char_offsets, of_words, of_features)
         return of_features
 
-    def weighted(self, texts: Array, idf: Array, n_rows: int) -> sparse.csr_array:
-        """For some texts, the scaled IDF of each distinct feature, in the column of its row."""
-        most = np.minimum(self.sizes[texts], min(len(self.rows), n_rows)).sum() + 1
-        scratch = np.full(len(self.rows), -1, np.int32), np.empty(len(self.weighting.shares))
-        values, columns = np.empty(most, np.float32), np.empty(most, np.int32)
-        offsets = np.zeros(len(texts) + 1, np.int32)
-        weigh(self.bags, self.weighting, texts, idf, scratch, (values, columns, offsets))
-        end = offsets[-1]
-        return sparse.csr_array((values[:end], columns[:end], offsets), (len(texts), n_rows))
+    def weigher(self, idf: Array, n_rows: int) -> Callable[[Array], sparse.csr_array]:
+        """It gives some texts the scaled IDF of each distinct feature, in the column of its row."""
+        terms, scales = np.empty(len(self.rows), TERM), np.empty(len(self.weighting.shares))
+        terms["row"], terms["group"], terms["idf"] = self.rows, self.weighting.groups, idf
+
+        def weighted(texts: Array) -> sparse.csr_array:
+            most = np.minimum(self.sizes[texts], min(len(terms), n_rows)).sum() + 1
+            values, columns = np.empty(most, np.float32), np.empty(most, np.int32)
+            offsets, terms["latest_text"] = np.zeros(len(texts) + 1, np.int32), -1
+            weigh(self.bags, self.weighting, texts, terms, scales, (values, columns, offsets))
+            end = offsets[-1]
+            return sparse.csr_array((values[:end], columns[:end], offsets), (len(texts), n_rows))
+
+        return weighted
 
     def known_shares(self) -> Array:
         """The share of each text's words and word n-grams that have a row."""
-        known = np.append(0, (self.bags.places.max(axis=1) != ABSENT)[self.bags.ngrams].cumsum())
-        offsets = self.bags.ngram_offsets
-        return np.asarray(np.diff(known[offsets]) / np.maximum(np.diff(offsets), 1))
+        is_known = (self.bags.places.max(axis=1) != ABSENT).astype(np.int64)
+        return np.asarray(self.ngram_ids.sums(is_known) / np.maximum(self.ngram_ids.lengths, 1))
 
     def summed(self, texts: Array) -> Array:
         """The sum of each of some texts' pretrained vectors."""

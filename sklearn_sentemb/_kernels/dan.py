@@ -12,7 +12,8 @@ import numpy as np
 
 from .._utils.arrays import Array
 from .jit import inline, kernel
-from .ngrams import ABSENT, LEARNT, PRETRAINED, Bags, list_features
+from .means import sum_rows
+from .ngrams import ABSENT, LEARNT, PRETRAINED, Bags, list_features, prefetch_bags
 from .plan import BLOCK
 from .random import high_fraction, random_bits
 from .reduce import add_scaled
@@ -27,6 +28,7 @@ from .simd import (
     load,
     minimum,
     multiply,
+    prefetch_item,
     prefetch_row,
     splat,
     store,
@@ -106,21 +108,14 @@ def _drop(chosen: Array, count: int, dropout: float, seed: Any) -> int:
 
 
 @inline
-def _pool(net: Network, places: Array, chosen: Array, count: int, values: Array) -> Any:
-    """Put the chosen features' sum, over the root of their number, in `values[0]`."""
-    scale = np.float32(1 / math.sqrt(max(count, 1)))
-    clear_row(values, 0)
-    for i in range(count):
-        if i + _LOOK_AHEAD < count and places[chosen[i + _LOOK_AHEAD], LEARNT] != ABSENT:
-            prefetch_row(net.embeddings, places[chosen[i + _LOOK_AHEAD], LEARNT])
-        learnt, pretrained = places[chosen[i], LEARNT], places[chosen[i], PRETRAINED]
-        if learnt != ABSENT:
-            for column in range(0, net.embeddings.shape[1], LANES):
-                row = load(net.embeddings, learnt, column)
-                store(values, 0, column, fma(scale, row, load(values, 0, column)))
-        if pretrained != ABSENT:
-            add_scaled(values, 0, net.table, pretrained, scale)
-    return scale
+def _list_rows(places: Array, features: Array, kind: int, rows: Array) -> int:
+    """List and count some features' learnt or pretrained rows. `rows` may overwrite them."""
+    count = 0
+    for feature in features:
+        if places[feature, kind] != ABSENT:
+            rows[np.uint64(count)] = places[feature, kind]
+            count += 1
+    return count
 
 
 @inline
@@ -188,26 +183,33 @@ def train(
     loss: int,
     settings: tuple[float, float, float],
     seed: int,
-    scratch: tuple[Array, Array, Array],
+    scratch: tuple[tuple[Array, Array], Array, Array],
 ) -> float:
     """Take one step for each of `texts`, towards its row of `targets`. Return the summed loss."""
     embedding_squares, unit_squares = squared_gradients
     embedding_rate, unit_rate, dropout = settings
-    chosen, values, errors = scratch
+    (chosen, rows), values, errors = scratch
     summed = 0.0
     for turn in range(len(texts)):
+        prefetch_bags(bags, texts, turn)
         count = list_features(bags, texts[turn], chosen)
-        count = _drop(chosen, count, dropout, random_bits(seed, turn))
-        scale = _pool(net, bags.places, chosen, count, values)
+        features = chosen[: _drop(chosen, count, dropout, random_bits(seed, turn))]
+        # The input is their sum, over the root of their number.
+        scale: Any = np.float32(1 / math.sqrt(max(len(features), 1)))
+        learnt = rows[: _list_rows(bags.places, features, LEARNT, rows)]
+        for row in learnt:
+            prefetch_item(embedding_squares, row)
+        sum_rows(net.embeddings, learnt, None, scale, values, 0)
+        if len(net.table):
+            for row in chosen[: _list_rows(bags.places, features, PRETRAINED, chosen)]:
+                add_scaled(values, 0, net.table, row, scale)
         forward(net, values, len(net.sizes) - 1)
         summed += loss_and_errors(loss, values, errors, targets, turn)
         _backward(net, unit_squares, values, errors, unit_rate)
         square = _mean_square(errors, 0, net.sizes[0]) * scale * scale
-        for i in range(count):
-            row = bags.places[chosen[i], LEARNT]
-            if row != ABSENT:
-                step = scale * _adagrad(embedding_squares, row, square, embedding_rate)
-                add_row(net.embeddings, row, errors, 0, step)
+        for row in learnt:
+            step = scale * _adagrad(embedding_squares, row, square, embedding_rate)
+            add_row(net.embeddings, row, errors, 0, step)
     return summed
 
 

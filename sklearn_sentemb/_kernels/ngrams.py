@@ -12,11 +12,14 @@ from .._utils.arrays import Array
 from .jit import inline, kernel
 from .random import random_bits
 from .reduce import add_scaled
-from .simd import prefetch_item
+from .simd import CACHE_LINE, prefetch_item
 
 ABSENT = -1
 LEARNT, PRETRAINED = 0, 1  # The columns of `Bags.places`.
 AMOUNTS = 0  # The group of the features whose value is their word's amount.
+
+# All that `weigh` needs of a feature, side by side, so that it costs one cache miss.
+TERM = np.dtype([("row", "i4"), ("group", "i4"), ("idf", "f4"), ("latest_text", "i4")], align=True)
 
 _OPEN, _CLOSE = ord("<"), ord(">")
 
@@ -42,11 +45,36 @@ class Weighting(NamedTuple):
 
 
 @inline
+def _prefetch_ids(ids: Array, offsets: Array, text: int) -> None:
+    for at in range(offsets[text], offsets[text + 1] + CACHE_LINE, CACHE_LINE):
+        prefetch_item(ids, at)
+
+
+@inline
+def prefetch_bags(bags: Bags, texts: Array, turn: int) -> None:
+    """For texts in random order. Each array tells the place in the next, so each takes a turn."""
+    last = len(texts) - 1
+    text = texts[min(turn + 3, last)]
+    prefetch_item(bags.ngram_offsets, text)
+    prefetch_item(bags.word_offsets, text)
+    text = texts[min(turn + 2, last)]
+    _prefetch_ids(bags.ngrams, bags.ngram_offsets, text)
+    _prefetch_ids(bags.words, bags.word_offsets, text)
+    text = texts[min(turn + 1, last)]
+    for word in bags.words[bags.word_offsets[text] : bags.word_offsets[text + 1]]:
+        prefetch_item(bags.char_offsets, word)
+    text = texts[turn]
+    for word in bags.words[bags.word_offsets[text] : bags.word_offsets[text + 1]]:
+        prefetch_item(bags.char_ngrams, bags.char_offsets[word])
+
+
+@inline
 def _append(bags: Bags, features: Array, start: int, stop: int, chosen: Array, count: int) -> int:
     for position in range(np.uint64(start), np.uint64(stop)):
         feature = np.uint32(features[position])
-        chosen[np.uint64(count)] = feature
-        count += max(bags.places[feature, LEARNT], bags.places[feature, PRETRAINED]) != ABSENT
+        if max(bags.places[feature, LEARNT], bags.places[feature, PRETRAINED]) != ABSENT:
+            chosen[np.uint64(count)] = feature
+            count += 1
     return count
 
 
@@ -68,6 +96,27 @@ def add_counts(ids: Array, offsets: Array, weights: Array, counts: Array) -> Non
     for text in range(len(weights)):
         for position in range(offsets[text], offsets[text + 1]):
             counts[ids[position]] += weights[text]
+
+
+@kernel
+def count_texts(
+    columns: Array,
+    offsets: Array,
+    targets: tuple[Array, Array, Array],
+    weights: Array,
+    counts: Array,
+    by_output: Array,
+) -> None:
+    """Add each text's weight to the counts of its columns: whole, and times each sparse target."""
+    starts, outputs, values = targets
+    for text, weight in enumerate(weights):
+        own = columns[offsets[text] : offsets[text + 1]]
+        for column in own:
+            counts[np.uint32(column)] += weight
+        for at in range(starts[text], starts[text + 1]):
+            output, share = np.uint32(outputs[at]), values[at] * weight
+            for column in own:
+                by_output[np.uint32(column), output] += share
 
 
 @kernel
@@ -110,14 +159,14 @@ def interleave(ids: Array, offsets: Array, first: int, out: Array, ends: Array) 
 
 
 @inline
-def _add_unseen(
-    bags: Bags, features: Array, seen: Array, row: int, columns: Array, end: Any
-) -> Any:
-    """List the features that a sparse row lacks so far. `seen` has each feature's latest row."""
-    for place in range(np.uint64(len(features))):  # With no branch, which no CPU could foresee.
-        columns[end] = feature = np.uint32(features[place])
-        end += np.uint64((seen[feature] != row) & (bags.places[feature, LEARNT] != ABSENT))
-        seen[feature] = row
+def _add_unseen(features: Array, terms: Array, text: int, columns: Array, end: Any) -> Any:
+    """List the features that a text's sparse row lacks so far."""
+    for place in range(np.uint64(len(features))):
+        feature = np.uint32(features[place])
+        term = terms[feature]
+        if (term["latest_text"] != text) & (term["row"] != ABSENT):
+            term["latest_text"], columns[end] = text, feature
+            end += np.uint64(1)
     return end
 
 
@@ -126,45 +175,42 @@ def weigh(
     bags: Bags,
     weighting: Weighting,
     texts: Array,
-    idf: Array,
-    scratch: tuple[Array, Array],
+    terms: Array,
+    scales: Array,
     matrix: tuple[Array, Array, Array],
 ) -> None:
     """Write a sparse row for each text: the IDF of each distinct feature, in its learnt row.
 
-    The matrix needs room for one more value.
+    The matrix needs room for one more value. `scales` is scratch, with a place for each group.
     """
-    (values, columns, offsets), (seen, scales), groups = matrix, scratch, weighting.groups
-    for row, text in enumerate(texts):
-        following = texts[min(row + 1, len(texts) - 1)]
-        prefetch_item(bags.ngrams, bags.ngram_offsets[following])
-        prefetch_item(bags.words, bags.word_offsets[following])
+    values, columns, offsets = matrix
+    for turn, text in enumerate(texts):
+        prefetch_bags(bags, texts, turn)
         ngrams = bags.ngrams[bags.ngram_offsets[text] : bags.ngram_offsets[text + 1]]
-        words = bags.words[bags.word_offsets[text] : bags.word_offsets[text + 1]]
-        for word in words:
-            prefetch_item(bags.char_ngrams, bags.char_offsets[word])
-        first = np.uint64(offsets[row])
-        end = _add_unseen(bags, ngrams, seen, row, columns, first)
-        for word in words:
+        for feature in ngrams:
+            prefetch_item(terms, feature)
+        first = np.uint64(offsets[turn])
+        end = _add_unseen(ngrams, terms, turn, columns, first)
+        for word in bags.words[bags.word_offsets[text] : bags.word_offsets[text + 1]]:
             values[end] = weighting.amounts[word]  # Only a word's first feature can be its amount.
             features = bags.char_ngrams[bags.char_offsets[word] : bags.char_offsets[word + 1]]
-            end = _add_unseen(bags, features, seen, row, columns, end)
-        offsets[row + 1], group, squares = end, AMOUNTS, 0.0
+            end = _add_unseen(features, terms, turn, columns, end)
+        offsets[turn + 1], group, squares = end, AMOUNTS, 0.0
         scales[:] = 0
         for at in range(first, end):
-            feature = np.uint32(columns[at])
-            if groups[feature] != group:  # This is rare, so the sum stays in a register.
+            term = terms[np.uint32(columns[at])]
+            if term["group"] != group:  # This is rare, so the sum stays in a register.
                 scales[group] += squares
-                group, squares = groups[feature], 0.0
-            squares += idf[feature] ** 2
+                group, squares = term["group"], 0.0
+            squares += term["idf"] ** 2
         scales[group] += squares
         for group in range(len(scales)):
             scales[group] = math.sqrt(weighting.shares[group] / scales[group])
         for at in range(first, end):
-            feature = np.uint32(columns[at])
-            if groups[feature] != AMOUNTS:
-                values[at] = idf[feature] * np.float32(scales[np.uint32(groups[feature])])
-            columns[at] = bags.places[feature, LEARNT]
+            term = terms[np.uint32(columns[at])]
+            if term["group"] != AMOUNTS:
+                values[at] = term["idf"] * np.float32(scales[np.uint32(term["group"])])
+            columns[at] = term["row"]
 
 
 @kernel

@@ -5,7 +5,7 @@ A test fails if a kernel gets any others, as when an array is read-only in only 
 
 from typing import Any
 
-from numba import types
+from numba import from_dtype, types
 from numba.types import b1, f4, f8, i1, i2, i4, i8, none, u1, u2, u4, u8
 
 from . import (
@@ -94,7 +94,7 @@ _DECLARED: dict[Any, list[tuple[Any, ...]]] = {
         f4[:], f4[:, :]), i8[:], f4[:, :], f8, f4[:, :], f4[:, :])],
     dan.predict: [(_NETWORK, _BAGS, i8[:], i8, f4[:, :], i8[:], f4[:, :], f4[:, :])],
     dan.train: [(_NETWORK, group(f4[:], f4[:]), _BAGS, i8[:], f4[:, :], i8, group(f8, f8, f8), i8,
-        group(u4[:], f4[:, :], f4[:, :]))],
+        group(group(u4[:], u4[:]), f4[:, :], f4[:, :]))],
     lookup.find: [(_INDEX, const(u4[:]), i8[:, :], i4[:])],
     lookup.intern: [(named(lookup.Index, u4[:], i8[:], i4[:]), u8[:], i8, const(u4[:]), i8[:, :],
         i4[:])],
@@ -113,6 +113,7 @@ _DECLARED: dict[Any, list[tuple[Any, ...]]] = {
     ngrams.add_counts: [(i4[:], i8[:], f8[:], f8[:])],
     ngrams.add_pretrained: [(_BAGS, i8[:], const(f4[:, :]), f4[:, :])],
     ngrams.bracket: [(const(u4[:]), i8[:, :], u1[:], i8[:])],
+    ngrams.count_texts: [(i4[:], i4[:], _SPARSE, f4[:], f4[:], f4[:, :])],
     ngrams.hash_ngrams: [(const(u4[:]), i8[:], i8, i8, u8[:], i8[:])],
     ngrams.hash_subwords: [(const(u1[:]), i8[:], i8, i8, i8, i4[:], i8[:])],
     ngrams.hash_texts: [(const(i4[:]), i8[:], u8[:])],
@@ -121,8 +122,8 @@ _DECLARED: dict[Any, list[tuple[Any, ...]]] = {
     ngrams.number_hashes: [(i4[:], u8[:], i8, const(u8[:]), b1, i4[:])],
     ngrams.renumber: [(i4[:], i8[:], i4[:])],
     ngrams.share_out: [(_SPARSE, _SPARSE, i8[:], f4[:, :], f4[:])],
-    ngrams.weigh: [(_BAGS, named(ngrams.Weighting, i4[:], f8[:], f4[:]), i8[:], f4[:], group(i4[:],
-        f8[:]), group(f4[:], i4[:], i4[:]))],
+    ngrams.weigh: [(_BAGS, named(ngrams.Weighting, i4[:], f8[:], f4[:]), i8[:],
+        from_dtype(ngrams.TERM)[:], f8[:], group(f4[:], i4[:], i4[:]))],
     pairs.align: [(i4[:], const(i8[:]), f4[:, :], group(i8[:], f4[:, :]), f4[:], f4[:])],
     pairs.overlap: [(i4[:], i8[:], i4[:], i8[:], f8[:], i8[:], f8[:, :])],
     parse.parse_rows: [(const(u1[:]), i8[:, :], f4[:, :], i8[:])],

@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 
-from .._utils.arrays import Array, zeros_at_cache_line
+from .._utils.arrays import CACHE_LINE_BYTES, Array, zeros_at_cache_line
 from .jit import inline
 
 LANES = 8
@@ -25,7 +25,7 @@ _ELEMENTS = {
 }
 _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
-CACHE_LINE = 16  # In floats.
+CACHE_LINE = CACHE_LINE_BYTES // 4  # In floats, or in ids.
 
 
 class _VectorType(types.Type):

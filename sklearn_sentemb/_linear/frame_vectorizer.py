@@ -156,7 +156,7 @@ class FrameVectorizer(TransformerMixin, Summarised):
             batch = join(frame.cell_batches())
             batch = batch.with_rows(self._cells_.find(batch.hashes))
             ones = np.ones(len(batch.rows), np.float32)
-            blocks.append(batch.weighted(np.arange(len(frame)), ones, self._cells_.size))
+            blocks.append(batch.weigher(ones, self._cells_.size)(np.arange(len(frame))))
         return sparse.hstack(blocks, format="csr")
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:

@@ -137,6 +137,12 @@ class Corpus(NamedTuple):
             offsets = self.offsets[start : start + n_texts + 1]
             yield Corpus(self.ids[offsets[0] : offsets[-1]], offsets - offsets[0])
 
+    def sums(self, of_ids: Array) -> Array:
+        """For each text, the sum of its ids' values. They are integers, and may wrap around."""
+        zero = np.zeros(1, of_ids.dtype)
+        sums = (np.diff(np.append(zero, of_ids[ids].cumsum())[ends]) for ids, ends in self.parts())
+        return np.concatenate([zero[:0], *sums])
+
     def once_per_text(self) -> Array:
         """The distinct ids of each text, one text after the other."""
         # A text's number and a token's id, as one 64-bit number.
