@@ -257,10 +257,11 @@ def in_own_process(code, folder):
     return {"seconds": f"{seconds:.0f}", "peak GB": peak_bytes(output.decode()) / 1e9}
 
 
-DEDUPE = """
-from sklearn_sentemb._cli.main import main
-assert main("dedupe texts.csv --text text -o groups.csv --quiet".split()) == 0
+COMMAND = """
+import sys; from sklearn_sentemb._cli.main import main
+sys.argv[1:] = {!r}.split(); assert main() == 0
 """
+DEDUPE = COMMAND.format("dedupe texts.csv --text text -o groups.csv --quiet")
 FIT_FRAME = """
 import pandas, sklearn_sentemb
 sklearn_sentemb.DANClassifier(n_jobs=2, random_state=0).fit(*pandas.read_pickle("frame.pickle"))
@@ -269,10 +270,7 @@ FIT_CHINESE = """
 import pandas, sklearn_sentemb
 sklearn_sentemb.HybridClassifier(random_state=0).fit(*pandas.read_pickle("chinese.pickle"))
 """
-MATCH = """
-from sklearn_sentemb._cli.main import main
-assert main("match a.csv b.csv --text text --one-to-one -o pairs.csv".split()) == 0
-"""
+MATCH = COMMAND.format("match a.csv b.csv --text text --one-to-one -o pairs.csv")
 
 
 def matching_at_scale():

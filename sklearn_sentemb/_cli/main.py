@@ -61,6 +61,7 @@ def _own_arguments() -> Namespace:
     gc.disable()
     args = _parser(sys.argv[1:]).parse_args()
     gc.freeze()
+    gc.set_threshold(100_000)  # Otherwise it would keep going through the rows of a large file.
     gc.enable()
     return args
 

@@ -9,6 +9,7 @@ from bisect import bisect_left
 from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import filterfalse, groupby, takewhile
+from operator import eq
 from string import ascii_lowercase
 from typing import NamedTuple
 
@@ -53,22 +54,25 @@ def _english_trigrams() -> set[str]:
 
 
 @cache
-def _sorted_words() -> list[str]:
-    return sorted(dictionary().ordinary | dictionary().names)
+def _sorted_words(direction: int) -> list[str]:
+    return sorted(word[::direction] for word in dictionary().ordinary | dictionary().names)
 
 
-def _begins_a_word(head: str) -> bool:
-    words = _sorted_words()
-    return words[bisect_left(words, head) % len(words)].startswith(head)
+def _n_shared(typo: str, direction: int) -> int:
+    """How many of its first letters begin some word or, for -1, of its last ones end one."""
+    words, letters = _sorted_words(direction), typo[::direction]
+    place = bisect_left(words, letters, lo=1)
+    nearest = words[place - 1 : place + 1]
+    return max(sum(takewhile(bool, map(eq, letters, word))) for word in nearest)
 
 
-def _edits(typo: str) -> set[str]:
+def _edits(typo: str) -> list[str]:
     """Swap two neighbours, or drop, replace or add a letter, wherever that may give a word."""
-    found = set()
-    for place in takewhile(lambda end: _begins_a_word(typo[:end]), range(len(typo) + 1)):
+    found = []
+    for place in range(max(len(typo) - _n_shared(typo, -1) - 2, 0), _n_shared(typo, 1) + 1):
         head, tail = typo[:place], typo[place:]
-        found |= {head + tail[1::-1] + tail[2:], head + tail[1:]}
-        found |= {head + letter + rest for rest in (tail, tail[1:]) for letter in ascii_lowercase}
+        found += [head + tail[1::-1] + tail[2:], head + tail[1:]]
+        found += [f"{head}{one}{rest}" for rest in (tail, tail[1:]) for one in ascii_lowercase]
     return found
 
 
@@ -86,7 +90,7 @@ def corrections(spelled: str, is_first: bool) -> list[str]:
     if could_be_english and is_capitalised and not is_first:
         return []
     edits = _edits(typo)
-    found, names = edits & words.ordinary, edits & words.names
+    found, names = words.ordinary.intersection(edits), words.names.intersection(edits)
     if not could_be_english:
         found |= names
     elif is_capitalised:

@@ -6,7 +6,8 @@ as they are. Stored indexes hold hashes of the results, so a change here changes
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, product
+from functools import cache
+from itertools import chain, filterfalse, islice, product, repeat
 
 from .._text.characters import normalise
 from .spelling import corrections, dictionary
@@ -16,6 +17,7 @@ _SAME_IN_CAPITALS = {"atm", "eu", "id", "ok", "pc", "pin", "tv", "uk"}
 
 _EXPONENT = re.compile("[²³¹¼-¾⁰-ⁿ]+")  # Normalised, 2ⁿ would be 2n.
 _TYPOGRAPHY = str.maketrans("‘“”„‐–—−。", '\'"""----.', "\u200b\ufeff\ufe0f")
+_TYPOGRAPHIC = re.compile("|".join(map(chr, _TYPOGRAPHY)))  # Quicker than to translate all.
 # An assignment, a block or a call. In code, case and indentation count.
 _CODE = re.compile(r"\s\S?=\s|[{}]|[A-Za-z]\(")
 
@@ -26,7 +28,7 @@ _WORD = re.compile(
     rf"""(?:/{_LETTER}{{2,}}+|(?<=\b[A-Za-z])\d++)?["'),.:;!?]*+(?!\S)"""
 )
 _LETTERS, _SPELLED = re.compile(f"{_LETTER}+"), re.compile(f"{_LETTER}+(?:'t)?")
-_NO_LETTER_OR_DIGIT, _BYTES = re.compile(r"\W+"), [bytes([one]) for one in range(256)]
+_OTHER_SIGNS, _BYTES = re.compile(r"[^\0-\x7f\w]+"), [bytes([one]) for one in range(256)]
 _ASCII_SIGNS = b"".join(one for one in _BYTES[:128] if not one.isalnum())
 _LOWER_CASE = b"".join(_BYTES).lower()
 _ONLY_LETTERS = b"".join(one if one.isalpha() else b" " for one in _BYTES)
@@ -159,29 +161,47 @@ def _corrected(form: str, typos: dict[str, list[str]]) -> Iterator[str]:
 
 
 def _normalised(text: str) -> str:
-    return (
-        text if text.isascii() else normalise(_EXPONENT.sub(r"^\g<0>", text)).translate(_TYPOGRAPHY)
-    )
+    if text.isascii():
+        return text
+    text = normalise(_EXPONENT.sub(r"^\g<0>", text))
+    return _TYPOGRAPHIC.sub(lambda sign: sign[0].translate(_TYPOGRAPHY), text)
 
 
 def skeleton(text: str) -> bytes:
     """Its letters and digits, without case. A text has the same as its standard form."""
     if not text.isascii():
-        text = _NO_LETTER_OR_DIGIT.sub("", _normalised(text).casefold())
+        text = _OTHER_SIGNS.sub("", _normalised(text).casefold())
     return text.encode().translate(_LOWER_CASE, _ASCII_SIGNS)
 
 
 def may_have_typos(texts: Iterable[str]) -> Iterator[bool]:
-    """Quicker than `readings`, which gives no correction where this is False."""
-    unknown, harmless = dictionary().unknown, set[str]()  # Where they are no text's first word.
-    for words in map(_words, map(_normalised, texts)):
-        is_suspect = any(corrections(word, True) for word in unknown(words[:1]))
-        if not harmless.issuperset(words):
-            new = set(words) - harmless
-            suspects = {word for word in unknown(list(new)) if corrections(word, False)}
-            harmless |= new - suspects
-            is_suspect |= bool(suspects)
-        yield is_suspect
+    """Quicker than `readings`, which gives no correction where this is False.
+
+    It judges each distinct chunk between two spaces only once.
+    """
+    unknown = dictionary().unknown
+
+    def has_typo(words: list[str], is_first: bool) -> bool:
+        return any(map(corrections, unknown(words), repeat(is_first)))
+
+    @cache
+    def opens_with_typo(chunk: str) -> bool | None:
+        """None if it has no word."""
+        words = _words(_normalised(chunk))
+        return has_typo(words[:1], is_first=True) if words else None
+
+    harmless: set[str] = set()
+    for chunks in map(str.split, texts):
+        is_suspect = None
+        for is_suspect in map(opens_with_typo, chunks):
+            if is_suspect is not None:
+                break
+        for chunk in filterfalse(harmless.__contains__, chunks):
+            if has_typo(_words(_normalised(chunk)), is_first=False):
+                is_suspect = True
+            else:
+                harmless.add(chunk)
+        yield bool(is_suspect)
 
 
 def readings(text: str) -> Iterator[str]:

@@ -200,6 +200,17 @@ def test_batches_hold_the_same_rows(tmp_path, monkeypatch, form):
     assert [batch.texts("text") for batch in batches] == [TEXTS[:4], TEXTS[4:]]
 
 
+@pytest.mark.parametrize("size", range(1, 16))
+@pytest.mark.parametrize("end", [b"\n", b"\r\n", b"\r"])
+def test_a_block_may_end_anywhere(tmp_path, monkeypatch, size, end):
+    monkeypatch.setattr(text_formats, "_BLOCK_CHARACTERS", size)
+    lines = [b"text,score", b'"two', b'lines",1', "猫,2".encode(), b""]
+    sheet = read(tmp_path, end.join(lines))
+    assert (sheet.texts("text"), sheet.numbers) == ([f"two{end.decode()}lines", "猫"], [2, 4])
+    with pytest.raises(ValueError, match="line 5 is not utf-8"):
+        read(tmp_path, end.join(lines) + b"\xff,3", encoding="utf-8")
+
+
 def test_limits(tmp_path, monkeypatch):
     with pytest.raises(ValueError, match="inflates over 200 times"):
         read(tmp_path, gzip.compress(b"text,score\n") + gzip.compress(b"a,1\n" * 2**20) * 20)

@@ -2,6 +2,7 @@
 
 import pickle
 import random
+from string import ascii_lowercase
 from unittest import mock
 
 import numpy as np
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 
 from sklearn_sentemb import DANClassifier, MeanEmbedder, NearestTexts, NgramVectorizer
 from sklearn_sentemb._features.hashes import string_hashes
-from sklearn_sentemb._neighbors import copies
+from sklearn_sentemb._neighbors import copies, spelling
 from sklearn_sentemb._neighbors.copies import number_duplicates
 from sklearn_sentemb._neighbors.wording import readings, skeleton
 
@@ -241,3 +242,14 @@ def test_the_texts_that_are_passed_over_duplicate_nothing(texts, other):
     (index := copies.Duplicates()).add(texts, first_row=0)
     assert number_duplicates(texts).tolist() == index.groups(len(texts)).tolist()
     assert skeleton(next(readings(other))) == skeleton(other)
+
+
+@given(st.sampled_from(["received", "aardvark", "zygotes", "logout"]), st.data())
+def test_no_edit_that_gives_a_word_is_passed_over(word, data):
+    start = data.draw(st.integers(0, len(word)))
+    stop = data.draw(st.integers(start, start + 2))
+    typo = word[:start] + data.draw(st.text(ascii_lowercase, max_size=2)) + word[stop:]
+    with mock.patch.object(spelling, "_n_shared", return_value=len(typo)):
+        at_every_place = spelling._edits(typo)
+    has = spelling.dictionary().has
+    assert set(filter(has, spelling._edits(typo))) == set(filter(has, at_every_place))

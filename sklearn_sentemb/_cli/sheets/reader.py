@@ -66,7 +66,8 @@ class Sheet(NamedTuple):
     kept: Columns  # What a command passes on, as the file names and orders it.
 
     def texts(self, name: str) -> list[str]:
-        return [as_text(cell) or "" for cell in cells_of(self.wanted[name])]
+        cells = cells_of(self.wanted[name])
+        return [cell if isinstance(cell, str) else as_text(cell) or "" for cell in cells]
 
     def select(self, rows: Iterable[int]) -> "Sheet":
         numbers, wanted = [self.numbers[row] for row in rows], take([*self.wanted.items()], rows)

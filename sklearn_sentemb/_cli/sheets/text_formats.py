@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import chain, islice, starmap
 
 from ..._utils.errors import require
 from ..._utils.files import open_decompressed
@@ -15,6 +15,7 @@ from .json_rows import json_document_rows, json_lines_rows
 from .names import fold_name
 
 _FIRST_LINES, _LATER_LINES, _BYTES_OF_A_LINE = 4, 2000, 2**14  # What chardet sees.
+_BLOCK_CHARACTERS = 2**16
 _ESC = b"\x1b"  # ISO-2022-JP has only seven-bit bytes, and switches to Japanese by this one.
 _DOS_END_MARK = "\x1a"
 _UNDECODED = re.compile("[\udc80-\udcff]")  # Where "surrogateescape" has met a bad byte.
@@ -52,28 +53,46 @@ def detect_encoding(path: str) -> str:
     return encoding
 
 
-def _read_line_parts(path: str, encoding: str) -> Iterator[str]:
-    """Lines with their ends. One longer than LONGEST_LINE comes in parts."""
+def _split(block: str, first_number: int, encoding: str) -> list[str]:
+    """A block's lines, with their ends."""
+    lines = io.StringIO(block, newline="").readlines()
+    for place, line in enumerate(lines):
+        if not line.isascii() and _UNDECODED.search(line):
+            raise ValueError(
+                f"line {first_number + place} is not {encoding} text. Mend it or, if the whole "
+                "file has another encoding, name that with --encoding."
+            )
+    if "\ufeff" in block or _DOS_END_MARK in block:
+        return [line.removeprefix("\ufeff").removesuffix(_DOS_END_MARK) for line in lines]
+    return lines
+
+
+def _read_blocks(path: str, encoding: str) -> Iterator[tuple[int, list[str]]]:
+    """Many lines at a time, with the first one's number. One over LONGEST_LINE comes in parts."""
     with open_decompressed(path) as file:
         try:
             with io.TextIOWrapper(file, encoding, "surrogateescape", newline="") as text:
-                parts = iter(partial(text.readline, LONGEST_LINE + 2), "")
-                for number, part in enumerate(parts, 1):
-                    if not part.isascii() and _UNDECODED.search(part):
-                        raise ValueError(
-                            f"line {number} is not {encoding} text. Mend it or, if the whole file "
-                            "has another encoding, name that with --encoding."
-                        )
-                    yield part.removeprefix("\ufeff").removesuffix(_DOS_END_MARK)
+                number = 1
+                while block := text.read(_BLOCK_CHARACTERS) + text.readline(LONGEST_LINE + 2):
+                    yield number, (lines := _split(block, number, encoding))
+                    number += len(lines)
         except (LookupError, UnicodeError) as error:
             raise ValueError(f"it is not {encoding} text ({error}). Check --encoding.") from None
 
 
+def _read_line_parts(path: str, encoding: str) -> Iterator[str]:
+    return chain.from_iterable(lines for _, lines in _read_blocks(path, encoding))
+
+
+def _check_lengths(first_number: int, lines: list[str]) -> list[str]:
+    if len(longest := max(lines, key=len)) > LONGEST_LINE:
+        number = first_number + lines.index(longest)
+        raise ValueError(f"line {number} is longer than {LONGEST_LINE:,} characters.")
+    return lines
+
+
 def read_lines(path: str, encoding: str) -> Iterator[str]:
-    for number, line in enumerate(_read_line_parts(path, encoding), 1):
-        if len(line) > LONGEST_LINE:
-            raise ValueError(f"line {number} is longer than {LONGEST_LINE:,} characters.")
-        yield line
+    return chain.from_iterable(starmap(_check_lengths, _read_blocks(path, encoding)))
 
 
 def _fasttext_rows(lines: Lines, columns: list[str]) -> Iterator[Row]:
