@@ -4,6 +4,7 @@ Those of a released version stand for users' files, so they are never written ag
 """
 
 import lzma
+import pickle
 import shlex
 import shutil
 import sys
@@ -15,6 +16,7 @@ from unittest import mock
 import pandas as pd
 from sklearn.linear_model import Ridge
 
+from sklearn_sentemb import load
 from sklearn_sentemb._cli.main import main
 from tests.samples import table, tiny_bert, topic_pairs, topic_texts
 from tests.stored.fixtures import PROBES
@@ -92,6 +94,12 @@ def saved_models():
                 yield Path(name)
     run("search data.csv --text text --keep topic --vectors table.vec --save search-index.skops")
     yield Path("search-index.skops")
+    run("search data.csv --text text --save search-keywords.skops")
+    yield Path("search-keywords.skops")
+    with baseline_losing():
+        options = "--method dan --portable --folds 2 --quiet --save compare-portable.skops"
+        run(f"compare data.csv {TARGETS['labels']} {options}")
+    yield Path("compare-portable.skops")
     for method, options in EMBEDDERS.items():
         run(f"embed data.csv {options} --quiet -o rows.npy --save embed-{method}.skops")
         yield Path(f"embed-{method}.skops")
@@ -107,3 +115,5 @@ if __name__ == "__main__":
         for model in saved_models():
             (folder / f"{model.name}.xz").write_bytes(lzma.compress(model.read_bytes()))
             output(model, folder / "probes.csv", folder / f"{model.stem}.csv")
+        loaded = pickle.dumps(load("compare-features-dan.skops"))
+        (folder / "compare-features-dan.pickle.xz").write_bytes(lzma.compress(loaded))

@@ -23,14 +23,14 @@ VARIANTS = {
         {"vectors": table(), "tokenizer": sentemb.Tokenizer(simplify_chinese=True)},
     ],
     "MeanEmbedder": [{"vectors": table().astype("float16")}],
-    "SIFSentenceEmbedder": [{"weighting": "usif", "unknown": "hash"}],
+    "SIFSentenceEmbedder": [{"weighting": "usif", "unknown": "hash"}, {"vectors": None}],
     "TfidfEmbedder": [{"unknown": "hash", "tokenizer": sentemb.Tokenizer(stop_words="english")}],
     "PowerMeanEmbedder": [{"vectors": [table(), None], "powers": [-1, 3], "standardize": True}],
     "Doc2VecTransformer": [
         {"architecture": "dm+dbow", "loss": "hierarchical"},
         {"architecture": "dm-concat", "window": 2},
     ],
-    "DANClassifier": [{"vectors": table()}, {"linear_path": False}],
+    "DANClassifier": [{"vectors": table()}, {"linear_path": False}, {"tokenizer": "wordpiece"}],
     "InferSentEmbedder": [
         {"encoder": name, "vectors": table()}
         for name in ("bilstm-mean", "bigru-last", "lstm", "gru", "attention", "convnet")
@@ -58,7 +58,7 @@ def outputs(model, texts):
     if isinstance(model, sentemb.FrameVectorizer):
         return model.transform(X).toarray()
     methods = [name for name in ("transform", "predict_proba") if hasattr(model, name)]
-    if isinstance(model, sentemb.DANRegressor):
+    if isinstance(model, sentemb.DANRegressor | sentemb.HybridRegressor):
         methods.append("predict")
     return np.column_stack([getattr(model, name)(X) for name in methods or ["predict"]])
 
@@ -99,6 +99,8 @@ def fitted_models():
     yield "TextTargetEncoder-0", sentemb.TextTargetEncoder(dan, random_state=0).fit(texts, labels)
     mean = sentemb.MeanEmbedder(table())
     yield "HybridClassifier-0", sentemb.HybridClassifier(mean, vector_size=4).fit(texts, labels)
+    yield "HybridRegressor-0", sentemb.HybridRegressor(mean, vector_size=4).fit(texts, numbers)
+    yield "Removed-0", sentemb.NearestTexts().fit([*texts, "The cat-like CAT5"]).remove([0, 7])
     yield "TextClusterer-0", sentemb.TextClusterer(mean, random_state=0).fit(texts)
     yield "Tags-0", sentemb.DANClassifier(vector_size=8, random_state=0).fit(texts, tags)
 
