@@ -57,7 +57,9 @@ def label_list(labels: Array) -> list[Any]:
 def read_labels(y: Any, n_rows: int | None = None) -> list[Any]:
     labels = label_list(np.asarray(y)) if has_times(y) else target_rows(y)
     _check_length(len(labels), n_rows)
-    for row, label in enumerate([] if _are_simple(labels) else labels):
+    if _are_simple(labels):
+        return labels
+    for row, label in enumerate(labels):
         if is_missing(label):
             raise ValueError(f"The label of row {row} is missing. Drop such rows first.")
         if isinstance(label, tuple | list | set | np.ndarray):

@@ -102,21 +102,27 @@ class NgramBranch(Branch):
         n_settled = max(schedule.n_fitted, _SETTLED_IN_A_STREAM * schedule.n_seen)
         self.arrays["biases"] -= (1 - schedule.share(targets, n_settled)) * drift
 
+    def _count(
+        self, batch: FeatureBatch, targets: Targets, blocks: list[Array], schedule: Schedule
+    ) -> tuple[Array, Array]:
+        """The weight of the texts that have each feature: in all, and times each target."""
+        sums = np.zeros_like(self.arrays["frequencies"]), np.zeros_like(self.arrays["weights"])
+        of_block = sums[0].copy(), sums[1].copy()  # A long sum would lose its small terms.
+        for texts, inputs in zip(blocks, map(self._inputs(batch), blocks), strict=True):
+            schedule.check()
+            truth, weights = sparse_rows(targets.matrix[texts]), targets.weights[texts]
+            count_texts(inputs.indices, inputs.indptr, truth, weights.astype(np.float32), *of_block)
+            for total, part in zip(sums, of_block, strict=True):
+                total += part
+                part.fill(0)
+        return sums
+
     def _rates(
         self, batch: FeatureBatch, targets: Targets, blocks: list[Array], schedule: Schedule
     ) -> Array:
         """Count the texts' features in, and return how freely each weight may move."""
         common = self.arrays["frequencies"] / np.maximum(self.arrays["n_texts"], 1) / _COMMON_SHARE
-        counts = np.zeros(len(self.arrays["weights"]), np.float32)
-        by_output = np.zeros_like(self.arrays["weights"])
-        for texts, inputs in zip(blocks, map(self._inputs(batch), blocks), strict=True):
-            schedule.check()
-            # Each block is summed apart, since a long sum in float32 loses its small terms.
-            of_block = np.zeros_like(counts), np.zeros_like(by_output)
-            truth, weights = sparse_rows(targets.matrix[texts]), targets.weights[texts]
-            count_texts(inputs.indices, inputs.indptr, truth, weights.astype(np.float32), *of_block)
-            counts += of_block[0]
-            by_output += of_block[1]
+        counts, by_output = self._count(batch, targets, blocks, schedule)
         self.arrays["frequencies"] += counts
         self.arrays["n_texts"] += targets.weights.sum()
         if targets.task.is_discrete and len(counts):

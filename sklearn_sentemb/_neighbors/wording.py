@@ -6,13 +6,14 @@ as they are. Stored indexes hold hashes of the results, so a change here changes
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import lru_cache
 from itertools import chain, filterfalse, islice, product, repeat
 
 from .._text.characters import normalise
 from .spelling import corrections, dictionary
 
 _MOST_READINGS = 32  # Of a text with all its typos corrected, and as many with only one.
+_MOST_OPENINGS = 2**16  # So many texts' first words are remembered.
 _SAME_IN_CAPITALS = {"atm", "eu", "id", "ok", "pc", "pin", "tv", "uk"}
 
 _EXPONENT = re.compile("[²³¹¼-¾⁰-ⁿ]+")  # Normalised, 2ⁿ would be 2n.
@@ -184,11 +185,14 @@ def may_have_typos(texts: Iterable[str]) -> Iterator[bool]:
     def has_typo(words: list[str], is_first: bool) -> bool:
         return any(map(corrections, unknown(words), repeat(is_first)))
 
-    @cache
+    @lru_cache(1)  # A Chinese text is often one chunk, which is asked for twice.
+    def words_of(chunk: str) -> list[str]:
+        return _words(_normalised(chunk))
+
+    @lru_cache(_MOST_OPENINGS)
     def opens_with_typo(chunk: str) -> bool | None:
         """None if it has no word."""
-        words = _words(_normalised(chunk))
-        return has_typo(words[:1], is_first=True) if words else None
+        return has_typo(words[:1], is_first=True) if (words := words_of(chunk)) else None
 
     harmless: set[str] = set()
     for chunks in map(str.split, texts):
@@ -197,7 +201,7 @@ def may_have_typos(texts: Iterable[str]) -> Iterator[bool]:
             if is_suspect is not None:
                 break
         for chunk in filterfalse(harmless.__contains__, chunks):
-            if has_typo(_words(_normalised(chunk)), is_first=False):
+            if has_typo(words_of(chunk), is_first=False):
                 is_suspect = True
             else:
                 harmless.add(chunk)
