@@ -18,6 +18,7 @@ from .targets import (
     class_numbers,
     class_weighted,
     classes_of,
+    has_times,
     is_tag_matrix,
     label_list,
     read_labels,
@@ -188,6 +189,12 @@ class ScoringClassifier(ClassifierMixin, Estimator):
         if self._has_tags_:
             return self._decide(X, self._chosen)
         return self._decide(X, lambda scores: self.classes_.take(scores.argmax(axis=1)))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy. With tags, a row is right if all its tags are."""
+        # scikit-learn cannot tell the type of labels in a column of objects.
+        is_typed = self._has_tags_ or has_times(y)
+        return float(super().score(X, y if is_typed else read_labels(y), sample_weight))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -43,7 +43,10 @@ def join_columns(featurizer: Featurizer, frame: Frame, columns: list[FeatureBatc
     n_texts = len(columns) - len(frame.cells)
     of_texts = zip(frame.layout.text_columns, columns[:n_texts], strict=False)
     empty_texts = {column.name: batch.sizes == 0 for column, batch in of_texts}
-    return replace(featurizer.find_rows(join(columns)), empty_texts=empty_texts)
+    batch = replace(featurizer.find_rows(join(columns)), empty_texts=empty_texts)
+    if featurizer.table:  # The columns cannot tell the width if none has a word of the table.
+        return replace(batch, vectors=batch.vectors.reshape(-1, featurizer.table.rows.width))
+    return batch
 
 
 def _collect(

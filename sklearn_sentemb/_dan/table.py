@@ -61,9 +61,7 @@ class TableBranch(Branch):
 
     def effects(self, batch: FeatureBatch, tokens: TokenParts) -> Array:
         has_vector, summed = batch.table_rows != ABSENT, batch.summed(np.arange(batch.n_texts))
-        parts = tokens.counts[:, has_vector] @ batch.vectors[batch.table_rows[has_vector]].reshape(
-            -1, summed.shape[1]
-        )
+        parts = tokens.counts[:, has_vector] @ batch.vectors[batch.table_rows[has_vector]]
         parts /= np.maximum(np.linalg.norm(summed, axis=1), 1e-30)[tokens.texts, None]
         # Each token takes the share of the centre that it has in the text's direction.
         shares = np.einsum("ij,ij->i", parts, unit_rows(summed)[tokens.texts])

@@ -188,3 +188,10 @@ def test_one_weight_for_all_rows():
         DANClassifier(random_state=0).fit(TEXTS, LABELS, weight) for weight in (2, [2] * len(TEXTS))
     )
     assert_array_equal(*(model.decision_function(TEXTS) for model in models))
+
+
+@pytest.mark.parametrize("names", [[1, 2], [False, True]])
+def test_score_takes_a_column_of_objects(names):
+    texts, y = ["a great film", "a dull film"] * 10, np.array(names * 10, object)
+    model = DANClassifier(random_state=0).fit(texts, y)
+    assert (model.score(texts, y), model.score(texts, y[::-1])) == (1, 0)

@@ -268,3 +268,19 @@ def test_the_target_encoder_reads_several_columns_together():
     both, one = (encoder.fit_transform(X[names], y) for names in (["subject", "body"], ["body"]))
     assert [*both, *one] == ["subject_body_1", "body_1"]
     assert both.iloc[:, 0].corr(pd.Series(y)) > one.iloc[:, 0].corr(pd.Series(y)) + 0.05
+
+
+@pytest.mark.parametrize("estimator", [DANClassifier, DANRegressor])
+@pytest.mark.parametrize("body", ["the cat and the dog", "zzq zzx zzy", "", None])
+@pytest.mark.filterwarnings("ignore::sklearn_sentemb.exceptions.SentembWarning")
+def test_a_table_needs_none_of_a_frames_words(estimator, body):
+    X = pd.DataFrame({"body": body, "amount": np.arange(40) / 2})
+    X = X.assign(channel="mail").drop(columns="body") if body is None else X
+    y = (X.amount >= 10).astype(int)
+    model = estimator(table(), random_state=0).fit(X, y)
+    assert model.score(X, y) > 0.8
+    empty = X.assign(body="")
+    assert model.partial_fit(empty, y).score(X, y) > 0.8
+    alone, in_a_batch = model.explain(empty[:1])[0], model.explain(pd.concat([empty[:1], X]))[0]
+    assert alone.tokens == in_a_batch.tokens
+    assert_allclose(alone.weights, in_a_batch.weights, atol=1e-5)
