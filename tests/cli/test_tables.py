@@ -117,6 +117,25 @@ def test_a_quoted_text_in_a_tsv_may_hold_tabs_and_lines(tmp_path):
     assert read(tmp_path, frame.to_csv(sep="\t", index=False)).texts("text") == list(frame.text)
 
 
+@pytest.mark.parametrize("header", ['"text"', '"text"\t"score"'])
+def test_a_broken_quote_is_named_where_the_header_is_quoted(tmp_path, header):
+    with pytest.raises(ValueError, match="row 3 has an unbalanced quote"):
+        read(tmp_path, f'{header}\n{header.replace("e", "a")}\n"broken\nlast\n', ["text"])
+
+
+def test_lines_that_stray_quotes_may_have_joined_are_named(tmp_path, recwarn):
+    joined = 'text\nfirst\n"open\nsecond\na screen of 15"\n'
+    assert len(read(tmp_path, joined + '"yes, please"\n', ["text"]).numbers) == 3
+    assert not recwarn
+    with pytest.warns(UserWarning, match="opens line 3 joins several lines"):
+        read(tmp_path, joined, ["text"])
+
+
+def test_one_bad_line_does_not_garble_a_good_one(tmp_path):
+    with pytest.raises(ValueError, match="line 3 is not utf-8"):
+        read(tmp_path, "text,score\nit’s £5,1\n".encode() + b"caf\xe9,2\n")
+
+
 def test_one_column_keeps_its_commas(tmp_path):
     assert read(tmp_path, "text\nyes, please\nno\n", ["text"]).texts("text") == [
         "yes, please",

@@ -1,6 +1,7 @@
 """Rows of CSV, TSV and their like. `csv` parses; this chooses its dialect and checks widths."""
 
 import csv
+import warnings
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -34,6 +35,22 @@ def _quotes_fields(lines: Lines, separator: str) -> bool:
     with_quotes = (line.rstrip("\r\n") for line in lines() if '"' in line)
     cells = chain.from_iterable(line.split(separator) for line in with_quotes)
     return not any('"' in cell.replace('""', "")[:-1] for cell in cells if cell[:1] != '"')
+
+
+def _is_quoted(field: str) -> bool:
+    return len(field := field.strip()) > 1 and field[0] == field[-1] == '"'
+
+
+def _warn_of_stray_quotes(lines: Lines, first: int) -> None:
+    """In one column, rows between two stray quotes look just like one text of several lines."""
+    if any(map(_is_quoted, lines())):  # A program has written the quotes.
+        return
+    if number := next((n for n, line in enumerate(lines(), first) if line[:1] == '"'), None):
+        warnings.warn(
+            f"The quote that opens line {number} joins several lines into one text. If they are "
+            "rows of their own, remove it.",
+            stacklevel=1,
+        )
 
 
 def _escapes_quotes(lines: Lines, separator: str) -> bool:
@@ -97,8 +114,12 @@ def delimited_rows(lines: Lines, columns: list[str], has_header: bool) -> Iterat
         dialect["escapechar"] = "\\"
     elif separator not in ("\t", _NO_SEPARATOR):
         dialect["skipinitialspace"] = has_header and f"{separator} " in early[n_above]
+    elif has_header and _is_quoted(early[n_above].partition(separator)[0]):
+        pass  # Then all texts are, and a broken quote is an error.
     elif not _quotes_fields(from_header, separator):
         dialect["quoting"] = csv.QUOTE_NONE
+    elif separator == _NO_SEPARATOR:
+        _warn_of_stray_quotes(from_header, n_above + 1)
 
     def rows() -> Iterator[Row]:
         return _parse(from_header(), n_above + 1, **dialect)

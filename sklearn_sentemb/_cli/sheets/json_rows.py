@@ -21,7 +21,8 @@ def _parse(text: str, first_line: int) -> Any:
         found = json.loads(text.rstrip() or "{}")
     except json.JSONDecodeError as error:
         line = first_line + error.lineno - 1
-        raise ValueError(f"line {line} is not valid JSON: {error.msg}.") from None
+        cause = error.msg.removesuffix(" at").removesuffix(" starting")
+        raise ValueError(f"line {line} is not valid JSON: {cause}.") from None
     except RecursionError:
         raise ValueError(f"line {first_line} nests its values too deeply.") from None
     if _ESCAPED_SURROGATE.search(text):  # JSON can hold half of an emoji, which UTF-8 cannot.

@@ -29,7 +29,7 @@ _JSON_START = re.compile(r'\{\s*["}]|\[\s*[{\]]')
 
 
 def detect_encoding(path: str) -> str:
-    """UTF-8 if most lines that are not plain ASCII are, so that a stray line is named in an error.
+    """UTF-8 if half the lines that are not plain ASCII are, so that an error names a stray one.
 
     Otherwise it is chardet's guess.
     """
@@ -40,7 +40,7 @@ def detect_encoding(path: str) -> str:
         sample += islice((one for one in lines if not one.isascii() or _ESC in one), _LATER_LINES)
     texts = [line.decode(errors="surrogateescape") for line in sample]
     faults = [bool(_NOT_UTF_8.search(text)) for text in texts if _NOT_PLAIN.search(text)]
-    if 2 * sum(faults) < max(len(faults), 1):
+    if 2 * sum(faults) <= len(faults):
         return "utf-8"
     chardet = require("chardet", "cli")
     era = chardet.EncodingEra.MODERN_WEB
