@@ -32,6 +32,15 @@ def _merge_copies(X: Any, classes: Classes, rng: np.random.Generator) -> tuple[A
     return X[firsts], merged, keys[0][firsts]
 
 
+def _split_heavy_rows(X: Any, classes: Classes) -> tuple[Any, Classes]:
+    """Into copies of about the mean weight. The best SVM is the same, but takes fewer passes."""
+    n_copies = np.maximum((classes.weights / (classes.weights.mean() or 1)).round(), 1).astype(int)
+    if n_copies.max() == 1:
+        return X, classes
+    rows = np.repeat(np.arange(len(n_copies)), n_copies)
+    return X[rows], classes._replace(weights=classes.weights / n_copies).select(rows)
+
+
 @parameters
 class CalibratedSVM(ScoringClassifier, Summarised):
     """A linear SVM for labels or tags that also gives probabilities. It takes features, not texts.
@@ -88,6 +97,7 @@ class CalibratedSVM(ScoringClassifier, Summarised):
         return self
 
     def _train(self, X: Any, classes: Classes, rng: np.random.Generator) -> tuple[Array, Array]:
+        X, classes = _split_heavy_rows(X, classes)
         svm = LinearSVC(C=self.C, random_state=rng.integers(2**31))
         coef = np.zeros((len(classes.names), X.shape[1]), np.float32)
         if not classes.has_tags:

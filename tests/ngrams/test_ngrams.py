@@ -1,4 +1,5 @@
 import pickle
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_union
+from sklearn.svm import LinearSVC
 
 from sklearn_sentemb import CalibratedSVM, HashingEmbedder, NgramVectorizer, TextFiles, Tokenizer
 from tests.samples import topic_texts
@@ -81,3 +83,13 @@ def test_the_svm_scores_no_row_and_one_row_as_it_does_many():
     expected = svm.predict_proba(rows.toarray())
     for some in (slice(0), slice(1), slice(-2, None), slice(None)):
         assert_allclose(svm.predict_proba(rows[some]), expected[some], atol=1e-6)
+
+
+def test_heavy_rows_reach_the_solver_in_parts_and_give_the_weighted_svm():
+    rng = np.random.default_rng(0)
+    X, y, weights = rng.normal(size=(60, 80)), np.arange(60) % 2, np.where(np.arange(60) < 3, 9, 1)
+    with mock.patch.object(LinearSVC, "fit", autospec=True, side_effect=LinearSVC.fit) as fit:
+        found = CalibratedSVM(random_state=0).fit(X, y, weights).coef_[1]
+    assert fit.call_args.args[3].max() < 2
+    expected = LinearSVC(random_state=0).fit(X, y, weights).coef_[0]
+    assert_allclose(found / np.linalg.norm(found), expected / np.linalg.norm(expected), atol=1e-3)
