@@ -14,11 +14,11 @@ from .._utils.arrays import Array
 from .estimator import Estimator
 from .held_out import USUAL_THRESHOLD, calibrate, f1_threshold, logistic_loss, softmax_loss
 from .targets import (
+    accuracy,
     as_decisions,
     class_numbers,
     class_weighted,
     classes_of,
-    has_times,
     is_tag_matrix,
     label_list,
     read_labels,
@@ -192,9 +192,11 @@ class ScoringClassifier(ClassifierMixin, Estimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy. With tags, a row is right if all its tags are."""
-        # scikit-learn cannot tell the type of labels in a column of objects.
-        is_typed = self._has_tags_ or has_times(y)
-        return float(super().score(X, y if is_typed else read_labels(y), sample_weight))
+        if self._has_tags_:
+            return float(super().score(X, y, sample_weight))
+        predicted = self.predict(X)
+        labels = read_labels(y, len(predicted))
+        return accuracy(labels, predicted, read_weights(sample_weight, len(labels)))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,5 +1,6 @@
 """Read `y` and its weights: class labels, tags, numbers or the scores of pairs."""
 
+from operator import eq
 from typing import Any
 
 import numpy as np
@@ -166,9 +167,11 @@ def read_scores(y: Any) -> Array:
 
 def sorted_classes(distinct: list[Any]) -> Array:
     try:
-        return np.array(sorted(distinct))
+        ordered = sorted(distinct)
     except TypeError:  # Types that have no order, or none among each other.
         return np.array(sorted(distinct, key=repr), dtype=object)
+    typed = np.array(ordered)  # It drops a string's trailing NUL, and may round a large number.
+    return typed if label_list(typed) == ordered else np.array(ordered, dtype=object)
 
 
 def classes_of(labels: list[Any]) -> Array:
@@ -181,6 +184,20 @@ def classes_of(labels: list[Any]) -> Array:
 def class_numbers(labels: list[Any], classes: Array) -> Array:
     numbers = {label: number for number, label in enumerate(label_list(classes))}
     return np.array([numbers[label] for label in labels], np.int64)
+
+
+def accuracy(labels: list[Any], predicted: Array, weights: Array) -> float:
+    """scikit-learn's refuses labels that are objects, such as dates."""
+    if not labels:
+        raise ValueError("There are no rows to score.")
+    answers = label_list(predicted)
+    are_strings = [{isinstance(one, str) for one in set(side)} for side in (labels, answers)]
+    if predicted.dtype != object and are_strings[0].isdisjoint(are_strings[1]):
+        raise ValueError(
+            f"y has labels such as {labels[0]!r}, but the classes are of another type, such as "
+            f"{answers[0]!r}."
+        )
+    return float(np.average(list(map(eq, labels, answers)), weights=weights))
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> Array:

@@ -84,7 +84,8 @@ def read_rows(
         yield rows
     if n_empty:
         where = " or ".join(map(repr, columns.names))
-        warnings.warn(f"{n_empty} rows have no text in {where}; they are kept.", stacklevel=1)
+        rows_have = "1 row has" if n_empty == 1 else f"{n_empty} rows have"
+        warnings.warn(f"{rows_have} no text in {where}. Such rows are kept.", stacklevel=1)
 
 
 def read_other_texts(args: Namespace, path: str, columns: TextColumns) -> list[str]:

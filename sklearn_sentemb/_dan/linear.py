@@ -10,7 +10,7 @@ from scipy import sparse
 
 from .._features.terms import FeatureBatch
 from .._kernels.dan import Problem, dual_coordinate_descent
-from .._kernels.ngrams import ABSENT, count_texts, share_out
+from .._kernels.ngrams import ABSENT, add_counts, add_counts_by_output, share_out
 from .._kernels.simd import pad
 from .._utils.arrays import Array, State, sparse_rows, within
 from .branch import Branch, Schedule, Targets, TokenParts, checked, damaged, zeros
@@ -105,13 +105,16 @@ class NgramBranch(Branch):
     def _count(
         self, batch: FeatureBatch, targets: Targets, blocks: list[Array], schedule: Schedule
     ) -> tuple[Array, Array]:
-        """The weight of the texts that have each feature: in all, and times each target."""
+        """The weight of the texts that have each feature: in all, and for each class or tag."""
         sums = np.zeros_like(self.arrays["frequencies"]), np.zeros_like(self.arrays["weights"])
         of_block = sums[0].copy(), sums[1].copy()  # A long sum would lose its small terms.
         for texts, inputs in zip(blocks, map(self._inputs(batch), blocks), strict=True):
             schedule.check()
-            truth, weights = sparse_rows(targets.matrix[texts]), targets.weights[texts]
-            count_texts(inputs.indices, inputs.indptr, truth, weights.astype(np.float32), *of_block)
+            weights = targets.weights[texts].astype(np.float32)
+            add_counts(inputs.indices, inputs.indptr, weights, of_block[0])
+            if targets.task.is_discrete:
+                truth = sparse_rows(targets.matrix[texts])
+                add_counts_by_output(inputs.indices, inputs.indptr, truth, weights, of_block[1])
             for total, part in zip(sums, of_block, strict=True):
                 total += part
                 part.fill(0)

@@ -2,16 +2,14 @@
 
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Iterable
 from datetime import timedelta
 from functools import cache
-from itertools import count
 from typing import Any
 
 import numpy as np
 
-from .._text.containers import is_missing
+from .._text.containers import distinct_objects, is_missing
 from .._utils.arrays import Array
 
 COLLECTIONS = list, np.ndarray, tuple, set, dict, bytes
@@ -68,16 +66,6 @@ def distinct(values: Array) -> tuple[list[Any], Array]:
         return distinct_objects(values.tolist())
     found, codes = np.unique(values, return_inverse=True)
     return found.tolist(), codes.astype(np.int32)
-
-
-def distinct_objects(cells: list[Any]) -> tuple[list[Any], Array]:
-    """In the order of their first appearance."""
-    places: dict[Any, int] = defaultdict(count().__next__)
-    try:
-        codes = np.fromiter(map(places.__getitem__, cells), np.int32, len(cells))
-    except TypeError as error:
-        raise ValueError(f"Expected one value in each cell, but got an {error}.") from None
-    return list(places), codes
 
 
 def typed_numbers(values: Array) -> Array | None:

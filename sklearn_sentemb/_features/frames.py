@@ -13,11 +13,19 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .._kernels.ngrams import ABSENT, AMOUNTS, PRETRAINED, Bags, Weighting, interleave
-from .._text.containers import Text, Texts, joined, number_distinct, plain_columns, take
+from .._text.containers import (
+    Text,
+    Texts,
+    distinct_objects,
+    joined,
+    number_distinct,
+    plain_columns,
+    take,
+)
 from .._text.tokens import Corpus, Tokens
 from .._utils.arrays import Array, State, offsets_of, read_only
 from .._utils.threads import cached_property
-from .cells import as_objects, distinct_objects, spelling
+from .cells import as_objects, spelling
 from .columns import Cells, Column, Rows
 from .hashes import HashIndex, string_hashes, text_hashes
 from .kinds import CATEGORY, DATE, ID, NUMBER, TEXT

@@ -93,30 +93,22 @@ def list_features(bags: Bags, text: int, chosen: Array) -> int:
 @kernel
 def add_counts(ids: Array, offsets: Array, weights: Array, counts: Array) -> None:
     """Add each text's weight to the count of every id in it."""
-    for text in range(len(weights)):
-        for position in range(offsets[text], offsets[text + 1]):
-            counts[ids[position]] += weights[text]
+    for text, weight in enumerate(weights):
+        for one in ids[offsets[text] : offsets[text + 1]]:
+            counts[np.uint32(one)] += weight
 
 
 @kernel
-def count_texts(
-    columns: Array,
-    offsets: Array,
-    targets: tuple[Array, Array, Array],
-    weights: Array,
-    counts: Array,
-    by_output: Array,
+def add_counts_by_output(
+    ids: Array, offsets: Array, targets: tuple[Array, Array, Array], weights: Array, counts: Array
 ) -> None:
-    """Add each text's weight to the counts of its columns: whole, and times each sparse target."""
+    """The same with a column for each output, in which a weight is times the sparse target."""
     starts, outputs, values = targets
     for text, weight in enumerate(weights):
-        own = columns[offsets[text] : offsets[text + 1]]
-        for column in own:
-            counts[np.uint32(column)] += weight
         for at in range(starts[text], starts[text + 1]):
             output, share = np.uint32(outputs[at]), values[at] * weight
-            for column in own:
-                by_output[np.uint32(column), output] += share
+            for one in ids[offsets[text] : offsets[text + 1]]:
+                counts[np.uint32(one), output] += share
 
 
 @kernel

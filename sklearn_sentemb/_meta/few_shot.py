@@ -18,6 +18,7 @@ from sklearn.utils.validation import has_fit_parameter
 from .._base.estimator import parameters
 from .._base.summary import Summarised, Summary, largest_share, own_summary
 from .._base.targets import (
+    accuracy,
     class_numbers,
     label_list,
     read_partial_labels,
@@ -312,11 +313,9 @@ class FewShotClassifier(ClassifierMixin, Summarised):
         texts = as_rows(X)
         labels = read_partial_labels(y, len(texts))
         weights = read_weights(sample_weight, len(texts))
-        if not (rows := [row for row, label in enumerate(labels) if label is not None]):
+        if not len(rows := np.flatnonzero([label is not None for label in labels])):
             raise ValueError("No text has a label to score. For folds, pass cv=FewShotKFold().")
-        predicted = label_list(self.predict([texts[row] for row in rows]))
-        is_right = [labels[row] == label for row, label in zip(rows, predicted, strict=True)]
-        return float(np.average(is_right, weights=weights[rows]))
+        return accuracy(take(labels, rows), self.predict(take(texts, rows)), weights[rows])
 
 
 class FewShotKFold(BaseCrossValidator):

@@ -1,6 +1,7 @@
 """Read users' containers into plain lists. Type decides what a row is, never length."""
 
 import os
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Set, Sized
 from itertools import count, islice
 from operator import itemgetter
@@ -261,11 +262,20 @@ def joined(text: Text) -> str:
     return text if isinstance(text, str) else " ".join(text)
 
 
+def distinct_objects(cells: list[Any]) -> tuple[list[Any], Array]:
+    """The distinct values in the order of their first appearance, and each cell's place."""
+    places: dict[Any, int] = defaultdict(count().__next__)
+    try:
+        codes = np.fromiter(map(places.__getitem__, cells), np.int32, len(cells))
+    except TypeError as error:
+        raise ValueError(f"Expected one value in each cell, but got an {error}.") from None
+    return list(places), codes
+
+
 def number_distinct(texts: Iterable[Text]) -> tuple[list[str], Array]:
-    """The distinct texts, with tokens joined by spaces, and each text's place among them."""
-    numbers: dict[str, int] = {}
-    places = np.fromiter((numbers.setdefault(joined(one), len(numbers)) for one in texts), np.int64)
-    return list(numbers), places
+    """The same for texts, whose tokens are joined by spaces."""
+    distinct, places = distinct_objects(list(map(joined, texts)))
+    return distinct, places.astype(np.int64)
 
 
 def batches(texts: Texts) -> Iterator[list[Text]]:

@@ -1,3 +1,5 @@
+from datetime import date
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -190,8 +192,20 @@ def test_one_weight_for_all_rows():
     assert_array_equal(*(model.decision_function(TEXTS) for model in models))
 
 
-@pytest.mark.parametrize("names", [[1, 2], [False, True]])
+@pytest.mark.parametrize(
+    "names", [[1, 2], [False, True], [date(2020, 1, 1), date(2021, 1, 1)], ["a", "a\0"], [1, "a"]]
+)
 def test_score_takes_a_column_of_objects(names):
     texts, y = ["a great film", "a dull film"] * 10, np.array(names * 10, object)
     model = DANClassifier(random_state=0).fit(texts, y)
     assert (model.score(texts, y), model.score(texts, y[::-1])) == (1, 0)
+
+
+def test_score_refuses_labels_of_another_type_than_the_classes():
+    texts = ["a great film", "a dull film"] * 10
+    model = DANClassifier(random_state=0).fit(texts, [1, 2] * 10)
+    assert model.score(texts, [1.0, 1.0] * 10, sample_weight=[3, 1] * 10) == 0.75
+    with pytest.raises(ValueError, match="such as '1', but the classes are of another type"):
+        model.score(texts, ["1", "2"] * 10)
+    with pytest.raises(ValueError, match="no rows to score"):
+        model.score([], [])

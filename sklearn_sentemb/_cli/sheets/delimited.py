@@ -64,6 +64,21 @@ def _escapes_quotes(lines: Lines, separator: str) -> bool:
     return False
 
 
+def _quoting(lines: Lines, separator: str, header: str, first: int) -> dict[str, Any]:
+    """The options of `csv.reader` that say what a quote means in this file."""
+    if _escapes_quotes(lines, separator):
+        return {"escapechar": "\\"}
+    if separator not in ("\t", _NO_SEPARATOR):
+        return {"skipinitialspace": f"{separator} " in header}
+    if _is_quoted(header.partition(separator)[0]):
+        return {}  # Then all texts are quoted, and a broken quote is an error.
+    if not _quotes_fields(lines, separator):
+        return {"quoting": csv.QUOTE_NONE}
+    if separator == _NO_SEPARATOR:
+        _warn_of_stray_quotes(lines, first)
+    return {}
+
+
 def _parse(lines: Iterator[str], first: int, **dialect: Any) -> Iterator[Row]:
     reader, number = csv.reader(lines, strict=True, **dialect), first
     try:
@@ -109,20 +124,10 @@ def delimited_rows(lines: Lines, columns: list[str], has_header: bool) -> Iterat
     def from_header() -> Iterator[str]:
         return islice(lines(), n_above, None)
 
-    dialect: dict[str, Any] = {"delimiter": separator}
-    if _escapes_quotes(from_header, separator):
-        dialect["escapechar"] = "\\"
-    elif separator not in ("\t", _NO_SEPARATOR):
-        dialect["skipinitialspace"] = has_header and f"{separator} " in early[n_above]
-    elif has_header and _is_quoted(early[n_above].partition(separator)[0]):
-        pass  # Then all texts are, and a broken quote is an error.
-    elif not _quotes_fields(from_header, separator):
-        dialect["quoting"] = csv.QUOTE_NONE
-    elif separator == _NO_SEPARATOR:
-        _warn_of_stray_quotes(from_header, n_above + 1)
+    quoting = _quoting(from_header, separator, early[n_above] if has_header else "", n_above + 1)
 
     def rows() -> Iterator[Row]:
-        return _parse(from_header(), n_above + 1, **dialect)
+        return _parse(from_header(), n_above + 1, delimiter=separator, **quoting)
 
     n_named = max(place for place, name in enumerate(header, 1) if name.strip())
     # A separator at the end of every line makes no column.
@@ -131,8 +136,9 @@ def delimited_rows(lines: Lines, columns: list[str], has_header: bool) -> Iterat
     for number, cells in rows():
         # A row of the wrong width would shift texts into other columns.
         if len(cells) != width and n_filled(cells if len(cells) < n_named else cells[width:]):
+            fields = "1 field" if len(cells) == 1 else f"{len(cells)} fields"
             raise ValueError(
-                f"row {number} has {len(cells)} fields, but the header has {n_named}. A text with "
-                "the separator or a line break in it needs quotes; a footer must be removed."
+                f"row {number} has {fields}, but the header has {n_named}. A text with the "
+                "separator or a line break in it needs quotes; a footer must be removed."
             )
         yield number, cells[:width]

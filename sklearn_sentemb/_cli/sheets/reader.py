@@ -66,8 +66,7 @@ class Sheet(NamedTuple):
     kept: Columns  # What a command passes on, as the file names and orders it.
 
     def texts(self, name: str) -> list[str]:
-        cells = cells_of(self.wanted[name])
-        return [cell if isinstance(cell, str) else as_text(cell) or "" for cell in cells]
+        return [as_text(cell) or "" for cell in cells_of(self.wanted[name])]
 
     def select(self, rows: Iterable[int]) -> "Sheet":
         numbers, wanted = [self.numbers[row] for row in rows], take([*self.wanted.items()], rows)
