@@ -123,14 +123,17 @@ def data_frames():
 
     def scores(seed):
         encoder = sentemb.TextTargetEncoder(random_state=seed), ["title", "description"]
-        columns = make_column_transformer(encoder, remainder=TableVectorizer())
+        others = TableVectorizer().set_params(high_cardinality__random_state=seed)
+        columns = make_column_transformer(encoder, remainder=others)
         trees = make_pipeline(columns, HistGradientBoostingRegressor(random_state=seed))
+        peer = tabular_pipeline("regressor")
+        peer.set_params(**{name: seed for name in peer.get_params() if "random_state" in name})
         dan, split = DANRegressor(random_state=seed), data.wines()
         return {
             "`DANRegressor` on all columns": score(dan, *split),
             "`TextTargetEncoder` and trees": score(trees, *split),
             "`DANRegressor` on the description": score(dan, *data.wines("description")),
-            "skrub's `tabular_pipeline`": score(tabular_pipeline("regressor"), *split),
+            "skrub's `tabular_pipeline`": score(peer, *split),
         }
 
     show("", transposed({"R²": over_seeds(scores)}))
