@@ -106,10 +106,29 @@ def test_a_pipe():
     os.close(reading)
 
 
-@pytest.mark.parametrize("texts", [['"Open', "middle", 'shut"'], ['"Hi" he said', '5" nail', "x"]])
-def test_quotes_in_a_tsv_swallow_no_rows(tmp_path, texts):
+@pytest.mark.parametrize(
+    ("texts", "n_warnings"),
+    [(['"Open', "middle", 'shut"'], 1), (['"Hi" he said', '5" nail', "x"], 0)],
+)
+def test_quotes_in_a_tsv_swallow_no_rows(tmp_path, recwarn, texts, n_warnings):
     content = "text\tscore\n" + "".join(f"{text}\t1\n" for text in texts)
     assert read(tmp_path, content).texts("text") == texts
+    assert ["line 2 is read as part" in str(one.message) for one in recwarn] == [True] * n_warnings
+
+
+@pytest.mark.parametrize(
+    ("content", "texts", "warning"),
+    [
+        ('n,text\n1,a\n2,"b\n3,15"\n4,c\n', ["a", "b\n3,15", "c"], "line 3 joins several lines"),
+        ('n,text\n1,"a\nb"\n2,c\n', ["a\nb", "c"], None),
+        ('text\n"a\nb"\n"Hi" he said\n', ['"a', 'b"', '"Hi" he said'], "line 2 is read as part"),
+        ('n\ttext\n1\t"a\nb"\n2\ta 15" screen\n', ["a\nb", 'a 15" screen'], None),
+        ('text,n\nC:\\new,1\n"a \\"b\\" \\\\",2\n:\\,3\n', ["C:\\new", 'a "b" \\', ":\\"], None),
+    ],
+)
+def test_quotes_change_no_row_without_a_warning(tmp_path, recwarn, content, texts, warning):
+    assert read(tmp_path, content, ["text"]).texts("text") == texts
+    assert [warning in str(one.message) for one in recwarn] == [True] * bool(warning)
 
 
 def test_a_quoted_text_in_a_tsv_may_hold_tabs_and_lines(tmp_path):
@@ -127,7 +146,7 @@ def test_lines_that_stray_quotes_may_have_joined_are_named(tmp_path, recwarn):
     joined = 'text\nfirst\n"open\nsecond\na screen of 15"\n'
     assert len(read(tmp_path, joined + '"yes, please"\n', ["text"]).numbers) == 3
     assert not recwarn
-    with pytest.warns(UserWarning, match="opens line 3 joins several lines"):
+    with pytest.warns(UserWarning, match="in line 3 joins several lines"):
         read(tmp_path, joined, ["text"])
 
 

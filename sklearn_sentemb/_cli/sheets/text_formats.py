@@ -9,10 +9,11 @@ from itertools import chain, islice, starmap
 
 from ..._utils.errors import require
 from ..._utils.files import open_decompressed
-from .delimited import LONGEST_LINE, Lines, delimited_rows
+from .delimited import LONGEST_LINE, delimited_rows
 from .header import ROWS_SEARCHED, Row
 from .json_rows import json_document_rows, json_lines_rows
 from .names import fold_name
+from .quotes import Lines
 
 _FIRST_LINES, _LATER_LINES, _BYTES_OF_A_LINE = 4, 2000, 2**14  # What chardet sees.
 _BLOCK_CHARACTERS = 2**16
