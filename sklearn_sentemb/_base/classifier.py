@@ -19,6 +19,7 @@ from .targets import (
     class_numbers,
     class_weighted,
     classes_of,
+    has_times,
     is_tag_matrix,
     label_list,
     read_labels,
@@ -191,12 +192,18 @@ class ScoringClassifier(ClassifierMixin, Estimator):
         return self._decide(X, lambda scores: self.classes_.take(scores.argmax(axis=1)))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy. With tags, a row is right if all its tags are."""
-        if self._has_tags_:
+        """Return the accuracy. With tags, a row is right if all its tags are.
+
+        A frame's tags are matched by name, if they have the names of ``classes_``.
+        """
+        self._check_fitted()
+        if self._has_tags_ and set(getattr(y, "columns", ())) == set(self.classes_.tolist()):
+            y = y[self.classes_.tolist()]
+        if self._has_tags_ or has_times(self.classes_):  # NumPy compares times of any unit.
             return float(super().score(X, y, sample_weight))
         predicted = self.predict(X)
         labels = read_labels(y, len(predicted))
-        return accuracy(labels, predicted, read_weights(sample_weight, len(labels)))
+        return accuracy(labels, predicted, self.classes_, read_weights(sample_weight, len(labels)))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

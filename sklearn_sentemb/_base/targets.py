@@ -1,5 +1,6 @@
 """Read `y` and its weights: class labels, tags, numbers or the scores of pairs."""
 
+from numbers import Number
 from operator import eq
 from typing import Any
 
@@ -186,18 +187,22 @@ def class_numbers(labels: list[Any], classes: Array) -> Array:
     return np.array([numbers[label] for label in labels], np.int64)
 
 
-def accuracy(labels: list[Any], predicted: Array, weights: Array) -> float:
+def _kind(label: Any) -> type:
+    return next((one for one in (str, Number) if isinstance(label, one)), type(label))
+
+
+def accuracy(labels: list[Any], predicted: Array, classes: Array, weights: Array) -> float:
     """scikit-learn's refuses labels that are objects, such as dates."""
     if not labels:
         raise ValueError("There are no rows to score.")
-    answers = label_list(predicted)
-    are_strings = [{isinstance(one, str) for one in set(side)} for side in (labels, answers)]
-    if predicted.dtype != object and are_strings[0].isdisjoint(are_strings[1]):
+    known = label_list(classes)
+    kinds, strays = set(map(_kind, known)), set(labels).difference(known)
+    if misfits := sorted(repr(label) for label in strays if _kind(label) not in kinds):
         raise ValueError(
-            f"y has labels such as {labels[0]!r}, but the classes are of another type, such as "
-            f"{answers[0]!r}."
+            f"y has labels such as {misfits[0]}, but the classes are of another type, such as "
+            f"{known[0]!r}."
         )
-    return float(np.average(list(map(eq, labels, answers)), weights=weights))
+    return float(np.average(list(map(eq, labels, label_list(predicted))), weights=weights))
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> Array:

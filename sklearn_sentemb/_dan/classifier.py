@@ -37,7 +37,8 @@ class BranchClassifier(ScoringClassifier, BranchEstimator):
         y : array-like of shape (n_texts,) or (n_texts, n_tags)
             Labels, or a dense or sparse matrix of 0 and 1.
         sample_weight : array-like of shape (n_texts,), default=None
-            A weight of 2 equals two copies of a row.
+            A weight of 2 trains as two copies of a row do. Only the choice of frequent texts, and
+            of the kinds and bins of a frame's columns, can differ.
         """
         with self._fitting(X) as undo:
             self._fit_rows(X, y, sample_weight, None, is_partial=False, undo=undo)

@@ -34,7 +34,8 @@ class BranchRegressor(RegressorMixin, BranchEstimator):
         X : iterable of str or of lists of tokens, or a pandas or polars frame
         y : array-like of shape (n_texts,) or (n_texts, n_outputs)
         sample_weight : array-like of shape (n_texts,), default=None
-            A weight of 2 equals two copies of a row.
+            A weight of 2 trains as two copies of a row do. Only the choice of frequent texts, and
+            of the kinds and bins of a frame's columns, can differ.
         """
         with self._fitting(X) as undo:
             self._fit_rows(X, y, sample_weight, is_partial=False, undo=undo)

@@ -315,7 +315,8 @@ class FewShotClassifier(ClassifierMixin, Summarised):
         weights = read_weights(sample_weight, len(texts))
         if not len(rows := np.flatnonzero([label is not None for label in labels])):
             raise ValueError("No text has a label to score. For folds, pass cv=FewShotKFold().")
-        return accuracy(take(labels, rows), self.predict(take(texts, rows)), weights[rows])
+        predicted = self.predict(take(texts, rows))
+        return accuracy(take(labels, rows), predicted, self.classes_, weights[rows])
 
 
 class FewShotKFold(BaseCrossValidator):

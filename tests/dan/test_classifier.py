@@ -1,6 +1,8 @@
 from datetime import date
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.calibration import CalibratedClassifierCV
@@ -205,7 +207,24 @@ def test_score_refuses_labels_of_another_type_than_the_classes():
     texts = ["a great film", "a dull film"] * 10
     model = DANClassifier(random_state=0).fit(texts, [1, 2] * 10)
     assert model.score(texts, [1.0, 1.0] * 10, sample_weight=[3, 1] * 10) == 0.75
-    with pytest.raises(ValueError, match="such as '1', but the classes are of another type"):
-        model.score(texts, ["1", "2"] * 10)
+    assert model.score(texts, [3, 2] * 10) == 0.5
+    for strays in (["1", "2"], [1, "2"], [b"1", b"2"]):
+        with pytest.raises(ValueError, match="but the classes are of another type, such as 1"):
+            model.score(texts, strays * 10)
     with pytest.raises(ValueError, match="no rows to score"):
         model.score([], [])
+
+
+def test_score_compares_times_of_any_unit():
+    texts, days = ["a great film", "a dull film"] * 10, [date(2020, 1, 1), date(2021, 1, 1)] * 10
+    model = DANClassifier(random_state=0).fit(texts, pd.Series(pd.to_datetime(days)))
+    assert (model.score(texts, pl.Series(days)), model.score(texts, pl.Series(days[::-1]))) == (
+        1,
+        0,
+    )
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_score_matches_tags_by_name(frame):
+    texts, y = ["a great film", "a dull film"] * 10, frame({"up": [1, 0] * 10, "down": [0, 1] * 10})
+    assert DANClassifier(random_state=0).fit(texts, y).score(texts, y[["down", "up"]]) == 1
