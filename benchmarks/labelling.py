@@ -66,8 +66,7 @@ def clusters():
     )
 
 
-def cluster_large_pile(table, count):
-    texts = data.sentences("enwiki_part1", count)
+def cluster_large_pile(table, texts):
     seconds, _ = timed(TextClusterer(table, random_state=0).fit, texts)
     peak = peak_bytes(Path("/proc/self/status").read_text())
     return {"seconds": seconds, "peak GB": peak / 1e9}
@@ -77,8 +76,9 @@ def clustering_at_scale():
     texts = data.sentences("enwiki_part1", 2000)
     table, rows = FrozenEstimator(sentemb.StaticEmbedder(random_state=0).fit(texts)), {}
     for title, count in LARGE_PILES.items():
+        pile = data.sentences("enwiki_part1", count)
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
-            rows[title] = process.submit(cluster_large_pile, table, count).result()
+            rows[title] = process.submit(cluster_large_pile, table, pile).result()
     show("sentences", rows)
 
 
