@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit, softmax
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 
 from .._text.containers import take
 from .._utils.arrays import Array
@@ -19,11 +20,11 @@ from .targets import (
     class_numbers,
     class_weighted,
     classes_of,
-    has_times,
     is_tag_matrix,
     label_list,
     read_labels,
     read_named_tags,
+    read_tags,
     read_weights,
     sorted_classes,
 )
@@ -92,10 +93,9 @@ def _with_tags(known: Array, named: Any, n_columns: int) -> tuple[Array, list[in
     old = known.tolist()
     names = old if named is None else list(named)
     if not len(set(names)) == len(names) == n_columns or set(old) - set(names):
-        raise ValueError(
-            f"y must have one column for each of the tags {known}. To add tags, name all columns, "
-            "as a frame's or in classes=."
-        )
+        advice = ". To add tags, name all columns, as a frame's or in classes=."
+        rest = advice if named is None else f", but names {names} for {n_columns} columns."
+        raise ValueError(f"y must have one column for each of the tags {known}{rest}")
     new = [name for name in names if name not in old]
     is_same_type = {type(name) for name in new} <= {type(old[0])}
     tags = np.array(old + new, None if is_same_type else object) if new else known
@@ -194,16 +194,16 @@ class ScoringClassifier(ClassifierMixin, Estimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy. With tags, a row is right if all its tags are.
 
-        A frame's tags are matched by name, if they have the names of ``classes_``.
+        A frame's tags are matched by name, unless none has a name in ``classes_``.
         """
-        self._check_fitted()
-        if self._has_tags_ and set(getattr(y, "columns", ())) == set(self.classes_.tolist()):
-            y = y[self.classes_.tolist()]
-        if self._has_tags_ or has_times(self.classes_):  # NumPy compares times of any unit.
-            return float(super().score(X, y, sample_weight))
         predicted = self.predict(X)
-        labels = read_labels(y, len(predicted))
-        return accuracy(labels, predicted, self.classes_, read_weights(sample_weight, len(labels)))
+        weights = read_weights(sample_weight, len(predicted))
+        if self._has_tags_:
+            tags, names = read_tags(y, len(predicted)), list(getattr(y, "columns", ()))
+            if set(names) & set(self.classes_.tolist()):
+                tags = tags[:, _with_tags(self.classes_, names, len(names))[1]]
+            return float(accuracy_score(tags, predicted, sample_weight=weights))
+        return accuracy(read_labels(y, len(predicted)), predicted, self.classes_, weights)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,5 +1,6 @@
 """Read `y` and its weights: class labels, tags, numbers or the scores of pairs."""
 
+from datetime import date, timedelta
 from numbers import Number
 from operator import eq
 from typing import Any
@@ -195,6 +196,9 @@ def accuracy(labels: list[Any], predicted: Array, classes: Array, weights: Array
     """scikit-learn's refuses labels that are objects, such as dates."""
     if not labels:
         raise ValueError("There are no rows to score.")
+    if has_times(classes):  # NumPy's own times are equal across units, but not to Python's.
+        as_numpy = classes.dtype.type
+        labels = [as_numpy(one) if isinstance(one, date | timedelta) else one for one in labels]
     known = label_list(classes)
     kinds, strays = set(map(_kind, known)), set(labels).difference(known)
     if misfits := sorted(repr(label) for label in strays if _kind(label) not in kinds):

@@ -215,16 +215,19 @@ def test_score_refuses_labels_of_another_type_than_the_classes():
         model.score([], [])
 
 
-def test_score_compares_times_of_any_unit():
+@pytest.mark.parametrize("column", [list, pl.Series, pd.to_datetime])
+def test_score_compares_times_of_any_unit(column):
     texts, days = ["a great film", "a dull film"] * 10, [date(2020, 1, 1), date(2021, 1, 1)] * 10
-    model = DANClassifier(random_state=0).fit(texts, pd.Series(pd.to_datetime(days)))
-    assert (model.score(texts, pl.Series(days)), model.score(texts, pl.Series(days[::-1]))) == (
-        1,
-        0,
-    )
+    model = DANClassifier(random_state=0).fit(texts, np.array(days, "datetime64[ns]"))
+    assert model.score(texts, column(days)) == 1
+    assert model.score(texts, column(days[::-1])) == 0
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_score_matches_tags_by_name(frame):
     texts, y = ["a great film", "a dull film"] * 10, frame({"up": [1, 0] * 10, "down": [0, 1] * 10})
-    assert DANClassifier(random_state=0).fit(texts, y).score(texts, y[["down", "up"]]) == 1
+    model = DANClassifier(random_state=0).fit(texts, y)
+    assert model.score(texts, y[["down", "up"]]) == 1
+    assert model.score(texts, frame({"a": y["up"], "b": y["down"]})) == 1
+    with pytest.raises(ValueError, match=r"each of the tags .* but names \['Down', 'up'\]"):
+        model.score(texts, frame({"Down": y["down"], "up": y["up"]}))
