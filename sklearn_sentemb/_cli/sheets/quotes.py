@@ -4,7 +4,7 @@ import csv
 import re
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import chain, pairwise
@@ -29,10 +29,11 @@ def row_reader(
     if not any('"' in line for line in lines()):
         return partial(_parse, lines, first, dialect)
     if _escapes_quotes(lines, separator):
+        _warn_of_stray_quotes(partial(_without_escapes, lines), separator, first, encloses=True)
         return partial(_parse, partial(_escaped, lines), first, dialect | {"escapechar": "\\"})
     # Under a quoted header all texts are quoted, and a broken quote is an error.
     encloses = (
-        always_quotes or _has_quoted_field(header, separator) or _quotes_fields(lines, separator)
+        always_quotes or _has_quoted_field([header], separator) or _quotes_fields(lines, separator)
     )
     _warn_of_stray_quotes(lines, separator, first, encloses)
     dialect["quoting"] = csv.QUOTE_MINIMAL if encloses else csv.QUOTE_NONE
@@ -54,6 +55,10 @@ def _escaped(lines: Lines) -> Iterator[str]:
     return (_BACKSLASH.sub(lambda found: "\\" + (found[1] or "\\"), line) for line in lines())
 
 
+def _without_escapes(lines: Lines) -> Iterator[str]:
+    return (_BACKSLASH.sub("_", line) for line in lines())
+
+
 def _escapes_quotes(lines: Lines, separator: str) -> bool:
     """Whether a quote inside a field follows a backslash, as Spark and MySQL write it."""
     if not any('\\"' in line for line in lines()):
@@ -65,9 +70,15 @@ def _escapes_quotes(lines: Lines, separator: str) -> bool:
     return False
 
 
-def _has_quoted_field(line: str, separator: str) -> bool:
-    edge = re.escape(separator)
-    return '"' in line and bool(re.search(rf'(^|{edge}) *"{_INSIDE}" *({edge}|[\r\n]*$)', line))
+def _edges(separator: str) -> tuple[str, str]:
+    """Patterns for the start of a field, and for its end."""
+    return f"(^|{re.escape(separator)})", rf"({re.escape(separator)}|[\r\n]*$)"
+
+
+def _has_quoted_field(lines: Iterable[str], separator: str) -> bool:
+    start, end = _edges(separator)
+    search = re.compile(f'{start} *"{_INSIDE}" *{end}').search
+    return any(search(line) for line in lines if '"' in line)
 
 
 def _lines_may_be_rows(lines: Lines, separator: str) -> bool:
@@ -95,9 +106,8 @@ def _quotes_fields(lines: Lines, separator: str) -> bool:
 
 def _joining_quote(lines: Lines, separator: str, first: int) -> int | None:
     """The number of the first line that opens a quoted field which a later line closes."""
-    edge = re.escape(separator)
-    opens = re.compile(f'(^|{edge})"{_INSIDE}$').search
-    closes = re.compile(rf'{_INSIDE}"({edge}|[\r\n]*$)').match
+    start, end = _edges(separator)
+    opens, closes = re.compile(f'{start}"{_INSIDE}$').search, re.compile(f'{_INSIDE}"{end}').match
     with_quotes = (one for one in enumerate(lines(), first) if '"' in one[1].replace('""', ""))
     for (number, line), (_, later) in pairwise(with_quotes):
         if opens(line) and closes(later):
@@ -107,7 +117,7 @@ def _joining_quote(lines: Lines, separator: str, first: int) -> int | None:
 
 def _warn_of_stray_quotes(lines: Lines, separator: str, first: int, encloses: bool) -> None:
     """Rows between two stray quotes look just like one text of several lines."""
-    if encloses and any(_has_quoted_field(line, separator) for line in lines()):
+    if encloses and _has_quoted_field(lines(), separator):
         return  # A program has written the quotes.
     number = _joining_quote(lines, separator, first)
     if number is None or not _lines_may_be_rows(lines, separator):
