@@ -104,10 +104,11 @@ class NgramBranch(Branch):
 
     def _count(
         self, batch: FeatureBatch, targets: Targets, blocks: list[Array], schedule: Schedule
-    ) -> tuple[Array, Array]:
-        """The weight of the texts that have each feature: in all, and for each class or tag."""
-        sums = np.zeros_like(self.arrays["frequencies"]), np.zeros_like(self.arrays["weights"])
-        of_block = sums[0].copy(), sums[1].copy()  # A long sum would lose its small terms.
+    ) -> list[Array]:
+        """The weight of the texts that have each feature, and then that for each class or tag."""
+        names = ["frequencies", "weights"] if targets.task.is_discrete else ["frequencies"]
+        sums = [np.zeros_like(self.arrays[name]) for name in names]
+        of_block = list(map(np.copy, sums))  # A long sum would lose its small terms.
         for texts, inputs in zip(blocks, map(self._inputs(batch), blocks), strict=True):
             schedule.check()
             weights = targets.weights[texts].astype(np.float32)
@@ -125,18 +126,17 @@ class NgramBranch(Branch):
     ) -> Array:
         """Count the texts' features in, and return how freely each weight may move."""
         common = self.arrays["frequencies"] / np.maximum(self.arrays["n_texts"], 1) / _COMMON_SHARE
-        counts, by_output = self._count(batch, targets, blocks, schedule)
+        counts, *by_output = self._count(batch, targets, blocks, schedule)
         self.arrays["frequencies"] += counts
         self.arrays["n_texts"] += targets.weights.sum()
-        if targets.task.is_discrete and len(counts):
-            rates = _bayes_rates(by_output, counts, counts * self.idf(slice(None)) ** 2)
+        if by_output and len(counts):
+            rates = _bayes_rates(by_output[0], counts, counts * self.idf(slice(None)) ** 2)
         else:
-            rates = np.ones_like(by_output)
+            rates = np.ones_like(self.arrays["weights"])
         # A weight moves more slowly the more of the earlier texts had its feature.
         rates *= (counts / self.arrays["frequencies"])[:, None] ** _SLOWING
-        if (
-            lacking := schedule.lacking
-        ):  # Through common features, the batch's classes would take earlier texts over.
+        # Through common features, the batch's classes would take earlier texts over.
+        if lacking := schedule.lacking:
             rates /= 1 + np.square(lacking * common)[:, None]
         return rates
 
