@@ -1,5 +1,6 @@
 """How figures are averaged, timed and printed."""
 
+import gc
 import re
 import time
 from functools import cache
@@ -44,9 +45,13 @@ def memory():
 
 
 def timed(function, *args):
+    # Else a full garbage collection of all that the process has loaded may fall into a short call.
+    gc.freeze()
     start = time.perf_counter()
     result = function(*args)
-    return time.perf_counter() - start, result
+    seconds = time.perf_counter() - start
+    gc.unfreeze()
+    return seconds, result
 
 
 def peak_bytes(status):
