@@ -93,13 +93,26 @@ def _with_tags(known: Array, named: Any, n_columns: int) -> tuple[Array, list[in
     old = known.tolist()
     names = old if named is None else list(named)
     if not len(set(names)) == len(names) == n_columns or set(old) - set(names):
-        advice = ". To add tags, name all columns, as a frame's or in classes=."
-        rest = advice if named is None else f", but names {names} for {n_columns} columns."
-        raise ValueError(f"y must have one column for each of the tags {known}{rest}")
+        given = "" if named is None else f", but names {names}"
+        raise ValueError(
+            f"y must have one column for each of the tags {known}{given}. To add tags, name all "
+            "columns in partial_fit, as a frame's or in classes=."
+        )
     new = [name for name in names if name not in old]
     is_same_type = {type(name) for name in new} <= {type(old[0])}
     tags = np.array(old + new, None if is_same_type else object) if new else known
     return tags, list(map(names.index, old + new))
+
+
+def _known_tags(known: Array, y: Any, n_rows: int) -> sparse.csr_array:
+    """The matrix of `y`, with its columns in the order of the known tags."""
+    if not is_tag_matrix(y) or (tags := read_tags(y, n_rows)).shape[1] != len(known):
+        raise ValueError(f"y must be a matrix with one column for each of the tags {known}.")
+    names, old = list(getattr(y, "columns", ())), known.tolist()
+    is_numbered = list(range(len(old))) in (names, old)
+    if not names or (is_numbered and set(names) != set(old)):
+        return tags
+    return tags[:, _with_tags(known, names, len(names))[1]]
 
 
 class ScoringClassifier(ClassifierMixin, Estimator):
@@ -194,14 +207,12 @@ class ScoringClassifier(ClassifierMixin, Estimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy. With tags, a row is right if all its tags are.
 
-        A frame's tags are matched by name, unless none has a name in ``classes_``.
+        A frame's tags are matched by name, unless they or ``classes_`` are only numbered from 0.
         """
         predicted = self.predict(X)
         weights = read_weights(sample_weight, len(predicted))
         if self._has_tags_:
-            tags, names = read_tags(y, len(predicted)), list(getattr(y, "columns", ()))
-            if set(names) & set(self.classes_.tolist()):
-                tags = tags[:, _with_tags(self.classes_, names, len(names))[1]]
+            tags = _known_tags(self.classes_, y, len(predicted))
             return float(accuracy_score(tags, predicted, sample_weight=weights))
         return accuracy(read_labels(y, len(predicted)), predicted, self.classes_, weights)
 

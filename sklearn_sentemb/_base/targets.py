@@ -192,21 +192,27 @@ def _kind(label: Any) -> type:
     return next((one for one in (str, Number) if isinstance(label, one)), type(label))
 
 
+def _comparable(label: Any) -> Any:
+    """NumPy's times are equal across units, but not to Python's. They have no time zones."""
+    if isinstance(label, date) and not getattr(label, "tzinfo", None):
+        return np.datetime64(label)
+    return np.timedelta64(label) if isinstance(label, timedelta) else label
+
+
 def accuracy(labels: list[Any], predicted: Array, classes: Array, weights: Array) -> float:
     """scikit-learn's refuses labels that are objects, such as dates."""
     if not labels:
         raise ValueError("There are no rows to score.")
-    if has_times(classes):  # NumPy's own times are equal across units, but not to Python's.
-        as_numpy = classes.dtype.type
-        labels = [as_numpy(one) if isinstance(one, date | timedelta) else one for one in labels]
-    known = label_list(classes)
+    known, chosen = label_list(classes), label_list(predicted)
+    if not _are_simple(known):
+        known, chosen, labels = (list(map(_comparable, one)) for one in (known, chosen, labels))
     kinds, strays = set(map(_kind, known)), set(labels).difference(known)
     if misfits := sorted(repr(label) for label in strays if _kind(label) not in kinds):
         raise ValueError(
             f"y has labels such as {misfits[0]}, but the classes are of another type, such as "
             f"{known[0]!r}."
         )
-    return float(np.average(list(map(eq, labels, label_list(predicted))), weights=weights))
+    return float(np.average(list(map(eq, labels, chosen)), weights=weights))
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> Array:

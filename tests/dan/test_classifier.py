@@ -1,4 +1,5 @@
 from datetime import date
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -215,10 +216,14 @@ def test_score_refuses_labels_of_another_type_than_the_classes():
         model.score([], [])
 
 
-@pytest.mark.parametrize("column", [list, pl.Series, pd.to_datetime])
-def test_score_compares_times_of_any_unit(column):
+DATE_COLUMNS = [list, pl.Series, pd.to_datetime, partial(np.array, dtype="datetime64[ns]")]
+
+
+@pytest.mark.parametrize("column", DATE_COLUMNS)
+@pytest.mark.parametrize("fitted", DATE_COLUMNS)
+def test_score_compares_times_of_any_type_and_unit(fitted, column):
     texts, days = ["a great film", "a dull film"] * 10, [date(2020, 1, 1), date(2021, 1, 1)] * 10
-    model = DANClassifier(random_state=0).fit(texts, np.array(days, "datetime64[ns]"))
+    model = DANClassifier(random_state=0).fit(texts, fitted(days))
     assert model.score(texts, column(days)) == 1
     assert model.score(texts, column(days[::-1])) == 0
 
@@ -228,6 +233,10 @@ def test_score_matches_tags_by_name(frame):
     texts, y = ["a great film", "a dull film"] * 10, frame({"up": [1, 0] * 10, "down": [0, 1] * 10})
     model = DANClassifier(random_state=0).fit(texts, y)
     assert model.score(texts, y[["down", "up"]]) == 1
-    assert model.score(texts, frame({"a": y["up"], "b": y["down"]})) == 1
-    with pytest.raises(ValueError, match=r"each of the tags .* but names \['Down', 'up'\]"):
-        model.score(texts, frame({"Down": y["down"], "up": y["up"]}))
+    assert model.score(texts, pd.DataFrame(y.to_numpy())) == 1
+    assert DANClassifier(random_state=0).fit(texts, y.to_numpy()).score(texts, y) == 1
+    with pytest.raises(ValueError, match=r"each of the tags .* but names \['Down', 'Up'\]"):
+        model.score(texts, frame({"Down": y["down"], "Up": y["up"]}))
+    for misshapen in (["up", "down"] * 10, np.ones((20, 3))):
+        with pytest.raises(ValueError, match="a matrix with one column for each of the tags"):
+            model.score(texts, misshapen)
