@@ -121,6 +121,8 @@ def test_quotes_in_a_tsv_swallow_no_rows(tmp_path, recwarn, texts, n_warnings):
     [
         ('n,text\n1,a\n2,"b\n3,15"\n4,c\n', ["a", "b\n3,15", "c"], "line 3 joins several lines"),
         ('n,text\n1,"a\n2,\\"b\\"\n3,15"\n', ['a\n2,"b"\n3,15'], "line 2 joins several lines"),
+        ('n,text\n0,"a, b"\n1,"c\n2,15"\n', ["a, b", "c\n2,15"], "line 3 joins several lines"),
+        ('n\ttext\n0\t"a ""b"""\n1\t"c\nd\te"\n', ['a "b"', "c\nd\te"], "line 3 joins several"),
         ('n,text\n1,"a\nb"\n2,c\n', ["a\nb", "c"], None),
         ('text\n"a\nb"\n"Hi" he said\n', ['"a', 'b"', '"Hi" he said'], "line 2 is read as part"),
         ('n\ttext\n1\t"a\nb"\n2\ta 15" screen\n', ["a\nb", 'a 15" screen'], None),

@@ -75,9 +75,9 @@ def _edges(separator: str) -> tuple[str, str]:
     return f"(^|{re.escape(separator)})", rf"({re.escape(separator)}|[\r\n]*$)"
 
 
-def _has_quoted_field(lines: Iterable[str], separator: str) -> bool:
+def _has_quoted_field(lines: Iterable[str], separator: str, inside: str = _INSIDE) -> bool:
     start, end = _edges(separator)
-    search = re.compile(f'{start} *"{_INSIDE}" *{end}').search
+    search = re.compile(f'{start} *"{inside}" *{end}').search
     return any(search(line) for line in lines if '"' in line)
 
 
@@ -97,8 +97,8 @@ def _quotes_fields(lines: Lines, separator: str) -> bool:
         return False
     if not _lines_may_be_rows(lines, separator):
         return True
-    if n_with_rows:  # Such fields are more likely rows between two stray quotes.
-        return False
+    if n_with_rows:  # Rows between two stray quotes, unless a program has doubled some quotes.
+        return _has_quoted_field(lines(), separator, f'[^"]*+""{_INSIDE}')
     with_quotes = (line.rstrip("\r\n") for line in lines() if '"' in line)
     cells = chain.from_iterable(line.split(separator) for line in with_quotes)
     return not any('"' in cell.replace('""', "")[:-1] for cell in cells if cell[:1] != '"')
@@ -117,8 +117,9 @@ def _joining_quote(lines: Lines, separator: str, first: int) -> int | None:
 
 def _warn_of_stray_quotes(lines: Lines, separator: str, first: int, encloses: bool) -> None:
     """Rows between two stray quotes look just like one text of several lines."""
-    if encloses and _has_quoted_field(lines(), separator):
-        return  # A program has written the quotes.
+    # With one column every line may be a row, so the sign is that no other text is quoted.
+    if encloses and separator == NO_SEPARATOR and _has_quoted_field(lines(), separator):
+        return
     number = _joining_quote(lines, separator, first)
     if number is None or not _lines_may_be_rows(lines, separator):
         return
